@@ -1,0 +1,3 @@
+//! The tuff command.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.

@@ -1,0 +1,3 @@
+//! The virtual instruction set.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.

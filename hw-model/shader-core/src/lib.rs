@@ -1,0 +1,3 @@
+//! Runs the ISA: interpreter and translator.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.

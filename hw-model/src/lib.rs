@@ -1,0 +1,3 @@
+//! The simulated GPU.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.

@@ -1,0 +1,3 @@
+//! The kernel-mode driver.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.
