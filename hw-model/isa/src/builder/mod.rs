@@ -1,0 +1,161 @@
+//! Builds functions, folding as it goes.
+//!
+//! Scalars are splatted wherever an instruction needs a vector, so callers mix shapes freely. Folding may hand back
+//! any value of the asked type that has the same bits.
+
+mod arithmetic;
+mod control;
+mod memory;
+
+pub use arithmetic::Operand;
+use rustc_hash::FxHashMap;
+
+use crate::{Args, Block, BlockData, Elem, Function, Inst, Op, Pattern, Terminator, Type, Value, Var};
+
+pub struct Builder {
+    function: Function,
+    current: Block,
+    constants: FxHashMap<(Type, u64), Value>,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        let function = Function { blocks: vec![BlockData::default()], ..Function::default() };
+        Builder { function, current: Block::ENTRY, constants: FxHashMap::default() }
+    }
+}
+
+impl Builder {
+    /// The function as built; blocks that were left open return.
+    pub fn finish(self) -> Function {
+        self.function
+    }
+
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    /// The bits of a value that is known to be constant.
+    pub fn known(&self, value: Value) -> Option<u64> {
+        self.function.constant(value)
+    }
+
+    /// The scalar first lane and the stride of an i32 value that is known to be affine. Scalars and splats have
+    /// stride zero.
+    pub fn affine(&mut self, value: Value) -> Option<(Value, i32)> {
+        let inst = self.function.inst(value);
+        match inst.op {
+            Op::Ramp => Some((inst.args[0], inst.imm as i32)),
+            _ => self.uniform(value).map(|scalar| (scalar, 0)),
+        }
+    }
+
+    /// The scalar form of a value that is known to be the same in all lanes.
+    pub fn uniform(&mut self, value: Value) -> Option<Value> {
+        let inst = self.function.inst(value);
+        match inst.op {
+            _ if !inst.ty.is_vector => Some(value),
+            Op::Splat => Some(inst.args[0]),
+            Op::Const => Some(self.constant(inst.ty.elem.scalar(), inst.imm)),
+            _ => None,
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let imm = bits & ty.elem.ones();
+        if let Some(&value) = self.constants.get(&(ty, imm)) {
+            return value;
+        }
+        let value = self.define(Inst { op: Op::Const, ty, args: Args::new(), imm });
+        self.constants.insert((ty, imm), value);
+        value
+    }
+
+    /// Appends any instruction.
+    pub fn emit(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
+        let mut args = Args::from_slice(args);
+        for (arg, pattern) in args.iter_mut().zip(op.info().operands) {
+            let needs_vector = match pattern {
+                Pattern::Same | Pattern::Like(_) => ty.is_vector,
+                pattern => matches!(pattern, Pattern::Vector(_)),
+            };
+            if needs_vector {
+                *arg = self.splat(*arg);
+            }
+        }
+        let value = self.define(Inst { op, ty, args, imm });
+        self.function.blocks[self.current.index()].body.push(value);
+        value
+    }
+
+    /// Appends a lanewise instruction, which is a vector if any operand is.
+    pub fn lanewise(&mut self, op: Op, elem: Elem, args: &[Value], imm: u64) -> Value {
+        let is_vector = args.iter().any(|&arg| self.ty(arg).is_vector);
+        self.emit(op, Type { elem, is_vector }, args, imm)
+    }
+
+    /// The value as a vector.
+    pub fn splat(&mut self, value: Value) -> Value {
+        let ty = self.ty(value);
+        match self.known(value) {
+            _ if ty.is_vector => value,
+            Some(bits) => self.constant(ty.elem.vector(), bits),
+            None => self.emit(Op::Splat, ty.elem.vector(), &[value], 0),
+        }
+    }
+
+    /// A variable that holds zero until it is set.
+    pub fn var(&mut self, ty: Type) -> Var {
+        self.function.vars.push(ty);
+        Var(self.function.vars.len() as u32 - 1)
+    }
+
+    /// A variable of the type of `value`, set to it.
+    pub fn var_with(&mut self, value: Value) -> Var {
+        let var = self.var(self.ty(value));
+        self.set(var, value);
+        var
+    }
+
+    pub fn get(&mut self, var: Var) -> Value {
+        self.emit(Op::GetVar, self.function.vars[var.0 as usize], &[], var.0.into())
+    }
+
+    pub fn set(&mut self, var: Var, value: Value) {
+        let value = if self.function.vars[var.0 as usize].is_vector { self.splat(value) } else { value };
+        self.emit(Op::SetVar, Type::VOID, &[value], var.0.into());
+    }
+
+    fn define(&mut self, inst: Inst) -> Value {
+        self.function.insts.push(inst);
+        Value(self.function.insts.len() as u32 - 1)
+    }
+
+    pub fn new_block(&mut self) -> Block {
+        self.function.blocks.push(BlockData::default());
+        Block(self.function.blocks.len() as u32 - 1)
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.define(Inst { op: Op::Param, ty, args: Args::new(), imm: 0 });
+        self.function.blocks[block.index()].params.push(value);
+        value
+    }
+
+    pub fn switch_to(&mut self, block: Block) {
+        self.current = block;
+    }
+
+    /// Marks the current block, and so all that it dominates, as seldom run.
+    pub fn mark_cold(&mut self) {
+        self.function.blocks[self.current.index()].is_cold = true;
+    }
+
+    pub fn terminate(&mut self, terminator: Terminator) {
+        self.function.blocks[self.current.index()].terminator = terminator;
+    }
+}

@@ -1,0 +1,1 @@
+//! Order, dominators and loops of a function's control flow.

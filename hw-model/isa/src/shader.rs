@@ -1,0 +1,178 @@
+//! A shader: its code, and the header that tells the GPU how to run it.
+
+use crate::Function;
+use crate::unit::indexed_enum;
+
+indexed_enum!(Stage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute });
+
+/// Stages pass data in 32-bit slots. Component `c` of location `l` is slot `4 * l + c`; a 64-bit value takes two
+/// slots, and a narrow one a whole slot. A slot that nothing wrote reads as zero.
+pub mod slot {
+    /// Slots for locations, per vertex and per patch.
+    pub const GENERIC: u8 = 128;
+    pub const POSITION: u8 = 128;
+    pub const POINT_SIZE: u8 = 132;
+    pub const CLIP_DISTANCE: u8 = 133;
+    pub const CULL_DISTANCE: u8 = CLIP_DISTANCE + DISTANCES;
+    pub const LAYER: u8 = CULL_DISTANCE + DISTANCES;
+    pub const VIEWPORT: u8 = LAYER + 1;
+    pub const PRIMITIVE_ID: u8 = VIEWPORT + 1;
+    pub const COUNT: usize = PRIMITIVE_ID as usize + 1;
+    /// Clip distances, and as many cull distances.
+    pub const DISTANCES: u8 = 8;
+
+    /// Per patch.
+    pub const TESS_LEVEL_OUTER: u8 = 128;
+    pub const TESS_LEVEL_INNER: u8 = 132;
+
+    /// Fragment outputs, after the four slots of each of eight colour attachments.
+    pub const SECOND_SOURCE: u8 = 32;
+    pub const DEPTH: u8 = 36;
+    pub const SAMPLE_MASK: u8 = 37;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SlotSet(pub [u64; 4]);
+
+impl SlotSet {
+    pub fn insert(&mut self, slot: u8) {
+        self.0[usize::from(slot / 64)] |= 1 << (slot % 64);
+    }
+
+    pub fn contains(&self, slot: u8) -> bool {
+        self.0[usize::from(slot / 64)] >> (slot % 64) & 1 != 0
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The place of `slot` among the members.
+    pub fn rank(&self, slot: u8) -> Option<usize> {
+        let word = usize::from(slot / 64);
+        let earlier: u32 = self.0[..word].iter().map(|bits| bits.count_ones()).sum();
+        let below = self.0[word] & ((1 << (slot % 64)) - 1);
+        self.contains(slot).then_some((earlier + below.count_ones()) as usize)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = u8> {
+        (0..=u8::MAX).filter(move |&slot| self.contains(slot))
+    }
+
+    pub fn union(self, other: SlotSet) -> SlotSet {
+        SlotSet(std::array::from_fn(|i| self.0[i] | other.0[i]))
+    }
+
+    pub fn intersection(self, other: SlotSet) -> SlotSet {
+        SlotSet(std::array::from_fn(|i| self.0[i] & other.0[i]))
+    }
+}
+
+impl FromIterator<u8> for SlotSet {
+    fn from_iter<I: IntoIterator<Item = u8>>(slots: I) -> SlotSet {
+        let mut set = SlotSet::default();
+        slots.into_iter().for_each(|slot| set.insert(slot));
+        set
+    }
+}
+
+indexed_enum!(ResourceKind { Buffer, Image, Sampler });
+indexed_enum!(Dimension { D1, D2, D3, Cube, Buffer });
+
+/// Where an array of descriptors lies: element `i` is at `offset + i * stride` in descriptor table `table`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DescriptorArray {
+    pub table: u8,
+    pub offset: u32,
+    pub stride: u32,
+    pub count: u32,
+}
+
+/// Descriptors that the shader uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Resource {
+    pub kind: ResourceKind,
+    pub array: DescriptorArray,
+    /// How the shader addresses an image.
+    pub dimension: Dimension,
+    pub is_arrayed: bool,
+    pub is_multisampled: bool,
+}
+
+indexed_enum!(TessDomain { Triangles, Quads, Isolines });
+indexed_enum!(TessSpacing { Equal, FractionalEven, FractionalOdd });
+indexed_enum!(Winding { CounterClockwise, Clockwise });
+indexed_enum!(OutputPrimitive { Points, LineStrip, TriangleStrip });
+
+/// Either tessellation stage may state each of these; the GPU merges the two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TessModes {
+    pub domain: Option<TessDomain>,
+    pub spacing: Option<TessSpacing>,
+    pub winding: Option<Winding>,
+    pub is_point_mode: bool,
+    /// Control points in an output patch; zero if not stated.
+    pub output_vertices: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GeometryModes {
+    pub output: OutputPrimitive,
+    pub max_vertices: u32,
+    pub invocations: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FragmentModes {
+    pub has_early_tests: bool,
+    /// It uses a sample's index, position or inputs, and so runs for each sample.
+    pub is_per_sample: bool,
+}
+
+/// One slot that stream-out captures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capture {
+    pub slot: u8,
+    pub stream: u8,
+    pub buffer: u8,
+    /// Bytes from the start of the vertex.
+    pub offset: u32,
+}
+
+/// Limits that the verifier holds shaders to.
+pub mod limits {
+    pub const WORKGROUP_INVOCATIONS: u32 = 1024;
+    pub const SHARED_BYTES: u32 = 64 << 10;
+    pub const PRIVATE_BYTES: u32 = 1 << 20;
+    pub const PUSH_BYTES: u32 = 256;
+    pub const PATCH_VERTICES: u32 = 32;
+    pub const GEOMETRY_VERTICES: u32 = 1024;
+    pub const GEOMETRY_INVOCATIONS: u32 = 32;
+    /// Vertex streams, and stream-out buffers.
+    pub const STREAMS: usize = 4;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Shader {
+    pub stage: Stage,
+    /// The entry point's name, for logs.
+    pub name: String,
+    pub function: Function,
+    pub resources: Vec<Resource>,
+    /// The slots that it may read: attributes, or the outputs of the stage before.
+    pub inputs: SlotSet,
+    /// The slots that it may write, per vertex or fragment.
+    pub outputs: SlotSet,
+    pub patch_outputs: SlotSet,
+    pub private_bytes: u32,
+    pub shared_bytes: u32,
+    /// Constant tables that are indexed at run time.
+    pub constants: Vec<u32>,
+    pub workgroup_size: [u32; 3],
+    pub tess: TessModes,
+    pub geometry: GeometryModes,
+    pub fragment: FragmentModes,
+    pub captures: Vec<Capture>,
+    /// Bytes per vertex in each stream-out buffer.
+    pub capture_strides: [u32; limits::STREAMS],
+}
