@@ -1,3 +1,8 @@
 //! The simulated GPU.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
+
+pub mod fault;
+pub mod memory;
+
+pub use fault::Fault;

@@ -1,0 +1,17 @@
+//! The ways in which a job can fail. Each loses the job's device, and no other.
+
+use crate::memory::PageFault;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    PageFault(#[from] PageFault),
+    #[error("malformed packet: {0}")]
+    MalformedPacket(String),
+    #[error("bad shader: {0}")]
+    BadShader(String),
+    #[error("a shader ran for longer than TUFF_HANG_MS allows")]
+    Hang,
+    #[error("internal error: {0}")]
+    Internal(String),
+}

@@ -1,0 +1,162 @@
+//! One device's view of memory.
+
+use std::ptr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::page_table::{ADDRESS_LIMIT, Extent, PAGE_SIZE, PageTable};
+use super::{Pages, Span};
+
+/// An access that no single buffer object contains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("page fault: {len} bytes at address {address:#x} are not mapped")]
+pub struct PageFault {
+    pub address: u64,
+    pub len: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the range is empty, misaligned, beyond the address space or already mapped")]
+pub struct MapError;
+
+/// GPU addresses and the memory behind them.
+///
+/// Lookups take no lock. They and their spans are for work that holds a [`Running`], which keeps unmapped
+/// memory in place until that work stops.
+#[derive(Default)]
+pub struct AddressSpace {
+    table: PageTable,
+    owned: Mutex<Owned>,
+}
+
+#[derive(Default)]
+struct Owned {
+    mapped: FxHashMap<u64, Mapping>,
+    /// Out of the page table, but perhaps still in the spans of running work.
+    unmapped: Vec<Mapping>,
+    running: usize,
+}
+
+struct Mapping {
+    /// The page table points at this, so it must not move.
+    extent: Arc<Extent>,
+    _pages: Pages,
+}
+
+/// Says that work runs in an address space.
+pub struct Running<'a>(&'a AddressSpace);
+
+impl AddressSpace {
+    /// An address space with `len` zeroed bytes, and their address.
+    #[cfg(test)]
+    pub fn for_test(len: u64) -> (Self, u64) {
+        let space = Self::default();
+        space.map(PAGE_SIZE, Pages::zeroed(len).unwrap()).unwrap();
+        (space, PAGE_SIZE)
+    }
+
+    /// The `len` bytes at `address`, which must lie in one buffer object. No bytes lie anywhere.
+    #[inline]
+    pub fn span(&self, address: u64, len: u64) -> Result<Span, PageFault> {
+        if len == 0 {
+            return Ok(Span::EMPTY);
+        }
+        self.span_to_end(address).ok().and_then(|rest| rest.sub(0, len)).ok_or(PageFault { address, len })
+    }
+
+    /// The bytes from `address` to the end of its buffer object.
+    #[inline]
+    pub fn span_to_end(&self, address: u64) -> Result<Span, PageFault> {
+        // SAFETY: an entry is null or points at an extent in `owned`, which outlives all running work.
+        let extent = unsafe { self.table.get(address).as_ref() };
+        extent
+            .and_then(|extent| extent.bytes.tail(address - extent.address))
+            .filter(|rest| !rest.is_empty())
+            .ok_or(PageFault { address, len: 1 })
+    }
+
+    pub fn map(&self, address: u64, pages: Pages) -> Result<(), MapError> {
+        let extent = Arc::new(Extent { address, bytes: pages.span() });
+        let fits =
+            address.checked_add(extent.bytes.len()).is_some_and(|end| address < end && end <= ADDRESS_LIMIT);
+        let mut owned = self.owned.lock();
+        if !fits
+            || !address.is_multiple_of(PAGE_SIZE)
+            || extent.pages().any(|page| !self.table.get(page).is_null())
+        {
+            return Err(MapError);
+        }
+        extent.pages().for_each(|page| self.table.set(page, Arc::as_ptr(&extent)));
+        owned.mapped.insert(address, Mapping { extent, _pages: pages });
+        Ok(())
+    }
+
+    /// Unmaps what starts at `address` and gives its size. Its memory is released once no work runs.
+    pub fn unmap(&self, address: u64) -> Option<u64> {
+        let mut owned = self.owned.lock();
+        let mapping = owned.mapped.remove(&address)?;
+        mapping.extent.pages().for_each(|page| self.table.set(page, ptr::null()));
+        let len = mapping.extent.bytes.len();
+        if owned.running > 0 {
+            owned.unmapped.push(mapping);
+        }
+        Some(len)
+    }
+
+    /// Keeps every span valid until the result is dropped.
+    pub fn enter(&self) -> Running<'_> {
+        self.owned.lock().running += 1;
+        Running(self)
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let mut owned = self.0.owned.lock();
+        owned.running -= 1;
+        if owned.running == 0 {
+            owned.unmapped.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_must_lie_in_one_mapping() {
+        let len = 3 * PAGE_SIZE + 100;
+        let (space, base) = AddressSpace::for_test(len);
+        space.span(base, len).unwrap().write(2 * PAGE_SIZE, 9u8).unwrap();
+        assert_eq!(space.span(base + 2 * PAGE_SIZE, 1).unwrap().read::<u8>(0), Some(9));
+        assert_eq!(space.span_to_end(base + len - 7).unwrap().len(), 7);
+        for (address, len) in
+            [(0, 1), (base - 1, 2), (base + len, 1), (base + 1, len), (base, u64::MAX), (u64::MAX, 1)]
+        {
+            assert_eq!(space.span(address, len), Err(PageFault { address, len }));
+        }
+    }
+
+    #[test]
+    fn bad_mappings_are_refused() {
+        let (space, base) = AddressSpace::for_test(PAGE_SIZE + 1);
+        for address in [base + PAGE_SIZE, 8 * PAGE_SIZE + 4, ADDRESS_LIMIT, 0u64.wrapping_sub(PAGE_SIZE)] {
+            assert_eq!(space.map(address, Pages::zeroed(PAGE_SIZE).unwrap()), Err(MapError));
+        }
+    }
+
+    #[test]
+    fn unmapped_memory_faults_but_outlives_running_work() {
+        let (space, base) = AddressSpace::for_test(8);
+        let running = space.enter();
+        let span = space.span(base, 8).unwrap();
+        assert_eq!(space.unmap(base), Some(8));
+        assert!(space.span(base, 8).is_err());
+        assert_eq!(span.write(0, 1u64), Some(()));
+        drop(running);
+        assert!(space.owned.lock().unmapped.is_empty());
+    }
+}
