@@ -1,3 +1,51 @@
-//! Tests through the real Vulkan loader, and the benchmark.
+//! A small Vulkan harness for the tests and the benchmark. It offers no Rust API outside this workspace.
 //!
-//! This crate is internal to Tuff and offers no stable Rust API.
+//! It goes through the system's loader, uses Vulkan 1.0 alone and works on any driver. A [`Gpu`] owns every
+//! object made from it. Images stay in the general layout, and a full barrier follows each transfer, dispatch
+//! and render pass. Failures panic. The harness keeps handles and mappings alive, but leaves valid usage to
+//! its caller: run a new test once under the validation layer, as `docs/testing.md` shows.
+
+/// Creates an object and has the [`Gpu`] destroy it when it is dropped.
+macro_rules! create {
+    ($gpu:expr, $create:ident, $destroy:ident, $info:expr) => {{
+        let info = $info;
+        // SAFETY: the device is alive, and so is all that the create info borrows.
+        let raw = unsafe { $gpu.device.$create(&info, None) }.expect(stringify!($create));
+        // SAFETY: this runs once, on an idle device, after the objects made later are gone.
+        $gpu.on_drop(move |device| unsafe { device.$destroy(raw, None) });
+        raw
+    }};
+}
+
+mod binding;
+mod buffer;
+mod child;
+mod commands;
+mod driver;
+mod gpu;
+mod image;
+mod pass;
+mod picture;
+mod pipeline;
+mod query;
+mod shader;
+mod swapchain;
+mod sync;
+mod xvfb;
+
+pub use ash::vk;
+pub use binding::Binding;
+pub use buffer::{Buffer, Vertices};
+pub use child::{Child, ChildOutput};
+pub use commands::{Commands, Recording};
+pub use driver::{Driver, build_folder, skip, tuff_program};
+pub use gpu::Gpu;
+pub use image::{Image, ImageDesc, View};
+pub use pass::{Attachment, Pass, Subpass};
+pub use picture::Picture;
+pub use pipeline::{Compute, Graphics, Pipeline, blending};
+pub use query::Queries;
+pub use shader::{Shader, Stage};
+pub use swapchain::Swapchain;
+pub use sync::{Event, Fence, Semaphore, Submit};
+pub use xvfb::Xvfb;

@@ -1,0 +1,119 @@
+//! Chooses the Vulkan driver that a process runs on.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Once, OnceLock};
+use std::{env, fs};
+
+/// Names the manifest of a driver to test in place of the Tuff in this target folder.
+const DRIVER_VARIABLE: &str = "TEST_VULKAN_DRIVER";
+/// What the loader reads; those before 1.3.207 know only the second.
+const LOADER_VARIABLES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
+const LIBRARY: &str = "libvulkan_tuff.so";
+
+/// A Vulkan driver, known by its manifest.
+#[derive(Clone, Debug)]
+pub struct Driver {
+    manifest: PathBuf,
+}
+
+impl Driver {
+    pub fn with_manifest(manifest: impl AsRef<Path>) -> Self {
+        let manifest = manifest.as_ref();
+        let found = manifest.canonicalize();
+        Self { manifest: found.unwrap_or_else(|error| panic!("{}: {error}", manifest.display())) }
+    }
+
+    /// The Tuff of this target folder and profile, brought up to date.
+    pub fn tuff() -> Self {
+        build_product();
+        let manifest = build_folder().join("tuff_test_icd.json");
+        let icd = serde_json::json!({ "library_path": build_folder().join(LIBRARY), "api_version": "1.3.0" });
+        let text = serde_json::json!({ "file_format_version": "1.0.1", "ICD": icd }).to_string();
+        write_atomically(&manifest, text.as_bytes());
+        Self { manifest }
+    }
+
+    /// The driver of this process: Tuff, unless `TEST_VULKAN_DRIVER` names another.
+    pub fn current() -> &'static Self {
+        static CURRENT: OnceLock<Driver> = OnceLock::new();
+        CURRENT.get_or_init(|| {
+            let driver = env::var_os(DRIVER_VARIABLE).map_or_else(Self::tuff, Self::with_manifest);
+            for variable in LOADER_VARIABLES {
+                // SAFETY: Rust code takes a lock to read the environment. The only C code that reads it is
+                // the loader and the driver, and every path to them waits for this initialiser.
+                unsafe { env::set_var(variable, &driver.manifest) };
+            }
+            driver
+        })
+    }
+
+    pub fn is_tuff(&self) -> bool {
+        fs::read_to_string(&self.manifest).is_ok_and(|text| text.contains(LIBRARY))
+    }
+
+    /// Says that the calling test is skipped if it checks what only Tuff promises and this is another driver.
+    pub fn skips_tuff_test(&self) -> bool {
+        !self.is_tuff() && skip("it checks a promise of Tuff's own")
+    }
+
+    /// A command whose process sees this driver alone.
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.envs(LOADER_VARIABLES.map(|variable| (variable, &self.manifest)));
+        command.env(DRIVER_VARIABLE, &self.manifest);
+        command
+    }
+}
+
+/// Says, past the test runner's capture, that the calling test is skipped. Returns true.
+pub fn skip(reason: &str) -> bool {
+    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or("test"));
+    std::io::stderr().write_all(line.as_bytes()).expect("stderr is writable");
+    true
+}
+
+/// The folder of this program's profile, such as `target/debug`.
+pub fn build_folder() -> PathBuf {
+    let mut folder = env::current_exe().expect("the program has a path");
+    folder.pop();
+    if folder.ends_with("deps") {
+        folder.pop();
+    }
+    folder
+}
+
+/// The `tuff` command of this target folder and profile, brought up to date.
+pub fn tuff_program() -> PathBuf {
+    build_product();
+    build_folder().join("tuff")
+}
+
+/// `cargo test` builds neither another package's C library nor its programs, and a stale one would mislead.
+fn build_product() {
+    static BUILT: Once = Once::new();
+    let Some(cargo) = env::var_os("CARGO") else { return };
+    BUILT.call_once(|| {
+        let folder = build_folder();
+        let name = folder.file_name().expect("the profile has a folder");
+        let profile = if name == "debug" { "dev".as_ref() } else { name };
+        let status = Command::new(cargo)
+            .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+            .args(["build", "--quiet", "--profile"])
+            .arg(profile)
+            .arg("--target-dir")
+            .arg(folder.parent().expect("the profile lies in a target folder"))
+            .status();
+        assert!(status.expect("cargo starts").success(), "Tuff does not build");
+    });
+}
+
+/// Writes a file that other test processes may be reading.
+pub(crate) fn write_atomically(path: &Path, contents: &[u8]) {
+    let folder = path.parent().expect("the file lies in a folder");
+    fs::create_dir_all(folder).expect("the target folder is writable");
+    let mut file = tempfile::NamedTempFile::new_in(folder).expect("the target folder is writable");
+    file.write_all(contents).expect("the disk has room");
+    file.persist(path).expect("the file can be replaced");
+}

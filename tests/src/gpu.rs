@@ -1,0 +1,163 @@
+//! The instance, the device and the lifetime of all that is made from them.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
+
+use ash::{ext, khr};
+
+use crate::{Driver, vk};
+
+/// Extensions that are enabled wherever the driver has them.
+const INSTANCE_EXTENSIONS: [&CStr; 3] =
+    [khr::get_physical_device_properties2::NAME, khr::surface::NAME, ext::headless_surface::NAME];
+const DEVICE_EXTENSIONS: [&CStr; 3] =
+    [khr::swapchain::NAME, ext::transform_feedback::NAME, ext::index_type_uint8::NAME];
+
+type Destructor = Box<dyn FnOnce(&ash::Device)>;
+
+/// A device with one queue and every feature that it has. Dropping it destroys all its objects.
+pub struct Gpu {
+    pub instance: ash::Instance,
+    pub physical_device: vk::PhysicalDevice,
+    pub device: ash::Device,
+    pub queue: vk::Queue,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub features: vk::PhysicalDeviceFeatures,
+    extensions: Vec<&'static CStr>,
+    destructors: RefCell<Vec<Destructor>>,
+}
+
+pub(crate) fn loader() -> &'static ash::Entry {
+    static LOADER: OnceLock<ash::Entry> = OnceLock::new();
+    Driver::current();
+    // SAFETY: the system's loader is a sound library, and it is never unloaded.
+    LOADER.get_or_init(|| unsafe { ash::Entry::load() }.expect("the Vulkan loader is installed"))
+}
+
+impl Gpu {
+    /// Opens the device of [`Driver::current`], without robust buffer access, as most applications do.
+    pub fn open() -> Self {
+        Self::with_robustness(false)
+    }
+
+    pub fn with_robustness(robust: bool) -> Self {
+        let instance = create_instance();
+        // SAFETY: the instance is alive, and the physical device is its own.
+        let (physical_device, properties, features, offered) = unsafe {
+            let physical = instance.enumerate_physical_devices().expect("the driver has a device")[0];
+            let offered = instance.enumerate_device_extension_properties(physical).expect("extensions");
+            let features = instance.get_physical_device_features(physical).robust_buffer_access(robust);
+            (physical, instance.get_physical_device_properties(physical), features, offered)
+        };
+        let extensions = among(&DEVICE_EXTENSIONS, &offered);
+        let device = create_device(&instance, physical_device, &features, &extensions);
+        // SAFETY: the device was created with this queue.
+        let queue = unsafe { device.get_device_queue(0, 0) };
+        let destructors = RefCell::default();
+        let gpu =
+            Self { instance, physical_device, device, queue, properties, features, extensions, destructors };
+        assert_eq!(gpu.name().starts_with("Tuff"), Driver::current().is_tuff(), "opened {}", gpu.name());
+        gpu
+    }
+
+    pub fn name(&self) -> String {
+        self.properties.device_name_as_c_str().expect("the name ends").to_string_lossy().into_owned()
+    }
+
+    pub fn has_extension(&self, name: &CStr) -> bool {
+        self.extensions.contains(&name)
+    }
+
+    /// What optimally tiled images of this format can do.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        // SAFETY: the physical device is the instance's.
+        unsafe { self.instance.get_physical_device_format_properties(self.physical_device, format) }
+            .optimal_tiling_features
+    }
+
+    /// Has `destroy` run when the device is idle for the last time, before what was registered earlier.
+    pub fn on_drop(&self, destroy: impl FnOnce(&ash::Device) + 'static) {
+        self.destructors.borrow_mut().push(Box::new(destroy));
+    }
+
+    pub(crate) fn allocate(
+        &self,
+        needs: vk::MemoryRequirements,
+        flags: vk::MemoryPropertyFlags,
+    ) -> vk::DeviceMemory {
+        // SAFETY: the physical device is the instance's.
+        let memory = unsafe { self.instance.get_physical_device_memory_properties(self.physical_device) };
+        let index = (0..memory.memory_type_count)
+            .filter(|index| needs.memory_type_bits & (1 << index) != 0)
+            .find(|&index| memory.memory_types[index as usize].property_flags.contains(flags))
+            .expect("a memory type fits");
+        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        create!(self, allocate_memory, free_memory, info)
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: a `Gpu` is used by one thread. A lost device may be destroyed all the same.
+        _ = unsafe { self.device.device_wait_idle() };
+        for destroy in self.destructors.take().into_iter().rev() {
+            destroy(&self.device);
+        }
+        // SAFETY: every object is gone, and every wrapper of one borrowed `self`.
+        unsafe {
+            self.device.destroy_device(None);
+            self.instance.destroy_instance(None);
+        }
+    }
+}
+
+fn among(wanted: &[&'static CStr], offered: &[vk::ExtensionProperties]) -> Vec<&'static CStr> {
+    let is_offered = |name: &&CStr| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name));
+    wanted.iter().copied().filter(is_offered).collect()
+}
+
+fn pointers(names: &[&CStr]) -> Vec<*const c_char> {
+    names.iter().map(|name| name.as_ptr()).collect()
+}
+
+fn create_instance() -> ash::Instance {
+    // SAFETY: a global command with no pointers.
+    let offered = unsafe { loader().enumerate_instance_extension_properties(None) }.expect("extensions");
+    let names = pointers(&among(&INSTANCE_EXTENSIONS, &offered));
+    let info = vk::InstanceCreateInfo::default().enabled_extension_names(&names);
+    // SAFETY: the names are static C strings.
+    unsafe { loader().create_instance(&info, None) }.expect("the loader accepts the driver")
+}
+
+fn create_device(
+    instance: &ash::Instance,
+    physical_device: vk::PhysicalDevice,
+    features: &vk::PhysicalDeviceFeatures,
+    extensions: &[&CStr],
+) -> ash::Device {
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let names = pointers(extensions);
+    let mut stream_out = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
+    let mut byte_indices = vk::PhysicalDeviceIndexTypeUint8FeaturesEXT::default();
+    let mut all = vk::PhysicalDeviceFeatures2::default();
+    if extensions.contains(&ext::transform_feedback::NAME) {
+        all = all.push_next(&mut stream_out);
+    }
+    if extensions.contains(&ext::index_type_uint8::NAME) {
+        all = all.push_next(&mut byte_indices);
+    }
+    let mut info =
+        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
+    if all.p_next.is_null() {
+        info = info.enabled_features(features);
+    } else {
+        let properties2 = khr::get_physical_device_properties2::Instance::new(loader(), instance);
+        // SAFETY: the chained extensions require this instance extension, so it was offered and enabled.
+        unsafe { properties2.get_physical_device_features2(physical_device, &mut all) };
+        all.features = *features;
+        info = info.push_next(&mut all);
+    }
+    // SAFETY: the physical device is the instance's, and all that `info` borrows is alive.
+    unsafe { instance.create_device(physical_device, &info, None) }.expect("create_device")
+}

@@ -1,0 +1,79 @@
+//! Compiles GLSL, HLSL and SPIR-V assembly with the Khronos tools, and keeps the results in the target folder.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::process::Command;
+
+use crate::driver::write_atomically;
+use crate::{build_folder, vk};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Vertex,
+    TessControl,
+    TessEvaluation,
+    Geometry,
+    Fragment,
+    Compute,
+}
+
+impl Stage {
+    /// The stage as glslang and as Vulkan name it.
+    pub(crate) fn names(self) -> (&'static str, vk::ShaderStageFlags) {
+        match self {
+            Self::Vertex => ("vert", vk::ShaderStageFlags::VERTEX),
+            Self::TessControl => ("tesc", vk::ShaderStageFlags::TESSELLATION_CONTROL),
+            Self::TessEvaluation => ("tese", vk::ShaderStageFlags::TESSELLATION_EVALUATION),
+            Self::Geometry => ("geom", vk::ShaderStageFlags::GEOMETRY),
+            Self::Fragment => ("frag", vk::ShaderStageFlags::FRAGMENT),
+            Self::Compute => ("comp", vk::ShaderStageFlags::COMPUTE),
+        }
+    }
+
+    /// Compiles GLSL, as version 450 unless it names one.
+    pub fn glsl(self, source: &str) -> Shader {
+        let version = if source.contains("#version") { "" } else { "#version 450\n" };
+        self.compile("glslangValidator", &["-V", "-S", self.names().0], &format!("{version}{source}"))
+    }
+
+    /// Compiles the HLSL function `entry`, which becomes `main`.
+    pub fn hlsl(self, source: &str, entry: &str) -> Shader {
+        let arguments = ["-V", "-D", "-S", self.names().0, "-e", "main", "--source-entrypoint", entry];
+        self.compile("glslangValidator", &arguments, source)
+    }
+
+    /// Assembles SPIR-V 1.0.
+    pub fn assembly(self, source: &str) -> Shader {
+        self.compile("spirv-as", &["--target-env", "vulkan1.0"], source)
+    }
+
+    fn compile(self, tool: &str, arguments: &[&str], source: &str) -> Shader {
+        let mut hasher = DefaultHasher::new();
+        (tool, arguments, source).hash(&mut hasher);
+        let cached = build_folder().join(format!("test-shaders/{:016x}.spv", hasher.finish()));
+        let bytes = fs::read(&cached).unwrap_or_else(|_| {
+            let bytes = run_tool(tool, arguments, source);
+            write_atomically(&cached, &bytes);
+            bytes
+        });
+        Shader { stage: self, words: bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect() }
+    }
+}
+
+/// A SPIR-V module whose entry point is `main`.
+#[derive(Clone)]
+pub struct Shader {
+    pub stage: Stage,
+    pub words: Vec<u32>,
+}
+
+fn run_tool(tool: &str, arguments: &[&str], source: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    fs::write(folder.path().join("source"), source).expect("the disk has room");
+    let output =
+        Command::new(tool).current_dir(&folder).args(arguments).args(["source", "-o", "out.spv"]).output();
+    let output = output.unwrap_or_else(|error| panic!("{tool}: {error}; `make test` installs it"));
+    let messages = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{tool} refuses the shader:\n{messages}\n{source}");
+    fs::read(folder.path().join("out.spv")).expect("the tool leaves a module")
+}
