@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+pub mod command;
+pub mod device;
 pub mod fault;
 pub mod memory;
 

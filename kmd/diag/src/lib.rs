@@ -1,3 +1,14 @@
 //! Logs and settings of a process that hosts the driver.
 //!
+//! Call [`init`] first, then log with `tracing`, naming one of [`AREAS`] as the target.
+//!
 //! This crate is internal to Tuff and offers no stable Rust API.
+
+mod filter;
+mod format;
+mod logger;
+mod setting;
+
+pub use filter::AREAS;
+pub use logger::init;
+pub use setting::{choice, number, path, setting};

@@ -1,0 +1,27 @@
+//! Reads the GPU's settings from the environment.
+
+use std::num::NonZero;
+use std::thread;
+
+use tuff_diag::{choice, number};
+use tuff_hw_model::device::{Engine, RenderMode, Settings};
+
+const MAX_THREADS: u64 = 256;
+const ENGINES: [(&str, Engine); 2] = [("jit", Engine::Jit), ("interp", Engine::Interp)];
+const RENDER_MODES: [(&str, RenderMode); 2] =
+    [("tiled", RenderMode::Tiled), ("immediate", RenderMode::Immediate)];
+
+pub(crate) fn from_environment() -> Settings {
+    let default = Settings::default();
+    Settings {
+        threads: number("TUFF_THREADS", 1..=MAX_THREADS).unwrap_or_else(available_cpus) as usize,
+        engine: choice("TUFF_EXEC", &ENGINES).unwrap_or(default.engine),
+        render_mode: choice("TUFF_RENDER", &RENDER_MODES).unwrap_or(default.render_mode),
+        hang_ms: number("TUFF_HANG_MS", 0..=u32::MAX.into()).unwrap_or(default.hang_ms),
+    }
+}
+
+/// The standard library counts the affinity mask and the cgroup's quota.
+fn available_cpus() -> u64 {
+    (thread::available_parallelism().map_or(1, NonZero::get) as u64).min(MAX_THREADS)
+}
