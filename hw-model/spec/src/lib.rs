@@ -1,5 +1,17 @@
-//! The hardware manual as code.
+//! The hardware manual as code: packets, state blocks, descriptors, formats and image layouts.
+//!
+//! Decoding checks that bytes are a record; whether the record makes sense is for the GPU to check.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+pub mod descriptor;
+pub mod format;
+pub mod layout;
+pub mod limits;
+pub mod packet;
 pub mod ring;
+pub mod state;
+mod wire;
+
+pub use format::Format;
+pub use wire::{DecodeError, Wire};

@@ -1,0 +1,35 @@
+//! What the hardware holds. The limits of shaders are with the ISA.
+
+pub const COLOR_ATTACHMENTS: usize = 8;
+pub const VIEWPORTS: usize = 16;
+pub const VERTEX_BUFFERS: usize = 32;
+pub const VERTEX_ATTRIBUTES: usize = 32;
+/// For each bind point: room for the application's sets and for the driver's own, such as dynamic buffers.
+pub const DESCRIPTOR_TABLES: usize = 16;
+pub const PUSH_BYTES: usize = 256;
+/// Vertex streams, and stream-out buffers.
+pub const STREAMS: usize = 4;
+
+pub const IMAGE_SIDE: u32 = 16384;
+pub const IMAGE_LEVELS: u32 = 15;
+/// Layers of an array, and the side of a 3D image.
+pub const IMAGE_LAYERS: u32 = 2048;
+/// Shaders address an image's plane or a buffer's range with signed 32-bit offsets.
+pub const RESOURCE_BYTES: u64 = 1 << 31;
+pub const BUFFER_RANGE: u32 = (1 << 31) - 4096;
+pub const TEXEL_BUFFER_ELEMENTS: u32 = 1 << 26;
+pub const ANISOTROPY: u8 = 16;
+pub const LOD_BIAS: f32 = 16.0;
+/// Fraction bits of texel coordinates and of the level of detail.
+pub const SUB_TEXEL_BITS: u32 = 8;
+
+pub const SAMPLE_COUNTS: [u8; 3] = [1, 4, 8];
+pub const SUB_PIXEL_BITS: u32 = 8;
+/// Viewports lie within this many pixels of the origin.
+pub const VIEWPORT_BOUND: f32 = 32768.0;
+pub const POINT_SIZE: [f32; 2] = [1.0, 1024.0];
+pub const LINE_WIDTH: [f32; 2] = [1.0, 256.0];
+pub const TESS_LEVEL: u32 = 64;
+pub const SHADER_BYTES: u64 = 256 << 20;
+/// How deep command buffers may call each other.
+pub const CALL_DEPTH: usize = 4;

@@ -1,0 +1,248 @@
+//! The packet table. A command buffer is a row of packets, each a one-byte opcode and a record of fixed size.
+//!
+//! State lasts until the job ends. Outside a pass, each packet finishes before the next begins, so barriers need
+//! no packet there.
+
+use crate::descriptor::{Filter, Range};
+use crate::layout::Surface;
+use crate::limits::{COLOR_ATTACHMENTS, STREAMS};
+use crate::state::*;
+use crate::wire::{enums, records};
+use crate::{DecodeError, Wire};
+
+enums! {
+    /// Numbered as the ISA's stages are.
+    ShaderStage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute }
+    BindPoint { Graphics, Compute }
+    QueryKind {
+        /// One value: the samples that passed.
+        Occlusion,
+        /// Eleven values, in the order of Vulkan's statistic bits.
+        Statistics,
+        /// Two values: the primitives written, and those that the stream was sent.
+        StreamOut,
+    }
+}
+
+/// A query in memory is a 64-bit word that is one once it is available, and then its 64-bit values.
+pub const QUERY_VALUES_OFFSET: u64 = 8;
+/// Words that one [`PushConstants`] packet carries.
+pub const PUSH_WORDS: usize = 16;
+/// The attachment numbers of a pass after those of the colours.
+pub const DEPTH_ATTACHMENT: usize = COLOR_ATTACHMENTS;
+pub const STENCIL_ATTACHMENT: usize = COLOR_ATTACHMENTS + 1;
+pub const ATTACHMENTS: usize = COLOR_ATTACHMENTS + 2;
+
+records! {
+    /// Runs another command buffer, and returns.
+    Call { buffer: Range }
+
+    /// `code` holds the binary form of an ISA shader; an empty range turns the stage off.
+    BindShader { stage: ShaderStage, code: Range }
+
+    BindTable { bind_point: BindPoint, index: u8, table: Range }
+
+    /// Sets the first `count` of `words`, from word `first` on. Both bind points see them.
+    PushConstants { first: u8, count: u8, words: [u32; PUSH_WORDS] }
+
+    /// Sets an attachment of the next pass. [`EndPass`] makes them all absent.
+    BindAttachment { index: u8, attachment: Attachment }
+
+    BeginPass { area: Rect, layers: u32 }
+
+    EndPass {}
+
+    /// Finishes all earlier draws of the pass.
+    Flush {}
+
+    /// Clears part of an attachment, in order with the pass's draws.
+    ClearAttachment { index: u8, rect: Rect, first_layer: u32, layers: u32, value: [u32; 4] }
+
+    /// `first` and `count` are of indices if it is indexed, and else of vertices.
+    Draw { is_indexed: bool, first: u32, count: u32, vertex_offset: i32, first_instance: u32, instances: u32 }
+
+    /// Runs `count` of Vulkan's indirect draw records, or as many as the word at `count_address` says if that is
+    /// not zero and says fewer.
+    DrawIndirect { is_indexed: bool, address: u64, stride: u32, count: u32, count_address: u64 }
+
+    /// Draws `(counter - offset) / stride` vertices, where `counter` is the word at that address.
+    DrawByteCount { counter: u64, offset: u32, stride: u32, first_instance: u32, instances: u32 }
+
+    Dispatch { first: [u32; 3], count: [u32; 3] }
+
+    DispatchIndirect { address: u64 }
+
+    StreamOutBuffer { index: u8, range: Range }
+
+    /// Each counter is the address of the byte offset to start at, or zero to start at the beginning.
+    BeginStreamOut { counters: [u64; STREAMS] }
+
+    /// Writes the byte offsets that were reached to the counters that are not zero.
+    EndStreamOut { counters: [u64; STREAMS] }
+
+    BeginQuery { kind: QueryKind, stream: u8 }
+
+    /// Writes what was counted since the matching [`BeginQuery`], and makes the query available.
+    EndQuery { kind: QueryKind, stream: u8, address: u64 }
+
+    /// Writes one value, the nanoseconds of `CLOCK_MONOTONIC`, and makes the query available.
+    Timestamp { address: u64 }
+
+    /// Copies queries' values in the way of `vkCmdCopyQueryPoolResults`.
+    CopyQueries {
+        source: u64,
+        source_stride: u32,
+        count: u32,
+        /// Bit `i` selects value `i`.
+        values: u32,
+        destination: u64,
+        destination_stride: u64,
+        is_64_bit: bool,
+        with_availability: bool,
+        /// Write the values of unavailable queries too.
+        is_partial: bool,
+    }
+
+    /// Finishes earlier work, then writes a word.
+    WriteWord { address: u64, value: u32 }
+
+    /// Holds the queue until a word has this value.
+    WaitWord { address: u64, value: u32 }
+
+    CopyBuffer { source: u64, destination: u64, size: u64 }
+
+    /// The range is a whole number of words.
+    FillBuffer { range: Range, value: u32 }
+
+    /// Copies blocks as they are, with all their samples. Offsets and extent count blocks and layers.
+    CopySurface {
+        source: Surface,
+        source_offset: [u32; 3],
+        destination: Surface,
+        destination_offset: [u32; 3],
+        extent: [u32; 3],
+    }
+
+    /// As [`CopySurface`], from many samples to one.
+    ResolveSurface { region: CopySurface, mode: ResolveMode }
+
+    /// Sets every sample of a surface; `value` is as an attachment's.
+    ClearSurface { surface: Surface, value: [u32; 4] }
+
+    /// Scales and converts, in the way of `vkCmdBlitImage`. Regions are two corners, in texels and layers.
+    BlitSurface {
+        source: Surface,
+        /// The source's width and height in texels, which differ from its extent if it is compressed.
+        source_size: [u32; 2],
+        source_region: [[i32; 3]; 2],
+        destination: Surface,
+        destination_region: [[i32; 3]; 2],
+        filter: Filter,
+        /// Whether the third axis is depth, which is filtered, and not layers.
+        is_volume: bool,
+    }
+}
+
+macro_rules! packets {
+    ($($opcode:literal $name:ident,)*) => {
+        #[derive(Clone, Copy, PartialEq)]
+        pub enum Packet { $($name($name)),* }
+
+        $(impl From<$name> for Packet {
+            fn from(record: $name) -> Packet { Packet::$name(record) }
+        })*
+
+        impl std::fmt::Debug for Packet {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                match self { $(Packet::$name(record) => record.fmt(f)),* }
+            }
+        }
+
+        impl Packet {
+            /// Each packet's opcode, name, and size with the opcode.
+            pub const TABLE: &[(u8, &str, usize)] = &[$(($opcode, stringify!($name), 1 + $name::SIZE)),*];
+
+            /// The size of the packet that starts with `opcode`.
+            pub fn size(opcode: u8) -> Result<usize, DecodeError> {
+                match opcode {
+                    $($opcode => Ok(1 + $name::SIZE),)*
+                    _ => Err(unknown(opcode)),
+                }
+            }
+
+            pub fn append_to(&self, buffer: &mut Vec<u8>) {
+                match self { $(Packet::$name(record) => record.encode(reserve(buffer, $opcode, $name::SIZE))),* }
+            }
+
+            /// Decodes the record in `bytes` that followed `opcode`.
+            pub fn decode(opcode: u8, bytes: &[u8]) -> Result<Packet, DecodeError> {
+                match opcode {
+                    $($opcode => $name::decode(whole(bytes, stringify!($name), $name::SIZE)?).map(Packet::$name),)*
+                    _ => Err(unknown(opcode)),
+                }
+            }
+        }
+    };
+}
+
+// Zero is no opcode, so that running into cleared memory is a fault.
+packets! {
+    0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
+    0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
+    0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
+    0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,
+    0x30 Draw, 0x31 DrawIndirect, 0x32 DrawByteCount, 0x33 Dispatch, 0x34 DispatchIndirect,
+    0x40 StreamOutBuffer, 0x41 BeginStreamOut, 0x42 EndStreamOut,
+    0x50 BeginQuery, 0x51 EndQuery, 0x52 Timestamp, 0x53 CopyQueries,
+    0x60 CopyBuffer, 0x61 FillBuffer, 0x62 CopySurface, 0x63 ResolveSurface, 0x64 ClearSurface, 0x65 BlitSurface,
+}
+
+/// No packet is longer.
+pub const MAX_PACKET_BYTES: usize = 256;
+
+fn unknown(opcode: u8) -> DecodeError {
+    DecodeError::BadValue { name: "opcode", value: opcode.into() }
+}
+
+fn reserve(buffer: &mut Vec<u8>, opcode: u8, size: usize) -> &mut [u8] {
+    buffer.push(opcode);
+    let start = buffer.len();
+    buffer.resize(start + size, 0);
+    &mut buffer[start..]
+}
+
+fn whole<'a>(bytes: &'a [u8], name: &'static str, needed: usize) -> Result<&'a [u8], DecodeError> {
+    bytes.get(..needed).ok_or(DecodeError::Truncated { name, needed, found: bytes.len() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_lie_in_order_without_padding() {
+        let mut bytes = Vec::new();
+        let packet = Packet::from(WriteWord { address: 0x0102_0304_0506, value: 7 });
+        packet.append_to(&mut bytes);
+        assert_eq!(bytes, [0x05, 6, 5, 4, 3, 2, 1, 0, 0, 7, 0, 0, 0]);
+        assert_eq!(Packet::decode(bytes[0], &bytes[1..]), Ok(packet));
+    }
+
+    #[test]
+    fn every_packet_survives_a_round_trip_and_refuses_truncation() {
+        for &(opcode, name, size) in Packet::TABLE {
+            assert!(size <= MAX_PACKET_BYTES, "{name}");
+            let ones = vec![1; size - 1];
+            let mut again = Vec::new();
+            Packet::decode(opcode, &ones).unwrap().append_to(&mut again);
+            assert_eq!(again[1..], ones, "{name}");
+            assert!(ones.is_empty() || Packet::decode(opcode, &ones[1..]).is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_bad_field_is_named() {
+        let error = Packet::decode(0x10, &[99, 0, 0, 0]).unwrap_err();
+        assert_eq!(error.to_string(), "99 is not a valid Topology");
+    }
+}

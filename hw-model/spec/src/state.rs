@@ -1,0 +1,135 @@
+//! The graphics pipeline's state blocks. Each is set whole, by the packet of its name.
+//!
+//! Enums are numbered as in Vulkan, and all state means what Vulkan's does.
+
+use crate::Format;
+use crate::descriptor::Range;
+use crate::layout::Surface;
+use crate::limits::COLOR_ATTACHMENTS;
+use crate::wire::{enums, records};
+
+enums! {
+    CompareOp { Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always }
+    StencilOp { Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap }
+    Topology {
+        Points, Lines, LineStrip, Triangles, TriangleStrip, TriangleFan,
+        LinesAdjacency, LineStripAdjacency, TrianglesAdjacency, TriangleStripAdjacency, Patches,
+    }
+    IndexType { U16, U32, U8 }
+    PolygonMode { Fill, Line, Point }
+    CullMode { None, Front, Back, Both }
+    BlendFactor {
+        Zero, One, SrcColor, OneMinusSrcColor, DstColor, OneMinusDstColor,
+        SrcAlpha, OneMinusSrcAlpha, DstAlpha, OneMinusDstAlpha,
+        ConstantColor, OneMinusConstantColor, ConstantAlpha, OneMinusConstantAlpha, SrcAlphaSaturate,
+        Src1Color, OneMinusSrc1Color, Src1Alpha, OneMinusSrc1Alpha,
+    }
+    BlendOp { Add, Subtract, ReverseSubtract, Min, Max }
+    LogicOp {
+        Clear, And, AndReverse, Copy, AndInverted, NoOp, Xor, Or,
+        Nor, Equivalent, Invert, OrReverse, CopyInverted, OrInverted, Nand, Set,
+    }
+    /// `Average` takes sample zero of integer formats.
+    ResolveMode { Average, SampleZero, Min, Max }
+}
+
+records! {
+    #[derive(Eq, Hash)]
+    Rect { x: i32, y: i32, width: u32, height: u32 }
+
+    #[derive(Eq, Hash)]
+    InputAssembly { topology: Topology, restarts: bool, patch_vertices: u8, is_domain_lower_left: bool }
+
+    IndexBuffer { range: Range, kind: IndexType }
+
+    #[derive(Eq, Hash)]
+    VertexAttribute { location: u8, buffer: u8, format: Format, offset: u32 }
+
+    VertexBuffer {
+        index: u8,
+        range: Range,
+        stride: u32,
+        is_per_instance: bool,
+        /// Instances that share an element; zero for all of them.
+        divisor: u32,
+    }
+
+    Viewport { index: u8, x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32 }
+
+    Scissor { index: u8, rect: Rect }
+
+    Rasteriser {
+        discards: bool,
+        polygon_mode: PolygonMode,
+        cull_mode: CullMode,
+        is_front_clockwise: bool,
+        is_provoking_last: bool,
+        clamps_depth: bool,
+        clips_depth: bool,
+        viewport_count: u8,
+        /// The geometry shader's stream that is rasterised.
+        stream: u8,
+        line_width: f32,
+        biases_depth: bool,
+        bias_constant: f32,
+        bias_slope: f32,
+        bias_clamp: f32,
+    }
+
+    #[derive(Eq, Hash)]
+    Multisample {
+        samples: u8,
+        sample_mask: u8,
+        /// Shade each sample, whether or not the shader asks for that.
+        is_per_sample: bool,
+        alpha_to_coverage: bool,
+        alpha_to_one: bool,
+    }
+
+    #[derive(Eq, Hash)]
+    StencilFace { compare: CompareOp, fail: StencilOp, depth_fail: StencilOp, pass: StencilOp }
+
+    /// A test whose attachment is absent passes.
+    #[derive(Eq, Hash)]
+    DepthStencil {
+        tests_depth: bool,
+        writes_depth: bool,
+        compare: CompareOp,
+        tests_bounds: bool,
+        tests_stencil: bool,
+        /// Front, then back; likewise below.
+        faces: [StencilFace; 2],
+    }
+
+    DepthStencilValues { bounds: [f32; 2], references: [u8; 2], compare_masks: [u8; 2], write_masks: [u8; 2] }
+
+    #[derive(Eq, Hash)]
+    BlendEquation { source: BlendFactor, destination: BlendFactor, op: BlendOp }
+
+    #[derive(Eq, Hash)]
+    AttachmentBlend {
+        blends: bool,
+        color: BlendEquation,
+        alpha: BlendEquation,
+        /// Bit 0 is red.
+        write_mask: u8,
+    }
+
+    #[derive(Eq, Hash)]
+    Blend { attachments: [AttachmentBlend; COLOR_ATTACHMENTS], applies_logic_op: bool, logic_op: LogicOp }
+
+    BlendConstants { color: [f32; 4] }
+
+    /// A plane that a pass draws to, in place: there is nothing to load or store.
+    Attachment {
+        /// A level of an image, starting at the view's first layer; absent if its format is none.
+        surface: Surface,
+        /// Whether the pass starts by clearing its area.
+        clears: bool,
+        /// The bits of four floats or integers, as the format has it; depth is a float and stencil an integer.
+        clear_value: [u32; 4],
+        /// Where the pass resolves its area to when it ends, unless this is absent.
+        resolve: Surface,
+        resolve_mode: ResolveMode,
+    }
+}
