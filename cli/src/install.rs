@@ -1,0 +1,48 @@
+//! `tuff install` and `tuff uninstall`.
+
+use std::path::PathBuf;
+
+use tuff_icd_manifest::Installation;
+
+use crate::{Result, library};
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// For all users, under /usr/local (needs root)
+    #[arg(long, conflicts_with = "prefix")]
+    system: bool,
+    /// Under DIR/share and DIR/lib
+    #[arg(long, value_name = "DIR")]
+    prefix: Option<PathBuf>,
+}
+
+impl Place {
+    fn installation(&self) -> Result<Installation> {
+        Ok(match &self.prefix {
+            Some(prefix) => Installation::under(prefix),
+            None if self.system => Installation::for_system(),
+            None => Installation::for_user(),
+        }?)
+    }
+}
+
+pub fn install(place: &Place) -> Result<String> {
+    let installation = place.installation()?;
+    installation.install(&library::find()?)?;
+    let Installation { manifest, library } = installation;
+    let mut report = format!("Installed {library:?}\nInstalled {manifest:?}\n");
+    if place.prefix.is_some() {
+        report += &format!("If the loader does not search there, set VK_DRIVER_FILES={manifest:?}\n");
+    }
+    Ok(report)
+}
+
+pub fn uninstall(place: &Place) -> Result<String> {
+    let installation = place.installation()?;
+    let Installation { manifest, library } = &installation;
+    Ok(if installation.uninstall()? {
+        format!("Removed {manifest:?}\nRemoved {library:?}\n")
+    } else {
+        format!("Nothing to remove: there is no {manifest:?}\n")
+    })
+}

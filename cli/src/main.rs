@@ -1,0 +1,62 @@
+//! The `tuff` command.
+//!
+//! This crate is internal to Tuff and offers no Rust API.
+
+mod install;
+mod library;
+mod run;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Tuff, a Vulkan driver for machines without a GPU
+#[derive(Parser)]
+#[command(name = "tuff", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one application on Tuff, without installing anything
+    #[command(after_help = "Example:\n  tuff run -- vkcube --c 100")]
+    Run {
+        /// The application and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
+        command: Vec<OsString>,
+    },
+    /// Make Tuff visible to every Vulkan application of this user
+    #[command(after_help = "Example:\n  tuff install && vulkaninfo --summary")]
+    Install(install::Place),
+    /// Remove what `tuff install` put in the same place
+    #[command(after_help = "Example:\n  tuff uninstall --prefix /opt/tuff")]
+    Uninstall(install::Place),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Run { command } => run::run(&command[0], &command[1..]),
+        Command::Install(place) => install::install(&place).and_then(print),
+        Command::Uninstall(place) => install::uninstall(&place).and_then(print),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("tuff: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(text: String) -> Result<ExitCode> {
+    use std::io::{ErrorKind, Write, stdout};
+    match stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the output: {error}").into())
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

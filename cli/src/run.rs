@@ -1,0 +1,63 @@
+//! `tuff run`: becomes the application, so its signals and exit status need no forwarding.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, io};
+
+use tuff_icd_manifest::{MANIFEST_NAME, write_manifest};
+
+use crate::{Result, library};
+
+// The statuses that shells give.
+const CANNOT_EXECUTE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+const OWNER_ONLY: u32 = 0o700;
+
+pub fn run(application: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+    let manifest = temporary_manifest(&library::find()?)?;
+    let error = Command::new(application)
+        .args(arguments)
+        .env("VK_DRIVER_FILES", &manifest)
+        // Loaders before 1.3.207 know only this name.
+        .env("VK_ICD_FILENAMES", &manifest)
+        .env_remove("VK_ADD_DRIVER_FILES")
+        .env_remove("VK_LOADER_DRIVERS_SELECT")
+        .env_remove("VK_LOADER_DRIVERS_DISABLE")
+        .exec();
+    eprintln!("tuff: cannot run {application:?}: {error}");
+    Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into())
+}
+
+/// The manifest outlives the run, because the application's children may too. Runs of one library share it.
+fn temporary_manifest(library: &Path) -> Result<PathBuf> {
+    let candidates =
+        [env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from), Some(env::temp_dir()), Some("/tmp".into())];
+    let folder = candidates.iter().flatten().find_map(|parent| private_folder(parent));
+    let folder =
+        folder.ok_or("cannot make a private folder for the manifest in XDG_RUNTIME_DIR, TMPDIR or /tmp")?;
+    let mut hasher = DefaultHasher::new();
+    library.hash(&mut hasher);
+    let manifest = folder.join(format!("{:016x}", hasher.finish())).join(MANIFEST_NAME);
+    write_manifest(&manifest, library)?;
+    Ok(manifest)
+}
+
+/// A folder that no other user can write, since a manifest names code to load.
+fn private_folder(parent: &Path) -> Option<PathBuf> {
+    // The loader splits its list of manifests at colons.
+    if !parent.is_absolute() || parent.as_os_str().as_encoded_bytes().contains(&b':') {
+        return None;
+    }
+    let user = rustix::process::geteuid().as_raw();
+    let folder = parent.join(format!("tuff-run-{user}"));
+    // It may exist already; what is there is checked either way.
+    let _ = DirBuilder::new().mode(OWNER_ONLY).create(&folder);
+    let found = fs::symlink_metadata(&folder).ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o777 == OWNER_ONLY).then_some(folder)
+}

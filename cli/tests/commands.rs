@@ -1,0 +1,117 @@
+//! The `tuff` command, run from a tree of its own with a stand-in for the library.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+const LIBRARY: &str = "the library";
+
+struct Tree(TempDir);
+
+impl Tree {
+    /// `bin/tuff`, and the library in the given folder.
+    fn new(library_folder: &str) -> Self {
+        let tree = Self(TempDir::with_prefix_in("a tree ", env!("CARGO_TARGET_TMPDIR")).unwrap());
+        for folder in ["bin", "home", "tmp", library_folder] {
+            fs::create_dir_all(tree.path(folder)).unwrap();
+        }
+        // A link, because a copy that another test's child still holds open cannot be executed.
+        fs::hard_link(env!("CARGO_BIN_EXE_tuff"), tree.path("bin/tuff")).unwrap();
+        fs::write(tree.path(library_folder).join("libvulkan_tuff.so"), LIBRARY).unwrap();
+        tree
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.0.path().join(relative)
+    }
+
+    fn tuff(&self, arguments: &[&str]) -> Output {
+        Command::new(self.path("bin/tuff"))
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env("HOME", self.path("home"))
+            .env("XDG_RUNTIME_DIR", self.path("home/no such folder"))
+            .env("TMPDIR", self.path("tmp"))
+            .env_remove("XDG_DATA_HOME")
+            .output()
+            .unwrap()
+    }
+
+    fn succeed(&self, arguments: &[&str]) -> String {
+        let output = self.tuff(arguments);
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn fail(&self, arguments: &[&str], status: i32, cause: &str) {
+        let output = self.tuff(arguments);
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
+}
+
+fn library_named_by(manifest: &Path) -> PathBuf {
+    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(manifest).unwrap()).unwrap();
+    let library = PathBuf::from(manifest["ICD"]["library_path"].as_str().unwrap());
+    assert_eq!(fs::read_to_string(&library).unwrap(), LIBRARY);
+    library
+}
+
+#[test]
+fn run_points_the_loader_at_the_library_and_installs_nothing() {
+    for folder in ["bin", "lib"] {
+        let tree = Tree::new(folder);
+        let manifest = tree.succeed(&["run", "--", "printenv", "VK_DRIVER_FILES"]);
+        let library = library_named_by(Path::new(manifest.trim_end()));
+        assert_eq!(library.parent().unwrap(), tree.path(folder).canonicalize().unwrap());
+        assert_eq!(fs::read_dir(tree.path("home")).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn run_passes_on_arguments_and_the_exit_status() {
+    let tree = Tree::new("bin");
+    assert_eq!(tree.succeed(&["run", "printf", "%s|", "--help", "a b"]), "--help|a b|");
+    assert_eq!(tree.tuff(&["run", "--", "sh", "-c", "exit 42"]).status.code(), Some(42));
+    assert_eq!(tree.tuff(&["run", "--", "sh", "-c", "kill -TERM $$"]).status.signal(), Some(15));
+    tree.fail(&["run", "--", "./no-such-application"], 127, "no-such-application");
+    tree.fail(&["run", "--", "./home"], 126, "./home");
+}
+
+#[test]
+fn a_missing_library_is_named() {
+    let tree = Tree::new("elsewhere");
+    tree.fail(&["run", "--", "true"], 1, "libvulkan_tuff.so");
+    tree.fail(&["install"], 1, "libvulkan_tuff.so");
+}
+
+#[test]
+fn uninstall_removes_what_install_made_and_nothing_else() {
+    for (place, data) in [(&[][..], "home/.local/share"), (&["--prefix", "my prefix"], "my prefix/share")] {
+        let tree = Tree::new("bin");
+        let command = |name| tree.succeed(&[&[name], place].concat());
+        command("install");
+        command("install");
+        let manifest = tree.path(data).join("vulkan/icd.d/tuff_icd.json");
+        assert_eq!(fs::metadata(&manifest).unwrap().permissions().mode() & 0o777, 0o644);
+        fs::remove_file(tree.path("bin/libvulkan_tuff.so")).unwrap();
+        let library = library_named_by(&manifest);
+        let neighbour = manifest.with_file_name("other.json");
+        fs::write(&neighbour, "{}").unwrap();
+
+        assert!(command("uninstall").starts_with("Removed"));
+        assert!(!manifest.exists() && !library.exists() && neighbour.exists());
+        assert!(command("uninstall").starts_with("Nothing to remove"));
+    }
+}
+
+#[test]
+fn install_names_a_place_that_it_cannot_write() {
+    let tree = Tree::new("bin");
+    tree.fail(&["install", "--prefix", "bin/tuff"], 1, "cannot write");
+    tree.fail(&["install", "--system", "--prefix", "x"], 2, "--prefix");
+}
