@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+mod binary;
 pub mod builder;
 pub mod cfg;
 pub mod eval;
@@ -13,11 +14,15 @@ mod function;
 mod op;
 pub mod passes;
 pub mod shader;
+mod text;
 mod types;
 pub mod unit;
+pub mod verify;
 
+pub use binary::DecodeError;
 pub use builder::Builder;
 pub use function::{Args, Block, BlockData, Edge, Function, Inst, Terminator, Value, Var};
 pub use op::{Effect, Level, Op, OpInfo, Pattern};
 pub use shader::{Shader, Stage};
+pub use text::ParseError;
 pub use types::{Elem, ElemSet, LANES, Type};

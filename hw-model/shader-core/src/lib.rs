@@ -1,3 +1,100 @@
-//! Runs the ISA: interpreter and translator.
+//! Runs routines of the ISA, on the reference interpreter or translated to the host's vector code.
+//!
+//! A routine is verified here, but its addresses are trusted: the microcode that made it has checked them.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
+
+mod frames;
+mod interpreter;
+mod memory;
+
+use std::ops::Range;
+
+pub use frames::Frames;
+use interpreter::Interpreted;
+use tuff_isa::{Function, verify};
+
+/// How routines are executed. Both give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Engine {
+    Translator,
+    Interpreter,
+}
+
+impl Engine {
+    /// Whether this host can use the engine, and if not, why.
+    pub fn check(self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    pub fn is_available(self) -> bool {
+        self.check().is_ok()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Invalid(#[from] verify::Error),
+    #[error("the translator needs an x86-64 CPU with AVX2, FMA, F16C, BMI1, BMI2, LZCNT and POPCNT")]
+    UnsupportedCpu,
+    #[error("executable memory was refused: {0}")]
+    ExecutableMemory(#[from] std::io::Error),
+    #[error("the routine needs more than 1 GiB of code, or of memory for one warp")]
+    TooLarge,
+}
+
+/// The routine was stopped: by its host, which knows why, or for want of memory for its frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Abort;
+
+/// What a running routine may ask for. A host may run other routines meanwhile, with other [`Frames`].
+pub trait Host {
+    fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort>;
+
+    /// Called once in [`POLL_INTERVAL`] `poll` instructions of one run.
+    fn poll(&mut self) -> Result<(), Abort>;
+}
+
+pub const POLL_INTERVAL: u32 = 1024;
+
+/// Code that is ready to run, on any number of threads at once.
+pub struct Routine(Interpreted);
+
+impl Routine {
+    pub fn new(function: Function, engine: Engine) -> Result<Routine, Error> {
+        engine.check()?;
+        verify::routine(&function)?;
+        Ok(Routine(Interpreted::new(function)))
+    }
+
+    /// Roughly the memory that it holds.
+    pub fn size_bytes(&self) -> usize {
+        self.0.size_bytes()
+    }
+
+    /// The machine code as text, if it was translated.
+    pub fn disassemble(&self) -> Option<String> {
+        None
+    }
+
+    /// The addresses of the machine code, if it was translated.
+    pub fn code_range(&self) -> Option<Range<usize>> {
+        None
+    }
+
+    /// Runs a group of `warps` warps in turn, each up to its next barrier, until all have returned.
+    ///
+    /// # Safety
+    /// With these arguments, every address that the routine reads or writes must be valid for that access.
+    pub unsafe fn run(
+        &self,
+        frames: &mut Frames,
+        warps: u32,
+        arguments: [u64; 4],
+        host: &mut dyn Host,
+    ) -> Result<(), Abort> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.0.run(frames, warps, arguments, host) }
+    }
+}

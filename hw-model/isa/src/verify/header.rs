@@ -1,0 +1,38 @@
+//! Holds a shader's header to the limits.
+
+use super::{Checked, require};
+use crate::shader::{SlotSet, limits, slot};
+use crate::{Shader, Stage};
+
+pub fn check(shader: &Shader) -> Checked {
+    let invocations =
+        shader.workgroup_size.iter().fold(1, |product: u32, &size| product.saturating_mul(size));
+    let sizes = [
+        ("bytes of private memory", shader.private_bytes, limits::PRIVATE_BYTES),
+        ("bytes of shared memory", shader.shared_bytes, limits::SHARED_BYTES),
+        ("bytes of scratch memory", shader.function.scratch_bytes, 0),
+        ("invocations in a workgroup", invocations, limits::WORKGROUP_INVOCATIONS),
+        ("output control points", shader.tess.output_vertices, limits::PATCH_VERTICES),
+        ("geometry output vertices", shader.geometry.max_vertices, limits::GEOMETRY_VERTICES),
+        ("geometry invocations", shader.geometry.invocations, limits::GEOMETRY_INVOCATIONS),
+    ];
+    for (what, size, limit) in sizes {
+        require!(size <= limit, "the shader has {size} {what}; the limit is {limit}");
+    }
+    require!(shader.stage != Stage::Compute || invocations != 0, "the workgroup is empty");
+    check_slots(shader.inputs.union(shader.outputs).union(shader.patch_outputs))?;
+    for capture in &shader.captures {
+        let is_in_range = usize::from(capture.stream.max(capture.buffer)) < limits::STREAMS;
+        require!(is_in_range && usize::from(capture.slot) < slot::COUNT, "{capture:?} is out of range");
+        let stride = shader.capture_strides[usize::from(capture.buffer)];
+        let fits = u64::from(capture.offset) + size_of::<u32>() as u64 <= stride.into();
+        require!(fits, "{capture:?} does not fit in a vertex of {stride} bytes");
+    }
+    Ok(())
+}
+
+fn check_slots(slots: SlotSet) -> Checked {
+    let last = slots.iter().last().unwrap_or(0);
+    require!(usize::from(last) < slot::COUNT, "slot {last} does not exist");
+    Ok(())
+}
