@@ -6,5 +6,6 @@ pub mod command;
 pub mod device;
 pub mod fault;
 pub mod memory;
+pub mod texel;
 
 pub use fault::Fault;

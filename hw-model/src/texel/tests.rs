@@ -1,0 +1,1 @@
+//! Conversions against the specification's formulas.
