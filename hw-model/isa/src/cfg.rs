@@ -107,6 +107,15 @@ impl Cfg {
         self.nodes[a.index()].subtree.contains(&self.nodes[b.index()].subtree.start)
     }
 
+    /// The reachable blocks, each followed by all that it dominates. Only back edges point backwards.
+    pub fn dominator_preorder(&self) -> Vec<Block> {
+        let mut order = self.order.clone();
+        for &block in &self.order {
+            order[self.nodes[block.index()].subtree.start as usize] = block;
+        }
+        order
+    }
+
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.position(to) <= self.position(from)
     }

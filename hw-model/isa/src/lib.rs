@@ -11,6 +11,7 @@ pub mod builder;
 pub mod cfg;
 pub mod eval;
 mod function;
+pub mod math;
 mod op;
 pub mod passes;
 pub mod shader;

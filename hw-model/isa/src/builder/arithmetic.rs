@@ -158,6 +158,14 @@ impl Builder {
         self.emit(Op::ReadLane, self.ty(a).elem.scalar(), &[a, lane], 0)
     }
 
+    /// A scalar as it is, or lane 0 of a vector.
+    pub fn first_lane(&mut self, a: Value) -> Value {
+        self.uniform(a).unwrap_or_else(|| {
+            let lane = self.int(0);
+            self.read_lane(a, lane)
+        })
+    }
+
     pub fn mask_bits(&mut self, mask: Value) -> Value {
         self.emit(Op::MaskBits, Elem::I32.scalar(), &[mask], 0)
     }

@@ -5,9 +5,15 @@
 
 mod arithmetic;
 mod control;
+mod copy;
+mod fold;
+mod fold_integer;
 mod memory;
+mod numbering;
 
 pub use arithmetic::Operand;
+pub(crate) use copy::{Options, rebuild};
+use numbering::Numbering;
 use rustc_hash::FxHashMap;
 
 use crate::{Args, Block, BlockData, Elem, Function, Inst, Op, Pattern, Terminator, Type, Value, Var};
@@ -16,12 +22,14 @@ pub struct Builder {
     function: Function,
     current: Block,
     constants: FxHashMap<(Type, u64), Value>,
+    /// Present while the optimiser rebuilds a function, when dominators are known.
+    numbering: Option<Numbering>,
 }
 
 impl Default for Builder {
     fn default() -> Builder {
         let function = Function { blocks: vec![BlockData::default()], ..Function::default() };
-        Builder { function, current: Block::ENTRY, constants: FxHashMap::default() }
+        Builder { function, current: Block::ENTRY, constants: FxHashMap::default(), numbering: None }
     }
 }
 
@@ -75,9 +83,15 @@ impl Builder {
         value
     }
 
-    /// Appends any instruction.
+    /// Appends any instruction, or gives a simpler value with the same bits.
     pub fn emit(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
         let mut args = Args::from_slice(args);
+        if op.is_commutative() && self.operand_rank(args[0]) > self.operand_rank(args[1]) {
+            args.swap(0, 1);
+        }
+        if let Some(value) = self.fold(op, ty, &args, imm) {
+            return if ty.is_vector { self.splat(value) } else { value };
+        }
         for (arg, pattern) in args.iter_mut().zip(op.info().operands) {
             let needs_vector = match pattern {
                 Pattern::Same | Pattern::Like(_) => ty.is_vector,
@@ -87,9 +101,29 @@ impl Builder {
                 *arg = self.splat(*arg);
             }
         }
-        let value = self.define(Inst { op, ty, args, imm });
-        self.function.blocks[self.current.index()].body.push(value);
+        self.append(Inst { op, ty, args, imm })
+    }
+
+    /// Orders the operands of commutative instructions: by age, with constants last.
+    fn operand_rank(&self, value: Value) -> (bool, Value) {
+        (self.known(value).is_some(), value)
+    }
+
+    fn append(&mut self, inst: Inst) -> Value {
+        let block = match self.numbering.as_mut().map(|numbering| numbering.place(&self.function, &inst)) {
+            Some(numbering::Place::Known(value)) => return value,
+            Some(numbering::Place::Into(block)) => block,
+            None => self.current,
+        };
+        let value = self.define(inst);
+        self.function.blocks[block.index()].body.push(value);
         value
+    }
+
+    /// Appends a unit instruction, and gives its first `count` results.
+    pub fn emit_parts(&mut self, op: Op, ty: Type, args: &[Value], imm: u64, count: usize) -> Args {
+        let first = self.emit(op, ty, args, imm);
+        (0..count).map(|k| if k == 0 { first } else { self.emit(Op::Part, ty, &[first], k as u64) }).collect()
     }
 
     /// Appends a lanewise instruction, which is a vector if any operand is.
@@ -104,7 +138,12 @@ impl Builder {
         match self.known(value) {
             _ if ty.is_vector => value,
             Some(bits) => self.constant(ty.elem.vector(), bits),
-            None => self.emit(Op::Splat, ty.elem.vector(), &[value], 0),
+            None => self.append(Inst {
+                op: Op::Splat,
+                ty: ty.elem.vector(),
+                args: Args::from_slice(&[value]),
+                imm: 0,
+            }),
         }
     }
 
@@ -143,11 +182,17 @@ impl Builder {
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let value = self.define(Inst { op: Op::Param, ty, args: Args::new(), imm: 0 });
         self.function.blocks[block.index()].params.push(value);
+        if let Some(numbering) = &mut self.numbering {
+            numbering.set_home(value, block);
+        }
         value
     }
 
     pub fn switch_to(&mut self, block: Block) {
         self.current = block;
+        if let Some(numbering) = &mut self.numbering {
+            numbering.enter(block, self.function.insts.len());
+        }
     }
 
     /// Marks the current block, and so all that it dominates, as seldom run.
