@@ -7,5 +7,6 @@ pub mod device;
 pub mod fault;
 pub mod memory;
 pub mod texel;
+pub mod texture;
 
 pub use fault::Fault;

@@ -1,0 +1,103 @@
+//! The arithmetic of filtering, on floats or on packed 16-bit channels.
+//!
+//! A weight is the low byte of an i32, in 256ths. A weight of zero always gives the first operand's own bits, so a
+//! warp may skip a blend that none of its lanes needs.
+
+use tuff_isa::{Builder, Elem, Value};
+use tuff_spec::Format;
+use tuff_spec::format::Numeric;
+use tuff_spec::limits::SUB_TEXEL_BITS;
+
+use crate::texel;
+
+pub const WEIGHT_ONE: u32 = 1 << SUB_TEXEL_BITS;
+const NO_BYTE: u8 = u8::MAX;
+const BOTH_HALVES: u32 = 0x0001_0001;
+const _: () = assert!(SUB_TEXEL_BITS == u8::BITS, "the packed filter multiplies bytes by bytes");
+
+/// A colour that is being filtered: four channels; or, packed, the even and the odd bytes of a texel in 8.8 fixed
+/// point.
+pub type Color = Vec<Value>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    Packed,
+    /// On floats that are known to be finite.
+    Finite,
+    Float,
+}
+
+impl Arithmetic {
+    /// `is_plain` says that a linear filter reads nothing but texels as they are stored.
+    pub fn new(format: Format, is_plain: bool, compares: bool) -> Arithmetic {
+        let info = format.info();
+        let has_bytes = info.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
+        match info.numeric {
+            _ if compares => Arithmetic::Finite,
+            Numeric::Unorm if has_bytes && is_plain => Arithmetic::Packed,
+            Numeric::Sfloat | Numeric::Ufloat | Numeric::Uint | Numeric::Sint => Arithmetic::Float,
+            _ => Arithmetic::Finite,
+        }
+    }
+
+    pub fn blend(self, b: &mut Builder, from: &[Value], to: &[Value], weight: Value) -> Color {
+        let pairs = from.iter().copied().zip(to.iter().copied());
+        if self == Arithmetic::Packed {
+            let weight = b.swizzle_bytes(weight, [NO_BYTE, 0, NO_BYTE, 0]);
+            return pairs.map(|(from, to)| blend_packed(b, from, to, weight)).collect();
+        }
+        let steps = b.and(weight, WEIGHT_ONE - 1);
+        let (is_weightless, steps) = (b.ieq(steps, 0), b.stof(steps, Elem::F32));
+        let weight = b.fmul(steps, 1.0 / WEIGHT_ONE as f32);
+        let complement = b.fsub(1.0, weight);
+        let blend = |(from, to)| {
+            if from == to {
+                return from;
+            }
+            if self == Arithmetic::Finite {
+                let difference = b.fsub(to, from);
+                return b.fma(difference, weight, from);
+            }
+            // This form cannot overflow, but an infinity times zero would still spoil it.
+            let kept = b.fmul(from, complement);
+            let blended = b.fma(to, weight, kept);
+            b.select(is_weightless, from, blended)
+        };
+        pairs.map(blend).collect()
+    }
+
+    pub fn channels(self, b: &mut Builder, format: Format, color: &[Value]) -> [Value; 4] {
+        std::array::from_fn(|index| {
+            let channel = format.info().channels[index];
+            if self != Arithmetic::Packed {
+                return color[index];
+            } else if channel.bits == 0 {
+                return texel::unit_channel(b, format, index == 3);
+            }
+            let halves = color[usize::from(channel.shift / 8 % 2)];
+            let fixed = if channel.shift < 16 { b.and(halves, 0xffff) } else { b.lshr(halves, 16) };
+            let value = b.stof(fixed, Elem::F32);
+            b.fmul(value, 1.0 / (255 * WEIGHT_ONE) as f32)
+        })
+    }
+}
+
+/// Blends two texels of bytes, exactly, into a packed colour.
+pub fn blend_bytes(b: &mut Builder, texels: [Value; 2], weight: Value) -> Color {
+    let weight = b.swizzle_bytes(weight, [0, NO_BYTE, 0, NO_BYTE]);
+    let complement = b.psub16(WEIGHT_ONE * BOTH_HALVES, weight);
+    let even = texels.map(|texel| b.and(texel, 0xff * BOTH_HALVES));
+    let odd = texels.map(|texel| b.pshr16(texel, 8));
+    let blend = |[from, to]: [Value; 2]| {
+        let (kept, added) = (b.pmul16(from, complement), b.pmul16(to, weight));
+        b.padd16(kept, added)
+    };
+    [even, odd].map(blend).to_vec()
+}
+
+/// `weight` is a 16-bit fraction in each half. Equal operands come out unchanged.
+fn blend_packed(b: &mut Builder, from: Value, to: Value, weight: Value) -> Value {
+    let (removed, added) = (b.pmulhi16(from, weight), b.pmulhi16(to, weight));
+    let kept = b.psub16(from, removed);
+    b.padd16(kept, added)
+}

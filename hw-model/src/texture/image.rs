@@ -1,0 +1,171 @@
+//! Checks image descriptors, and splits them into key and data.
+
+use bytemuck::{Pod, Zeroable};
+use tuff_isa::LANES;
+use tuff_isa::shader::{Dimension, Resource};
+use tuff_spec::Format;
+use tuff_spec::descriptor::{ImageDescriptor, Swizzle};
+use tuff_spec::layout::Surface;
+use tuff_spec::limits::{IMAGE_SIDE, RESOURCE_BYTES, TEXEL_BUFFER_ELEMENTS};
+
+use super::cube::FACES;
+use super::lod::LOD_ONE;
+use crate::Fault;
+use crate::memory::{AddressSpace, Span};
+
+/// What microcode is specialised on. The default is a null descriptor, which reads zero and drops writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ImageKey {
+    pub(super) format: Format,
+    pub(super) swizzle: [Swizzle; 4],
+    pub(super) is_mipmapped: bool,
+}
+
+/// One word for each level of a view: two vectors.
+pub(super) type LevelTable = [u32; 2 * LANES];
+
+/// What microcode reads about a view. Sizes are in texels, and those of the view's first level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct ImageData {
+    /// The host address of the first layer of the first level.
+    pub(super) base: u64,
+    pub(super) size: [u32; 3],
+    /// The size less one.
+    pub(super) last: [u32; 3],
+    pub(super) extent: [f32; 3],
+    pub(super) layers: u32,
+    /// The greatest array coordinate: of a layer, or of a whole cube.
+    pub(super) last_element: f32,
+    pub(super) levels: u32,
+    /// The last level, in the unit of levels of detail.
+    pub(super) last_lod: f32,
+    pub(super) samples: u32,
+    pub(super) sample_pitch: u32,
+    /// With the low half of a block's address, names that block in the block cache.
+    pub(super) block_tag: u32,
+    /// Width, width, height, height for each quad.
+    pub(super) quad_extent: [f32; LANES],
+    pub(super) offsets: LevelTable,
+    pub(super) row_pitches: LevelTable,
+    pub(super) layer_pitches: LevelTable,
+}
+
+impl ImageData {
+    fn new(span: Span, format: Format, size: [u32; 3]) -> ImageData {
+        let extent = size.map(|side| side as f32);
+        ImageData {
+            base: span.host_address(),
+            size,
+            last: size.map(|side| side.saturating_sub(1)),
+            extent,
+            layers: 1,
+            levels: 1,
+            samples: 1,
+            block_tag: super::blocks::image_tag(span.host_address(), format),
+            quad_extent: std::array::from_fn(|lane| extent[lane / 2 % 2]),
+            ..ImageData::default()
+        }
+    }
+
+    /// `surface` must lie within [`RESOURCE_BYTES`] of the base.
+    fn set_level(&mut self, level: usize, offset: u64, surface: &Surface) {
+        self.offsets[level] = offset as u32;
+        self.row_pitches[level] = surface.row_pitch as u32;
+        self.layer_pitches[level] = surface.layer_pitch as u32;
+        self.levels = level as u32 + 1;
+        self.last_lod = level as f32 * LOD_ONE;
+    }
+}
+
+fn malformed(cause: &str, descriptor: &impl std::fmt::Debug) -> Fault {
+    Fault::MalformedPacket(format!("{cause}: {descriptor:?}"))
+}
+
+/// Checks that all that `resource` can address through `descriptor` is mapped.
+pub fn bind_image(
+    descriptor: &ImageDescriptor,
+    resource: &Resource,
+    space: &AddressSpace,
+) -> Result<(ImageKey, ImageData), Fault> {
+    let ImageDescriptor { format, swizzle, layout, layers, .. } = *descriptor;
+    let is_cube = u32::from(layers) >= FACES && layout.extent[0] == layout.extent[1];
+    // A binding that a shader names but does not reach may hold any view.
+    if format.is_none() || resource.dimension == Dimension::Cube && !is_cube {
+        return Ok(Default::default());
+    }
+    let data = match resource.dimension {
+        Dimension::Buffer => bind_texel_buffer(descriptor, space)?,
+        dimension => bind_view(descriptor, dimension, space)?,
+    };
+    if format.bytes() == 4 && !data.base.is_multiple_of(4) {
+        return Err(malformed("a view of 32-bit texels is misaligned", descriptor));
+    }
+    Ok((ImageKey { format, swizzle, is_mipmapped: data.levels > 1 }, data))
+}
+
+fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &AddressSpace) -> Result<ImageData, Fault> {
+    let (format, texels) = (descriptor.format, descriptor.layout.extent[0]);
+    if texels > TEXEL_BUFFER_ELEMENTS || format.block_side() != 1 {
+        return Err(malformed("a texel buffer is too long or compressed", descriptor));
+    }
+    let span = space.span(descriptor.address, u64::from(texels) * u64::from(format.bytes()))?;
+    Ok(ImageData::new(span, format, [texels, 1, 1]))
+}
+
+fn bind_view(
+    descriptor: &ImageDescriptor,
+    dimension: Dimension,
+    space: &AddressSpace,
+) -> Result<ImageData, Fault> {
+    let ImageDescriptor { layout, format, first_level, .. } = *descriptor;
+    if !layout.is_within_limits() {
+        return Err(malformed("an image exceeds the limits", descriptor));
+    }
+    if format.bytes() != layout.format.bytes() || format.block_side() > layout.format.block_side() {
+        return Err(malformed("a view's format does not match its image's", descriptor));
+    }
+    let mut size = layout.level_extent(first_level);
+    let texels_per_block = layout.format.block_side() / format.block_side();
+    size[..2].iter_mut().for_each(|side| *side = side.div_ceil(texels_per_block));
+    // Sizes in blocks do not halve from level to level, so Vulkan gives a view of blocks one level.
+    let levels = usize::from(if texels_per_block == 1 { descriptor.levels } else { 1 });
+    let (first_layer, layers) = match dimension {
+        Dimension::D3 => (0, 1),
+        _ => (u32::from(descriptor.first_layer), u32::from(descriptor.layers)),
+    };
+    let outside = || malformed("a view's levels or layers lie outside its image", descriptor);
+    let surfaces = || layout.surfaces(0).skip(first_level.into()).take(levels);
+    let start_of = |surface: &Surface| surface.layers(first_layer, layers).address;
+    let first = surfaces().next().ok_or_else(outside)?;
+    let view = space.span(descriptor.address, layout.size())?.tail(start_of(&first)).ok_or_else(outside)?;
+    let elements = if dimension == Dimension::Cube { layers / FACES } else { layers };
+    let mut data = ImageData {
+        layers,
+        last_element: elements.checked_sub(1).ok_or_else(outside)? as f32,
+        samples: layout.samples.into(),
+        sample_pitch: first.sample_pitch as u32,
+        ..ImageData::new(view, format, size)
+    };
+    for (level, surface) in surfaces().enumerate() {
+        if first_layer + layers > surface.extent[2] || level > 0 && layout.samples > 1 {
+            return Err(outside());
+        }
+        data.set_level(level, start_of(&surface) - start_of(&first), &surface);
+    }
+    Ok(data)
+}
+
+/// A view of a surface of `size` texels as a 3D image of one level. `span` must hold the surface.
+pub fn bind_surface(surface: &Surface, size: [u32; 2], span: Span) -> Result<(ImageKey, ImageData), Fault> {
+    let format = surface.format;
+    let size = [size[0], size[1], surface.extent[2]];
+    let fits = |axis: usize| size[axis].div_ceil(format.block_side()) <= surface.extent[axis];
+    let is_held = surface.size().is_some_and(|bytes| (1..=span.len().min(RESOURCE_BYTES)).contains(&bytes));
+    if !(is_held && fits(0) && fits(1) && size.iter().all(|side| (1..=IMAGE_SIDE).contains(side))) {
+        return Err(malformed("a surface is empty or too large to sample", surface));
+    }
+    let mut data = ImageData::new(span, format, size);
+    data.set_level(0, 0, surface);
+    Ok((ImageKey { format, ..ImageKey::default() }, data))
+}

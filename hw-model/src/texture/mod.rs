@@ -1,0 +1,99 @@
+//! The texture unit: sampling, fetches, storage access and queries, as microcode specialised on descriptors.
+//!
+//! Binding checks a descriptor and splits it into a key, on which code is specialised, and data, which that code
+//! reads. Every texel index is then forced into range, so no coordinate in any lane can leave the image.
+
+mod address;
+mod blocks;
+mod cube;
+mod direct;
+mod filter;
+mod footprint;
+mod image;
+mod lod;
+mod sample;
+mod sampler;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub use blocks::{DECODE_SERVICE, Unit};
+pub use image::{ImageData, ImageKey, bind_image, bind_surface};
+use sample::Sampling;
+pub use sampler::{SamplerData, SamplerKey, bind_sampler};
+use tuff_isa::shader::{Dimension, Resource};
+use tuff_isa::unit::{TextureAccess, TextureArgs, TextureOp};
+use tuff_isa::{Builder, Elem, Value};
+use view::View;
+
+use crate::texel;
+
+/// All that one texture instruction's microcode depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub access: TextureAccess,
+    /// The image's resource, as it was given to [`bind_image`].
+    pub resource: Resource,
+    pub image: ImageKey,
+    pub sampler: SamplerKey,
+}
+
+/// Scalar pointers to the [`ImageData`] and [`SamplerData`] that came with the keys, and to the worker's [`Unit`].
+#[derive(Clone, Copy, Debug)]
+pub struct Pointers {
+    pub image: Value,
+    pub sampler: Value,
+    pub unit: Value,
+}
+
+impl Site {
+    /// Whether its microcode is short enough to be worth inlining.
+    pub fn is_small(&self) -> bool {
+        let is_plain = self.image.format.info().compression.is_none();
+        match self.access.op {
+            TextureOp::Sample | TextureOp::Gather => {
+                let is_flat = !matches!(self.resource.dimension, Dimension::D3 | Dimension::Cube);
+                is_plain && is_flat && !self.sampler.is_anisotropic
+            }
+            TextureOp::Fetch => is_plain,
+            _ => true,
+        }
+    }
+}
+
+/// Builds a texture instruction. Its results are vectors of f32 or i32.
+pub fn emit(b: &mut Builder, site: &Site, args: &TextureArgs, pointers: &Pointers) -> [Value; 4] {
+    let zero = b.constant(Elem::I32.vector(), 0);
+    let view = View::new(site, pointers);
+    let is_buffer = site.resource.dimension == Dimension::Buffer;
+    let results = match site.access.op {
+        _ if site.image.format.is_none() => Vec::new(),
+        TextureOp::Sample | TextureOp::Gather | TextureOp::QueryLod if is_buffer => Vec::new(),
+        TextureOp::Sample => Sampling::new(b, site, args, pointers).sample(b).to_vec(),
+        TextureOp::Gather => Sampling::new(b, site, args, pointers).gather(b).to_vec(),
+        TextureOp::QueryLod => Sampling::new(b, site, args, pointers).query_lod(b).to_vec(),
+        TextureOp::Fetch => direct::fetch(b, &view, args).to_vec(),
+        TextureOp::QuerySize => direct::query_size(b, &view, args),
+        TextureOp::QueryLevels => vec![view.levels(b)],
+        TextureOp::QuerySamples => vec![view.samples(b)],
+        TextureOp::Atomic => direct::atomic(b, &view, site.access.atomic, args).into_iter().collect(),
+        TextureOp::Store => {
+            direct::store(b, &view, args);
+            Vec::new()
+        }
+    };
+    std::array::from_fn(|index| results.get(index).map_or(zero, |&value| b.splat(value)))
+}
+
+fn as_float(b: &mut Builder, value: Value) -> Value {
+    texel::reinterpret(b, value, Elem::F32)
+}
+
+fn as_int(b: &mut Builder, value: Value) -> Value {
+    texel::reinterpret(b, value, Elem::I32)
+}
+
+/// An operand, unless it is known to be zero.
+fn nonzero(b: &Builder, value: Value) -> Option<Value> {
+    (b.known(value) != Some(0)).then_some(value)
+}

@@ -1,0 +1,56 @@
+//! Splits sampler descriptors into key and data.
+
+use bytemuck::{Pod, Zeroable};
+use tuff_spec::descriptor::{AddressMode, Filter, SamplerDescriptor};
+use tuff_spec::limits::{ANISOTROPY, LOD_BIAS};
+use tuff_spec::state::CompareOp;
+
+use super::lod::LOD_ONE;
+
+/// What microcode is specialised on. A choice that the range of the level of detail rules out is left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SamplerKey {
+    pub(super) mag_filter: Filter,
+    pub(super) min_filter: Filter,
+    /// `None` if only the first level is ever read.
+    pub(super) mip_filter: Option<Filter>,
+    pub(super) address_modes: [AddressMode; 3],
+    pub(super) compare: CompareOp,
+    pub(super) is_unnormalized: bool,
+    pub(super) is_anisotropic: bool,
+}
+
+/// What microcode reads about a sampler. Levels of detail count [`LOD_ONE`] to a level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct SamplerData {
+    pub(super) lod_bias: f32,
+    pub(super) min_lod: f32,
+    pub(super) max_lod: f32,
+    pub(super) max_anisotropy_squared: f32,
+    pub(super) border: [u32; 4],
+}
+
+/// Any descriptor is safe to sample with, so none is refused.
+pub fn bind_sampler(descriptor: &SamplerDescriptor) -> (SamplerKey, SamplerData) {
+    let SamplerDescriptor { mag_filter, min_filter, mip_filter, min_lod, max_lod, .. } = *descriptor;
+    let first_level_ends = if mip_filter == Filter::Nearest { 0.5 } else { 0.0 };
+    let key = SamplerKey {
+        mag_filter: if min_lod > 0.0 { min_filter } else { mag_filter },
+        min_filter: if max_lod > 0.0 { min_filter } else { mag_filter },
+        mip_filter: (max_lod > first_level_ends).then_some(mip_filter),
+        address_modes: descriptor.address_modes,
+        compare: descriptor.compare,
+        is_unnormalized: descriptor.is_unnormalized,
+        is_anisotropic: descriptor.max_anisotropy > 1.0,
+    };
+    let anisotropy = descriptor.max_anisotropy.clamp(1.0, ANISOTROPY.into());
+    let data = SamplerData {
+        lod_bias: descriptor.lod_bias.clamp(-LOD_BIAS, LOD_BIAS) * LOD_ONE,
+        min_lod: min_lod * LOD_ONE,
+        max_lod: max_lod * LOD_ONE,
+        max_anisotropy_squared: anisotropy * anisotropy,
+        border: descriptor.border,
+    };
+    (key, data)
+}

@@ -1,0 +1,1 @@
+//! The texture unit against closed forms.

@@ -1,0 +1,215 @@
+//! Microcode that finds a view's levels and reads their texels.
+
+use std::mem::offset_of;
+
+use tuff_isa::shader::{Dimension, Resource};
+use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
+use tuff_spec::Format;
+use tuff_spec::descriptor::Swizzle;
+use tuff_spec::format::Compression;
+
+use super::{ImageData, ImageKey, Pointers, Site, blocks};
+use crate::texel;
+
+const WORD: usize = size_of::<u32>();
+
+pub struct View {
+    pub key: ImageKey,
+    pub resource: Resource,
+    data: Value,
+    unit: Value,
+}
+
+/// A level's length along one axis.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub size: Value,
+    pub last: Value,
+    /// The size as a float.
+    pub extent: Value,
+}
+
+/// The level that each lane reads.
+pub struct Level {
+    pub sides: Vec<Side>,
+    offset: Value,
+    row_pitch: Value,
+    layer_pitch: Value,
+}
+
+/// A texel of a level, whose indices are in range.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub x: Value,
+    pub y: Value,
+    /// The layer or depth slice.
+    pub z: Value,
+}
+
+impl View {
+    pub fn new(site: &Site, pointers: &Pointers) -> View {
+        View { key: site.image, resource: site.resource, data: pointers.image, unit: pointers.unit }
+    }
+
+    /// How many axes a level has.
+    pub fn axes(&self) -> usize {
+        match self.resource.dimension {
+            Dimension::D1 | Dimension::Buffer => 1,
+            Dimension::D2 | Dimension::Cube => 2,
+            Dimension::D3 => 3,
+        }
+    }
+
+    /// The format of the texels that [`View::read`] gives.
+    pub fn texel_format(&self) -> Format {
+        blocks::decoded_format(self.key.format)
+    }
+
+    pub fn load(&self, b: &mut Builder, ty: Type, field: usize) -> Value {
+        b.load_const(ty, self.data, field)
+    }
+
+    fn word(&self, b: &mut Builder, field: usize) -> Value {
+        self.load(b, Elem::I32.scalar(), field)
+    }
+
+    pub fn base(&self, b: &mut Builder) -> Value {
+        self.load(b, Type::POINTER, offset_of!(ImageData, base))
+    }
+
+    pub fn layers(&self, b: &mut Builder) -> Value {
+        self.word(b, offset_of!(ImageData, layers))
+    }
+
+    pub fn levels(&self, b: &mut Builder) -> Value {
+        if self.key.is_mipmapped { self.word(b, offset_of!(ImageData, levels)) } else { b.int(1) }
+    }
+
+    pub fn samples(&self, b: &mut Builder) -> Value {
+        self.word(b, offset_of!(ImageData, samples))
+    }
+
+    pub fn first_level(&self, b: &mut Builder) -> Level {
+        let side = |axis| Side {
+            size: self.word(b, offset_of!(ImageData, size) + WORD * axis),
+            last: self.word(b, offset_of!(ImageData, last) + WORD * axis),
+            extent: self.load(b, Elem::F32.scalar(), offset_of!(ImageData, extent) + WORD * axis),
+        };
+        Level {
+            sides: (0..self.axes()).map(side).collect(),
+            offset: b.int(0),
+            row_pitch: self.word(b, offset_of!(ImageData, row_pitches)),
+            layer_pitch: self.word(b, offset_of!(ImageData, layer_pitches)),
+        }
+    }
+
+    /// `index` must be a level of the view in every lane.
+    pub fn level(&self, b: &mut Builder, index: Value) -> Level {
+        let first = self.first_level(b);
+        if !self.key.is_mipmapped || b.known(index) == Some(0) {
+            return first;
+        }
+        let index = b.uniform(index).unwrap_or(index);
+        let side = |first: &Side| {
+            let halved = b.lshr(first.size, index);
+            let size = b.smax(halved, 1);
+            Side { size, last: b.isub(size, 1), extent: b.stof(size, Elem::F32) }
+        };
+        Level {
+            sides: first.sides.iter().map(side).collect(),
+            offset: self.look_up(b, offset_of!(ImageData, offsets), index),
+            row_pitch: self.look_up(b, offset_of!(ImageData, row_pitches), index),
+            layer_pitch: self.look_up(b, offset_of!(ImageData, layer_pitches), index),
+        }
+    }
+
+    fn look_up(&self, b: &mut Builder, table: usize, level: Value) -> Value {
+        if !b.ty(level).is_vector {
+            let bytes = b.imul(level, WORD as u32);
+            let entry = b.advance(self.data, bytes);
+            return b.load_const(Elem::I32.scalar(), entry, table);
+        }
+        let [low, high] = [table, table + WORD * LANES].map(|half| {
+            let entries = self.load(b, Elem::I32.vector(), half);
+            b.permute(entries, level)
+        });
+        let is_low = b.slt(level, LANES as u32);
+        b.select(is_low, low, high)
+    }
+
+    /// The same level, seen at one of its samples.
+    pub fn at_sample(&self, b: &mut Builder, level: Level, sample: Value) -> Level {
+        let pitch = self.word(b, offset_of!(ImageData, sample_pitch));
+        Level { offset: multiply_add(b, sample, pitch, level.offset), ..level }
+    }
+
+    /// Bytes from the base to the block at `position`, which counts blocks.
+    pub fn offset(&self, b: &mut Builder, level: &Level, position: Position) -> Value {
+        let slice = multiply_add(b, position.z, level.layer_pitch, level.offset);
+        let row = multiply_add(b, position.y, level.row_pitch, slice);
+        let bytes = b.int(self.key.format.bytes() as i32);
+        let offset = multiply_add(b, position.x, bytes, row);
+        b.splat(offset)
+    }
+
+    /// An image's texel; bits past its end are unspecified.
+    pub fn read(&self, b: &mut Builder, level: &Level, position: Position) -> Args {
+        let (format, base) = (self.key.format, self.base(b));
+        if format.block_side() == 1 {
+            let (offset, all) = (self.offset(b, level, position), b.mask(true));
+            let whole_words = if format.bytes() < 4 { Format::R32_UINT } else { format };
+            return texel::gather(b, whole_words, base, offset, all);
+        }
+        let [x, y] = [position.x, position.y].map(|index| b.lshr(index, blocks::SIDE.ilog2()));
+        let [column, row] = [position.x, position.y].map(|index| b.and(index, blocks::SIDE - 1));
+        let side = b.int(blocks::SIDE as i32);
+        let request = blocks::Lookup {
+            format,
+            base,
+            image_tag: self.word(b, offset_of!(ImageData, block_tag)),
+            offset: self.offset(b, level, Position { x, y, ..position }),
+            texel: multiply_add(b, row, side, column),
+        };
+        blocks::read(b, self.unit, &request)
+    }
+
+    /// Whether [`View::read_pair`] works.
+    pub fn has_pairs(&self) -> bool {
+        matches!(self.key.format.bytes(), 1 | 2 | 4)
+    }
+
+    /// A texel and the one after it in memory, in one access. An image's tail bytes cover the last texel's pair.
+    pub fn read_pair(&self, b: &mut Builder, level: &Level, position: Position) -> [Value; 2] {
+        let (base, offset, all) = (self.base(b), self.offset(b, level, position), b.mask(true));
+        let bytes = self.key.format.bytes();
+        if bytes == 4 {
+            let pair = texel::gather(b, Format::R32G32_UINT, base, offset, all);
+            return [pair[0], pair[1]];
+        }
+        let word = b.gather(Elem::I32, base, offset, 0, all);
+        [word, b.lshr(word, 8 * bytes)]
+    }
+
+    /// What the shader sees of a texel's colour.
+    pub fn swizzle(&self, b: &mut Builder, mut color: [Value; 4]) -> [Value; 4] {
+        let format = self.key.format;
+        let [zero, one] = [false, true].map(|is_one| texel::unit_channel(b, format, is_one));
+        if format.info().compression == Some(Compression::Bc1Opaque) {
+            color[3] = one;
+        }
+        std::array::from_fn(|index| match self.key.swizzle[index] {
+            Swizzle::Identity => color[index],
+            Swizzle::Zero => zero,
+            Swizzle::One => one,
+            Swizzle::R => color[0],
+            Swizzle::G => color[1],
+            Swizzle::B => color[2],
+            Swizzle::A => color[3],
+        })
+    }
+}
+
+pub fn multiply_add(b: &mut Builder, index: Value, pitch: Value, start: Value) -> Value {
+    let product = b.imul(index, pitch);
+    b.iadd(product, start)
+}
