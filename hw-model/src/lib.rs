@@ -3,6 +3,7 @@
 //! This crate is internal to Tuff and offers no stable Rust API.
 
 pub mod command;
+pub mod copy;
 pub mod device;
 pub mod fault;
 pub mod memory;

@@ -7,6 +7,7 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
+use tuff_shader_core::{Abort, Host};
 use tuff_spec::format::{Compression, Numeric};
 use tuff_spec::{Format, Wire};
 
@@ -82,6 +83,18 @@ impl Unit {
                 answer[lane] = plane[slot][miss.texels[lane] as usize % TEXELS];
             }
         }
+    }
+}
+
+/// The host of routines that are short, and use no service but this one.
+impl Host for Unit {
+    fn call(&mut self, _service: u32, argument: u64) -> Result<u64, Abort> {
+        self.service(argument);
+        Ok(0)
+    }
+
+    fn poll(&mut self) -> Result<(), Abort> {
+        Ok(())
     }
 }
 

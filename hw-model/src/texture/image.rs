@@ -156,7 +156,7 @@ fn bind_view(
     Ok(data)
 }
 
-/// A view of a surface of `size` texels as a 3D image of one level. `span` must hold the surface.
+/// A view of a surface of `size` texels as a 3D image or a 2D array, of one level. `span` must hold the surface.
 pub fn bind_surface(surface: &Surface, size: [u32; 2], span: Span) -> Result<(ImageKey, ImageData), Fault> {
     let format = surface.format;
     let size = [size[0], size[1], surface.extent[2]];
@@ -165,7 +165,8 @@ pub fn bind_surface(surface: &Surface, size: [u32; 2], span: Span) -> Result<(Im
     if !(is_held && fits(0) && fits(1) && size.iter().all(|side| (1..=IMAGE_SIDE).contains(side))) {
         return Err(malformed("a surface is empty or too large to sample", surface));
     }
-    let mut data = ImageData::new(span, format, size);
+    let last_element = (size[2] - 1) as f32;
+    let mut data = ImageData { layers: size[2], last_element, ..ImageData::new(span, format, size) };
     data.set_level(0, 0, surface);
     Ok((ImageKey { format, ..ImageKey::default() }, data))
 }

@@ -85,6 +85,23 @@ pub fn emit(b: &mut Builder, site: &Site, args: &TextureArgs, pointers: &Pointer
     std::array::from_fn(|index| results.get(index).map_or(zero, |&value| b.splat(value)))
 }
 
+/// Operands that are all zero, in every lane.
+pub fn plain_args(b: &mut Builder) -> TextureArgs {
+    let (index, zero) = (b.int(0), b.constant(Elem::I32.vector(), 0));
+    TextureArgs {
+        mask: b.mask(true),
+        image_index: index,
+        sampler_index: index,
+        coords: [zero; 3],
+        layer: zero,
+        lod: zero,
+        min_lod: zero,
+        reference: zero,
+        offsets: [zero; 3],
+        data: [zero; 6],
+    }
+}
+
 fn as_float(b: &mut Builder, value: Value) -> Value {
     texel::reinterpret(b, value, Elem::F32)
 }
