@@ -1,3 +1,27 @@
-//! The user-mode driver: Tuff's Vulkan ICD.
+//! The user-mode driver: the library that the Vulkan loader opens.
 //!
-//! This crate is internal to Tuff and offers no stable Rust API.
+//! [`dispatch`] lists the commands and [`abi`] converts their arguments; the rest is safe Rust that makes objects
+//! and writes the descriptors and packets of `tuff_spec`. It checks what would otherwise crash the driver, and
+//! leaves the rest of valid usage to the application. The GPU checks again whatever reaches it.
+//!
+//! This crate offers no Rust API: its only exports are the loader's `vk_icd*` functions.
+
+mod abi;
+mod command;
+mod debug;
+mod descriptor;
+mod device;
+mod dispatch;
+mod error;
+mod extensions;
+mod gpu;
+mod instance;
+mod physical;
+mod pipeline;
+mod pool;
+mod query;
+mod queue;
+mod render_pass;
+mod resource;
+mod sync;
+mod translate;

@@ -1,0 +1,87 @@
+//! Conversions from C parameters and members, chosen by the type that the receiver asks for.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::mem::MaybeUninit;
+
+use super::{Chained, Enumeration, In};
+use crate::error::{Error, Result};
+
+pub trait FromRaw<Raw>: Sized {
+    /// # Safety
+    /// `raw` came from the application, under the premise of [`crate::abi`], and the result does not outlive the call.
+    unsafe fn from_raw(raw: Raw) -> Result<Self>;
+}
+
+pub(super) fn not_null<T>(value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| Error::misuse("is null"))
+}
+
+/// An element count or a size in bytes.
+pub trait Count: Copy {
+    fn get(self) -> usize;
+}
+
+macro_rules! counts {
+    ($($ty:ty),*) => {$(
+        impl Count for $ty {
+            fn get(self) -> usize { self as usize }
+        }
+    )*};
+}
+counts!(u32, u64, usize);
+
+/// Declares conversions, each of which reads as `[generics] raw: RawType => RustType { body }`.
+macro_rules! conversions {
+    ($([$($generics:tt)*] $raw:tt: $from:ty => $to:ty $body:block)*) => {$(
+        impl<$($generics)*> $crate::abi::FromRaw<$from> for $to {
+            #[inline]
+            unsafe fn from_raw($raw: $from) -> $crate::error::Result<Self> {
+                // SAFETY: the caller promises that pointers and handles are null or valid, with their counts.
+                unsafe { $body }
+            }
+        }
+    )*};
+}
+pub(super) use conversions;
+
+impl<T: Copy> FromRaw<T> for T {
+    unsafe fn from_raw(raw: T) -> Result<T> {
+        Ok(raw)
+    }
+}
+
+// `In` and `Chained` are transparent wrappers, which is what the casts rely on.
+conversions! {
+    [T] pointer: *const T => &T { not_null(pointer.as_ref()) }
+    [T] pointer: *const T => Option<&T> { Ok(pointer.as_ref()) }
+    [T] pointer: *const T => &In<T> { not_null(pointer.cast::<In<T>>().as_ref()) }
+    [T] pointer: *const T => Option<&In<T>> { Ok(pointer.cast::<In<T>>().as_ref()) }
+    [T] pointer: *mut T => &mut MaybeUninit<T> { not_null(pointer.cast::<MaybeUninit<T>>().as_mut()) }
+    [T] pointer: *mut T => &mut Chained<T> { not_null(pointer.cast::<Chained<T>>().as_mut()) }
+    [] text: *const c_char => Option<&CStr> { Ok((!text.is_null()).then(|| CStr::from_ptr(text))) }
+    [] text: *const c_char => &CStr { not_null(Option::<&CStr>::from_raw(text)?) }
+
+    [T, N: Count] (first, count): (*const T, N) => Option<&[T]> {
+        Ok((!first.is_null()).then(|| std::slice::from_raw_parts(first, count.get())))
+    }
+    [T, N: Count] (first, count): (*const T, N) => &[T] {
+        if count.get() == 0 { Ok(&[]) } else { not_null(Option::<&[T]>::from_raw((first, count))?) }
+    }
+    [T, N: Count] (first, count): (*const T, N) => Option<&[In<T>]> {
+        FromRaw::from_raw((first.cast::<In<T>>(), count))
+    }
+    [T, N: Count] (first, count): (*const T, N) => &[In<T>] { FromRaw::from_raw((first.cast::<In<T>>(), count)) }
+    [N: Count] (first, size): (*const c_void, N) => &[u8] { FromRaw::from_raw((first.cast::<u8>(), size)) }
+
+    [T, N: Count] (first, count): (*mut T, N) => &mut [MaybeUninit<T>] {
+        if count.get() == 0 {
+            return Ok(&mut []);
+        }
+        not_null((!first.is_null()).then(|| std::slice::from_raw_parts_mut(first.cast(), count.get())))
+    }
+    [N: Count] (first, size): (*mut c_void, N) => &mut [MaybeUninit<u8>] {
+        FromRaw::from_raw((first.cast::<u8>(), size))
+    }
+    [T, N: Count] (first, count): (*mut T, *mut N) => Enumeration<'_, T, N> { Enumeration::new(first, count) }
+    [] (first, size): (*mut c_void, *mut usize) => Enumeration<'_, u8, usize> { Enumeration::new(first.cast(), size) }
+}

@@ -1,0 +1,179 @@
+//! The table of pointers and handles inside the application's structures, and the reading of its unions.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+
+use ash::vk;
+
+use super::convert::conversions;
+use super::input::members;
+use super::{FromRaw, In, Obj};
+use crate::command::CommandPool;
+use crate::descriptor::{DescriptorPool, DescriptorSet, PipelineLayout};
+use crate::error::Result;
+use crate::pipeline::ShaderModule;
+use crate::render_pass::{Framebuffer, RenderPass};
+use crate::resource::{Buffer, DeviceMemory, Image, ImageView, Sampler};
+
+members! {
+    vk::ApplicationInfo<'_> { name: Option<&CStr> = p_application_name }
+    vk::InstanceCreateInfo<'_> {
+        application: Option<&In<vk::ApplicationInfo<'_>>> = p_application_info,
+        extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
+    }
+    vk::DeviceCreateInfo<'_> {
+        queues: &[vk::DeviceQueueCreateInfo<'_>] = p_queue_create_infos[queue_create_info_count],
+        extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
+        features: Option<&vk::PhysicalDeviceFeatures> = p_enabled_features,
+    }
+    vk::SubmitInfo<'_> {
+        waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
+        buffers: &[In<vk::CommandBuffer>] = p_command_buffers[command_buffer_count],
+        signals: &[In<vk::Semaphore>] = p_signal_semaphores[signal_semaphore_count],
+    }
+    vk::DebugUtilsLabelEXT<'_> { text: Option<&CStr> = p_label_name }
+    vk::DebugUtilsMessengerCallbackDataEXT<'_> { text: Option<&CStr> = p_message }
+    vk::DebugUtilsObjectNameInfoEXT<'_> { name: Option<&CStr> = p_object_name }
+
+    vk::BufferMemoryRequirementsInfo2<'_> { get_buffer: &Buffer = buffer }
+    vk::BindBufferMemoryInfo<'_> { get_buffer: &Obj<Buffer> = buffer, get_memory: &DeviceMemory = memory }
+    vk::BufferViewCreateInfo<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::ImageMemoryRequirementsInfo2<'_> { get_image: &Image = image }
+    vk::BindImageMemoryInfo<'_> { get_image: &Obj<Image> = image, get_memory: &DeviceMemory = memory }
+    vk::ImageViewCreateInfo<'_> { get_image: &Obj<Image> = image }
+
+    vk::DescriptorSetLayoutCreateInfo<'_> {
+        get_bindings: &[In<vk::DescriptorSetLayoutBinding<'_>>] = p_bindings[binding_count],
+    }
+    vk::DescriptorSetLayoutBinding<'_> { samplers: Option<&[In<vk::Sampler>]> = p_immutable_samplers[descriptor_count] }
+    vk::PipelineLayoutCreateInfo<'_> { sets: &[In<vk::DescriptorSetLayout>] = p_set_layouts[set_layout_count] }
+    vk::DescriptorSetAllocateInfo<'_> {
+        pool: &Obj<DescriptorPool> = descriptor_pool,
+        layouts: &[In<vk::DescriptorSetLayout>] = p_set_layouts[descriptor_set_count],
+    }
+    vk::WriteDescriptorSet<'_> {
+        set: &Obj<DescriptorSet> = dst_set,
+        images: &[In<vk::DescriptorImageInfo>] = p_image_info[descriptor_count],
+        buffers: &[In<vk::DescriptorBufferInfo>] = p_buffer_info[descriptor_count],
+        texel_buffers: &[In<vk::BufferView>] = p_texel_buffer_view[descriptor_count],
+    }
+    vk::CopyDescriptorSet<'_> { source: &Obj<DescriptorSet> = src_set, destination: &Obj<DescriptorSet> = dst_set }
+    vk::DescriptorImageInfo { get_sampler: &Sampler = sampler, view: &ImageView = image_view }
+    vk::DescriptorBufferInfo { get_buffer: &Obj<Buffer> = buffer }
+    vk::DescriptorUpdateTemplateCreateInfo<'_> {
+        entries: &[vk::DescriptorUpdateTemplateEntry] = p_descriptor_update_entries[descriptor_update_entry_count],
+    }
+
+    vk::RenderPassCreateInfo<'_> {
+        get_attachments: &[vk::AttachmentDescription] = p_attachments[attachment_count],
+        get_subpasses: &[In<vk::SubpassDescription<'_>>] = p_subpasses[subpass_count],
+    }
+    vk::SubpassDescription<'_> {
+        inputs: &[vk::AttachmentReference] = p_input_attachments[input_attachment_count],
+        colors: &[vk::AttachmentReference] = p_color_attachments[color_attachment_count],
+        resolves: Option<&[vk::AttachmentReference]> = p_resolve_attachments[color_attachment_count],
+        depth_stencil: Option<&vk::AttachmentReference> = p_depth_stencil_attachment,
+    }
+    vk::FramebufferCreateInfo<'_> { views: &[In<vk::ImageView>] = p_attachments[attachment_count] }
+    vk::RenderPassBeginInfo<'_> {
+        pass: &Obj<RenderPass> = render_pass,
+        get_framebuffer: &Obj<Framebuffer> = framebuffer,
+        clears: &[In<vk::ClearValue>] = p_clear_values[clear_value_count],
+    }
+    vk::CommandBufferAllocateInfo<'_> { pool: &Obj<CommandPool> = command_pool }
+
+    vk::PipelineShaderStageCreateInfo<'_> {
+        get_module: &Obj<ShaderModule> = module,
+        entry: &CStr = p_name,
+        specialization: Option<&In<vk::SpecializationInfo<'_>>> = p_specialization_info,
+    }
+    vk::SpecializationInfo<'_> {
+        entries: &[vk::SpecializationMapEntry] = p_map_entries[map_entry_count],
+        bytes: &[u8] = p_data[data_size],
+    }
+    vk::ComputePipelineCreateInfo<'_> { get_layout: &PipelineLayout = layout }
+    vk::GraphicsPipelineCreateInfo<'_> {
+        get_stages: &[In<vk::PipelineShaderStageCreateInfo<'_>>] = p_stages[stage_count],
+        vertex_input: &In<vk::PipelineVertexInputStateCreateInfo<'_>> = p_vertex_input_state,
+        input_assembly: &vk::PipelineInputAssemblyStateCreateInfo<'_> = p_input_assembly_state,
+        tessellation: &In<vk::PipelineTessellationStateCreateInfo<'_>> = p_tessellation_state,
+        viewport: &In<vk::PipelineViewportStateCreateInfo<'_>> = p_viewport_state,
+        rasterization: &In<vk::PipelineRasterizationStateCreateInfo<'_>> = p_rasterization_state,
+        multisample: &In<vk::PipelineMultisampleStateCreateInfo<'_>> = p_multisample_state,
+        depth_stencil: Option<&vk::PipelineDepthStencilStateCreateInfo<'_>> = p_depth_stencil_state,
+        color_blend: Option<&In<vk::PipelineColorBlendStateCreateInfo<'_>>> = p_color_blend_state,
+        dynamic: Option<&In<vk::PipelineDynamicStateCreateInfo<'_>>> = p_dynamic_state,
+        get_layout: &PipelineLayout = layout,
+        pass: &RenderPass = render_pass,
+    }
+    vk::PipelineVertexInputStateCreateInfo<'_> {
+        bindings: &[vk::VertexInputBindingDescription] =
+            p_vertex_binding_descriptions[vertex_binding_description_count],
+        attributes: &[vk::VertexInputAttributeDescription] =
+            p_vertex_attribute_descriptions[vertex_attribute_description_count],
+    }
+    vk::PipelineVertexInputDivisorStateCreateInfoKHR<'_> {
+        divisors: &[vk::VertexInputBindingDivisorDescriptionKHR] =
+            p_vertex_binding_divisors[vertex_binding_divisor_count],
+    }
+    vk::PipelineViewportStateCreateInfo<'_> {
+        get_viewports: &[vk::Viewport] = p_viewports[viewport_count],
+        get_scissors: &[vk::Rect2D] = p_scissors[scissor_count],
+    }
+    vk::PipelineMultisampleStateCreateInfo<'_> { mask: Option<&vk::SampleMask> = p_sample_mask }
+    vk::PipelineColorBlendStateCreateInfo<'_> {
+        get_attachments: &[vk::PipelineColorBlendAttachmentState] = p_attachments[attachment_count],
+    }
+    vk::PipelineDynamicStateCreateInfo<'_> { states: &[vk::DynamicState] = p_dynamic_states[dynamic_state_count] }
+}
+
+// These arrays of new handles have their counts in the command's structure.
+conversions! {
+    [T] (first, info): (*mut T, *const vk::DescriptorSetAllocateInfo<'_>) => &mut [MaybeUninit<T>] {
+        FromRaw::from_raw((first, <&vk::DescriptorSetAllocateInfo>::from_raw(info)?.descriptor_set_count))
+    }
+    [T] (first, info): (*mut T, *const vk::CommandBufferAllocateInfo<'_>) => &mut [MaybeUninit<T>] {
+        FromRaw::from_raw((first, <&vk::CommandBufferAllocateInfo>::from_raw(info)?.command_buffer_count))
+    }
+}
+
+impl In<vk::ShaderModuleCreateInfo<'_>> {
+    /// The code as bytes, since applications are not always careful to align it.
+    pub fn bytes(&self) -> Result<&[u8]> {
+        // SAFETY: the pointer and the size are the application's.
+        unsafe { super::entry::convert((self.p_code.cast::<u8>(), self.code_size), "the code") }
+    }
+}
+
+impl<'a> In<vk::ComputePipelineCreateInfo<'a>> {
+    pub fn get_stage(&self) -> &In<vk::PipelineShaderStageCreateInfo<'a>> {
+        // SAFETY: `In` is transparent, and the member is the application's as the whole is.
+        unsafe { &*std::ptr::from_ref(&self.stage).cast() }
+    }
+}
+
+impl In<vk::ClearColorValue> {
+    pub fn bits(&self) -> [u32; 4] {
+        // SAFETY: every member of the union is plain numbers, which the application has written.
+        unsafe { self.uint32 }
+    }
+}
+
+impl In<vk::ClearValue> {
+    pub fn color_bits(&self) -> [u32; 4] {
+        // SAFETY: as for a `ClearColorValue`.
+        unsafe { self.color.uint32 }
+    }
+
+    pub fn get_depth_stencil(&self) -> vk::ClearDepthStencilValue {
+        // SAFETY: as for a `ClearColorValue`.
+        unsafe { self.depth_stencil }
+    }
+}
+
+impl In<vk::ClearAttachment> {
+    pub fn value(&self) -> &In<vk::ClearValue> {
+        // SAFETY: `In` is transparent, and the member is the application's as the whole is.
+        unsafe { &*std::ptr::from_ref(&self.clear_value).cast() }
+    }
+}

@@ -1,0 +1,127 @@
+//! The table of object types: which Rust type stands behind each handle.
+
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+
+use super::allocator::Allocator;
+use super::convert::{conversions, not_null};
+use super::entry::{Caller, allocator_of};
+use super::handle::{Header, address_of};
+use super::{In, Obj, Object, Owned};
+use crate::debug::Messengers;
+use crate::error::{Error, Result};
+use crate::{
+    command, debug, descriptor, device, instance, physical, pipeline, query, queue, render_pass, resource,
+    sync,
+};
+
+macro_rules! objects {
+    ($($handle:ident => $object:ty, $noun:literal;)*) => {
+        $(impl Object for $object {
+            type Handle = vk::$handle;
+            const NOUN: &str = $noun;
+        }
+
+        conversions! {
+            [] handle: vk::$handle => Option<&Obj<$object>> { Ok(Obj::from_handle(handle)) }
+            [] handle: vk::$handle => &Obj<$object> { not_null(Obj::from_handle(handle)) }
+            [] handle: vk::$handle => Option<&$object> { Ok(Obj::from_handle(handle).map(|object| &**object)) }
+            [] handle: vk::$handle => &$object { not_null(Obj::from_handle(handle).map(|object| &**object)) }
+        }
+
+        impl Named for vk::$handle {
+            type Object = $object;
+        })*
+
+        const OWN_TYPES: &[vk::ObjectType] = &[$(vk::$handle::TYPE),*];
+    };
+}
+
+objects! {
+    Instance => instance::Instance, "instance";
+    PhysicalDevice => physical::PhysicalDevice, "physical device";
+    Device => device::Device, "device";
+    Queue => queue::Queue, "queue";
+    DebugUtilsMessengerEXT => debug::Messenger, "messenger";
+    DebugReportCallbackEXT => debug::ReportCallback, "report callback";
+    DeviceMemory => resource::DeviceMemory, "memory";
+    Buffer => resource::Buffer, "buffer";
+    BufferView => resource::BufferView, "buffer view";
+    Image => resource::Image, "image";
+    ImageView => resource::ImageView, "image view";
+    Sampler => resource::Sampler, "sampler";
+    Fence => sync::Fence, "fence";
+    Semaphore => sync::Semaphore, "semaphore";
+    Event => sync::Event, "event";
+    QueryPool => query::QueryPool, "query pool";
+    DescriptorSetLayout => Arc<descriptor::SetLayout>, "descriptor set layout";
+    PipelineLayout => descriptor::PipelineLayout, "pipeline layout";
+    DescriptorPool => descriptor::DescriptorPool, "descriptor pool";
+    DescriptorSet => descriptor::DescriptorSet, "descriptor set";
+    DescriptorUpdateTemplate => descriptor::UpdateTemplate, "update template";
+    ShaderModule => pipeline::ShaderModule, "shader module";
+    PipelineCache => pipeline::PipelineCache, "pipeline cache";
+    Pipeline => pipeline::Pipeline, "pipeline";
+    RenderPass => render_pass::RenderPass, "render pass";
+    Framebuffer => render_pass::Framebuffer, "framebuffer";
+    CommandPool => command::CommandPool, "command pool";
+    CommandBuffer => command::CommandBuffer, "command buffer";
+}
+
+/// A handle, which names an object of a known type.
+pub trait Named: Handle + Copy {
+    type Object: Object<Handle = Self>;
+}
+
+conversions! {
+    [H: Named<Object = T>, T: Object<Handle = H>] handle: H => Option<Owned<T>> { Ok(Owned::from_handle(handle)) }
+}
+
+impl<H: Named> In<H> {
+    pub fn optional(&self) -> Option<&Obj<H::Object>> {
+        // SAFETY: an `In` holds the application's own handle, and the result borrows from it.
+        unsafe { Obj::from_handle(**self) }
+    }
+
+    pub fn get(&self) -> Result<&Obj<H::Object>> {
+        self.optional().ok_or_else(|| Error::misuse(format!("a {} is null", H::Object::NOUN)))
+    }
+}
+
+macro_rules! dispatchable {
+    ($($handle:ident),*) => {$(
+        impl Caller for vk::$handle {
+            unsafe fn messengers<'a>(self) -> Option<&'a Messengers> {
+                // SAFETY: the caller's promise.
+                unsafe { Obj::<<Self as Named>::Object>::from_handle(self) }.map(|object| &*object.messengers)
+            }
+
+            unsafe fn allocator(self) -> Allocator {
+                // SAFETY: the caller's promise.
+                allocator_of(unsafe { Obj::<<Self as Named>::Object>::from_handle(self) })
+            }
+        }
+    )*};
+}
+dispatchable!(Instance, PhysicalDevice, Device, Queue, CommandBuffer);
+
+/// Gives an object the name that messages will call it by.
+pub fn set_object_name(info: &In<vk::DebugUtilsObjectNameInfoEXT>) -> Result {
+    // Some loaders pass on their own handles for objects at the level of the instance.
+    use vk::ObjectType as Type;
+    const LOADER_TYPES: &[Type] = &[
+        Type::INSTANCE,
+        Type::PHYSICAL_DEVICE,
+        Type::SURFACE_KHR,
+        Type::DEBUG_UTILS_MESSENGER_EXT,
+        Type::DEBUG_REPORT_CALLBACK_EXT,
+    ];
+    if OWN_TYPES.contains(&info.object_type) && !LOADER_TYPES.contains(&info.object_type) {
+        let header =
+            not_null(address_of::<Header>(info.object_handle)).map_err(|error| error.about("the object"))?;
+        // SAFETY: the handle is the application's and of one of the types above, all of which start with a header.
+        unsafe { header.as_ref() }.set_name(info.name()?.map(|name| name.to_string_lossy()).as_deref());
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! Structures and lists that the driver fills in.
+
+use std::ops::{Deref, DerefMut};
+
+use ash::vk;
+
+use super::convert::{Count, not_null};
+use super::input::find_in_chain;
+use crate::error::Result;
+
+/// An output structure with a `pNext` chain. Set its members one by one, so that the chain survives.
+#[repr(transparent)]
+pub struct Chained<T>(T);
+
+impl<T> Deref for Chained<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Chained<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+impl<T: vk::TaggedStructure> Chained<T> {
+    /// The structure of type `X` in the chain.
+    pub fn next<X: vk::TaggedStructure>(&mut self) -> Option<&mut X> {
+        // SAFETY: this is the head of a valid, writable chain, and the structure that is found has the type of `X`.
+        unsafe { find_in_chain(std::ptr::from_mut(self).cast(), X::STRUCTURE_TYPE).cast::<X>().as_mut() }
+    }
+}
+
+/// The count and array of Vulkan's two-call idiom.
+pub struct Enumeration<'a, T, N = u32> {
+    /// Null when the application asks only for the count.
+    first: *mut T,
+    count: &'a mut N,
+}
+
+impl<T, N: Count> Enumeration<'_, T, N> {
+    /// # Safety
+    /// `count` is null or valid, and `first` is null or has room for that many elements.
+    pub(super) unsafe fn new(first: *mut T, count: *mut N) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Enumeration { first, count: not_null(unsafe { count.as_mut() })? })
+    }
+
+    /// How many elements fit, unless only the count is asked for.
+    pub fn capacity(&self) -> Option<usize> {
+        (!self.first.is_null()).then(|| self.count.get())
+    }
+}
+
+impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
+    /// Reports `items`, and returns `SUCCESS` or `INCOMPLETE`.
+    pub fn fill(self, items: impl IntoIterator<Item = T>) -> vk::Result {
+        // SAFETY: `write_each` gives only places inside the array.
+        self.write_each(items, |place, item| unsafe { place.write(item) })
+    }
+
+    /// As [`Self::fill`], for elements whose `sType` and `pNext` the application has set.
+    pub fn fill_chained<I>(self, items: impl IntoIterator<Item = I>, set: impl Fn(&mut T, I)) -> vk::Result
+    where
+        T: vk::TaggedStructure,
+    {
+        // SAFETY: as in `fill`.
+        self.write_each(items, |place, item| set(unsafe { &mut *place }, item))
+    }
+
+    fn write_each<I>(self, items: impl IntoIterator<Item = I>, write: impl Fn(*mut T, I)) -> vk::Result {
+        let mut items = items.into_iter();
+        let count = match self.capacity() {
+            None => items.by_ref().count(),
+            Some(capacity) => items.by_ref().take(capacity).fold(0, |index, item| {
+                write(self.first.wrapping_add(index), item);
+                index + 1
+            }),
+        };
+        *self.count = N::try_from(count).unwrap_or_default();
+        if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    }
+}

@@ -1,0 +1,81 @@
+//! Command buffers. A [`Recorder`] turns each `vkCmd*` into packets; its methods are grouped by subject.
+
+mod bind;
+mod buffer;
+mod draw;
+mod dynamic;
+mod pass;
+mod pool;
+mod query;
+mod state;
+mod stream;
+mod sync;
+mod transfer;
+
+use ash::vk;
+pub use buffer::CommandBuffer;
+pub use pool::CommandPool;
+use state::{Shadow, State};
+use stream::Stream;
+
+use crate::abi::In;
+use crate::error::{Result, require};
+use crate::render_pass::PassInstance;
+
+pub struct Recorder {
+    stream: Stream,
+    /// What the application has set.
+    state: State,
+    /// What the packets so far have set.
+    shadow: Shadow,
+    place: Place,
+    /// For the log.
+    draws: u32,
+    dispatches: u32,
+}
+
+/// Where the next command will run, as to render passes.
+#[derive(Default)]
+enum Place {
+    #[default]
+    Outside,
+    Inside(Box<PassInstance>),
+    /// A secondary command buffer that continues its caller's pass.
+    Inherited,
+}
+
+impl Recorder {
+    fn new(stream: Stream) -> Recorder {
+        let (state, shadow, place) = Default::default();
+        Recorder { stream, state, shadow, place, draws: 0, dispatches: 0 }
+    }
+
+    fn reset(&mut self) {
+        self.stream.clear();
+        self.forget_state();
+        (self.place, self.draws, self.dispatches) = Default::default();
+    }
+
+    /// For when other packets may have run: at the start, and after a secondary command buffer.
+    fn forget_state(&mut self) {
+        (self.state, self.shadow) = Default::default();
+    }
+
+    fn is_in_pass(&self) -> bool {
+        !matches!(self.place, Place::Outside)
+    }
+
+    fn require_inside_pass(&self) -> Result {
+        require!(self.is_in_pass(), "no render pass has begun");
+        Ok(())
+    }
+
+    fn require_outside_pass(&self) -> Result {
+        require!(!self.is_in_pass(), "it is not allowed inside a render pass");
+        Ok(())
+    }
+
+    pub fn label(&mut self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+        crate::debug::log_label(&format_args!("a command buffer, after {} draw(s)", self.draws), label)
+    }
+}

@@ -1,0 +1,93 @@
+//! Render passes, clears inside them, and secondary command buffers.
+
+use ash::vk::{self, ImageAspectFlags as Aspects};
+use tuff_spec::limits::COLOR_ATTACHMENTS;
+use tuff_spec::packet::{Call, ClearAttachment, DEPTH_ATTACHMENT, EndPass, STENCIL_ATTACHMENT};
+
+use super::{Place, Recorder};
+use crate::abi::In;
+use crate::error::{Result, misuse};
+use crate::render_pass::{ClearBits, PassInstance};
+use crate::translate;
+
+impl Recorder {
+    pub fn begin_render_pass(&mut self, info: &In<vk::RenderPassBeginInfo>) -> Result {
+        self.require_outside_pass()?;
+        self.begin_subpass(Box::new(PassInstance::new(info)?))
+    }
+
+    pub fn next_subpass(&mut self) -> Result {
+        let mut pass = self.end_subpass()?;
+        pass.subpass += 1;
+        self.begin_subpass(pass)
+    }
+
+    pub fn end_render_pass(&mut self) -> Result {
+        self.end_subpass().map(drop)
+    }
+
+    fn begin_subpass(&mut self, pass: Box<PassInstance>) -> Result {
+        pass.bindings()?.for_each(|binding| self.stream.push(binding));
+        self.stream.push(pass.begin);
+        let area = pass.begin.area;
+        tracing::debug!(target: "api", "recording subpass {} over {}x{} pixels", pass.subpass, area.width, area.height);
+        self.place = Place::Inside(pass);
+        Ok(())
+    }
+
+    fn end_subpass(&mut self) -> Result<Box<PassInstance>> {
+        let Place::Inside(pass) = std::mem::take(&mut self.place) else {
+            return Err(misuse!("this command buffer has begun no render pass"));
+        };
+        self.stream.push(EndPass {});
+        Ok(pass)
+    }
+
+    pub fn clear_attachments(
+        &mut self,
+        attachments: &[In<vk::ClearAttachment>],
+        rects: &[vk::ClearRect],
+    ) -> Result {
+        self.require_inside_pass()?;
+        for attachment in attachments {
+            let (aspects, bits) = (attachment.aspect_mask, ClearBits::new(attachment.value()));
+            if aspects.contains(Aspects::COLOR) && attachment.color_attachment != vk::ATTACHMENT_UNUSED {
+                let index = translate::index_below(
+                    attachment.color_attachment,
+                    COLOR_ATTACHMENTS,
+                    "colour attachments",
+                )?;
+                self.clear_rects(index, bits.color, rects);
+            }
+            if aspects.contains(Aspects::DEPTH) {
+                self.clear_rects(DEPTH_ATTACHMENT as u8, bits.depth, rects);
+            }
+            if aspects.contains(Aspects::STENCIL) {
+                self.clear_rects(STENCIL_ATTACHMENT as u8, bits.stencil, rects);
+            }
+        }
+        Ok(())
+    }
+
+    fn clear_rects(&mut self, index: u8, value: [u32; 4], rects: &[vk::ClearRect]) {
+        for &vk::ClearRect { rect, base_array_layer: first_layer, layer_count: layers } in rects {
+            self.stream.push(ClearAttachment {
+                index,
+                rect: translate::rect(rect),
+                first_layer,
+                layers,
+                value,
+            });
+        }
+    }
+
+    pub fn execute(&mut self, buffers: &[In<vk::CommandBuffer>]) -> Result {
+        for buffer in buffers {
+            if let Some(buffer) = buffer.get()?.packets(vk::CommandBufferLevel::SECONDARY)? {
+                self.stream.push(Call { buffer });
+            }
+        }
+        self.forget_state();
+        Ok(())
+    }
+}

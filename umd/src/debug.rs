@@ -1,0 +1,91 @@
+//! `VK_EXT_debug_utils` and `VK_EXT_debug_report`: callbacks that hear of errors, and labels for the log.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use crate::abi::{Callback, In, Obj};
+use crate::error::{Error, Result};
+use crate::instance::Instance;
+use crate::queue::Queue;
+
+/// The callbacks of one instance.
+#[derive(Default)]
+pub struct Messengers(Mutex<Vec<Arc<Option<Callback>>>>);
+
+impl Messengers {
+    pub fn send(&self, command: &str, error: &Error) {
+        let kind = match error.code() {
+            vk::Result::ERROR_VALIDATION_FAILED_EXT => vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION,
+            _ => vk::DebugUtilsMessageTypeFlagsEXT::GENERAL,
+        };
+        let message = format!("{command}: {}", error.cause());
+        // The lock is not held while the application runs.
+        let callbacks: Vec<Callback> = self.0.lock().iter().filter_map(|callback| **callback).collect();
+        callbacks.iter().for_each(|callback| callback.send_error(kind, &message));
+    }
+}
+
+/// Keeps a callback among its instance's.
+struct Subscription {
+    messengers: Arc<Messengers>,
+    callback: Arc<Option<Callback>>,
+}
+
+impl Subscription {
+    fn new(instance: &Instance, callback: Option<Callback>) -> Subscription {
+        let callback = Arc::new(callback);
+        instance.messengers.0.lock().push(callback.clone());
+        Subscription { messengers: instance.messengers.clone(), callback }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.messengers.0.lock().retain(|other| !Arc::ptr_eq(other, &self.callback));
+    }
+}
+
+pub struct Messenger {
+    _subscription: Subscription,
+}
+
+impl Messenger {
+    pub fn new(instance: &Instance, info: &In<vk::DebugUtilsMessengerCreateInfoEXT>) -> Result<Messenger> {
+        Ok(Messenger { _subscription: Subscription::new(instance, Callback::utils(info)) })
+    }
+}
+
+pub struct ReportCallback {
+    _subscription: Subscription,
+}
+
+impl ReportCallback {
+    pub fn new(
+        instance: &Instance,
+        info: &In<vk::DebugReportCallbackCreateInfoEXT>,
+    ) -> Result<ReportCallback> {
+        Ok(ReportCallback { _subscription: Subscription::new(instance, Callback::report(info)) })
+    }
+}
+
+/// The loader gives the application's own messages to its callbacks, so they are only logged here.
+pub fn log_message(text: Option<&CStr>) {
+    tracing::debug!(target: "api", "the application says {:?}", text.unwrap_or_default());
+}
+
+pub fn log_utils_message(data: &In<vk::DebugUtilsMessengerCallbackDataEXT>) -> Result {
+    data.text().map(log_message)
+}
+
+pub fn log_label(place: &dyn std::fmt::Display, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+    let text = label.text()?.unwrap_or_default();
+    tracing::debug!(target: "api", "label {text:?} in {place}");
+    Ok(())
+}
+
+pub fn log_queue_label(queue: &Obj<Queue>, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+    log_label(queue, label)
+}

@@ -1,0 +1,223 @@
+//! Where each descriptor lies in its set's tables.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use ash::vk::{self, DescriptorType as Type};
+use tuff_isa::shader::{DescriptorArray, ResourceKind};
+use tuff_spec::Wire;
+use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::abi::{Chained, In};
+use crate::error::{Result, misuse, require};
+use crate::physical::limits::{DESCRIPTOR_SETS, DESCRIPTORS};
+
+/// What one descriptor of a binding consists of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Contents {
+    Sampler,
+    Image,
+    /// An image descriptor, then a sampler descriptor.
+    ImageAndSampler,
+    TexelBuffer,
+    Buffer,
+    /// Not in the set's table: binding the set makes a second table, with the offsets added.
+    DynamicBuffer,
+}
+
+impl Contents {
+    pub fn of(ty: Type) -> Result<Contents> {
+        Ok(match ty {
+            Type::SAMPLER => Contents::Sampler,
+            Type::SAMPLED_IMAGE | Type::STORAGE_IMAGE | Type::INPUT_ATTACHMENT => Contents::Image,
+            Type::COMBINED_IMAGE_SAMPLER => Contents::ImageAndSampler,
+            Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Contents::TexelBuffer,
+            Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => Contents::Buffer,
+            Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => Contents::DynamicBuffer,
+            _ => return Err(misuse!("descriptor type {ty:?} is not supported")),
+        })
+    }
+
+    pub fn size(self) -> u32 {
+        (match self {
+            Contents::Sampler => SamplerDescriptor::SIZE,
+            Contents::Image | Contents::TexelBuffer => ImageDescriptor::SIZE,
+            Contents::ImageAndSampler => ImageDescriptor::SIZE + SamplerDescriptor::SIZE,
+            Contents::Buffer | Contents::DynamicBuffer => Range::SIZE,
+        }) as u32
+    }
+
+    /// Where in the descriptor the part of this kind is, if it has one.
+    pub fn offset_of(self, kind: ResourceKind) -> Option<u32> {
+        use Contents::*;
+        match (self, kind) {
+            (ImageAndSampler, ResourceKind::Sampler) => Some(ImageDescriptor::SIZE as u32),
+            (Sampler, ResourceKind::Sampler)
+            | (Image | ImageAndSampler | TexelBuffer, ResourceKind::Image)
+            | (Buffer | DynamicBuffer, ResourceKind::Buffer) => Some(0),
+            _ => None,
+        }
+    }
+}
+
+pub struct Binding {
+    pub number: u32,
+    pub contents: Contents,
+    pub count: u32,
+    /// Of the first descriptor in its table.
+    pub offset: u32,
+    /// Empty, or one for each descriptor.
+    pub immutable_samplers: Vec<SamplerDescriptor>,
+}
+
+impl Binding {
+    pub fn offset_of(&self, element: u32) -> u32 {
+        self.offset + element * self.contents.size()
+    }
+}
+
+#[derive(Default)]
+pub struct SetLayout {
+    /// In the order of their numbers, without the empty ones.
+    pub bindings: Vec<Binding>,
+    pub table_bytes: u32,
+    pub dynamic_buffers: u32,
+}
+
+fn descriptor_count(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<u64> {
+    Ok(info.get_bindings()?.iter().map(|binding| u64::from(binding.descriptor_count)).sum())
+}
+
+impl SetLayout {
+    /// Shared, because sets and pipeline layouts may outlive the handle.
+    pub fn new(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<Arc<SetLayout>> {
+        let count = descriptor_count(info)?;
+        require!(count <= DESCRIPTORS.into(), "a set holds at most {DESCRIPTORS} descriptors, not {count}");
+        let mut infos: Vec<_> =
+            info.get_bindings()?.iter().filter(|binding| binding.descriptor_count != 0).collect();
+        infos.sort_by_key(|binding| binding.binding);
+        let mut layout = SetLayout::default();
+        infos.into_iter().try_for_each(|binding| layout.append(binding))?;
+        Ok(Arc::new(layout))
+    }
+
+    fn append(&mut self, info: &In<vk::DescriptorSetLayoutBinding>) -> Result {
+        let (contents, count) = (Contents::of(info.descriptor_type)?, info.descriptor_count);
+        let offset;
+        if contents == Contents::DynamicBuffer {
+            offset = self.dynamic_buffers * contents.size();
+            self.dynamic_buffers += count;
+        } else {
+            offset = self.table_bytes;
+            self.table_bytes += count * contents.size();
+        }
+        let samplers =
+            if contents.offset_of(ResourceKind::Sampler).is_some() { info.samplers()? } else { None };
+        let immutable_samplers = samplers
+            .unwrap_or_default()
+            .iter()
+            .map(|sampler| Ok(sampler.get()?.descriptor))
+            .collect::<Result<_>>()?;
+        self.bindings.push(Binding { number: info.binding, contents, count, offset, immutable_samplers });
+        Ok(())
+    }
+
+    pub fn support(
+        info: &In<vk::DescriptorSetLayoutCreateInfo>,
+        out: &mut Chained<vk::DescriptorSetLayoutSupport>,
+    ) -> Result {
+        out.supported = (descriptor_count(info)? <= DESCRIPTORS.into()).into();
+        Ok(())
+    }
+
+    /// The bindings whose number is `first` or more.
+    fn bindings_from(&self, first: u32) -> &[Binding] {
+        &self.bindings[self.bindings.partition_point(|binding| binding.number < first)..]
+    }
+
+    /// Each descriptor from this one on, running over into the following bindings as updates do.
+    pub fn descriptors_from(&self, binding: u32, element: u32) -> impl Iterator<Item = (&Binding, u32)> {
+        let mut to_skip = element;
+        self.bindings_from(binding).iter().flat_map(move |binding| {
+            let first = to_skip.min(binding.count);
+            to_skip -= first;
+            (first..binding.count).map(move |element| (binding, element))
+        })
+    }
+}
+
+/// The hardware's table for the dynamic buffers of a set. The set's own table has the set's number.
+pub fn dynamic_table(set: u8) -> u8 {
+    set + DESCRIPTOR_SETS as u8
+}
+
+pub struct PipelineLayout {
+    sets: Vec<Arc<SetLayout>>,
+    /// Equal for layouts that put every descriptor in the same place.
+    pub fingerprint: u128,
+}
+
+impl PipelineLayout {
+    pub fn new(info: &In<vk::PipelineLayoutCreateInfo>) -> Result<PipelineLayout> {
+        let count = info.set_layout_count as usize;
+        require!(
+            count <= DESCRIPTOR_SETS,
+            "a pipeline has at most {DESCRIPTOR_SETS} descriptor sets, not {count}"
+        );
+        let sets: Vec<Arc<SetLayout>> =
+            info.sets()?.iter().map(|set| Ok(Arc::clone(set.get()?))).collect::<Result<_>>()?;
+        let mut hasher = Xxh3::new();
+        for set in &sets {
+            hasher.write_usize(set.bindings.len());
+            set.bindings
+                .iter()
+                .for_each(|binding| (binding.number, binding.contents, binding.count).hash(&mut hasher));
+        }
+        Ok(PipelineLayout { sets, fingerprint: hasher.digest128() })
+    }
+
+    /// Where a shader finds the descriptors of one kind in a binding.
+    pub fn locate(&self, set: u32, number: u32, kind: ResourceKind) -> Option<DescriptorArray> {
+        let binding = self
+            .sets
+            .get(set as usize)?
+            .bindings_from(number)
+            .first()
+            .filter(|found| found.number == number)?;
+        let is_dynamic = binding.contents == Contents::DynamicBuffer;
+        Some(DescriptorArray {
+            table: if is_dynamic { dynamic_table(set as u8) } else { set as u8 },
+            offset: binding.offset + binding.contents.offset_of(kind)?,
+            stride: binding.contents.size(),
+            count: binding.count,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn updates_run_over_into_later_bindings() {
+        let binding = |number, count| Binding {
+            number,
+            contents: Contents::Buffer,
+            count,
+            offset: 0,
+            immutable_samplers: Vec::new(),
+        };
+        let layout =
+            SetLayout { bindings: vec![binding(0, 1), binding(1, 2), binding(3, 2)], ..Default::default() };
+        let places = |binding, element| -> Vec<_> {
+            layout
+                .descriptors_from(binding, element)
+                .map(|(binding, element)| (binding.number, element))
+                .collect()
+        };
+        assert_eq!(places(1, 1), [(1, 1), (3, 0), (3, 1)]);
+        assert_eq!(places(1, 3), [(3, 1)]);
+        assert_eq!(places(4, 0), []);
+    }
+}

@@ -1,0 +1,11 @@
+//! Descriptor sets. Each is a descriptor table in GPU memory, and a list of dynamic buffers on the host.
+
+mod layout;
+mod pool;
+mod set;
+mod update;
+
+pub use layout::{PipelineLayout, SetLayout, dynamic_table};
+pub use pool::DescriptorPool;
+pub use set::DescriptorSet;
+pub use update::{UpdateTemplate, update};

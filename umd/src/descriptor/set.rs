@@ -1,0 +1,127 @@
+//! The contents of a descriptor set.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tuff_isa::shader::ResourceKind;
+use tuff_spec::Wire;
+use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
+
+use super::layout::{Binding, Contents, SetLayout};
+use crate::error::Result;
+use crate::gpu::{Allocation, Gpu};
+
+pub struct DescriptorSet {
+    pub layout: Arc<SetLayout>,
+    pub table: Allocation,
+    /// In the order that their dynamic offsets are given in.
+    pub dynamic_buffers: Mutex<Box<[BufferSlice]>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct BufferSlice {
+    pub range: Range,
+    /// The bytes from the start of the range to the end of its buffer.
+    pub room: u64,
+}
+
+impl BufferSlice {
+    /// The range at a dynamic offset, cut so that it stays inside the buffer.
+    pub fn at(&self, offset: u32) -> Range {
+        let size = self.range.size.min(self.room.saturating_sub(offset.into()));
+        if size == 0 {
+            Range::default()
+        } else {
+            Range { address: self.range.address + u64::from(offset), size }
+        }
+    }
+}
+
+/// One descriptor of a set.
+#[derive(Clone, Copy)]
+pub struct Slot<'a> {
+    set: &'a DescriptorSet,
+    binding: &'a Binding,
+    element: u32,
+}
+
+impl DescriptorSet {
+    /// A set of null descriptors, but for its immutable samplers.
+    pub fn new(gpu: &Arc<Gpu>, layout: &Arc<SetLayout>) -> Result<DescriptorSet> {
+        let set = DescriptorSet {
+            layout: layout.clone(),
+            table: gpu.allocate_zeroed(layout.table_bytes.into())?,
+            dynamic_buffers: Mutex::new(vec![BufferSlice::default(); layout.dynamic_buffers as usize].into()),
+        };
+        for binding in &layout.bindings {
+            for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
+                Slot { set: &set, binding, element }.set_sampler(sampler);
+            }
+        }
+        Ok(set)
+    }
+
+    pub fn slots_from(&self, binding: u32, element: u32) -> impl Iterator<Item = Slot<'_>> {
+        self.layout.descriptors_from(binding, element).map(|(binding, element)| Slot {
+            set: self,
+            binding,
+            element,
+        })
+    }
+}
+
+impl Slot<'_> {
+    pub fn contents(self) -> Contents {
+        self.binding.contents
+    }
+
+    pub fn takes_sampler(self) -> bool {
+        self.contents().offset_of(ResourceKind::Sampler).is_some()
+            && self.binding.immutable_samplers.is_empty()
+    }
+
+    fn offset(self) -> u64 {
+        self.binding.offset_of(self.element).into()
+    }
+
+    fn dynamic_index(self) -> usize {
+        self.offset() as usize / Range::SIZE
+    }
+
+    /// Writes the part of this kind, if the descriptor has one.
+    fn write<T: Wire>(self, kind: ResourceKind, part: &T) {
+        const LARGEST: usize = 64;
+        const { assert!(T::SIZE <= LARGEST) };
+        let Some(within) = self.contents().offset_of(kind) else { return };
+        let mut bytes = [0; LARGEST];
+        part.encode(&mut bytes);
+        self.set.table.write(self.offset() + u64::from(within), &bytes[..T::SIZE]);
+    }
+
+    pub fn set_image(self, image: &ImageDescriptor) {
+        self.write(ResourceKind::Image, image);
+    }
+
+    pub fn set_sampler(self, sampler: &SamplerDescriptor) {
+        self.write(ResourceKind::Sampler, sampler);
+    }
+
+    pub fn set_buffer(self, buffer: BufferSlice) {
+        match self.contents() {
+            Contents::DynamicBuffer => self.set.dynamic_buffers.lock()[self.dynamic_index()] = buffer,
+            _ => self.write(ResourceKind::Buffer, &buffer.range),
+        }
+    }
+
+    /// Copies a descriptor with the same contents. An immutable sampler stays as it is.
+    pub fn copy_from(self, source: Slot) {
+        if self.contents() == Contents::DynamicBuffer {
+            let buffer = source.set.dynamic_buffers.lock()[source.dynamic_index()];
+            return self.set_buffer(buffer);
+        }
+        let immutable_part =
+            self.contents().offset_of(ResourceKind::Sampler).filter(|_| !self.takes_sampler());
+        let length = immutable_part.unwrap_or(self.contents().size());
+        self.set.table.copy_from(self.offset(), &source.set.table, source.offset(), length as usize);
+    }
+}

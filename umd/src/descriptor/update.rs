@@ -1,0 +1,136 @@
+//! Writes, copies and update templates.
+
+use ash::vk;
+
+use super::layout::Contents;
+use super::set::{BufferSlice, DescriptorSet, Slot};
+use crate::abi::{In, Obj, TemplateData};
+use crate::error::{Result, misuse, require};
+
+/// Where the application put the descriptors of one update.
+trait Source {
+    fn image(&self, index: usize) -> Result<&In<vk::DescriptorImageInfo>>;
+    fn buffer(&self, index: usize) -> Result<&In<vk::DescriptorBufferInfo>>;
+    fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>>;
+}
+
+impl Source for In<vk::WriteDescriptorSet<'_>> {
+    fn image(&self, index: usize) -> Result<&In<vk::DescriptorImageInfo>> {
+        Ok(&self.images()?[index])
+    }
+
+    fn buffer(&self, index: usize) -> Result<&In<vk::DescriptorBufferInfo>> {
+        Ok(&self.buffers()?[index])
+    }
+
+    fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
+        Ok(&self.texel_buffers()?[index])
+    }
+}
+
+struct TemplateEntry<'a>(&'a vk::DescriptorUpdateTemplateEntry, TemplateData<'a>);
+
+impl TemplateEntry<'_> {
+    fn element<T>(&self, index: usize) -> Result<&In<T>> {
+        Ok(self.1.at(self.0.offset + index * self.0.stride))
+    }
+}
+
+impl Source for TemplateEntry<'_> {
+    fn image(&self, index: usize) -> Result<&In<vk::DescriptorImageInfo>> {
+        self.element(index)
+    }
+
+    fn buffer(&self, index: usize) -> Result<&In<vk::DescriptorBufferInfo>> {
+        self.element(index)
+    }
+
+    fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
+        self.element(index)
+    }
+}
+
+/// Exactly `count` descriptors of a set; an error takes the place of each that the set lacks.
+fn slots(
+    set: &Obj<DescriptorSet>,
+    binding: u32,
+    element: u32,
+    count: u32,
+) -> impl Iterator<Item = Result<Slot<'_>>> {
+    let mut slots = set.slots_from(binding, element);
+    (0..count).map(move |_| {
+        slots
+            .next()
+            .ok_or_else(|| misuse!("{set} has no {count} descriptor(s) from binding {binding}[{element}] on"))
+    })
+}
+
+fn write<'a>(
+    slots: impl Iterator<Item = Result<Slot<'a>>>,
+    ty: vk::DescriptorType,
+    source: &impl Source,
+) -> Result {
+    let contents = Contents::of(ty)?;
+    for (index, slot) in slots.enumerate() {
+        let slot = slot?;
+        require!(slot.contents() == contents, "a {ty:?} is written to a binding of another type");
+        match contents {
+            Contents::Sampler => {}
+            Contents::Image | Contents::ImageAndSampler => {
+                slot.set_image(&source.image(index)?.view()?.descriptor)
+            }
+            Contents::TexelBuffer => slot.set_image(&source.texel_buffer(index)?.get()?.descriptor),
+            Contents::Buffer | Contents::DynamicBuffer => {
+                let info = source.buffer(index)?;
+                let buffer = info.get_buffer()?;
+                let range = buffer.addressable_range(info.offset, info.range)?;
+                slot.set_buffer(BufferSlice { range, room: buffer.size() - info.offset });
+            }
+        }
+        if slot.takes_sampler() {
+            slot.set_sampler(&source.image(index)?.get_sampler()?.descriptor);
+        }
+    }
+    Ok(())
+}
+
+fn copy(info: &In<vk::CopyDescriptorSet>) -> Result {
+    let sources = slots(info.source()?, info.src_binding, info.src_array_element, info.descriptor_count);
+    let destinations =
+        slots(info.destination()?, info.dst_binding, info.dst_array_element, info.descriptor_count);
+    for (source, destination) in sources.zip(destinations) {
+        let (source, destination) = (source?, destination?);
+        require!(
+            source.contents() == destination.contents(),
+            "descriptors are copied to a binding of another type"
+        );
+        destination.copy_from(source);
+    }
+    Ok(())
+}
+
+/// One bad update does not hold up the others; the first error is returned.
+pub fn update(writes: &[In<vk::WriteDescriptorSet>], copies: &[In<vk::CopyDescriptorSet>]) -> Result {
+    let writes = writes.iter().map(|info| {
+        let slots = slots(info.set()?, info.dst_binding, info.dst_array_element, info.descriptor_count);
+        write(slots, info.descriptor_type, info)
+    });
+    writes.chain(copies.iter().map(copy)).fold(Ok(()), Result::and)
+}
+
+pub struct UpdateTemplate {
+    entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+}
+
+impl UpdateTemplate {
+    pub fn new(info: &In<vk::DescriptorUpdateTemplateCreateInfo>) -> Result<UpdateTemplate> {
+        Ok(UpdateTemplate { entries: info.entries()?.to_vec() })
+    }
+
+    pub fn apply(&self, set: &Obj<DescriptorSet>, data: TemplateData) -> Result {
+        self.entries.iter().try_for_each(|entry| {
+            let slots = slots(set, entry.dst_binding, entry.dst_array_element, entry.descriptor_count);
+            write(slots, entry.descriptor_type, &TemplateEntry(entry, data))
+        })
+    }
+}

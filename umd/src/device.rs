@@ -1,0 +1,55 @@
+//! Logical devices.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::abi::{In, Owned};
+use crate::debug::Messengers;
+use crate::error::{Result, misuse, require};
+use crate::extensions::{ExtensionSet, Level};
+use crate::gpu::Gpu;
+use crate::physical::{PhysicalDevice, QUEUES, features};
+use crate::pipeline::ShaderCache;
+use crate::queue::Queue;
+
+pub struct Device {
+    pub gpu: Arc<Gpu>,
+    /// Its own and its instance's.
+    pub extensions: ExtensionSet,
+    pub messengers: Arc<Messengers>,
+    pub shaders: ShaderCache,
+    queues: Vec<Owned<Queue>>,
+}
+
+impl Device {
+    pub fn new(physical: &PhysicalDevice, info: &In<vk::DeviceCreateInfo>) -> Result<Device> {
+        let extensions = ExtensionSet::named(Level::Device, info.extensions()?)?;
+        features::check(info)?;
+        let queue_count = match info.queues()? {
+            [] => 0,
+            [family] if family.queue_family_index == 0 => family.queue_count,
+            _ => return Err(misuse!("there is only queue family 0")),
+        };
+        require!(queue_count <= QUEUES, "{queue_count} queues are asked for, but there are {QUEUES}");
+
+        let gpu = Gpu::new(physical.kernel.open_device()?);
+        let messengers = physical.messengers.clone();
+        let queues =
+            (0..queue_count).map(|_| Owned::new(Queue::new(&gpu, &messengers)?)).collect::<Result<_>>()?;
+        tracing::debug!(target: "api", "new device with {queue_count} queue(s) and {extensions:?}");
+        let extensions = extensions.union(physical.instance_extensions);
+        Ok(Device { gpu, extensions, messengers, shaders: ShaderCache::default(), queues })
+    }
+
+    pub fn queue(&self, family: u32, index: u32) -> Result<vk::Queue> {
+        let queue = self.queues.get(index as usize).filter(|_| family == 0);
+        Ok(queue
+            .ok_or_else(|| misuse!("the device was made without queue {index} of family {family}"))?
+            .handle())
+    }
+
+    pub fn wait_idle(&self) -> Result {
+        self.queues.iter().try_for_each(|queue| queue.wait_idle())
+    }
+}

@@ -1,0 +1,145 @@
+//! The table of device and queue commands.
+
+use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2};
+
+use super::Gate::{Core, Extension, Promoted};
+use super::{Group, device_command, nothing_to_do};
+use crate::abi::entry::commands;
+use crate::abi::{destroy, set_object_name};
+use crate::command::{CommandBuffer, CommandPool};
+use crate::debug;
+use crate::descriptor::{self, DescriptorPool, PipelineLayout, SetLayout, UpdateTemplate};
+use crate::device::Device;
+use crate::extensions::Extension::*;
+use crate::physical::empty_list;
+use crate::pipeline::{Pipeline, PipelineCache, ShaderModule};
+use crate::query::QueryPool;
+use crate::queue::Queue;
+use crate::render_pass::{Framebuffer, RenderPass};
+use crate::resource::{Buffer, BufferView, DeviceMemory, Image, ImageView, Sampler};
+use crate::sync::{Event, Fence, Semaphore};
+
+pub const DEVICE: &[Group] = commands! {
+    Core(API_VERSION_1_0) => {
+        vkGetDeviceProcAddr(device, name) calls device_command(device, name);
+        vkDestroyDevice(device, allocator) calls destroy(device);
+        vkDeviceWaitIdle(device) calls Device::wait_idle(device);
+        vkGetDeviceQueue(device, family, index, out) returns Device::queue(device, family, index);
+        vkQueueSubmit(queue, count, batches, fence) calls Queue::submit(queue, batches[count], fence);
+        vkQueueWaitIdle(queue) calls Queue::wait_idle(queue);
+        vkQueueBindSparse(queue, count, batches, fence) calls Queue::bind_sparse();
+
+        vkAllocateMemory(device, info, allocator, out) creates DeviceMemory::new(device, info);
+        vkFreeMemory(device, memory, allocator) calls destroy(memory);
+        vkMapMemory(device, memory, offset, size, flags, out) returns DeviceMemory::map(memory, offset);
+        vkUnmapMemory(device, memory) calls nothing_to_do();
+        vkFlushMappedMemoryRanges(device, count, ranges) calls nothing_to_do();
+        vkInvalidateMappedMemoryRanges(device, count, ranges) calls nothing_to_do();
+        vkGetDeviceMemoryCommitment(device, memory, out) returns DeviceMemory::committed_bytes(memory);
+
+        vkCreateBuffer(device, info, allocator, out) creates Buffer::new(info);
+        vkDestroyBuffer(device, buffer, allocator) calls destroy(buffer);
+        vkGetBufferMemoryRequirements(device, buffer, out) returns Buffer::requirements(buffer);
+        vkBindBufferMemory(device, buffer, memory, offset) calls Buffer::bind(buffer, memory, offset);
+        vkCreateBufferView(device, info, allocator, out) creates BufferView::new(info);
+        vkDestroyBufferView(device, view, allocator) calls destroy(view);
+
+        vkCreateImage(device, info, allocator, out) creates Image::new(info);
+        vkDestroyImage(device, image, allocator) calls destroy(image);
+        vkGetImageMemoryRequirements(device, image, out) returns Image::requirements(image);
+        vkGetImageSparseMemoryRequirements(device, image, count, out) calls empty_list(out[count]);
+        vkGetImageSubresourceLayout(device, image, part, out) returns Image::subresource_layout(image, part);
+        vkBindImageMemory(device, image, memory, offset) calls Image::bind(image, memory, offset);
+        vkCreateImageView(device, info, allocator, out) creates ImageView::new(info);
+        vkDestroyImageView(device, view, allocator) calls destroy(view);
+        vkCreateSampler(device, info, allocator, out) creates Sampler::new(info);
+        vkDestroySampler(device, sampler, allocator) calls destroy(sampler);
+
+        vkCreateFence(device, info, allocator, out) creates Fence::new(device, info);
+        vkDestroyFence(device, fence, allocator) calls destroy(fence);
+        vkResetFences(device, count, fences) calls Fence::reset_all(fences[count]);
+        vkGetFenceStatus(device, fence) calls Fence::status(fence);
+        vkWaitForFences(device, count, fences, all, timeout) calls Fence::wait(device, fences[count], all, timeout);
+        vkCreateSemaphore(device, info, allocator, out) creates Semaphore::new(device);
+        vkDestroySemaphore(device, semaphore, allocator) calls destroy(semaphore);
+        vkCreateEvent(device, info, allocator, out) creates Event::new(device);
+        vkDestroyEvent(device, event, allocator) calls destroy(event);
+        vkGetEventStatus(device, event) calls Event::status(event);
+        vkSetEvent(device, event) calls Event::set(event);
+        vkResetEvent(device, event) calls Event::reset(event);
+
+        vkCreateQueryPool(device, info, allocator, out) creates QueryPool::new(device, info);
+        vkDestroyQueryPool(device, pool, allocator) calls destroy(pool);
+        vkGetQueryPoolResults(device, pool, first, count, size, data, stride, flags)
+            calls QueryPool::results(pool, first, count, data[size], stride, flags);
+
+        vkCreateShaderModule(device, info, allocator, out) creates ShaderModule::new(info);
+        vkDestroyShaderModule(device, module, allocator) calls destroy(module);
+        vkCreatePipelineCache(device, info, allocator, out) creates PipelineCache::new();
+        vkDestroyPipelineCache(device, cache, allocator) calls destroy(cache);
+        vkGetPipelineCacheData(device, cache, size, data) calls PipelineCache::data(data[size]);
+        vkMergePipelineCaches(device, cache, count, sources) calls nothing_to_do();
+        vkCreateGraphicsPipelines(device, cache, count, infos, allocator, out)
+            calls Pipeline::create_graphics(device, infos[count], allocator[device], out[count]);
+        vkCreateComputePipelines(device, cache, count, infos, allocator, out)
+            calls Pipeline::create_compute(device, infos[count], allocator[device], out[count]);
+        vkDestroyPipeline(device, pipeline, allocator) calls destroy(pipeline);
+
+        vkCreatePipelineLayout(device, info, allocator, out) creates PipelineLayout::new(info);
+        vkDestroyPipelineLayout(device, layout, allocator) calls destroy(layout);
+        vkCreateDescriptorSetLayout(device, info, allocator, out) creates SetLayout::new(info);
+        vkDestroyDescriptorSetLayout(device, layout, allocator) calls destroy(layout);
+        vkCreateDescriptorPool(device, info, allocator, out) creates DescriptorPool::new(info);
+        vkDestroyDescriptorPool(device, pool, allocator) calls destroy(pool);
+        vkResetDescriptorPool(device, pool, flags) calls DescriptorPool::reset(pool);
+        vkAllocateDescriptorSets(device, info, out) calls DescriptorPool::allocate(device, info, out[info]);
+        vkFreeDescriptorSets(device, pool, count, sets) calls DescriptorPool::free(pool, sets[count]);
+        vkUpdateDescriptorSets(device, write_count, writes, copy_count, copies)
+            calls descriptor::update(writes[write_count], copies[copy_count]);
+
+        vkCreateRenderPass(device, info, allocator, out) creates RenderPass::new(info);
+        vkDestroyRenderPass(device, pass, allocator) calls destroy(pass);
+        vkGetRenderAreaGranularity(device, pass, out) returns RenderPass::granularity();
+        vkCreateFramebuffer(device, info, allocator, out) creates Framebuffer::new(info);
+        vkDestroyFramebuffer(device, framebuffer, allocator) calls destroy(framebuffer);
+
+        vkCreateCommandPool(device, info, allocator, out) creates CommandPool::new();
+        vkDestroyCommandPool(device, pool, allocator) calls destroy(pool);
+        vkResetCommandPool(device, pool, flags) calls CommandPool::reset(pool, flags);
+        vkAllocateCommandBuffers(device, info, out) calls CommandPool::allocate(device, info, out[info]);
+        vkFreeCommandBuffers(device, pool, count, buffers) calls CommandPool::free(pool, buffers[count]);
+        vkBeginCommandBuffer(buffer, info) calls CommandBuffer::begin(buffer, info);
+        vkEndCommandBuffer(buffer) calls CommandBuffer::end(buffer);
+        vkResetCommandBuffer(buffer, flags) calls CommandBuffer::reset(buffer, flags);
+    }
+    Promoted(API_VERSION_1_1, KhrBindMemory2) => {
+        vkBindBufferMemory2(device, count, infos) calls Buffer::bind_all(infos[count]);
+        vkBindImageMemory2(device, count, infos) calls Image::bind_all(infos[count]);
+    }
+    Promoted(API_VERSION_1_1, KhrDescriptorUpdateTemplate) => {
+        vkCreateDescriptorUpdateTemplate(device, info, allocator, out) creates UpdateTemplate::new(info);
+        vkDestroyDescriptorUpdateTemplate(device, template, allocator) calls destroy(template);
+        vkUpdateDescriptorSetWithTemplate(device, set, template, data) calls UpdateTemplate::apply(template, set, data);
+    }
+    Promoted(API_VERSION_1_1, KhrGetMemoryRequirements2) => {
+        vkGetBufferMemoryRequirements2(device, info, out) calls Buffer::requirements2(info, out);
+        vkGetImageMemoryRequirements2(device, info, out) calls Image::requirements2(info, out);
+        vkGetImageSparseMemoryRequirements2(device, info, count, out) calls empty_list(out[count]);
+    }
+    Promoted(API_VERSION_1_1, KhrMaintenance1) => {
+        vkTrimCommandPool(device, pool, flags) calls CommandPool::trim(pool);
+    }
+    Promoted(API_VERSION_1_1, KhrMaintenance3) => {
+        vkGetDescriptorSetLayoutSupport(device, info, out) calls SetLayout::support(info, out);
+    }
+    Promoted(API_VERSION_1_2, ExtHostQueryReset) => {
+        vkResetQueryPool(device, pool, first, count) calls QueryPool::reset(pool, first, count);
+    }
+    Extension(ExtDebugUtils) => {
+        vkSetDebugUtilsObjectNameEXT(device, info) calls set_object_name(info);
+        vkSetDebugUtilsObjectTagEXT(device, info) calls nothing_to_do();
+        vkQueueBeginDebugUtilsLabelEXT(queue, label) calls debug::log_queue_label(queue, label);
+        vkQueueInsertDebugUtilsLabelEXT(queue, label) calls debug::log_queue_label(queue, label);
+        vkQueueEndDebugUtilsLabelEXT(queue) calls nothing_to_do();
+    }
+};

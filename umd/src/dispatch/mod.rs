@@ -1,0 +1,167 @@
+//! The loader's way in: the exported `vk_icd*` functions, and the search of the command tables.
+//!
+//! [`crate::abi::entry`] explains the tables' rows.
+
+mod device;
+mod instance;
+mod recording;
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use crate::abi::entry::{convert, guard};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::extensions::{Extension, ExtensionSet, Level};
+use crate::instance::Instance;
+use crate::physical::API_VERSION;
+
+/// From 5 on, the loader takes care of instances that ask for a later version of Vulkan.
+const LOADER_INTERFACES: std::ops::RangeInclusive<u32> = 5..=7;
+
+/// What makes commands available.
+#[derive(Clone, Copy)]
+pub enum Gate {
+    Core(u32),
+    Extension(Extension),
+    /// The version has the commands under their own names, and the extension has them with its suffix.
+    Promoted(u32, Extension),
+}
+
+pub struct Group {
+    pub gate: Gate,
+    pub find: fn(&str) -> Option<*const ()>,
+}
+
+impl Gate {
+    /// The name in the table of the command that the application calls `name`, if the gate is open to it.
+    fn admit(self, name: &str, extensions: ExtensionSet) -> Option<&str> {
+        match self {
+            Gate::Core(version) => (version <= API_VERSION).then_some(name),
+            Gate::Extension(extension) => extensions.contains(extension).then_some(name),
+            Gate::Promoted(version, extension) => match name.strip_suffix(extension.author()) {
+                Some(core_name) => Gate::Extension(extension).admit(core_name, extensions),
+                None => Gate::Core(version).admit(name, extensions),
+            },
+        }
+    }
+}
+
+fn find(tables: &[&[Group]], name: &CStr, extensions: ExtensionSet) -> vk::PFN_vkVoidFunction {
+    let name = name.to_str().ok()?;
+    let address =
+        tables.iter().copied().flatten().find_map(|group| (group.find)(group.gate.admit(name, extensions)?));
+    address.and_then(erase)
+}
+
+fn erase(function: *const ()) -> vk::PFN_vkVoidFunction {
+    // SAFETY: it is the address of a function, which the caller casts back to the type that goes with its name.
+    unsafe { std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(function) }
+}
+
+/// An instance offers the commands of every device extension, since it cannot know which a device will enable.
+fn available_to(instance: &Instance) -> ExtensionSet {
+    instance.extensions.union(ExtensionSet::all(Level::Device))
+}
+
+fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidFunction {
+    match (name.to_bytes(), instance) {
+        (b"vk_icdNegotiateLoaderICDInterfaceVersion", _) => {
+            erase(vk_icdNegotiateLoaderICDInterfaceVersion as _)
+        }
+        (b"vk_icdGetPhysicalDeviceProcAddr", _) => erase(vk_icdGetPhysicalDeviceProcAddr as _),
+        (b"vkGetInstanceProcAddr", _) => erase(vk_icdGetInstanceProcAddr as _),
+        (_, None) => find(&[instance::GLOBAL], name, ExtensionSet::default()),
+        (_, Some(instance)) => {
+            let tables =
+                [instance::INSTANCE, instance::PHYSICAL_DEVICE, device::DEVICE, recording::RECORDING];
+            find(&tables, name, available_to(instance))
+        }
+    }
+}
+
+fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidFunction {
+    find(&[instance::PHYSICAL_DEVICE], name, available_to(instance?))
+}
+
+fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
+    find(&[device::DEVICE, recording::RECORDING], name, device.extensions)
+}
+
+/// The body of commands that leave a driver nothing to do, such as flushing coherent memory.
+fn nothing_to_do() {}
+
+fn negotiate(offered: u32) -> Result<u32> {
+    if offered < *LOADER_INTERFACES.start() {
+        let cause =
+            format!("the loader speaks interface {offered}, and Tuff needs one of {LOADER_INTERFACES:?}");
+        return Err(Error::new(vk::Result::ERROR_INCOMPATIBLE_DRIVER, cause));
+    }
+    Ok(offered.min(*LOADER_INTERFACES.end()))
+}
+
+/// # Safety
+/// `version` points to the newest interface version that the loader has.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut u32) -> vk::Result {
+    // SAFETY: the caller's promise.
+    unsafe {
+        guard("vk_icdNegotiateLoaderICDInterfaceVersion", version.cast_const(), || {
+            tuff_diag::init();
+            let offered: &u32 = convert(version.cast_const(), "the version")?;
+            crate::abi::entry::write(version, negotiate(*offered))
+        })
+    }
+}
+
+/// # Safety
+/// `instance` is null or valid, and `name` is a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the caller's promise.
+    unsafe {
+        guard("vkGetInstanceProcAddr", instance, || {
+            tuff_diag::init();
+            Ok(instance_command(convert(instance, "instance")?, convert(name, "name")?))
+        })
+    }
+}
+
+/// # Safety
+/// As for [`vk_icdGetInstanceProcAddr`].
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: the caller's promise.
+    unsafe {
+        guard("vk_icdGetPhysicalDeviceProcAddr", instance, || {
+            Ok(physical_device_command(convert(instance, "instance")?, convert(name, "name")?))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lower_loader_interface_is_chosen() {
+        assert_eq!([5, 7, 9].map(|offered| negotiate(offered).ok()), [Some(5), Some(7), Some(7)]);
+        assert!(negotiate(4).is_err());
+    }
+
+    #[test]
+    fn a_promoted_command_needs_its_extension_and_its_suffix() {
+        let is_found = |name, extensions| find(&[device::DEVICE], name, extensions).is_some();
+        assert!(is_found(c"vkTrimCommandPoolKHR", ExtensionSet::all(Level::Device)));
+        assert!(!is_found(c"vkTrimCommandPoolKHR", ExtensionSet::default()));
+        assert!(!is_found(c"vkTrimCommandPoolEXT", ExtensionSet::all(Level::Device)));
+        assert!(is_found(c"vkQueueSubmit", ExtensionSet::default()));
+    }
+}

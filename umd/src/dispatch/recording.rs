@@ -1,0 +1,101 @@
+//! The table of commands that are recorded in a command buffer.
+
+use ash::vk::{API_VERSION_1_0, API_VERSION_1_2};
+
+use super::Gate::{Core, Extension, Promoted};
+use super::{Group, nothing_to_do};
+use crate::abi::entry::commands;
+use crate::extensions::Extension::*;
+
+pub const RECORDING: &[Group] = commands! {
+    Core(API_VERSION_1_0) => {
+        vkCmdBindPipeline(cmd, bind_point, pipeline) records bind_pipeline(pipeline);
+        vkCmdBindDescriptorSets(cmd, bind_point, layout, first, set_count, sets, offset_count, offsets)
+            records bind_descriptor_sets(bind_point, first, sets[set_count], offsets[offset_count]);
+        vkCmdPushConstants(cmd, layout, stages, offset, size, data) records push_constants(offset, data[size]);
+        vkCmdBindIndexBuffer(cmd, buffer, offset, kind) records bind_index_buffer(buffer, offset, kind);
+        vkCmdBindVertexBuffers(cmd, first, count, buffers, offsets)
+            records bind_vertex_buffers(first, buffers[count], offsets[count]);
+
+        vkCmdSetViewport(cmd, first, count, viewports) records set_viewports(first, viewports[count]);
+        vkCmdSetScissor(cmd, first, count, scissors) records set_scissors(first, scissors[count]);
+        vkCmdSetLineWidth(cmd, width) records set_line_width(width);
+        vkCmdSetDepthBias(cmd, constant, clamp, slope) records set_depth_bias(constant, clamp, slope);
+        vkCmdSetBlendConstants(cmd, color) records set_blend_constants(color);
+        vkCmdSetDepthBounds(cmd, min, max) records set_depth_bounds(min, max);
+        vkCmdSetStencilCompareMask(cmd, faces, mask) records set_stencil_compare_mask(faces, mask);
+        vkCmdSetStencilWriteMask(cmd, faces, mask) records set_stencil_write_mask(faces, mask);
+        vkCmdSetStencilReference(cmd, faces, value) records set_stencil_reference(faces, value);
+
+        vkCmdBeginRenderPass(cmd, info, contents) records begin_render_pass(info);
+        vkCmdNextSubpass(cmd, contents) records next_subpass();
+        vkCmdEndRenderPass(cmd) records end_render_pass();
+        vkCmdClearAttachments(cmd, count, attachments, rect_count, rects)
+            records clear_attachments(attachments[count], rects[rect_count]);
+        vkCmdExecuteCommands(cmd, count, buffers) records execute(buffers[count]);
+
+        vkCmdDraw(cmd, count, instances, first, first_instance) records draw(count, instances, first, first_instance);
+        vkCmdDrawIndexed(cmd, count, instances, first, vertex_offset, first_instance)
+            records draw_indexed(count, instances, first, vertex_offset, first_instance);
+        vkCmdDrawIndirect(cmd, buffer, offset, count, stride) records draw_indirect(buffer, offset, count, stride);
+        vkCmdDrawIndexedIndirect(cmd, buffer, offset, count, stride)
+            records draw_indexed_indirect(buffer, offset, count, stride);
+        vkCmdDispatch(cmd, x, y, z) records dispatch(x, y, z);
+        vkCmdDispatchIndirect(cmd, buffer, offset) records dispatch_indirect(buffer, offset);
+
+        vkCmdCopyBuffer(cmd, from, to, count, regions) records copy_buffer(from, to, regions[count]);
+        vkCmdUpdateBuffer(cmd, buffer, offset, size, data) records update_buffer(buffer, offset, data[size]);
+        vkCmdFillBuffer(cmd, buffer, offset, size, value) records fill_buffer(buffer, offset, size, value);
+        vkCmdCopyImage(cmd, from, from_layout, to, to_layout, count, regions)
+            records copy_image(from, to, regions[count]);
+        vkCmdCopyBufferToImage(cmd, buffer, image, layout, count, regions)
+            records copy_buffer_to_image(buffer, image, regions[count]);
+        vkCmdCopyImageToBuffer(cmd, image, layout, buffer, count, regions)
+            records copy_image_to_buffer(image, buffer, regions[count]);
+        vkCmdBlitImage(cmd, from, from_layout, to, to_layout, count, regions, filter)
+            records blit_image(from, to, regions[count], filter);
+        vkCmdResolveImage(cmd, from, from_layout, to, to_layout, count, regions)
+            records resolve_image(from, to, regions[count]);
+        vkCmdClearColorImage(cmd, image, layout, color, count, ranges)
+            records clear_color_image(image, color, ranges[count]);
+        vkCmdClearDepthStencilImage(cmd, image, layout, value, count, ranges)
+            records clear_depth_stencil_image(image, value, ranges[count]);
+
+        vkCmdPipelineBarrier(cmd, before, after, flags, count, memory, buffer_count, buffers, image_count, images)
+            records barrier();
+        vkCmdSetEvent(cmd, event, stages) records set_event(event);
+        vkCmdResetEvent(cmd, event, stages) records reset_event(event);
+        vkCmdWaitEvents(cmd, count, events, before, after, memories, memory, buffer_count, buffers, image_count, images)
+            records wait_events(events[count]);
+
+        vkCmdBeginQuery(cmd, pool, query, flags) records begin_query(pool);
+        vkCmdEndQuery(cmd, pool, query) records end_query(pool, query);
+        vkCmdResetQueryPool(cmd, pool, first, count) records reset_queries(pool, first, count);
+        vkCmdWriteTimestamp(cmd, stage, pool, query) records write_timestamp(pool, query);
+        vkCmdCopyQueryPoolResults(cmd, pool, first, count, buffer, offset, stride, flags)
+            records copy_queries(pool, first[count], buffer, offset, stride, flags);
+    }
+    Promoted(API_VERSION_1_2, KhrDrawIndirectCount) => {
+        vkCmdDrawIndirectCount(cmd, buffer, offset, counter, counter_offset, limit, stride)
+            records draw_indirect_count(buffer, offset, counter, counter_offset, limit, stride);
+        vkCmdDrawIndexedIndirectCount(cmd, buffer, offset, counter, counter_offset, limit, stride)
+            records draw_indexed_indirect_count(buffer, offset, counter, counter_offset, limit, stride);
+    }
+    Extension(ExtTransformFeedback) => {
+        vkCmdBindTransformFeedbackBuffersEXT(cmd, first, count, buffers, offsets, sizes)
+            records bind_stream_out_buffers(first, buffers[count], offsets[count], sizes[count]);
+        vkCmdBeginTransformFeedbackEXT(cmd, first, count, counters, offsets)
+            records begin_stream_out(first, counters[count], offsets[count]);
+        vkCmdEndTransformFeedbackEXT(cmd, first, count, counters, offsets)
+            records end_stream_out(first, counters[count], offsets[count]);
+        vkCmdBeginQueryIndexedEXT(cmd, pool, query, flags, stream) records begin_stream_query(pool, stream);
+        vkCmdEndQueryIndexedEXT(cmd, pool, query, stream) records end_stream_query(pool, query, stream);
+        vkCmdDrawIndirectByteCountEXT(cmd, instances, first_instance, counter, counter_offset, offset, stride)
+            records draw_byte_count(instances, first_instance, counter, counter_offset, offset, stride);
+    }
+    Extension(ExtDebugUtils) => {
+        vkCmdBeginDebugUtilsLabelEXT(cmd, label) records label(label);
+        vkCmdInsertDebugUtilsLabelEXT(cmd, label) records label(label);
+        vkCmdEndDebugUtilsLabelEXT(cmd) calls nothing_to_do();
+    }
+};

@@ -1,0 +1,164 @@
+//! A device's connection to kmd, and the GPU memory that it hands out.
+//!
+//! This is the only module that touches GPU memory from the host. It copies and uses atomics, and never makes a
+//! plain reference, because the GPU and the application may write that memory at any time.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+use tuff_spec::descriptor::Range;
+use tuff_uapi::BufferObject;
+
+use crate::error::Result;
+
+/// The driver's own allocations are rounded up to a power of two, from a cache line up to `LARGEST_RECYCLED`.
+const SMALLEST: u64 = 64;
+const LARGEST_RECYCLED: u64 = 4 << 20;
+const SIZE_CLASSES: usize = LARGEST_RECYCLED.ilog2() as usize + 1;
+/// Small allocations are cut from buffer objects of this size.
+const SLAB_BYTES: u64 = 256 << 10;
+
+pub struct Gpu {
+    pub kernel: Box<dyn tuff_uapi::Device>,
+    heap: Mutex<Heap>,
+}
+
+/// Its buffer objects last as long as the device, so it holds no more than the peak demand of each size class.
+#[derive(Default)]
+struct Heap {
+    free: [Vec<BufferObject>; SIZE_CLASSES],
+    /// The part of the newest slab that was never handed out.
+    unused: Option<BufferObject>,
+}
+
+impl Heap {
+    fn take(&mut self, size: u64, kernel: &dyn tuff_uapi::Device) -> Result<BufferObject> {
+        if let Some(block) = self.free[size.ilog2() as usize].pop() {
+            return Ok(block);
+        }
+        if size > SLAB_BYTES / 4 {
+            return Ok(BufferObject { size, ..kernel.create_buffer(size)? });
+        }
+        let slab = match self.unused {
+            Some(slab) if slab.size >= size => slab,
+            _ => kernel.create_buffer(SLAB_BYTES)?,
+        };
+        // SAFETY: the slab is at least `size` bytes long.
+        let host = unsafe { slab.host.add(size as usize) };
+        self.unused = Some(BufferObject { address: slab.address + size, size: slab.size - size, host });
+        Ok(BufferObject { size, ..slab })
+    }
+}
+
+impl Gpu {
+    pub fn new(kernel: Box<dyn tuff_uapi::Device>) -> Arc<Gpu> {
+        Arc::new(Gpu { kernel, heap: Mutex::default() })
+    }
+
+    /// A zeroed buffer object of its own, with unmapped addresses on both sides.
+    pub fn allocate_whole(self: &Arc<Gpu>, size: u64) -> Result<Allocation> {
+        Ok(Allocation {
+            block: self.kernel.create_buffer(size)?,
+            size,
+            is_recycled: false,
+            gpu: self.clone(),
+        })
+    }
+
+    /// Memory for the driver's own use, which may hold anything.
+    pub fn allocate(self: &Arc<Gpu>, size: u64) -> Result<Allocation> {
+        if size > LARGEST_RECYCLED {
+            return self.allocate_whole(size);
+        }
+        let block = self.heap.lock().take(size.max(SMALLEST).next_power_of_two(), &*self.kernel)?;
+        Ok(Allocation { block, size, is_recycled: true, gpu: self.clone() })
+    }
+
+    pub fn allocate_zeroed(self: &Arc<Gpu>, size: u64) -> Result<Allocation> {
+        let allocation = self.allocate(size)?;
+        if allocation.is_recycled {
+            allocation.zero(0, size as usize);
+        }
+        Ok(allocation)
+    }
+
+    pub fn upload(self: &Arc<Gpu>, bytes: &[u8]) -> Result<Allocation> {
+        let allocation = self.allocate(bytes.len() as u64)?;
+        allocation.write(0, bytes);
+        Ok(allocation)
+    }
+}
+
+/// GPU memory that is mapped for the host too. Accesses outside it are faults in the driver, and panic.
+pub struct Allocation {
+    /// At least `size` bytes, which stay mapped while `gpu` lives and the block is not freed.
+    block: BufferObject,
+    size: u64,
+    is_recycled: bool,
+    gpu: Arc<Gpu>,
+}
+
+impl Allocation {
+    pub fn address(&self) -> u64 {
+        self.block.address
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn range(&self) -> Range {
+        Range { address: self.address(), size: self.size }
+    }
+
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Where the host sees the `length` bytes at `offset`.
+    pub fn host_pointer(&self, offset: u64, length: usize) -> *mut u8 {
+        assert!(
+            offset <= self.size && length as u64 <= self.size - offset,
+            "an access outside an allocation"
+        );
+        self.block.host.as_ptr().wrapping_add(offset as usize)
+    }
+
+    pub fn write(&self, offset: u64, bytes: &[u8]) {
+        // SAFETY: `host_pointer` checked the range, and no Rust slice points into GPU memory.
+        unsafe {
+            self.host_pointer(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        }
+    }
+
+    pub fn zero(&self, offset: u64, length: usize) {
+        // SAFETY: `host_pointer` checked the range.
+        unsafe { self.host_pointer(offset, length).write_bytes(0, length) }
+    }
+
+    pub fn copy_from(&self, offset: u64, source: &Allocation, source_offset: u64, length: usize) {
+        // SAFETY: `host_pointer` checked both ranges, and `copy_from` lets them overlap.
+        unsafe {
+            self.host_pointer(offset, length).copy_from(source.host_pointer(source_offset, length), length)
+        }
+    }
+
+    /// A word that the GPU uses at the same time.
+    pub fn word(&self, offset: u64) -> &AtomicU64 {
+        let word = self.host_pointer(offset, size_of::<u64>()).cast::<u64>();
+        assert!(word.is_aligned(), "a misaligned word");
+        // SAFETY: the word is aligned and stays mapped while `self` lives.
+        unsafe { AtomicU64::from_ptr(word) }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        if self.is_recycled {
+            self.gpu.heap.lock().free[self.block.size.ilog2() as usize].push(self.block);
+        } else {
+            self.gpu.kernel.free_buffer(self.block.address);
+        }
+    }
+}

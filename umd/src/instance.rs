@@ -1,0 +1,45 @@
+//! Instances.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::abi::{Enumeration, In, Owned};
+use crate::debug::Messengers;
+use crate::error::Result;
+use crate::extensions::{self, ExtensionSet, Level};
+use crate::physical::PhysicalDevice;
+
+pub struct Instance {
+    pub extensions: ExtensionSet,
+    pub messengers: Arc<Messengers>,
+    /// Absent if the kernel-mode driver cannot be reached, which must leave other drivers usable.
+    physical_device: Option<Owned<PhysicalDevice>>,
+}
+
+impl Instance {
+    pub fn new(info: &In<vk::InstanceCreateInfo>) -> Result<Instance> {
+        let extensions = ExtensionSet::named(Level::Instance, info.extensions()?)?;
+        let application = info.application()?.map(|application| application.name()).transpose()?.flatten();
+        tracing::debug!(target: "api", "new instance for {:?}, with {extensions:?}", application.unwrap_or_default());
+
+        let messengers = Arc::<Messengers>::default();
+        let kernel =
+            tuff_kmd::connect().inspect_err(|error| tracing::error!(target: "api", "no device: {error}"));
+        let physical_device =
+            kernel.ok().map(|kernel| Owned::new(PhysicalDevice::new(kernel, extensions, messengers.clone())));
+        Ok(Instance { extensions, physical_device: physical_device.transpose()?, messengers })
+    }
+
+    pub fn extension_properties(
+        layer: Option<&CStr>,
+        out: Enumeration<vk::ExtensionProperties>,
+    ) -> Result<vk::Result> {
+        extensions::enumerate(Level::Instance, layer, out)
+    }
+
+    pub fn physical_devices(&self, out: Enumeration<vk::PhysicalDevice>) -> vk::Result {
+        out.fill(self.physical_device.iter().map(|device| device.handle()))
+    }
+}

@@ -1,0 +1,89 @@
+//! The physical device: what Tuff says that it is and can do.
+
+pub mod features;
+pub mod formats;
+pub mod limits;
+pub mod properties;
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::vk;
+use tuff_uapi::Kernel;
+
+use crate::abi::{Chained, Enumeration};
+use crate::debug::Messengers;
+use crate::error::Result;
+use crate::extensions::{self, ExtensionSet, Level};
+
+pub const API_VERSION: u32 = vk::API_VERSION_1_0;
+/// The queues of the one family.
+pub const QUEUES: u32 = 4;
+/// `memoryTypeBits` of every resource: there is one memory type.
+pub const MEMORY_TYPE_BITS: u32 = 1;
+
+pub struct PhysicalDevice {
+    pub kernel: Arc<dyn Kernel>,
+    pub instance_extensions: ExtensionSet,
+    pub messengers: Arc<Messengers>,
+}
+
+impl PhysicalDevice {
+    pub fn new(
+        kernel: Arc<dyn Kernel>,
+        instance_extensions: ExtensionSet,
+        messengers: Arc<Messengers>,
+    ) -> Self {
+        PhysicalDevice { kernel, instance_extensions, messengers }
+    }
+}
+
+pub fn extension_properties(
+    layer: Option<&CStr>,
+    out: Enumeration<vk::ExtensionProperties>,
+) -> Result<vk::Result> {
+    extensions::enumerate(Level::Device, layer, out)
+}
+
+const QUEUE_FAMILY: vk::QueueFamilyProperties = vk::QueueFamilyProperties {
+    queue_flags: vk::QueueFlags::from_raw(
+        vk::QueueFlags::GRAPHICS.as_raw()
+            | vk::QueueFlags::COMPUTE.as_raw()
+            | vk::QueueFlags::TRANSFER.as_raw(),
+    ),
+    queue_count: QUEUES,
+    timestamp_valid_bits: u64::BITS,
+    min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+};
+
+pub fn queue_families(out: Enumeration<vk::QueueFamilyProperties>) {
+    let _ = out.fill([QUEUE_FAMILY]);
+}
+
+pub fn queue_families2(out: Enumeration<vk::QueueFamilyProperties2>) {
+    let _ = out.fill_chained([QUEUE_FAMILY], |out, family| out.queue_family_properties = family);
+}
+
+/// Three quarters of the host's memory, since applications take the heap's size as theirs to fill.
+pub fn heap_size() -> u64 {
+    let host = rustix::system::sysinfo();
+    host.totalram * u64::from(host.mem_unit) / 4 * 3
+}
+
+pub fn memory_properties() -> vk::PhysicalDeviceMemoryProperties {
+    use vk::MemoryPropertyFlags as Flags;
+    let property_flags =
+        Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+    vk::PhysicalDeviceMemoryProperties::default()
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
+        .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
+}
+
+pub fn memory_properties2(out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
+    out.memory_properties = memory_properties();
+}
+
+/// Answers queries about what Tuff has none of: layers and sparse resources.
+pub fn empty_list<T>(out: Enumeration<T>) {
+    let _ = out.fill([]);
+}

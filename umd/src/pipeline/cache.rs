@@ -1,0 +1,65 @@
+//! The device's cache of compiled shaders, and Vulkan's pipeline caches, which have nothing to add to it.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::shader::ShaderCode;
+use crate::abi::Enumeration;
+use crate::error::Result;
+use crate::physical::properties::{DEVICE_ID, VENDOR_ID, pipeline_cache_uuid};
+
+/// After this much new code, the shaders that no pipeline uses are dropped.
+const BYTES_BETWEEN_SWEEPS: u64 = 32 << 20;
+
+#[derive(Default)]
+pub struct ShaderCache(Mutex<Shaders>);
+
+#[derive(Default)]
+struct Shaders {
+    by_key: FxHashMap<u128, Arc<ShaderCode>>,
+    bytes_since_sweep: u64,
+}
+
+impl ShaderCache {
+    /// Compiles without the lock, so that threads compile side by side.
+    pub(super) fn get_or_compile(
+        &self,
+        key: u128,
+        compile: impl FnOnce() -> Result<ShaderCode>,
+    ) -> Result<Arc<ShaderCode>> {
+        if let Some(code) = self.0.lock().by_key.get(&key) {
+            return Ok(code.clone());
+        }
+        let code = Arc::new(compile()?);
+        let mut shaders = self.0.lock();
+        shaders.bytes_since_sweep += code.memory.size();
+        if shaders.bytes_since_sweep > BYTES_BETWEEN_SWEEPS {
+            shaders.by_key.retain(|_, code| Arc::strong_count(code) > 1);
+            shaders.bytes_since_sweep = 0;
+        }
+        Ok(shaders.by_key.entry(key).or_insert(code).clone())
+    }
+}
+
+/// Its data is a header alone, and initial data is ignored, whoever wrote it.
+pub struct PipelineCache;
+
+impl PipelineCache {
+    pub fn new() -> Result<PipelineCache> {
+        Ok(PipelineCache)
+    }
+
+    pub fn data(out: Enumeration<u8, usize>) -> vk::Result {
+        const SIZE: usize = size_of::<vk::PipelineCacheHeaderVersionOne>();
+        // Half a header is not valid data, so then there is none.
+        if out.capacity().is_some_and(|capacity| capacity < SIZE) {
+            let _ = out.fill([]);
+            return vk::Result::INCOMPLETE;
+        }
+        let words = [SIZE as u32, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
+        out.fill(words.into_iter().flat_map(u32::to_le_bytes).chain(pipeline_cache_uuid()))
+    }
+}

@@ -1,0 +1,140 @@
+//! Query pools. In GPU memory, a query is its availability and then every value of its kind.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use ash::vk::{self, QueryResultFlags as Flags};
+use tuff_spec::descriptor::Range;
+use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind};
+
+use crate::abi::Obj;
+use crate::device::Device;
+use crate::error::{Result, misuse, require};
+use crate::gpu::Allocation;
+
+const VALUE_BYTES: u64 = size_of::<u64>() as u64;
+const STATISTICS: u32 = 11;
+/// A query may be waited for before its job is submitted, so there is no fence to sleep on.
+const FIRST_PAUSE: Duration = Duration::from_micros(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(1);
+
+pub struct QueryPool {
+    /// What counts between a begin and an end; none for timestamps.
+    pub kind: Option<QueryKind>,
+    /// Bit `i` says that the application gets value `i`.
+    pub reported: u32,
+    pub stride: u32,
+    count: u32,
+    memory: Allocation,
+}
+
+impl QueryPool {
+    pub fn new(device: &Device, info: &vk::QueryPoolCreateInfo) -> Result<QueryPool> {
+        let (kind, values, selected) = match info.query_type {
+            vk::QueryType::OCCLUSION => (Some(QueryKind::Occlusion), 1, !0),
+            vk::QueryType::PIPELINE_STATISTICS => {
+                (Some(QueryKind::Statistics), STATISTICS, info.pipeline_statistics.as_raw())
+            }
+            vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => (Some(QueryKind::StreamOut), 2, !0),
+            vk::QueryType::TIMESTAMP => (None, 1, !0),
+            other => return Err(misuse!("query type {other:?} is not supported")),
+        };
+        let stride = QUERY_VALUES_OFFSET + VALUE_BYTES * u64::from(values);
+        let memory = device.gpu.allocate_zeroed(stride * u64::from(info.query_count))?;
+        let reported = selected & ((1 << values) - 1);
+        Ok(QueryPool { kind, reported, stride: stride as u32, count: info.query_count, memory })
+    }
+
+    /// The bytes from the first to the last that `count` results take, `stride` apart.
+    pub fn results_size(&self, count: u32, stride: u64, flags: Flags) -> u64 {
+        let numbers = self.reported.count_ones() + u32::from(flags.contains(Flags::WITH_AVAILABILITY));
+        let one = u64::from(numbers) * number_size(flags) as u64;
+        count.checked_sub(1).map_or(0, |earlier| stride.saturating_mul(earlier.into()).saturating_add(one))
+    }
+
+    pub fn reset(pool: &Obj<QueryPool>, first: u32, count: u32) -> Result {
+        let range = pool.range(first, count)?;
+        pool.memory.zero(range.address - pool.memory.address(), range.size as usize);
+        Ok(())
+    }
+
+    pub fn results(
+        pool: &Obj<QueryPool>,
+        first: u32,
+        count: u32,
+        data: &mut [MaybeUninit<u8>],
+        stride: u64,
+        flags: Flags,
+    ) -> Result<vk::Result> {
+        pool.range(first, count)?;
+        let needed = pool.results_size(count, stride, flags);
+        require!(
+            needed <= data.len() as u64,
+            "the results take {needed} bytes, but there are {}",
+            data.len()
+        );
+        pool.memory.gpu().kernel.status()?;
+        let mut result = vk::Result::SUCCESS;
+        for index in 0..count {
+            let offset = u64::from(first + index) * u64::from(pool.stride);
+            if flags.contains(Flags::WAIT) {
+                pool.wait_until_available(offset)?;
+            }
+            if !pool.read(offset, flags, &mut data[(u64::from(index) * stride) as usize..]) {
+                result = vk::Result::NOT_READY;
+            }
+        }
+        Ok(result)
+    }
+
+    fn is_available(&self, offset: u64) -> bool {
+        self.memory.word(offset).load(Ordering::Acquire) != 0
+    }
+
+    fn wait_until_available(&self, offset: u64) -> Result {
+        let mut pause = FIRST_PAUSE;
+        while !self.is_available(offset) {
+            self.memory.gpu().kernel.status()?;
+            std::thread::sleep(pause);
+            pause = (2 * pause).min(LONGEST_PAUSE);
+        }
+        Ok(())
+    }
+
+    /// Writes one query's results, and says whether it was available.
+    fn read(&self, offset: u64, flags: Flags, out: &mut [MaybeUninit<u8>]) -> bool {
+        let is_available = self.is_available(offset);
+        let has_values = is_available || flags.contains(Flags::PARTIAL);
+        let values = (0..u32::BITS).filter(|value| self.reported >> value & 1 != 0).map(|value| {
+            let word = offset + QUERY_VALUES_OFFSET + u64::from(value) * VALUE_BYTES;
+            has_values.then(|| self.memory.word(word).load(Ordering::Relaxed))
+        });
+        let availability = flags.contains(Flags::WITH_AVAILABILITY).then_some(Some(is_available.into()));
+        for (number, place) in values.chain(availability).zip(out.chunks_mut(number_size(flags))) {
+            let bytes = number.into_iter().flat_map(u64::to_le_bytes);
+            place.iter_mut().zip(bytes).for_each(|(place, byte)| *place = MaybeUninit::new(byte));
+        }
+        is_available
+    }
+}
+
+fn number_size(flags: Flags) -> usize {
+    if flags.contains(Flags::TYPE_64) { size_of::<u64>() } else { size_of::<u32>() }
+}
+
+impl Obj<QueryPool> {
+    /// The memory of `count` queries from `first` on.
+    pub fn range(&self, first: u32, count: u32) -> Result<Range> {
+        let total = self.count;
+        require!(
+            first <= total && count <= total - first,
+            "{self} has {total} queries, not {count} from {first} on"
+        );
+        let stride = u64::from(self.stride);
+        Ok(Range {
+            address: self.memory.address() + stride * u64::from(first),
+            size: stride * u64::from(count),
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Buffers and their texel views.
+
+use ash::vk;
+use tuff_spec::descriptor::{ImageDescriptor, Range};
+use tuff_spec::layout::{ImageLayout, Tiling};
+use tuff_spec::{Format, limits};
+
+use super::memory::{Binding, DeviceMemory, too_large};
+use crate::abi::{Chained, In, Obj};
+use crate::error::{Result, require};
+use crate::physical::heap_size;
+use crate::translate::Translate;
+
+pub struct Buffer {
+    binding: Binding,
+}
+
+impl Buffer {
+    pub fn new(info: &vk::BufferCreateInfo) -> Result<Buffer> {
+        if info.size > heap_size() {
+            return Err(too_large(info.size));
+        }
+        Ok(Buffer { binding: Binding::new(info.size) })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.binding.size()
+    }
+
+    pub fn requirements(&self) -> vk::MemoryRequirements {
+        self.binding.requirements()
+    }
+
+    pub fn requirements2(
+        info: &In<vk::BufferMemoryRequirementsInfo2>,
+        out: &mut Chained<vk::MemoryRequirements2>,
+    ) -> Result {
+        info.get_buffer().map(|buffer| buffer.binding.requirements2(out))
+    }
+
+    pub fn bind(buffer: &Obj<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
+        buffer.binding.bind(memory, offset).map_err(|error| error.about(&buffer.to_string()))
+    }
+
+    pub fn bind_all(infos: &[In<vk::BindBufferMemoryInfo>]) -> Result {
+        infos
+            .iter()
+            .try_for_each(|info| Buffer::bind(info.get_buffer()?, info.get_memory()?, info.memory_offset))
+    }
+}
+
+impl Obj<Buffer> {
+    /// `size` bytes, or with `VK_WHOLE_SIZE` all, from `offset` on.
+    pub fn range(&self, offset: u64, size: u64) -> Result<Range> {
+        let total = self.size();
+        require!(offset <= total, "offset {offset} is outside the {total} bytes of {self}");
+        let size = if size == vk::WHOLE_SIZE { total - offset } else { size };
+        require!(
+            size <= total - offset,
+            "{size} bytes at offset {offset} overrun the {total} bytes of {self}"
+        );
+        Ok(Range { address: self.binding.address(self)? + offset, size })
+    }
+
+    /// As [`Self::range`], cut to what a shader or the input assembler can address.
+    pub fn addressable_range(&self, offset: u64, size: u64) -> Result<Range> {
+        let Range { address, size } = self.range(offset, size)?;
+        Ok(Range { address, size: size.min(limits::BUFFER_RANGE.into()) })
+    }
+
+    /// The address of `size` bytes at `offset`.
+    pub fn address(&self, offset: u64, size: u64) -> Result<u64> {
+        Ok(self.range(offset, size)?.address)
+    }
+}
+
+pub struct BufferView {
+    pub descriptor: ImageDescriptor,
+}
+
+impl BufferView {
+    pub fn new(info: &In<vk::BufferViewCreateInfo>) -> Result<BufferView> {
+        let format: Format = info.format.translate()?;
+        require!(format.is_fetchable(), "a texel buffer cannot have format {format:?}");
+        let Range { address, size } = info.get_buffer()?.range(info.offset, info.range)?;
+        let texels = (size / u64::from(format.bytes())).min(limits::TEXEL_BUFFER_ELEMENTS.into()) as u32;
+        let layout = ImageLayout {
+            format,
+            tiling: Tiling::Linear,
+            extent: [texels, 1, 1],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+        };
+        let descriptor =
+            ImageDescriptor { address, layout, format, levels: 1, layers: 1, ..Default::default() };
+        Ok(BufferView { descriptor })
+    }
+}

@@ -1,0 +1,157 @@
+//! Images: one plane, or a depth plane followed by a stencil plane.
+
+use ash::vk;
+use smallvec::SmallVec;
+use tuff_spec::format::Aspect;
+use tuff_spec::layout::{ImageLayout, Surface};
+use tuff_spec::limits::RESOURCE_BYTES;
+
+use super::memory::{Binding, DeviceMemory, too_large};
+use crate::abi::{Chained, In, Obj};
+use crate::error::{Error, Result, misuse, require};
+use crate::physical::formats;
+use crate::physical::limits::RESOURCE_ALIGNMENT;
+use crate::translate::Translate;
+
+pub struct Image {
+    pub binding: Binding,
+    pub is_volume: bool,
+    planes: SmallVec<[Plane; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Plane {
+    pub layout: ImageLayout,
+    /// From the start of the image, or, in a plane from [`Obj::bound_planes`], from that of the address space.
+    pub offset: u64,
+}
+
+impl Plane {
+    pub fn aspect(&self) -> vk::ImageAspectFlags {
+        match self.layout.format.info().aspect {
+            Aspect::Color => vk::ImageAspectFlags::COLOR,
+            Aspect::Depth => vk::ImageAspectFlags::DEPTH,
+            Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
+        }
+    }
+
+    /// One level, with all its layers or depth slices.
+    pub fn level(&self, level: u32) -> Result<Surface> {
+        let surface = self.layout.surfaces(self.offset).nth(level as usize);
+        surface.ok_or_else(|| misuse!("the image has {} level(s), so no level {level}", self.layout.levels))
+    }
+}
+
+/// The `count` of `total` levels or layers from `first` on, where a count of `!0` means the rest.
+pub fn subrange(first: u32, count: u32, total: u32, things: &str) -> Result<std::ops::Range<u32>> {
+    let count = if count == vk::REMAINING_ARRAY_LAYERS { total.saturating_sub(first) } else { count };
+    require!(
+        first < total && (1..=total - first).contains(&count),
+        "{count} {things} from {first} on are not among the image's {total}"
+    );
+    Ok(first..first + count)
+}
+
+impl Image {
+    pub fn new(info: &vk::ImageCreateInfo) -> Result<Image> {
+        let formats = formats::planes(info.format);
+        if formats.is_empty() {
+            let cause = format!("format {:?} is not supported", info.format);
+            return Err(Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, cause));
+        }
+        let (mut planes, mut size) = (SmallVec::new(), 0);
+        for format in formats {
+            let layout = plane_layout(info, format)?;
+            planes.push(Plane { layout, offset: size });
+            size += layout.size().next_multiple_of(RESOURCE_ALIGNMENT);
+        }
+        let vk::Extent3D { width, height, depth } = info.extent;
+        tracing::debug!(
+            target: "api",
+            "new {width}x{height}x{depth} {:?} image: {} level(s), {} layer(s), {} sample(s), {size} bytes",
+            info.format, info.mip_levels, info.array_layers, info.samples.as_raw()
+        );
+        Ok(Image {
+            binding: Binding::new(size),
+            is_volume: info.image_type == vk::ImageType::TYPE_3D,
+            planes,
+        })
+    }
+
+    pub fn requirements(&self) -> vk::MemoryRequirements {
+        self.binding.requirements()
+    }
+
+    pub fn requirements2(
+        info: &In<vk::ImageMemoryRequirementsInfo2>,
+        out: &mut Chained<vk::MemoryRequirements2>,
+    ) -> Result {
+        info.get_image().map(|image| image.binding.requirements2(out))
+    }
+
+    pub fn bind(image: &Obj<Image>, memory: &DeviceMemory, offset: u64) -> Result {
+        image.binding.bind(memory, offset).map_err(|error| error.about(&image.to_string()))
+    }
+
+    pub fn bind_all(infos: &[In<vk::BindImageMemoryInfo>]) -> Result {
+        infos
+            .iter()
+            .try_for_each(|info| Image::bind(info.get_image()?, info.get_memory()?, info.memory_offset))
+    }
+
+    pub fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
+        let plane = self.planes.iter().find(|plane| subresource.aspect_mask.contains(plane.aspect()));
+        let plane = plane.ok_or_else(|| misuse!("the image has no {:?} aspect", subresource.aspect_mask))?;
+        let layer = subrange(subresource.array_layer, 1, plane.layout.layers.into(), "layers")?.start;
+        let level = plane.level(subresource.mip_level)?;
+        let slices = if self.is_volume { level.extent[2] } else { 1 };
+        Ok(vk::SubresourceLayout {
+            offset: level.layers(layer, slices).address,
+            size: level.layer_pitch * u64::from(slices),
+            row_pitch: level.row_pitch,
+            array_pitch: level.layer_pitch,
+            depth_pitch: level.layer_pitch,
+        })
+    }
+}
+
+fn plane_layout(info: &vk::ImageCreateInfo, format: tuff_spec::Format) -> Result<ImageLayout> {
+    let vk::Extent3D { width, height, depth } = info.extent;
+    // A number that does not fit becomes zero, which is outside the limits too.
+    let layout = ImageLayout {
+        format,
+        tiling: info.tiling.translate()?,
+        extent: [width, height, depth],
+        layers: info.array_layers.try_into().unwrap_or(0),
+        levels: info.mip_levels.try_into().unwrap_or(0),
+        samples: info.samples.as_raw().try_into().unwrap_or(0),
+    };
+    if layout.is_within_limits() {
+        return Ok(layout);
+    }
+    // With one row or one column, only the shape can be at fault, and not the size.
+    let is_shape_valid = [[width, 1, depth], [1, height, depth]].into_iter().all(|extent| {
+        ImageLayout { extent, format: tuff_spec::Format::R8_UNORM, ..layout }.is_within_limits()
+    });
+    if is_shape_valid && layout.size() > RESOURCE_BYTES {
+        return Err(too_large(layout.size()));
+    }
+    Err(misuse!(
+        "a {width}x{height}x{depth} image with {} level(s), {} layer(s) and {} sample(s) is outside the limits",
+        info.mip_levels,
+        info.array_layers,
+        info.samples.as_raw()
+    ))
+}
+
+impl Obj<Image> {
+    /// The planes that have any of the `aspects`, at their GPU addresses. There is at least one.
+    pub fn bound_planes(&self, aspects: vk::ImageAspectFlags) -> Result<SmallVec<[Plane; 2]>> {
+        let address = self.binding.address(self)?;
+        let chosen = self.planes.iter().filter(|plane| aspects.contains(plane.aspect()));
+        let planes: SmallVec<_> =
+            chosen.map(|plane| Plane { offset: address + plane.offset, ..*plane }).collect();
+        require!(!planes.is_empty(), "{self} has no {aspects:?} aspect");
+        Ok(planes)
+    }
+}

@@ -1,0 +1,13 @@
+//! Device memory and what lies in it: buffers and images, with their views and samplers.
+
+mod buffer;
+mod image;
+mod image_view;
+mod memory;
+mod sampler;
+
+pub use buffer::{Buffer, BufferView};
+pub use image::{Image, Plane, subrange};
+pub use image_view::{ImageView, Surfaces};
+pub use memory::DeviceMemory;
+pub use sampler::Sampler;
