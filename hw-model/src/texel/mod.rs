@@ -7,6 +7,8 @@ mod constant;
 mod decode;
 mod encode;
 mod memory;
+#[cfg(test)]
+pub(crate) mod rig;
 mod srgb;
 #[cfg(test)]
 mod tests;
