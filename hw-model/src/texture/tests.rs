@@ -303,7 +303,7 @@ fn storage_accesses_outside_the_image_do_nothing() {
 #[test]
 fn compressed_blocks_decode_through_evictions() {
     // Each block is one colour, its first: the block's number as RGB565. There are more blocks than slots.
-    let block = |_, [x, y, _]: [u32; 3]| [x << 5 | y % 32 | (y / 32) << 11, 0, 0, 0];
+    let block = |_, [x, y, _]: [u32; 3]| [(x << 5) | (y % 32) | ((y / 32) << 11), 0, 0, 0];
     let image = Image::new(Format::BC1_RGB_UNORM_BLOCK, Dimension::D2, [256, 512, 1], 1, block);
     let mut fetch = image.instruction(access(TextureOp::Fetch, LodMode::Explicit), Default::default());
     let mut random = fastrand::Rng::with_seed(5);
