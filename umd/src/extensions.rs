@@ -31,7 +31,13 @@ extensions! {
     Instance {
         ext::debug_report,
         ext::debug_utils,
+        ext::headless_surface,
         khr::get_physical_device_properties2,
+        khr::get_surface_capabilities2,
+        khr::surface,
+        khr::wayland_surface,
+        khr::xcb_surface,
+        khr::xlib_surface,
     }
     Device {
         ext::depth_clip_enable,
@@ -54,6 +60,7 @@ extensions! {
         khr::sampler_mirror_clamp_to_edge,
         khr::shader_draw_parameters,
         khr::storage_buffer_storage_class,
+        khr::swapchain,
     }
 }
 

@@ -132,6 +132,11 @@ impl Allocation {
         }
     }
 
+    pub fn read(&self, offset: u64, into: &mut [u8]) {
+        // SAFETY: `host_pointer` checked the range, and no Rust slice points into GPU memory.
+        unsafe { self.host_pointer(offset, into.len()).copy_to_nonoverlapping(into.as_mut_ptr(), into.len()) }
+    }
+
     pub fn zero(&self, offset: u64, length: usize) {
         // SAFETY: `host_pointer` checked the range.
         unsafe { self.host_pointer(offset, length).write_bytes(0, length) }

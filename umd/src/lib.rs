@@ -25,3 +25,4 @@ mod render_pass;
 mod resource;
 mod sync;
 mod translate;
+mod wsi;

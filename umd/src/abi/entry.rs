@@ -37,6 +37,13 @@ impl Returned for vk::Result {
     }
 }
 
+impl Returned for vk::Bool32 {
+    const SUCCESS: Self = vk::TRUE;
+    fn failure(_: vk::Result) -> Self {
+        vk::FALSE
+    }
+}
+
 impl Returned for vk::PFN_vkVoidFunction {
     const SUCCESS: Self = None;
     fn failure(_: vk::Result) -> Self {

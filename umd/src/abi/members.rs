@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::pipeline::ShaderModule;
 use crate::render_pass::{Framebuffer, RenderPass};
 use crate::resource::{Buffer, DeviceMemory, Image, ImageView, Sampler};
+use crate::wsi::{Surface, Swapchain};
 
 members! {
     vk::ApplicationInfo<'_> { name: Option<&CStr> = p_application_name }
@@ -30,6 +31,13 @@ members! {
         waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
         buffers: &[In<vk::CommandBuffer>] = p_command_buffers[command_buffer_count],
         signals: &[In<vk::Semaphore>] = p_signal_semaphores[signal_semaphore_count],
+    }
+    vk::PhysicalDeviceSurfaceInfo2KHR<'_> { get_surface: &Surface = surface }
+    vk::SwapchainCreateInfoKHR<'_> { get_surface: &Surface = surface, old: Option<&Swapchain> = old_swapchain }
+    vk::PresentInfoKHR<'_> {
+        waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
+        chains: &[In<vk::SwapchainKHR>] = p_swapchains[swapchain_count],
+        indices: &[u32] = p_image_indices[swapchain_count],
     }
     vk::DebugUtilsLabelEXT<'_> { text: Option<&CStr> = p_label_name }
     vk::DebugUtilsMessengerCallbackDataEXT<'_> { text: Option<&CStr> = p_message }
@@ -175,5 +183,15 @@ impl In<vk::ClearAttachment> {
     pub fn value(&self) -> &In<vk::ClearValue> {
         // SAFETY: `In` is transparent, and the member is the application's as the whole is.
         unsafe { &*std::ptr::from_ref(&self.clear_value).cast() }
+    }
+}
+
+impl In<vk::PresentInfoKHR<'_>> {
+    /// Writes one swapchain's result, if the application wants them.
+    pub fn set_result(&self, place: usize, result: vk::Result) {
+        if !self.p_results.is_null() && place < self.swapchain_count as usize {
+            // SAFETY: the array is the application's, with one element for each swapchain.
+            unsafe { self.p_results.add(place).write(result) }
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::debug::Messengers;
 use crate::error::{Error, Result};
 use crate::{
     command, debug, descriptor, device, instance, physical, pipeline, query, queue, render_pass, resource,
-    sync,
+    sync, wsi,
 };
 
 macro_rules! objects {
@@ -67,6 +67,8 @@ objects! {
     Framebuffer => render_pass::Framebuffer, "framebuffer";
     CommandPool => command::CommandPool, "command pool";
     CommandBuffer => command::CommandBuffer, "command buffer";
+    SurfaceKHR => wsi::Surface, "surface";
+    SwapchainKHR => wsi::Swapchain, "swapchain";
 }
 
 /// A handle, which names an object of a known type.

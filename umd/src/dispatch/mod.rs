@@ -5,6 +5,7 @@
 mod device;
 mod instance;
 mod recording;
+mod wsi;
 
 use std::ffi::{CStr, c_char};
 
@@ -74,19 +75,26 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
         (b"vkGetInstanceProcAddr", _) => erase(vk_icdGetInstanceProcAddr as _),
         (_, None) => find(&[instance::GLOBAL], name, ExtensionSet::default()),
         (_, Some(instance)) => {
-            let tables =
-                [instance::INSTANCE, instance::PHYSICAL_DEVICE, device::DEVICE, recording::RECORDING];
+            let tables = [
+                instance::INSTANCE,
+                wsi::INSTANCE,
+                instance::PHYSICAL_DEVICE,
+                wsi::PHYSICAL_DEVICE,
+                device::DEVICE,
+                recording::RECORDING,
+                wsi::DEVICE,
+            ];
             find(&tables, name, available_to(instance))
         }
     }
 }
 
 fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidFunction {
-    find(&[instance::PHYSICAL_DEVICE], name, available_to(instance?))
+    find(&[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE], name, available_to(instance?))
 }
 
 fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
-    find(&[device::DEVICE, recording::RECORDING], name, device.extensions)
+    find(&[device::DEVICE, recording::RECORDING, wsi::DEVICE], name, device.extensions)
 }
 
 /// The body of commands that leave a driver nothing to do, such as flushing coherent memory.

@@ -1,0 +1,127 @@
+//! Surfaces, and the questions that applications ask about them.
+
+use ash::vk::{self, ImageUsageFlags as Usage};
+use tuff_spec::limits::IMAGE_SIDE;
+
+use super::headless::Headless;
+use super::wayland::WaylandWindow;
+use super::window::Window;
+use super::x11::{Server, X11Window};
+use crate::abi::{Chained, Enumeration, In};
+use crate::error::{Result, require};
+
+pub(super) const MAX_IMAGES: u32 = 64;
+/// The current extent of a surface that takes its size from the swapchain.
+const ANY_EXTENT: vk::Extent2D = square(u32::MAX);
+
+const fn square(side: u32) -> vk::Extent2D {
+    vk::Extent2D { width: side, height: side }
+}
+
+pub struct Surface {
+    pub(super) window: Box<dyn Window>,
+}
+
+// Valid usage has a connection outlive the surfaces on it, and a surface its swapchains.
+impl Surface {
+    pub fn headless() -> Result<Surface> {
+        Ok(Surface { window: Box::new(Headless) })
+    }
+
+    pub fn xcb(info: &In<vk::XcbSurfaceCreateInfoKHR>) -> Result<Surface> {
+        require!(!info.connection.is_null(), "connection is null");
+        // SAFETY: the connection is the application's.
+        let server = unsafe { Server::from_xcb(info.connection) }?;
+        Ok(Surface { window: Box::new(X11Window { server, id: info.window }) })
+    }
+
+    pub fn xlib(info: &In<vk::XlibSurfaceCreateInfoKHR>) -> Result<Surface> {
+        require!(!info.dpy.is_null(), "dpy is null");
+        // SAFETY: the display is the application's.
+        let server = unsafe { Server::from_xlib(info.dpy.cast()) }?;
+        Ok(Surface { window: Box::new(X11Window { server, id: info.window as u32 }) })
+    }
+
+    pub fn wayland(info: &In<vk::WaylandSurfaceCreateInfoKHR>) -> Result<Surface> {
+        require!(!info.display.is_null() && !info.surface.is_null(), "display or surface is null");
+        // SAFETY: both are the application's.
+        Ok(Surface { window: Box::new(unsafe { WaylandWindow::new(info.display, info.surface) }?) })
+    }
+
+    pub fn support(&self) -> Result<vk::Bool32> {
+        Ok(self.window.is_supported()?.into())
+    }
+
+    pub fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
+        let extent = self.window.extent()?;
+        Ok(vk::SurfaceCapabilitiesKHR {
+            min_image_count: 2,
+            max_image_count: MAX_IMAGES,
+            current_extent: extent.unwrap_or(ANY_EXTENT),
+            min_image_extent: extent.unwrap_or(square(1)),
+            max_image_extent: extent.unwrap_or(square(IMAGE_SIDE)),
+            max_image_array_layers: 1,
+            supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
+            current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
+            supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE | self.window.offer().translucency,
+            supported_usage_flags: Usage::TRANSFER_SRC
+                | Usage::TRANSFER_DST
+                | Usage::SAMPLED
+                | Usage::STORAGE
+                | Usage::COLOR_ATTACHMENT
+                | Usage::INPUT_ATTACHMENT,
+        })
+    }
+
+    pub fn capabilities2(
+        info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
+        out: &mut Chained<vk::SurfaceCapabilities2KHR>,
+    ) -> Result {
+        out.surface_capabilities = info.get_surface()?.capabilities()?;
+        Ok(())
+    }
+
+    fn offered_formats(&self) -> impl Iterator<Item = vk::SurfaceFormatKHR> {
+        let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+        self.window.offer().formats.iter().map(move |&format| vk::SurfaceFormatKHR { format, color_space })
+    }
+
+    pub fn formats(&self, out: Enumeration<vk::SurfaceFormatKHR>) -> vk::Result {
+        out.fill(self.offered_formats())
+    }
+
+    pub fn formats2(
+        info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
+        out: Enumeration<vk::SurfaceFormat2KHR>,
+    ) -> Result<vk::Result> {
+        Ok(out.fill_chained(info.get_surface()?.offered_formats(), |out, format| out.surface_format = format))
+    }
+
+    pub fn present_modes(&self, out: Enumeration<vk::PresentModeKHR>) -> vk::Result {
+        out.fill(self.window.offer().modes.iter().copied())
+    }
+}
+
+/// # Safety
+/// `connection` is the application's `xcb_connection_t`.
+pub unsafe fn xcb_support(
+    connection: *mut vk::xcb_connection_t,
+    visual: vk::xcb_visualid_t,
+) -> Result<vk::Bool32> {
+    require!(!connection.is_null(), "connection is null");
+    // SAFETY: the caller's promise.
+    Ok(unsafe { Server::from_xcb(connection) }?.can_show(visual).into())
+}
+
+/// # Safety
+/// `display` is the application's Xlib `Display`.
+pub unsafe fn xlib_support(display: *mut vk::Display, visual: vk::VisualID) -> Result<vk::Bool32> {
+    require!(!display.is_null(), "dpy is null");
+    // SAFETY: the caller's promise.
+    Ok(unsafe { Server::from_xlib(display.cast()) }?.can_show(visual).into())
+}
+
+/// Every compositor takes shared-memory buffers.
+pub fn wayland_support() -> vk::Bool32 {
+    vk::TRUE
+}
