@@ -106,6 +106,7 @@ features! {
     PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable: true }
     PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
     PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: true }
+    PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
     PhysicalDeviceProvokingVertexFeaturesEXT {
         provoking_vertex_last: true,
         transform_feedback_preserves_provoking_vertex: false,
