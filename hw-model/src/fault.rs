@@ -10,8 +10,12 @@ pub enum Fault {
     MalformedPacket(String),
     #[error("bad shader: {0}")]
     BadShader(String),
-    #[error("a shader ran for longer than TUFF_HANG_MS allows")]
-    Hang,
+    #[error("bad descriptor: {0}")]
+    BadDescriptor(String),
+    #[error("hang: the {0} ran for longer than TUFF_HANG_MS allows")]
+    Hang(String),
+    #[error("the host has no memory left for a shader's registers")]
+    OutOfMemory,
     #[error("internal error: {0}")]
     Internal(String),
 }

@@ -1,17 +1,53 @@
-//! The command processor.
+//! The command processor: decodes a job's packets, keeps their state, and drives the other units.
 
+mod execute;
+mod fetch;
+mod indirect;
+mod query;
+mod registers;
+
+use std::sync::Arc;
 use std::time::Instant;
 
-use crate::Fault;
-use crate::device::{Settings, Workers};
+use fetch::Fetcher;
+use parking_lot::Mutex;
+use query::Queries;
+use registers::Registers;
+use tuff_spec::descriptor::Range;
+
+use crate::device::{Engine, RenderMode, Settings, Workers};
+use crate::geometry::StreamOut;
 use crate::memory::AddressSpace;
+use crate::pass::{Machinery, Pass, Pipeline, Renderer};
+use crate::sm::Sm;
+use crate::units::Units;
+use crate::{Fault, copy};
+
+/// The clock is read once in this many packets that do no work of their own.
+const PACKETS_PER_LOOK: u32 = 64;
 
 /// What the contexts of one address space share.
-pub struct Shared;
+pub struct Shared {
+    sm: Sm,
+    copy: copy::Engine,
+    renderer: Renderer,
+}
 
 impl Shared {
-    pub fn new(_settings: &Settings) -> Self {
-        Self
+    pub fn new(settings: &Settings) -> Shared {
+        let engine = match settings.engine {
+            Engine::Jit => tuff_shader_core::Engine::Translator,
+            Engine::Interp => tuff_shader_core::Engine::Interpreter,
+        };
+        Shared {
+            sm: Sm::new(engine, settings.threads, settings.hang_ms),
+            copy: copy::Engine::new(engine),
+            renderer: Renderer::new(settings.threads, settings.render_mode == RenderMode::Immediate),
+        }
+    }
+
+    pub(crate) fn units<'a>(&'a self, space: &'a AddressSpace, workers: &'a Workers) -> Units<'a> {
+        Units { space, workers, sm: &self.sm, copy: &self.copy }
     }
 }
 
@@ -40,20 +76,72 @@ pub enum Progress {
 /// A queue's save area.
 #[derive(Default)]
 pub struct Context {
-    buffers: Vec<IndirectBuffer>,
+    fetcher: Fetcher,
+    job: Box<Job>,
+    stream_out: Mutex<StreamOut>,
+}
+
+/// What a job's packets have left behind.
+#[derive(Default)]
+struct Job {
+    registers: Registers,
+    pass: Option<Pass>,
+    /// The bound form of the registers, while they and the slice last.
+    pipeline: Option<Arc<Pipeline>>,
+    queries: Queries,
+    /// Where a dispatch that was preempted goes on.
+    next_run: u64,
 }
 
 impl Context {
     pub fn begin(&mut self, buffers: &[IndirectBuffer]) {
-        self.buffers = buffers.to_vec();
+        self.fetcher =
+            Fetcher::new(buffers.iter().map(|&IndirectBuffer { address, size }| Range { address, size }));
+        *self.job = Job::default();
+        *self.stream_out.get_mut() = StreamOut::default();
     }
 
+    /// Runs the job until it ends, blocks, or has passed the deadline.
     pub fn run(&mut self, env: &Environment) -> Result<Progress, Fault> {
-        for buffer in self.buffers.drain(..) {
-            if !env.space.span(buffer.address, buffer.size)?.is_empty() {
-                return Err(Fault::MalformedPacket("unknown opcode".into()));
-            }
+        let units = env.shared.units(env.space, env.workers);
+        let machinery =
+            Machinery { units: &units, renderer: &env.shared.renderer, stream_out: &self.stream_out };
+        let result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline);
+        self.job.pipeline = None;
+        self.job.queries.collect(units.sm);
+        if !matches!(result, Ok(Progress::Preempted | Progress::Blocked)) {
+            self.job.pass = None;
         }
-        Ok(Progress::Done)
+        result
+    }
+}
+
+fn run_packets(
+    fetcher: &mut Fetcher,
+    job: &mut Job,
+    machinery: &Machinery,
+    deadline: Instant,
+) -> Result<Progress, Fault> {
+    let mut light_packets = 0;
+    while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
+        tracing::trace!(target: "cmd", "{:#x}: {packet:?}", place.address);
+        let sets_state = job.registers.set(&packet).is_some();
+        if sets_state {
+            job.pipeline = None;
+        } else if let progress @ (Progress::Preempted | Progress::Blocked) =
+            job.execute(machinery, &packet, deadline)?
+        {
+            return Ok(progress);
+        }
+        fetcher.advance(&packet, place)?;
+        light_packets = if sets_state { (light_packets + 1) % PACKETS_PER_LOOK } else { 0 };
+        let may_yield = light_packets == 0 && job.pass.as_ref().is_none_or(Pass::is_idle);
+        if may_yield && Instant::now() >= deadline && fetcher.peek(machinery.units.space)?.is_some() {
+            return Ok(Progress::Preempted);
+        }
+    }
+    match job.pass {
+        Some(_) => Err(Fault::MalformedPacket("the job ends inside a pass".into())),
+        None => Ok(Progress::Done),
     }
 }

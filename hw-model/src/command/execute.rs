@@ -1,0 +1,154 @@
+//! What each packet that does work does.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use tuff_isa::Stage;
+use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet};
+
+use super::registers::put;
+use super::{Job, Progress, indirect, query};
+use crate::pass::{Framebuffer, Machinery, Pass, Pipeline};
+use crate::{Fault, compute};
+
+fn refuse(packet: &Packet, why: &str) -> Fault {
+    Fault::MalformedPacket(format!("{why}: {packet:?}"))
+}
+
+impl Job {
+    /// Anything but [`Progress::Done`] asks for the same packet again in a later slice.
+    pub(super) fn execute(
+        &mut self,
+        machinery: &Machinery,
+        packet: &Packet,
+        deadline: Instant,
+    ) -> Result<Progress, Fault> {
+        let space = machinery.units.space;
+        match *packet {
+            Packet::Call(_) => {}
+            Packet::BindShader(bind) => {
+                self.pipeline = None;
+                self.registers.bind_shader(machinery.units, bind)?;
+            }
+            Packet::Draw(draw) => self.draw(machinery, draw, 0)?,
+            Packet::DrawByteCount(draw) => {
+                self.draw(machinery, indirect::byte_count_draw(space, &draw)?, 0)?
+            }
+            Packet::DrawIndirect(draws) => {
+                for index in 0..indirect::draw_count(space, &draws)? {
+                    self.draw(machinery, indirect::draw(space, &draws, index)?, index)?;
+                }
+            }
+            Packet::BeginPass(_) if self.pass.is_some() => {
+                return Err(refuse(packet, "a pass has begun already"));
+            }
+            Packet::BeginPass(begin) => {
+                let framebuffer = Framebuffer::new(std::mem::take(&mut self.registers.attachments), begin)?;
+                tracing::debug!(target: "hw", layers = framebuffer.layers, "pass begins over {:?}", begin.area);
+                (self.pass, self.pipeline) = (Some(Pass::new(framebuffer)), None);
+            }
+            Packet::EndPass(_) => {
+                self.pass.take().ok_or_else(|| refuse(packet, "no pass has begun"))?.end(machinery)?
+            }
+            Packet::ClearAttachment(clear) => {
+                self.pass
+                    .as_mut()
+                    .ok_or_else(|| refuse(packet, "no pass has begun"))?
+                    .clear(machinery, clear)?;
+            }
+            _ => {
+                self.pipeline = None;
+                self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(machinery))?;
+                return self.execute_drained(machinery, packet, deadline);
+            }
+        }
+        Ok(Progress::Done)
+    }
+
+    /// The packets that need all earlier draws to have finished.
+    fn execute_drained(
+        &mut self,
+        machinery: &Machinery,
+        packet: &Packet,
+        deadline: Instant,
+    ) -> Result<Progress, Fault> {
+        let units = machinery.units;
+        let (space, workers, copy) = (units.space, units.workers, units.copy);
+        let misaligned = || refuse(packet, "the word is misaligned");
+        match packet {
+            Packet::Flush(_) => {}
+            Packet::Dispatch(dispatch) => return self.dispatch(machinery, *dispatch, deadline),
+            Packet::DispatchIndirect(record) => {
+                return self.dispatch(machinery, indirect::dispatch(space, record.address)?, deadline);
+            }
+            Packet::WriteWord(word) => {
+                space.span(word.address, 4)?.store_u32(0, word.value).ok_or_else(misaligned)?
+            }
+            Packet::WaitWord(word) => {
+                if space.span(word.address, 4)?.load_u32(0).ok_or_else(misaligned)? != word.value {
+                    return Ok(Progress::Blocked);
+                }
+            }
+            Packet::StreamOutBuffer(buffer) => {
+                put(&mut machinery.stream_out.lock().buffers, buffer.index, buffer.range)
+                    .ok_or_else(|| refuse(packet, "there is no such buffer"))?
+            }
+            Packet::BeginStreamOut(begin) => machinery.stream_out.lock().begin(space, begin.counters)?,
+            Packet::EndStreamOut(end) => machinery.stream_out.lock().end(space, end.counters)?,
+            Packet::BeginQuery(begin) => self.queries.begin(units.sm, begin.kind, begin.stream),
+            Packet::EndQuery(end) => {
+                query::publish(space, end.address, &self.queries.end(units.sm, end.kind, end.stream)?)?
+            }
+            Packet::Timestamp(stamp) => query::publish(space, stamp.address, &[query::timestamp()])?,
+            Packet::CopyQueries(record) => query::copy_results(space, record)?,
+            Packet::CopyBuffer(record) => copy.copy_buffer(record, space, workers)?,
+            Packet::FillBuffer(record) => copy.fill_buffer(record, space, workers)?,
+            Packet::CopySurface(record) => copy.copy_surface(record, space, workers)?,
+            Packet::ResolveSurface(record) => copy.resolve_surface(record, space, workers)?,
+            Packet::ClearSurface(record) => copy.clear_surface(record, space, workers)?,
+            Packet::BlitSurface(record) => copy.blit_surface(record, space, workers)?,
+            _ => return Err(refuse(packet, "there is no such register")),
+        }
+        Ok(Progress::Done)
+    }
+
+    fn draw(&mut self, machinery: &Machinery, draw: Draw, index: u32) -> Result<(), Fault> {
+        let pass = self.pass.as_mut().ok_or_else(|| refuse(&draw.into(), "no pass has begun"))?;
+        if draw.count == 0 || draw.instances == 0 {
+            return Ok(());
+        }
+        let pipeline = match &self.pipeline {
+            Some(pipeline) => pipeline,
+            None => {
+                let (state, resources) =
+                    (&self.registers.graphics, self.registers.resources(BindPoint::Graphics));
+                let pipeline = Pipeline::new(
+                    machinery.units,
+                    state,
+                    &resources,
+                    &pass.framebuffer,
+                    self.queries.are_active(),
+                )?;
+                self.pipeline.insert(Arc::new(pipeline))
+            }
+        };
+        tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
+        pass.draw(machinery, pipeline.clone(), draw, index)
+    }
+
+    fn dispatch(
+        &mut self,
+        machinery: &Machinery,
+        dispatch: Dispatch,
+        deadline: Instant,
+    ) -> Result<Progress, Fault> {
+        let program = self.registers.graphics.program(Stage::Compute);
+        let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
+        tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
+        let resources = self.registers.resources(BindPoint::Compute);
+        let rest =
+            compute::dispatch(machinery.units, program, &resources, dispatch, self.next_run, deadline)?;
+        self.next_run = rest.unwrap_or(0);
+        Ok(if rest.is_some() { Progress::Preempted } else { Progress::Done })
+    }
+}

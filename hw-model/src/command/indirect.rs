@@ -1,0 +1,49 @@
+//! Draws and dispatches whose sizes lie in GPU memory.
+
+use bytemuck::Pod;
+use tuff_spec::packet::{Dispatch, Draw, DrawByteCount, DrawIndirect};
+
+use crate::Fault;
+use crate::memory::AddressSpace;
+
+pub fn read<T: Pod>(space: &AddressSpace, address: u64) -> Result<T, Fault> {
+    Ok(space.span(address, size_of::<T>() as u64)?.read(0).unwrap_or_else(T::zeroed))
+}
+
+pub fn draw_count(space: &AddressSpace, packet: &DrawIndirect) -> Result<u32, Fault> {
+    Ok(if packet.count_address == 0 {
+        packet.count
+    } else {
+        packet.count.min(read(space, packet.count_address)?)
+    })
+}
+
+pub fn draw(space: &AddressSpace, packet: &DrawIndirect, index: u32) -> Result<Draw, Fault> {
+    let address = packet.address.wrapping_add(u64::from(index) * u64::from(packet.stride));
+    let [count, instances, first, vertex_offset, first_instance] = if packet.is_indexed {
+        read::<[u32; 5]>(space, address)?
+    } else {
+        let [count, instances, first, first_instance] = read::<[u32; 4]>(space, address)?;
+        [count, instances, first, 0, first_instance]
+    };
+    Ok(Draw {
+        is_indexed: packet.is_indexed,
+        first,
+        count,
+        vertex_offset: vertex_offset as i32,
+        first_instance,
+        instances,
+    })
+}
+
+pub fn byte_count_draw(space: &AddressSpace, packet: &DrawByteCount) -> Result<Draw, Fault> {
+    let count = read::<u32>(space, packet.counter)?
+        .saturating_sub(packet.offset)
+        .checked_div(packet.stride)
+        .unwrap_or(0);
+    Ok(Draw { count, first_instance: packet.first_instance, instances: packet.instances, ..Draw::default() })
+}
+
+pub fn dispatch(space: &AddressSpace, address: u64) -> Result<Dispatch, Fault> {
+    Ok(Dispatch { first: [0; 3], count: read(space, address)? })
+}

@@ -1,0 +1,94 @@
+//! Queries: differences of the GPU's counters, timestamps, and copies of their results.
+
+use rustix::time::{ClockId, clock_gettime};
+use tuff_spec::limits::STREAMS;
+use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind};
+
+use crate::Fault;
+use crate::counters::{Counter, Counters, STATISTICS};
+use crate::memory::AddressSpace;
+use crate::sm::Sm;
+
+const VALUE_BYTES: u64 = size_of::<u64>() as u64;
+
+#[derive(Default)]
+pub struct Queries {
+    totals: Counters,
+    /// Each active query, with the totals when it began.
+    active: Vec<(QueryKind, usize, Counters)>,
+}
+
+impl Queries {
+    pub fn are_active(&self) -> bool {
+        !self.active.is_empty()
+    }
+
+    /// Takes in what the cores have counted, before another queue runs on them.
+    pub fn collect(&mut self, sm: &Sm) {
+        sm.collect_counters(&mut self.totals);
+    }
+
+    fn remove(&mut self, kind: QueryKind, stream: usize) -> Option<Counters> {
+        let place = self.active.iter().position(|active| (active.0, active.1) == (kind, stream))?;
+        Some(self.active.swap_remove(place).2)
+    }
+
+    pub fn begin(&mut self, sm: &Sm, kind: QueryKind, stream: u8) {
+        let stream = usize::from(stream) % STREAMS;
+        self.collect(sm);
+        self.remove(kind, stream);
+        self.active.push((kind, stream, self.totals));
+    }
+
+    pub fn end(&mut self, sm: &Sm, kind: QueryKind, stream: u8) -> Result<Vec<u64>, Fault> {
+        let stream = usize::from(stream) % STREAMS;
+        self.collect(sm);
+        let start = self.remove(kind, stream);
+        let start = start.ok_or_else(|| Fault::MalformedPacket(format!("no {kind:?} query has begun")))?;
+        let [before, after] = [&start, &self.totals].map(|counters| match kind {
+            QueryKind::Occlusion => std::slice::from_ref(&counters[Counter::SamplesPassed]),
+            QueryKind::Statistics => &counters.values[..STATISTICS],
+            QueryKind::StreamOut => &counters.streams[stream],
+        });
+        Ok(std::iter::zip(before, after).map(|(before, after)| after - before).collect())
+    }
+}
+
+pub fn timestamp() -> u64 {
+    let now = clock_gettime(ClockId::Monotonic);
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Writes a query's values, and then makes it available.
+pub fn publish(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(), Fault> {
+    let span = space.span(address, QUERY_VALUES_OFFSET + size_of_val(values) as u64)?;
+    span.write_bytes(QUERY_VALUES_OFFSET, bytemuck::cast_slice(values));
+    span.store_u64(0, 1)
+        .ok_or_else(|| Fault::MalformedPacket(format!("the query at {address:#x} is misaligned")))
+}
+
+pub fn copy_results(space: &AddressSpace, copy: &CopyQueries) -> Result<(), Fault> {
+    let result_bytes = if copy.is_64_bit { 8 } else { 4 };
+    for query in 0..u64::from(copy.count) {
+        let source = copy.source.wrapping_add(query * u64::from(copy.source_stride));
+        let read = |offset| {
+            Ok::<u64, Fault>(space.span(source.wrapping_add(offset), VALUE_BYTES)?.read(0).unwrap_or(0))
+        };
+        let destination = copy.destination.wrapping_add(query.wrapping_mul(copy.destination_stride));
+        let write = |place: u32, value: u64| {
+            let span = space.span(destination.wrapping_add(u64::from(place) * result_bytes), result_bytes)?;
+            span.write_bytes(0, &value.to_le_bytes()[..result_bytes as usize]);
+            Ok::<(), Fault>(())
+        };
+        let is_available = read(0)? != 0;
+        if is_available || copy.is_partial {
+            for (place, value) in (0..).zip((0..u32::BITS).filter(|value| copy.values >> value & 1 != 0)) {
+                write(place, read(QUERY_VALUES_OFFSET + u64::from(value) * VALUE_BYTES)?)?;
+            }
+        }
+        if copy.with_availability {
+            write(copy.values.count_ones(), is_available.into())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! The state that packets set.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tuff_isa::Stage;
+use tuff_spec::descriptor::Range;
+use tuff_spec::limits::{DESCRIPTOR_TABLES, PUSH_BYTES};
+use tuff_spec::packet::{ATTACHMENTS, BindPoint, BindShader, Packet, PushConstants};
+use tuff_spec::state::Attachment;
+
+use crate::Fault;
+use crate::sm::{Program, Resources};
+use crate::state::GraphicsState;
+use crate::units::Units;
+
+pub struct Registers {
+    pub graphics: GraphicsState,
+    pub attachments: [Attachment; ATTACHMENTS],
+    tables: [[Range; DESCRIPTOR_TABLES]; BindPoint::ALL.len()],
+    push: [u32; PUSH_BYTES / 4],
+    /// Code is read once in a job.
+    loaded: FxHashMap<Range, Arc<Program>>,
+}
+
+impl Default for Registers {
+    fn default() -> Registers {
+        Registers {
+            graphics: GraphicsState::default(),
+            attachments: Default::default(),
+            tables: Default::default(),
+            push: [0; PUSH_BYTES / 4],
+            loaded: FxHashMap::default(),
+        }
+    }
+}
+
+/// Stores `value` as entry `index`, if there is one.
+pub fn put<T>(entries: &mut [T], index: u8, value: T) -> Option<()> {
+    entries.get_mut(usize::from(index)).map(|entry| *entry = value)
+}
+
+impl Registers {
+    pub fn resources(&self, bind_point: BindPoint) -> Resources<'_> {
+        Resources { tables: &self.tables[bind_point as usize], push: &self.push }
+    }
+
+    /// Takes in a packet that sets state; `None` if it does not, or names a register that is not there.
+    pub fn set(&mut self, packet: &Packet) -> Option<()> {
+        let graphics = &mut self.graphics;
+        match *packet {
+            Packet::BindTable(bind) => {
+                put(&mut self.tables[bind.bind_point as usize], bind.index, bind.table)?
+            }
+            Packet::PushConstants(PushConstants { first, count, words }) => {
+                let target = self.push.get_mut(first.into()..)?.get_mut(..count.into())?;
+                target.copy_from_slice(words.get(..count.into())?);
+            }
+            Packet::BindAttachment(bind) => put(&mut self.attachments, bind.index, bind.attachment)?,
+            Packet::VertexAttribute(attribute) => {
+                put(&mut graphics.attributes, attribute.location, attribute)?
+            }
+            Packet::VertexBuffer(buffer) => put(&mut graphics.vertex_buffers, buffer.index, buffer)?,
+            Packet::Viewport(viewport) => put(&mut graphics.viewports, viewport.index, viewport)?,
+            Packet::Scissor(scissor) => put(&mut graphics.scissors, scissor.index, scissor)?,
+            Packet::InputAssembly(block) => graphics.input_assembly = block,
+            Packet::IndexBuffer(block) => graphics.index_buffer = block,
+            Packet::Rasteriser(block) => graphics.rasteriser = block,
+            Packet::Multisample(block) => graphics.multisample = block,
+            Packet::DepthStencil(block) => graphics.depth_stencil = block,
+            Packet::DepthStencilValues(block) => graphics.depth_stencil_values = block,
+            Packet::Blend(block) => graphics.blend = block,
+            Packet::BlendConstants(block) => graphics.blend_constants = block,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    pub fn bind_shader(
+        &mut self,
+        units: &Units,
+        BindShader { stage, code }: BindShader,
+    ) -> Result<(), Fault> {
+        let stage = Stage::ALL[stage as usize];
+        let program = match self.loaded.get(&code) {
+            _ if code.size == 0 => None,
+            Some(program) => Some(program.clone()),
+            None => Some(self.loaded.entry(code).or_insert(units.sm.load(units.space, code)?).clone()),
+        };
+        if let Some(other) = program.as_ref().filter(|program| program.shader.stage != stage) {
+            return Err(Fault::BadShader(format!("a {:?} shader is bound as {stage:?}", other.shader.stage)));
+        }
+        self.graphics.programs[stage as usize] = program;
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! The compute unit: hands a dispatch's workgroups to the workers.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use tuff_isa::unit::SystemValue;
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Type, Value};
+use tuff_spec::packet::Dispatch;
+
+use crate::Fault;
+use crate::counters::Counter;
+use crate::sm::{Argument, BoundStage, Linker, Program, Resources, StageUnit, address_of, lanes_below};
+use crate::units::Units;
+
+/// A run covers neighbouring workgroups of about this many invocations, to spread its set-up over them.
+const RUN_INVOCATIONS: u32 = 4096;
+/// But a dispatch is cut into at least this many runs where it can be, so that heavy ones balance.
+const MIN_RUNS: u64 = 256;
+
+/// Workgroups that follow each other in x.
+#[repr(C)]
+struct Run {
+    first: [u32; 3],
+    length: u32,
+    dispatch_count: [u32; 3],
+}
+
+fn invocations(program: &Program) -> u32 {
+    program.shader.workgroup_size.iter().product()
+}
+
+pub fn bind(units: &Units, program: &Arc<Program>, resources: &Resources) -> Result<BoundStage, Fault> {
+    units.sm.bind(units.space, program, resources, &(), generate)
+}
+
+/// Runs the dispatch from run `first_run` on. If the deadline passes first, gives the run to go on from.
+pub fn dispatch(
+    units: &Units,
+    program: &Arc<Program>,
+    resources: &Resources,
+    Dispatch { first, count }: Dispatch,
+    first_run: u64,
+    deadline: Instant,
+) -> Result<Option<u64>, Fault> {
+    let rows = u64::from(count[1]) * u64::from(count[2]);
+    let groups = rows.checked_mul(count[0].into()).filter(|&groups| groups < 1 << 63);
+    let groups =
+        groups.ok_or_else(|| Fault::MalformedPacket(format!("a dispatch of {count:?} workgroups")))?;
+    let invocations = invocations(program);
+    if groups == 0 || invocations == 0 {
+        return Ok(None);
+    }
+    let stage = bind(units, program, resources)?;
+    let run_length = u64::from(RUN_INVOCATIONS / invocations).min(groups / MIN_RUNS).max(1) as u32;
+    let runs_per_row = u64::from(count[0].div_ceil(run_length));
+    let (runs, next) = (runs_per_row * rows, AtomicU64::new(first_run));
+    let warps = if program.has_barriers { invocations.div_ceil(LANES as u32) } else { 1 };
+    units.sm.invalidate_textures();
+    units.drain(runs == 1, &|worker| {
+        let index = next.fetch_add(1, Relaxed);
+        if index >= runs {
+            return Ok(false);
+        }
+        let (row, x) = (index / runs_per_row, (index % runs_per_row) as u32 * run_length);
+        let place = [x, (row % u64::from(count[1])) as u32, (row / u64::from(count[1])) as u32];
+        let first = std::array::from_fn(|axis| first[axis].wrapping_add(place[axis]));
+        let run = Run { first, length: run_length.min(count[0] - x), dispatch_count: count };
+        let mut core = units.sm.core(worker);
+        core.counters[Counter::ComputeInvocations] += u64::from(run.length * invocations);
+        // SAFETY: `generate` reads a `Run`, and the stage was bound above.
+        unsafe { core.run(units, &stage, warps, address_of(&run), 0) }?;
+        Ok(Instant::now() < deadline)
+    })?;
+    Ok(Some(next.into_inner()).filter(|&next| next < runs))
+}
+
+/// With barriers, each warp is a coroutine that goes through the run's workgroups. Without, one loop serves all
+/// warps, so that what is uniform is worked out once.
+fn generate(b: &mut Builder, linker: &mut Linker, _key: &()) {
+    let run = Argument::Work.get(b);
+    let length = b.load_const(Elem::I32.scalar(), run, offset_of!(Run, length));
+    let invocations = invocations(linker.program);
+    b.count_to(length, |b, group| {
+        linker.report_progress(b, group);
+        if linker.program.has_barriers {
+            let subgroup = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
+            linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations });
+            // The next workgroup takes over the shared memory.
+            b.emit(Op::Barrier, Type::VOID, &[], 0);
+        } else {
+            let subgroups = b.int(invocations.div_ceil(LANES as u32) as i32);
+            b.count_to(subgroups, |b, subgroup| {
+                linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations });
+            });
+        }
+    });
+}
+
+struct Workgroup {
+    run: Value,
+    group: Value,
+    subgroup: Value,
+    invocations: u32,
+}
+
+impl StageUnit for Workgroup {
+    fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
+        use SystemValue::*;
+        let mut word = |start: usize, first: SystemValue| {
+            b.load_const(Elem::I32.scalar(), self.run, start + 4 * (value as usize - first as usize))
+        };
+        Some(match value {
+            WorkgroupIdX => {
+                let first = word(offset_of!(Run, first), WorkgroupIdX);
+                b.iadd(first, self.group)
+            }
+            WorkgroupIdY | WorkgroupIdZ => word(offset_of!(Run, first), WorkgroupIdX),
+            WorkgroupCountX | WorkgroupCountY | WorkgroupCountZ => {
+                word(offset_of!(Run, dispatch_count), WorkgroupCountX)
+            }
+            SubgroupId => self.subgroup,
+            Active => self.live_lanes(b),
+            _ => return None,
+        })
+    }
+
+    fn lower(&mut self, _: &mut Builder, _: &mut Linker, _: &Inst, _: &[Value]) -> Option<Value> {
+        None
+    }
+
+    fn live_lanes(&mut self, b: &mut Builder) -> Value {
+        if self.invocations.is_multiple_of(LANES as u32) {
+            return b.mask(true);
+        }
+        let (first, count) = (b.imul(self.subgroup, LANES as u32), b.int(self.invocations as i32));
+        lanes_below(b, first, count)
+    }
+}

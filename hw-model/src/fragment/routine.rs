@@ -1,0 +1,400 @@
+//! Generates the fragment routine: for each warp, the early tests, the shader, the late tests and the colours.
+
+use std::mem::offset_of;
+
+use tuff_isa::shader::slot;
+use tuff_isa::unit::{Field, Interpolation, InterpolationMode, Place, SystemValue};
+use tuff_isa::{Block, Builder, Elem, Inst, LANES, Op, Type, Value, Var};
+use tuff_spec::Format;
+use tuff_spec::packet::{DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::state::DepthStencil;
+
+use super::interpolate::{Interpolator, Plane, Point};
+use super::{DrawData, Key, Work};
+use crate::geometry::slots::Exports;
+use crate::raster::{Primitive, Warp, sample_locations};
+use crate::rop::{Pixels, Sources, Target, Tests};
+use crate::sm::{Argument, Linker, Program, StageUnit};
+use crate::texel;
+
+const ALPHA_SLOT: u8 = 3;
+
+/// When depth and stencil are tested.
+#[derive(Clone, Copy, PartialEq)]
+enum Timing {
+    Early,
+    /// The shader may still remove samples, so the early test only saves work and writes nothing.
+    Both,
+    Late,
+}
+
+fn timing(program: &Program, key: &Key) -> Timing {
+    let outputs = program.shader.outputs;
+    let removes_samples =
+        program.discards || outputs.contains(slot::SAMPLE_MASK) || key.multisample.alpha_to_coverage;
+    if program.shader.fragment.has_early_tests {
+        Timing::Early
+    } else if program.has_side_effects || outputs.contains(slot::DEPTH) {
+        Timing::Late
+    } else if !removes_samples {
+        Timing::Early
+    } else if key.depth_stencil.tests_depth && !key.depth_stencil.tests_stencil {
+        Timing::Both
+    } else {
+        Timing::Late
+    }
+}
+
+pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
+    let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
+    let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
+    b.count_to(count, |b, index| {
+        linker.report_progress(b, index);
+        let offset = b.imul(index, size_of::<Warp>() as u32);
+        let (warp, done) = (b.advance(warps, offset), b.new_block());
+        Fragments::new(b, linker, key, warp).shade(b, linker, done);
+        b.enter(done);
+    });
+}
+
+/// One sample of each of a warp's pixels.
+#[derive(Clone, Copy)]
+struct Sample {
+    index: Value,
+    /// From the pixel's centre.
+    offset: [Value; 2],
+    /// The lanes that the rasteriser found covered, and those that are still to be written.
+    covered: Value,
+    mask: Value,
+}
+
+/// One warp on its way through the stage.
+struct Fragments<'a> {
+    key: &'a Key,
+    position: [Value; 2],
+    interpolator: Interpolator,
+    /// Worked out once, after the early tests.
+    centre_weights: Option<[Value; 2]>,
+    /// All samples, or the one that is shaded.
+    samples: Vec<Sample>,
+    /// Points at each sample's offset, as two floats.
+    offset_table: Value,
+    /// Inputs are taken at the sample, though the shader does not say so.
+    is_forced_per_sample: bool,
+    exports: Exports,
+    /// The lanes that are neither helpers nor discarded.
+    live: Var,
+}
+
+fn any_of(b: &mut Builder, masks: impl Iterator<Item = Value>) -> Value {
+    let none = b.mask(false);
+    masks.fold(none, |any, mask| b.or(any, mask))
+}
+
+fn sample_offsets(samples: u8) -> impl Iterator<Item = [f32; 2]> {
+    sample_locations(samples)
+        .iter()
+        .map(|location| location.map(|sixteenths| f32::from(sixteenths) / 16.0 - 0.5))
+}
+
+impl<'a> Fragments<'a> {
+    fn new(b: &mut Builder, linker: &mut Linker, key: &'a Key, warp: Value) -> Fragments<'a> {
+        let word = |b: &mut Builder, offset| b.load_const(Elem::I32.scalar(), warp, offset);
+        let position = [word(b, offset_of!(Warp, x)), word(b, offset_of!(Warp, y))];
+        let primitive = b.load_const(Type::POINTER, warp, offset_of!(Warp, primitive));
+        let interpolator = Interpolator::new(b, primitive, key.inputs, position);
+        let offset_table =
+            linker.table(b, sample_offsets(key.multisample.samples).flatten().map(f32::to_bits).collect());
+        let sample = |b: &mut Builder, byte: usize, index, offset| {
+            let bits = word(b, offset_of!(Warp, coverage) + byte);
+            let covered = b.bits_mask(bits);
+            Sample { index, offset, covered, mask: covered }
+        };
+        let samples = if key.multisample.is_per_sample {
+            let index = word(b, offset_of!(Warp, sample));
+            let entry = b.shl(index, 3);
+            let entry = b.advance(offset_table, entry);
+            let offset = [0, 4].map(|axis| b.load_const(Elem::F32.scalar(), entry, axis));
+            vec![sample(b, 0, index, offset)]
+        } else {
+            let each = sample_offsets(key.multisample.samples).enumerate().map(|(byte, offset)| {
+                let (index, offset) = (b.int(byte as i32), offset.map(|offset| b.float(offset)));
+                sample(b, byte, index, offset)
+            });
+            each.collect()
+        };
+        let shader = &linker.program.shader;
+        Fragments {
+            key,
+            position,
+            centre_weights: None,
+            interpolator,
+            samples,
+            offset_table,
+            is_forced_per_sample: key.multisample.is_per_sample && !shader.fragment.is_per_sample,
+            exports: Exports::new(b, shader.outputs),
+            live: b.var(Type::MASK),
+        }
+    }
+
+    /// Jumps to `done` once no sample is left.
+    fn shade(&mut self, b: &mut Builder, linker: &mut Linker, done: Block) {
+        let (state, timing) = (self.key.depth_stencil, timing(linker.program, self.key));
+        if timing != Timing::Late && (state.tests_depth || state.tests_stencil || state.tests_bounds) {
+            self.test(
+                b,
+                DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
+                None,
+            );
+            let remaining = self.remaining(b);
+            let is_visible = b.any(remaining);
+            b.require(is_visible, done);
+        }
+        let live = self.remaining(b);
+        b.set(self.live, live);
+        self.count(b, offset_of!(Work, invocations), live);
+        self.centre_weights =
+            Some(self.interpolator.weights(b, InterpolationMode::Perspective, self.interpolator.centre));
+        linker.run_shader(b, self);
+        self.apply_shader_coverage(b, linker.program);
+        if timing != Timing::Early {
+            let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
+            self.test(b, state, depth);
+        }
+        self.samples.iter().for_each(|sample| self.count(b, offset_of!(Work, samples_passed), sample.mask));
+        self.write_colors(b);
+    }
+
+    fn remaining(&self, b: &mut Builder) -> Value {
+        any_of(b, self.samples.iter().map(|sample| sample.mask))
+    }
+
+    fn count(&self, b: &mut Builder, field: usize, lanes: Value) {
+        if self.key.counts {
+            let (work, bits) = (Argument::Work.get(b), b.mask_bits(lanes));
+            let (old, count) = (b.load(Elem::I32.scalar(), work, field), b.popcount(bits));
+            let sum = b.iadd(old, count);
+            b.store(work, field, sum);
+        }
+    }
+
+    fn pixels(&self, b: &mut Builder, attachment: usize, format: Format, sample: &Sample) -> Pixels {
+        Pixels::new(
+            b,
+            offset_of!(Work, targets) + attachment * size_of::<Target>(),
+            format,
+            self.position,
+            sample.index,
+        )
+    }
+
+    fn is_front(&self, b: &mut Builder) -> Value {
+        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, is_front))
+    }
+
+    fn viewport(&self, b: &mut Builder) -> Value {
+        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, viewport))
+    }
+
+    fn clamp_depth(&self, b: &mut Builder, depth: Value) -> Value {
+        if !self.key.clamps_depth {
+            return b.fclamp(depth, 0.0, 1.0);
+        }
+        let (data, viewport) = (Argument::Draw.get(b), self.viewport(b));
+        let entry = b.shl(viewport, 3);
+        let range = b.advance(data, entry);
+        let [low, high] = [0, 4]
+            .map(|end| b.load_const(Elem::F32.scalar(), range, offset_of!(DrawData, depth_ranges) + end));
+        b.fclamp(depth, low, high)
+    }
+
+    /// `depth` is the shader's, if it gave one.
+    fn test(&mut self, b: &mut Builder, state: DepthStencil, depth: Option<Value>) {
+        let data = Argument::Draw.get(b);
+        let data = b.iadd(data, offset_of!(DrawData, depth_stencil) as u32);
+        let tests = Tests { state, depth_format: self.key.depth_format, data, is_front: self.is_front(b) };
+        for index in 0..self.samples.len() {
+            let sample = self.samples[index];
+            let point = self.interpolator.off_centre(b, sample.offset);
+            let depth = depth.unwrap_or_else(|| self.interpolator.plane(b, Plane::Depth, point));
+            let depth = self.clamp_depth(b, depth);
+            let depths = self.pixels(b, DEPTH_ATTACHMENT, self.key.depth_format, &sample);
+            let stencils = self.pixels(b, STENCIL_ATTACHMENT, Format::S8_UINT, &sample);
+            self.samples[index].mask = tests.run(b, [&depths, &stencils], depth, sample.mask);
+        }
+    }
+
+    /// Applies discards, the shader's sample mask, and alpha to coverage.
+    fn apply_shader_coverage(&mut self, b: &mut Builder, program: &Program) {
+        let live = program.discards.then(|| b.get(self.live));
+        let sample_mask = self.exports.get(b, slot::SAMPLE_MASK);
+        let alpha = self.exports.get(b, ALPHA_SLOT).filter(|_| self.key.multisample.alpha_to_coverage);
+        for sample in &mut self.samples {
+            let is_enabled = sample_mask.map(|bits| {
+                let shifted = b.lshr(bits, sample.index);
+                let bit = b.and(shifted, 1);
+                b.ine(bit, 0)
+            });
+            let is_opaque = alpha.map(|alpha| {
+                let (alpha, index) = (b.bitcast(alpha, Elem::F32), b.stof(sample.index, Elem::F32));
+                let (scaled, threshold) =
+                    (b.fmul(alpha, f32::from(self.key.multisample.samples)), b.fadd(index, 0.5));
+                b.fle(threshold, scaled)
+            });
+            sample.mask = [live, is_enabled, is_opaque]
+                .into_iter()
+                .flatten()
+                .fold(sample.mask, |mask, kept| b.and(mask, kept));
+        }
+    }
+
+    /// The four slots from `first` on, as `format` takes them.
+    fn color(&self, b: &mut Builder, first: u8, format: Format) -> [Value; 4] {
+        [0, 1, 2, ALPHA_SLOT].map(|channel| {
+            let is_one = channel == ALPHA_SLOT && self.key.multisample.alpha_to_one && !format.is_integer();
+            match self.exports.get(b, first + channel).filter(|_| !is_one) {
+                Some(word) => b.bitcast(word, texel::color_elem(format)),
+                None => texel::unit_channel(b, format, channel == ALPHA_SLOT),
+            }
+        })
+    }
+
+    fn write_colors(&self, b: &mut Builder) {
+        for output in &self.key.colors {
+            let sources = Sources {
+                color: self.color(b, 4 * output.attachment, output.format),
+                second: self.color(b, slot::SECOND_SOURCE, output.format),
+                constant: [0, 4, 8, 12].map(|channel| {
+                    Argument::Draw.field(
+                        b,
+                        Elem::F32.scalar(),
+                        offset_of!(DrawData, blend_constants) + channel,
+                    )
+                }),
+            };
+            for sample in &self.samples {
+                let pixels = self.pixels(b, output.attachment.into(), output.format, sample);
+                let old = pixels.load(b);
+                let new = output.combine(b, &sources, &old);
+                pixels.store(b, sample.mask, &new, &old);
+            }
+        }
+    }
+
+    /// From the pixel's centre to where the invocation stands.
+    fn own_offset(&self, b: &mut Builder) -> [Value; 2] {
+        if self.key.multisample.is_per_sample { self.samples[0].offset } else { [b.float(0.0); 2] }
+    }
+
+    /// The centre of a pixel that is covered whole, and else its first covered sample.
+    fn centroid_offset(&self, b: &mut Builder) -> [Value; 2] {
+        if self.samples.len() == 1 {
+            return self.own_offset(b);
+        }
+        let all = b.mask(true);
+        let is_whole = self.samples.iter().fold(all, |all, sample| b.and(all, sample.covered));
+        [0, 1].map(|axis| {
+            let centre = b.float(0.0);
+            let first = self
+                .samples
+                .iter()
+                .rfold(centre, |later, sample| b.select(sample.covered, sample.offset[axis], later));
+            b.select(is_whole, centre, first)
+        })
+    }
+
+    fn point(&self, b: &mut Builder, place: Place, args: &[Value]) -> Point {
+        let offset = match place {
+            Place::Center if !self.is_forced_per_sample => return self.interpolator.centre,
+            Place::Center | Place::OwnSample => self.own_offset(b),
+            Place::Centroid => self.centroid_offset(b),
+            Place::AtOffset => [args[1], args[2]],
+            Place::AtSample => {
+                let index = b.umin(args[0], u32::from(self.key.multisample.samples) - 1);
+                let (entry, all) = (b.shl(index, 3), b.mask(true));
+                [0, 4].map(|axis| b.gather(Elem::F32, self.offset_table, entry, axis, all))
+            }
+        };
+        self.interpolator.off_centre(b, offset)
+    }
+
+    fn input(&self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+        let Interpolation { slot, mode, place } = Interpolation::from_bits(inst.imm)?;
+        if mode == InterpolationMode::Flat {
+            return self.interpolator.stored(b, inst.ty.elem, 0, slot);
+        }
+        let point = self.point(b, place, args);
+        let is_usual = point == self.interpolator.centre && mode == InterpolationMode::Perspective;
+        let weights = self
+            .centre_weights
+            .filter(|_| is_usual)
+            .unwrap_or_else(|| self.interpolator.weights(b, mode, point));
+        self.interpolator.blend(b, slot, weights)
+    }
+
+    /// The lanes of the quads that have a covered pixel.
+    fn active_quads(&self, b: &mut Builder) -> Value {
+        [1, 2].into_iter().fold(self.remaining(b), |mask, distance| {
+            let neighbours =
+                b.shuffle(mask, mask, std::array::from_fn::<u8, LANES, _>(|lane| lane as u8 ^ distance));
+            b.or(mask, neighbours)
+        })
+    }
+}
+
+impl StageUnit for Fragments<'_> {
+    fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
+        use SystemValue::*;
+        let (interpolator, offset) = (&self.interpolator, self.own_offset(b));
+        let point = interpolator.off_centre(b, offset);
+        let axis = usize::from(matches!(value, FragCoordY | PointCoordY | SamplePositionY));
+        let within_pixel = b.fadd(offset[axis], 0.5);
+        Some(match value {
+            Active => self.active_quads(b),
+            FragCoordX | FragCoordY => b.fadd(interpolator.pixel[axis], within_pixel),
+            FragCoordZ => interpolator.plane(b, Plane::Depth, point),
+            FragCoordW => interpolator.plane(b, Plane::InverseW, point),
+            SamplePositionX | SamplePositionY => within_pixel,
+            PointCoordX | PointCoordY => {
+                let scale = interpolator.field(b, Elem::F32, offset_of!(Primitive, point_scale));
+                b.fma(point[axis], scale, 0.5)
+            }
+            FrontFacing => {
+                let is_front = self.is_front(b);
+                b.ine(is_front, 0)
+            }
+            SampleId => self.samples[0].index,
+            SampleMask => self.samples.iter().fold(b.int(0), |bits, sample| {
+                let bit = b.shl(1, sample.index);
+                let covered_bit = b.select(sample.covered, bit, 0);
+                b.or(bits, covered_bit)
+            }),
+            PrimitiveId => interpolator.field(b, Elem::I32, offset_of!(Primitive, id)),
+            Layer => interpolator.field(b, Elem::I16, offset_of!(Primitive, layer)),
+            ViewportIndex => self.viewport(b),
+            _ => return None,
+        })
+    }
+
+    fn lower(&mut self, b: &mut Builder, _: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value> {
+        match inst.op {
+            Op::Interpolate => return self.input(b, inst, args),
+            Op::IsHelper => {
+                let live = b.get(self.live);
+                return Some(b.not(live));
+            }
+            Op::Discard => {
+                let live = b.get(self.live);
+                let kept = b.and_not(live, args[0]);
+                b.set(self.live, kept);
+            }
+            Op::Export => self.exports.set(b, inst.imm, args),
+            _ => {}
+        }
+        None
+    }
+
+    fn live_lanes(&mut self, b: &mut Builder) -> Value {
+        b.get(self.live)
+    }
+}

@@ -1,0 +1,37 @@
+//! Deals out the batches of queued draws, in order.
+
+use std::ops::Range;
+
+use super::QueuedDraw;
+use crate::geometry::{Batch, Cursor};
+use crate::raster::Tag;
+
+pub struct Batches<'a> {
+    queue: &'a [QueuedDraw],
+    /// The draws that are still to be dealt, wholly or in part.
+    pub draws: Range<usize>,
+    cursor: Cursor,
+    sequence: u32,
+}
+
+impl<'a> Batches<'a> {
+    pub fn new(queue: &'a [QueuedDraw]) -> Batches<'a> {
+        Batches { queue, draws: 0..0, cursor: Cursor::default(), sequence: 0 }
+    }
+
+    pub fn next(&mut self, batch: &mut Batch) -> Option<Tag> {
+        let index = self.draws.clone().next()?;
+        let QueuedDraw { pipeline, draw, .. } = &self.queue[index];
+        if !self.cursor.cut(&pipeline.front_end.input, draw, batch) {
+            self.cursor = Cursor::default();
+            self.draws.start += 1;
+        }
+        self.sequence += 1;
+        Some(Tag { sequence: self.sequence, draw: index as u32 })
+    }
+
+    /// Starts the numbering again, once the bins are empty.
+    pub fn restart_sequence(&mut self) {
+        self.sequence = 0;
+    }
+}

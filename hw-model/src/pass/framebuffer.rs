@@ -1,0 +1,132 @@
+//! A pass's attachments, checked and bound for one flush.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use tuff_shader_core::Frames;
+use tuff_spec::format::Aspect;
+use tuff_spec::layout::Surface;
+use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE};
+use tuff_spec::packet::{ATTACHMENTS, BeginPass, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::state::Attachment;
+
+use crate::copy::{BoundSurface, Resolver};
+use crate::memory::Span;
+use crate::raster::{Bounds, WARP_SIZE};
+use crate::rop::Target;
+use crate::units::Units;
+use crate::{Fault, texel};
+
+/// What a pass draws to. Every attachment that is present holds the whole area in all the layers.
+pub struct Framebuffer {
+    pub attachments: [Attachment; ATTACHMENTS],
+    pub area: Bounds,
+    pub layers: u32,
+}
+
+impl Framebuffer {
+    /// The area and the layers shrink to what the attachments have.
+    pub fn new(attachments: [Attachment; ATTACHMENTS], begin: BeginPass) -> Result<Framebuffer, Fault> {
+        let whole = |extent: [u32; 3]| Bounds {
+            min: [0; 2],
+            end: [0, 1].map(|axis| extent[axis].min(IMAGE_SIDE) as i32),
+        };
+        let mut area = Bounds::from(begin.area).intersect(whole([IMAGE_SIDE; 3]));
+        let mut layers = begin.layers.min(IMAGE_LAYERS);
+        for (index, Attachment { surface, .. }) in attachments.iter().enumerate() {
+            let aspect = match index {
+                DEPTH_ATTACHMENT => Aspect::Depth,
+                STENCIL_ATTACHMENT => Aspect::Stencil,
+                _ => Aspect::Color,
+            };
+            if surface.format.is_none() {
+                continue;
+            }
+            if !surface.format.is_writable() || surface.format.info().aspect != aspect {
+                return Err(Fault::MalformedPacket(format!(
+                    "attachment {index} cannot be {:?}",
+                    surface.format
+                )));
+            }
+            (area, layers) = (area.intersect(whole(surface.extent)), layers.min(surface.extent[2]));
+        }
+        Ok(Framebuffer { attachments, area: if layers == 0 { Bounds::default() } else { area }, layers })
+    }
+}
+
+pub struct BoundFramebuffer {
+    layers: u32,
+    /// Padded to whole warps.
+    planes: SmallVec<[(usize, Surface, Span); 4]>,
+    clears: SmallVec<[(BoundSurface, [u32; 4]); 4]>,
+    resolves: Vec<(Arc<Resolver>, BoundSurface, BoundSurface)>,
+}
+
+impl BoundFramebuffer {
+    pub fn new(
+        units: &Units,
+        framebuffer: &Framebuffer,
+        clears: bool,
+        resolves: bool,
+    ) -> Result<BoundFramebuffer, Fault> {
+        let layers = framebuffer.layers;
+        let mut bound = BoundFramebuffer {
+            layers,
+            planes: SmallVec::new(),
+            clears: SmallVec::new(),
+            resolves: Vec::new(),
+        };
+        for (index, attachment) in framebuffer.attachments.iter().enumerate() {
+            let surface = attachment.surface;
+            if surface.format.is_none() {
+                continue;
+            }
+            let [width, height] = [0, 1]
+                .map(|axis| surface.extent[axis].min(IMAGE_SIDE).next_multiple_of(WARP_SIZE[axis] as u32));
+            let padded =
+                BoundSurface::bind(&Surface { extent: [width, height, layers], ..surface }, units.space)?;
+            bound.planes.push((index, surface, padded.span));
+            if clears && attachment.clears {
+                bound.clears.push((padded, texel::encode_constant(surface.format, attachment.clear_value)));
+            }
+            if resolves && !attachment.resolve.format.is_none() {
+                let resolver =
+                    units.copy.resolver(surface.format, surface.samples, attachment.resolve_mode)?;
+                bound.resolves.push((
+                    resolver,
+                    padded,
+                    BoundSurface::bind(&attachment.resolve, units.space)?,
+                ));
+            }
+        }
+        Ok(bound)
+    }
+
+    /// Whether even tiles without primitives have work.
+    pub fn touches_every_tile(&self) -> bool {
+        !self.clears.is_empty() || !self.resolves.is_empty()
+    }
+
+    pub fn clear(&self, tile: Bounds) {
+        for (surface, texel) in &self.clears {
+            (0..self.layers).for_each(|layer| surface.clear(tile.into(), layer, *texel));
+        }
+    }
+
+    pub fn resolve(&self, frames: &mut Frames, tile: Bounds) {
+        for (resolver, source, destination) in &self.resolves {
+            (0..self.layers).for_each(|layer| resolver.run(frames, source, destination, tile.into(), layer));
+        }
+    }
+
+    /// Points `targets` at one of the pass's layers.
+    pub fn aim(&self, targets: &mut [Target; ATTACHMENTS], layer: u16) {
+        for &(index, Surface { row_pitch, sample_pitch, layer_pitch, .. }, span) in &self.planes {
+            targets[index] = Target {
+                base: span.host_address() + u64::from(layer) * layer_pitch,
+                row_pitch,
+                sample_pitch,
+            };
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A render pass. Draws wait in a queue; a flush takes them through geometry and then tiles, on all workers.
+//!
+//! A flush may come between any two primitives, and changes no bit of the result.
+
+mod batches;
+mod flush;
+mod framebuffer;
+mod tiles;
+
+use std::sync::Arc;
+
+pub use framebuffer::Framebuffer;
+use parking_lot::{Mutex, RwLock};
+use tuff_spec::packet::{ClearAttachment, DEPTH_ATTACHMENT, Draw};
+
+use crate::copy::BoundSurface;
+use crate::fragment::FragmentStage;
+use crate::geometry::{self, FrontEnd, StreamOut};
+use crate::raster::{Bins, Bounds, TileGrid};
+use crate::setup::{Projected, Setup};
+use crate::sm::{BoundStage, Resources};
+use crate::state::GraphicsState;
+use crate::units::Units;
+use crate::{Fault, texel};
+
+/// The queue is flushed at this length, which bounds its memory.
+const QUEUED_DRAWS: usize = 8192;
+
+/// The memory that passes work in.
+pub struct Renderer {
+    is_immediate: bool,
+    workers: Vec<WorkerMemory>,
+}
+
+#[derive(Default)]
+struct WorkerMemory {
+    geometry: Mutex<(geometry::Scratch, Vec<Projected>)>,
+    bins: RwLock<Bins>,
+    tiles: Mutex<tiles::Scratch>,
+}
+
+impl Renderer {
+    pub fn new(workers: usize, is_immediate: bool) -> Renderer {
+        Renderer { is_immediate, workers: (0..workers).map(|_| WorkerMemory::default()).collect() }
+    }
+}
+
+/// Every unit's state for the draws that share it. It is good until the slice ends.
+pub struct Pipeline {
+    front_end: FrontEnd,
+    /// Absent if the rasteriser discards.
+    back_end: Option<(Setup, FragmentStage)>,
+    rasterised_stream: usize,
+}
+
+impl Pipeline {
+    /// `counts` says that a query is active.
+    pub fn new(
+        units: &Units,
+        state: &GraphicsState,
+        resources: &Resources,
+        framebuffer: &Framebuffer,
+        counts: bool,
+    ) -> Result<Pipeline, Fault> {
+        let front_end = FrontEnd::new(units, state, resources)?;
+        let Framebuffer { attachments, area, layers } = framebuffer;
+        let back_end = if state.rasteriser.discards {
+            None
+        } else {
+            let depth_format = attachments[DEPTH_ATTACHMENT].surface.format;
+            let setup = Setup::new(state, front_end.outputs, *area, *layers, depth_format);
+            Some((
+                setup,
+                FragmentStage::new(units, state, resources, attachments, front_end.outputs, counts)?,
+            ))
+        };
+        Ok(Pipeline { front_end, back_end, rasterised_stream: state.rasteriser.stream.into() })
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = &BoundStage> {
+        self.front_end.stages().chain(self.back_end.iter().map(|(_, fragment)| fragment.bound()))
+    }
+}
+
+struct QueuedDraw {
+    pipeline: Arc<Pipeline>,
+    draw: Draw,
+    /// Its place among the draws of an indirect packet.
+    index: u32,
+}
+
+pub struct Pass {
+    pub framebuffer: Framebuffer,
+    /// The clears that begin the pass are done with its first tiles.
+    owes_clears: bool,
+    queue: Vec<QueuedDraw>,
+}
+
+/// What a flush works with.
+pub struct Machinery<'a> {
+    pub units: &'a Units<'a>,
+    pub renderer: &'a Renderer,
+    pub stream_out: &'a Mutex<StreamOut>,
+}
+
+impl Pass {
+    pub fn new(framebuffer: Framebuffer) -> Pass {
+        Pass { framebuffer, owes_clears: true, queue: Vec::new() }
+    }
+
+    /// Whether it holds no span, so that the slice may end.
+    pub fn is_idle(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn draw(
+        &mut self,
+        machinery: &Machinery,
+        pipeline: Arc<Pipeline>,
+        draw: Draw,
+        index: u32,
+    ) -> Result<(), Fault> {
+        self.queue.push(QueuedDraw { pipeline, draw, index });
+        if self.queue.len() >= QUEUED_DRAWS { self.flush(machinery) } else { Ok(()) }
+    }
+
+    /// Finishes the queued draws.
+    pub fn flush(&mut self, machinery: &Machinery) -> Result<(), Fault> {
+        flush::run(self, machinery, false)
+    }
+
+    pub fn end(mut self, machinery: &Machinery) -> Result<(), Fault> {
+        flush::run(&mut self, machinery, true)
+    }
+
+    pub fn clear(&mut self, machinery: &Machinery, clear: ClearAttachment) -> Result<(), Fault> {
+        let attachment = self.framebuffer.attachments.get(usize::from(clear.index));
+        let Some(surface) =
+            attachment.map(|attachment| attachment.surface).filter(|surface| !surface.format.is_none())
+        else {
+            return Ok(());
+        };
+        self.flush(machinery)?;
+        let bound = BoundSurface::bind(&surface, machinery.units.space)?;
+        let texel = texel::encode_constant(surface.format, clear.value);
+        let grid = TileGrid::new(Bounds::from(clear.rect).intersect(self.framebuffer.area));
+        let layers = clear.first_layer..clear.first_layer.saturating_add(clear.layers).min(surface.extent[2]);
+        machinery.units.spread(grid.count, &|_, tile| {
+            layers.clone().for_each(|layer| bound.clear(grid.bounds(tile).into(), layer, texel));
+            Ok(())
+        })
+    }
+}

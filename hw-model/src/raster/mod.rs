@@ -1,0 +1,119 @@
+//! The rasteriser: bins primitives by tile, and finds the samples that each covers.
+
+mod bins;
+mod coverage;
+
+pub use bins::{Bins, TILE_SIDE, Tag, TileGrid, primitives_in_order};
+pub use coverage::{Warp, WarpList};
+use tuff_spec::limits::SUB_PIXEL_BITS;
+use tuff_spec::state::Rect;
+
+/// A warp is this many pixels wide and high: two quads side by side.
+pub const WARP_SIZE: [i32; 2] = [4, 2];
+/// Where each lane's pixel lies in its warp.
+pub const LANE_X: [i8; 8] = [0, 1, 0, 1, 2, 3, 2, 3];
+pub const LANE_Y: [i8; 8] = [0, 0, 1, 1, 0, 0, 1, 1];
+
+/// Vulkan's standard sample locations, in sixteenths of a pixel.
+pub fn sample_locations(samples: u8) -> &'static [[u8; 2]] {
+    match samples {
+        4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
+        8 => &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
+        _ => &[[8, 8]],
+    }
+}
+
+/// The pixels from `min` up to, but without, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bounds {
+    pub min: [i32; 2],
+    pub end: [i32; 2],
+}
+
+impl Bounds {
+    /// The pixels in which a shape with these corners may cover a sample.
+    #[inline(always)]
+    pub fn around<const N: usize>(corners: &[[i32; 2]; N], is_multisampled: bool) -> Bounds {
+        const PIXEL: i32 = 1 << SUB_PIXEL_BITS;
+        // Samples lie at least this far from a pixel's sides. Right and bottom edges cover none.
+        let inset = if is_multisampled { PIXEL / 16 } else { PIXEL / 2 };
+        let min = |axis: usize| corners.iter().fold(i32::MAX, |min, corner| min.min(corner[axis]));
+        let max = |axis: usize| corners.iter().fold(i32::MIN, |max, corner| max.max(corner[axis]));
+        Bounds {
+            min: [(min(0) + inset - 1) >> SUB_PIXEL_BITS, (min(1) + inset - 1) >> SUB_PIXEL_BITS],
+            end: [
+                (max(0) + PIXEL - 1 - inset) >> SUB_PIXEL_BITS,
+                (max(1) + PIXEL - 1 - inset) >> SUB_PIXEL_BITS,
+            ],
+        }
+    }
+
+    #[inline]
+    pub fn intersect(self, other: Bounds) -> Bounds {
+        Bounds {
+            min: [self.min[0].max(other.min[0]), self.min[1].max(other.min[1])],
+            end: [self.end[0].min(other.end[0]), self.end[1].min(other.end[1])],
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        (self.min[0] >= self.end[0]) | (self.min[1] >= self.end[1])
+    }
+}
+
+impl From<Rect> for Bounds {
+    fn from(Rect { x, y, width, height }: Rect) -> Bounds {
+        Bounds { min: [x, y], end: [x.saturating_add_unsigned(width), y.saturating_add_unsigned(height)] }
+    }
+}
+
+impl From<Bounds> for Rect {
+    fn from(Bounds { min: [x, y], end }: Bounds) -> Rect {
+        Rect {
+            x,
+            y,
+            width: end[0].saturating_sub(x).max(0) as u32,
+            height: end[1].saturating_sub(y).max(0) as u32,
+        }
+    }
+}
+
+/// A triangle, or the rectangle of a line or a point.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Shape {
+    /// The values at the origin, their steps in x, and their steps in y. The four values are depth, 1/w, and the
+    /// weights of the primitive's second and third vertex over w.
+    pub planes: [[f32; 4]; 3],
+    /// Pixel (x, y) has its centre at (x, y) minus this, seen from the origin.
+    pub origin: [f32; 2],
+    /// In sub-pixels, clockwise on the screen.
+    pub corners: [[i32; 2]; 4],
+    pub sides: u8,
+}
+
+impl Shape {
+    pub fn biased(mut self, depth_bias: f32) -> Shape {
+        self.planes[0][0] += depth_bias;
+        self
+    }
+}
+
+/// What the bins hold, and the fragment stage's microcode reads.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Primitive {
+    pub shape: Shape,
+    /// Within the scissor, and so within the pass's area.
+    pub bounds: Bounds,
+    pub id: u32,
+    /// The host addresses of the shaded vertices, the provoking one first. Lines and points repeat theirs.
+    pub vertices: [u64; 3],
+    /// One over a point's size.
+    pub point_scale: f32,
+    pub draw: u32,
+    pub layer: u16,
+    pub viewport: u8,
+    pub is_front: bool,
+}

@@ -1,0 +1,86 @@
+//! Turns triangles, lines and points on the screen into the rasteriser's convex shapes and planes.
+
+use tuff_spec::limits::{LINE_WIDTH, POINT_SIZE};
+use wide::f32x4;
+
+use super::viewport::{Projected, SUB_PIXELS};
+use crate::raster::Shape;
+
+/// A vertex, with the values that vary linearly on the screen.
+#[derive(Clone, Copy)]
+pub struct Corner {
+    pub position: [i32; 2],
+    /// As [`Shape::planes`] has them.
+    values: f32x4,
+}
+
+impl Corner {
+    /// `weights` are those of the primitive's second and third vertex.
+    #[inline]
+    pub fn new(vertex: &Projected, weights: [f32; 2]) -> Corner {
+        let Projected { position, depth, inverse_w, .. } = *vertex;
+        Corner { position, values: [depth, inverse_w, weights[0] * inverse_w, weights[1] * inverse_w].into() }
+    }
+
+    pub fn depth(&self) -> f32 {
+        self.values.to_array()[0]
+    }
+
+    #[inline]
+    fn shape(&self, gradients: [f32x4; 2], sides: u8, corners: [[i32; 2]; 4]) -> Shape {
+        let planes = [self.values, gradients[0], gradients[1]].map(f32x4::to_array);
+        Shape { planes, origin: self.position.map(|value| value as f32 / SUB_PIXELS - 0.5), corners, sides }
+    }
+}
+
+#[inline]
+fn difference(from: [i32; 2], to: [i32; 2]) -> [i32; 2] {
+    [to[0] - from[0], to[1] - from[1]]
+}
+
+/// Twice the area in sub-pixels; positive if the corners run clockwise on the screen.
+#[inline]
+pub fn doubled_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
+    let ([bx, by], [cx, cy]) = (difference(a, b).map(i64::from), difference(a, c).map(i64::from));
+    bx * cy - cx * by
+}
+
+/// `area` is the corners' [`doubled_area`], and not zero.
+#[inline]
+pub fn triangle([a, b, c]: [Corner; 3], area: i64) -> Shape {
+    let scale = SUB_PIXELS / area as f32;
+    let [[bx, by], [cx, cy]] =
+        [b, c].map(|corner| difference(a.position, corner.position).map(|value| value as f32));
+    let (to_b, to_c) = (b.values - a.values, c.values - a.values);
+    let gradients = [(to_b * cy - to_c * by) * scale, (to_c * bx - to_b * cx) * scale];
+    let (second, third) = if area > 0 { (b, c) } else { (c, b) };
+    a.shape(gradients, 3, [a.position, second.position, third.position, third.position])
+}
+
+/// The rectangle around a line; `None` if the line has no length.
+pub fn line([a, b]: [Corner; 2], width: f32) -> Option<Shape> {
+    let [dx, dy] = difference(a.position, b.position).map(f64::from);
+    let squared_length = Some(dx * dx + dy * dy).filter(|&squared| squared > 0.0)?;
+    let half_width = f64::from(width.clamp(LINE_WIDTH[0], LINE_WIDTH[1]) * SUB_PIXELS / 2.0);
+    let [nx, ny] =
+        [-dy, dx].map(|normal| (normal * half_width / squared_length.sqrt()).round_ties_even() as i32);
+    let gradients =
+        [dx, dy].map(|along| (b.values - a.values) * (along * f64::from(SUB_PIXELS) / squared_length) as f32);
+    let beside = |corner: Corner, side: i32| [corner.position[0] + side * nx, corner.position[1] + side * ny];
+    Some(a.shape(gradients, 4, [beside(a, -1), beside(b, -1), beside(b, 1), beside(a, 1)]))
+}
+
+/// The size that a point is drawn at.
+pub fn point_size(asked: f32) -> f32 {
+    if asked >= POINT_SIZE[0] { asked.min(POINT_SIZE[1]) } else { POINT_SIZE[0] }
+}
+
+/// The square around a point of a size that [`point_size`] gave.
+pub fn point(centre: Corner, size: f32) -> Shape {
+    let ([x, y], half) = (centre.position, (size * SUB_PIXELS / 2.0).round_ties_even() as i32);
+    centre.shape(
+        [f32x4::ZERO; 2],
+        4,
+        [[x - half, y - half], [x + half, y - half], [x + half, y + half], [x - half, y + half]],
+    )
+}

@@ -1,0 +1,113 @@
+//! The viewport transform and the outcodes, for eight vertices at a time.
+
+use bytemuck::cast;
+use tuff_isa::LANES;
+use tuff_spec::limits::SUB_PIXEL_BITS;
+use tuff_spec::state::{Rect, Viewport};
+use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x8, i32x8};
+
+use crate::raster::Bounds;
+
+pub const SUB_PIXELS: f32 = (1 << SUB_PIXEL_BITS) as f32;
+/// Primitives are only clipped in x and y if they leave these pixel coordinates. With the widest points and lines
+/// added the span is 2^15 pixels, which keeps the rasteriser's edge steps in 32 bits.
+pub const GUARD_BAND: [f32; 2] = [-7168.0, 23552.0];
+
+/// The reasons for which a vertex is outside.
+pub mod outcode {
+    /// Four bits: left, right, top, bottom.
+    pub const SIDES: u32 = 0xf;
+    pub const NEAR: u32 = 1 << 4;
+    pub const FAR: u32 = 1 << 5;
+    pub const BEHIND: u32 = 1 << 6;
+    /// Unlike the others, this stands for several planes.
+    pub const GUARD_BAND: u32 = 1 << 7;
+    /// The first of eight bits for each.
+    pub const CLIP_DISTANCE: u32 = 1 << 8;
+    pub const CULL_DISTANCE: u32 = 1 << 16;
+}
+
+/// A vertex on the screen.
+#[derive(Clone, Copy, Default)]
+pub struct Projected {
+    /// In sub-pixels.
+    pub position: [i32; 2],
+    pub depth: f32,
+    pub inverse_w: f32,
+    pub outcode: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Transform {
+    /// To sub-pixels in x and y, and to depth.
+    pub scale: [f32; 3],
+    pub offset: [f32; 3],
+    pub clips_depth: bool,
+    /// The scissor within the pass's area.
+    pub scissor: Bounds,
+    /// That, within the viewport: it stands in for clipping triangles to the view's sides.
+    pub triangle_scissor: Bounds,
+}
+
+impl Transform {
+    pub fn new(viewport: &Viewport, scissor: Rect, area: Bounds, clips_depth: bool) -> Transform {
+        let Viewport { x, y, width, height, min_depth, max_depth, .. } = *viewport;
+        // The first pixel whose centre is not before `edge`.
+        let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
+        let view = Bounds {
+            min: [x.min(x + width), y.min(y + height)].map(pixel),
+            end: [x.max(x + width), y.max(y + height)].map(pixel),
+        };
+        let scissor = Bounds::from(scissor).intersect(area);
+        Transform {
+            scale: [width * 0.5 * SUB_PIXELS, height * 0.5 * SUB_PIXELS, max_depth - min_depth],
+            offset: [(x + width * 0.5) * SUB_PIXELS, (y + height * 0.5) * SUB_PIXELS, min_depth],
+            clips_depth,
+            scissor,
+            triangle_scissor: scissor.intersect(view),
+        }
+    }
+
+    /// Projects clip-space x, y, z and w.
+    #[inline]
+    pub fn project(&self, clip: [[f32; LANES]; 4]) -> [Projected; LANES] {
+        let [x, y, z, w] = clip.map(f32x8::from);
+        let onto = |axis: usize, value: f32x8| value / w * self.scale[axis] + self.offset[axis];
+        let screen = [onto(0, x), onto(1, y)];
+        let [low, high] = GUARD_BAND.map(|limit| f32x8::splat(limit * SUB_PIXELS));
+        let is_guarded = screen.map(|value| value.cmp_ge(low) & value.cmp_le(high));
+        let depth_planes = if self.clips_depth { u32::MAX } else { 0 };
+        let tests = [
+            (x.cmp_lt(-w), 1),
+            (x.cmp_gt(w), 2),
+            (y.cmp_lt(-w), 4),
+            (y.cmp_gt(w), 8),
+            (z.cmp_lt(f32x8::ZERO), outcode::NEAR & depth_planes),
+            (z.cmp_gt(w), outcode::FAR & depth_planes),
+            (!w.cmp_gt(f32x8::ZERO), outcode::BEHIND),
+            (!(is_guarded[0] & is_guarded[1]), outcode::GUARD_BAND),
+        ];
+        let outcodes = tests.into_iter().fold(i32x8::ZERO, |codes, (is_outside, code)| {
+            codes | cast::<f32x8, i32x8>(is_outside) & i32x8::splat(code as i32)
+        });
+        // The clamp is for the clipper's vertices, which rounding may leave just outside, and for NaN.
+        let [x, y] = screen.map(|value| value.max(low).min(high).fast_round_int().to_array());
+        let (depth, inverse_w, outcodes) =
+            (onto(2, z).to_array(), (f32x8::ONE / w).to_array(), outcodes.to_array());
+        std::array::from_fn(|i| Projected {
+            position: [x[i], y[i]],
+            depth: depth[i],
+            inverse_w: inverse_w[i],
+            outcode: outcodes[i] as u32,
+        })
+    }
+
+    /// Projects up to eight points, to the bits that [`Transform::project`] gives.
+    pub fn project_points(&self, points: impl Iterator<Item = [f32; 4]>) -> [Projected; LANES] {
+        let mut clip = [[1.0; LANES]; 4];
+        for (lane, point) in points.take(LANES).enumerate() {
+            (0..4).for_each(|axis| clip[axis][lane] = point[axis]);
+        }
+        self.project(clip)
+    }
+}

@@ -1,0 +1,160 @@
+//! Copies a shader's descriptors out of GPU memory, checks them, and lays the result out for its routine.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytemuck::{Pod, Zeroable};
+use smallvec::SmallVec;
+use tuff_spec::Wire;
+use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
+use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES, PUSH_BYTES};
+
+use super::program::{Program, TextureUse};
+use crate::Fault;
+use crate::memory::AddressSpace;
+use crate::texture::{self, ImageData, ImageKey, SamplerData, SamplerKey, Site};
+
+/// The most that one access reads, which is how far past its end a clamped access may reach.
+pub(super) const ACCESS_BYTES: usize = 32;
+const DESCRIPTOR_BYTES: usize = 64;
+const _: () =
+    assert!(ImageDescriptor::SIZE <= DESCRIPTOR_BYTES && SamplerDescriptor::SIZE <= DESCRIPTOR_BYTES);
+
+type Tables = [Range; DESCRIPTOR_TABLES];
+
+/// What the command processor has bound for a shader to use.
+pub struct Resources<'a> {
+    pub tables: &'a Tables,
+    pub push: &'a [u32; PUSH_BYTES / 4],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub(super) struct BufferData {
+    pub base: u64,
+    /// At most [`BUFFER_RANGE`].
+    pub size: u64,
+}
+
+/// For each of a program's texture uses, what its inlined microcode is specialised on.
+pub(super) type TextureKeys = SmallVec<[Option<(ImageKey, SamplerKey)>; 8]>;
+
+pub struct Bindings {
+    /// No two bindings have the same.
+    pub(super) serial: u64,
+    pub(super) program: Arc<Program>,
+    tables: Tables,
+    /// Laid out as [`Layout`] says.
+    pub(super) data: Vec<u8>,
+}
+
+/// Where things lie in [`Bindings::data`]: buffers, textures, push constants.
+pub(super) struct Layout<'a>(pub &'a Program);
+
+impl Layout<'_> {
+    pub fn buffer(&self, index: usize) -> usize {
+        index * size_of::<BufferData>()
+    }
+
+    pub fn image(&self, index: usize) -> usize {
+        self.buffer(self.0.buffers.len()) + index * (size_of::<ImageData>() + size_of::<SamplerData>())
+    }
+
+    pub fn sampler(&self, index: usize) -> usize {
+        self.image(index) + size_of::<ImageData>()
+    }
+
+    pub fn push(&self) -> usize {
+        self.image(self.0.textures.len())
+    }
+
+    fn size(&self) -> usize {
+        self.push() + if self.0.reads_push { PUSH_BYTES + ACCESS_BYTES } else { 0 }
+    }
+}
+
+impl Bindings {
+    pub(super) fn new(
+        space: &AddressSpace,
+        program: &Arc<Program>,
+        resources: &Resources,
+    ) -> Result<(Bindings, TextureKeys), Fault> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        let layout = Layout(program);
+        let serial = SERIALS.fetch_add(1, Relaxed);
+        let data = vec![0; layout.size()];
+        let mut bindings = Bindings { serial, program: program.clone(), tables: *resources.tables, data };
+        for (place, &(resource, index)) in program.buffers.iter().enumerate() {
+            let buffer = bindings.buffer(space, resource, index)?;
+            bindings.put(layout.buffer(place), &buffer);
+        }
+        let mut keys = TextureKeys::from_elem(None, program.textures.len());
+        for (place, texture) in program.textures.iter().enumerate() {
+            let Some(indices) = texture.indices.filter(|_| program.inlines_textures()) else { continue };
+            let (site, image, sampler) = bindings.texture(space, texture, indices)?;
+            if site.is_small() {
+                bindings.put(layout.image(place), &image);
+                bindings.put(layout.sampler(place), &sampler);
+                keys[place] = Some((site.image, site.sampler));
+            }
+        }
+        if program.reads_push {
+            bindings.put(layout.push(), resources.push);
+        }
+        Ok((bindings, keys))
+    }
+
+    fn put(&mut self, offset: usize, value: &impl Pod) {
+        self.data[offset..][..size_of_val(value)].copy_from_slice(bytemuck::bytes_of(value));
+    }
+
+    /// One that lies outside its array or its table is null.
+    fn descriptor<T: Wire + Default>(
+        &self,
+        space: &AddressSpace,
+        resource: u16,
+        index: u32,
+    ) -> Result<T, Fault> {
+        let array = self.program.shader.resources[usize::from(resource)].array;
+        let table = self.tables.get(usize::from(array.table)).copied().unwrap_or_default();
+        let offset = u64::from(array.offset) + u64::from(index) * u64::from(array.stride);
+        let mut copy = [0; DESCRIPTOR_BYTES];
+        let bytes = &mut copy[..T::SIZE];
+        if index >= array.count || space.span(table.address, table.size)?.read_bytes(offset, bytes).is_none()
+        {
+            return Ok(T::default());
+        }
+        T::decode(bytes).map_err(|error| {
+            Fault::BadDescriptor(format!("at byte {offset} of table {}: {error}", array.table))
+        })
+    }
+
+    pub(super) fn buffer(
+        &self,
+        space: &AddressSpace,
+        resource: u16,
+        index: u32,
+    ) -> Result<BufferData, Fault> {
+        let range: Range = self.descriptor(space, resource, index)?;
+        let span = space.span(range.address, range.size.min(BUFFER_RANGE.into()))?;
+        Ok(BufferData { base: span.host_address(), size: span.len() })
+    }
+
+    pub(super) fn texture(
+        &self,
+        space: &AddressSpace,
+        texture: &TextureUse,
+        [image_index, sampler_index]: [u32; 2],
+    ) -> Result<(Site, ImageData, SamplerData), Fault> {
+        let access = texture.access;
+        let resource = self.program.shader.resources[usize::from(access.image)];
+        let descriptor = self.descriptor(space, access.image, image_index)?;
+        let (image, image_data) = texture::bind_image(&descriptor, &resource, space)?;
+        let (sampler, sampler_data) = if texture.has_sampler() {
+            texture::bind_sampler(&self.descriptor(space, access.sampler, sampler_index)?)
+        } else {
+            (SamplerKey::default(), SamplerData::zeroed())
+        };
+        Ok((Site { access, resource, image, sampler }, image_data, sampler_data))
+    }
+}

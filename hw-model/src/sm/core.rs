@@ -1,0 +1,147 @@
+//! One worker's shader core: its memories, and the services that it gives a running routine.
+
+use std::cell::Cell;
+
+use tuff_isa::shader::limits::SHARED_BYTES;
+use tuff_shader_core::{Abort, Frames, Host};
+
+use super::BoundStage;
+use super::bindings::{Bindings, BufferData};
+use super::local::SHARED_SLACK;
+use super::shared_texture::{SharedTextures, TextureRequest};
+use super::watchdog::Watchdog;
+use crate::counters::Counters;
+use crate::units::Units;
+use crate::{Fault, texture};
+
+/// Takes a resource in the high half and an index in the low half; gives the address of its [`BufferData`].
+pub(super) const BUFFER_SERVICE: u32 = texture::DECODE_SERVICE + 1;
+/// Takes the address of a [`TextureRequest`].
+pub(super) const TEXTURE_SERVICE: u32 = BUFFER_SERVICE + 1;
+
+/// Where a routine may read `value`.
+pub fn address_of<T: ?Sized>(value: &T) -> u64 {
+    (&raw const *value).expose_provenance() as u64
+}
+
+/// Where a routine may read and write `value`.
+pub fn address_of_mut<T: ?Sized>(value: &mut T) -> u64 {
+    (&raw mut *value).expose_provenance() as u64
+}
+
+/// What a routine finds at [`super::Argument::Core`].
+#[repr(C)]
+pub(super) struct Registers {
+    pub texture_unit: u64,
+    pub shared_memory: u64,
+    /// The routine changes this when it moves on to another warp or workgroup.
+    pub progress: Cell<u32>,
+    buffer: Cell<BufferData>,
+}
+
+/// Aligned so that neighbouring cores share no cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Core {
+    pub counters: Counters,
+    frames: Frames,
+    shared_memory: Vec<u8>,
+    texture_unit: Box<texture::Unit>,
+    shared_textures: SharedTextures,
+}
+
+impl Core {
+    pub(super) fn invalidate_textures(&mut self) {
+        self.texture_unit.invalidate();
+    }
+
+    /// Runs a group of `warps` warps.
+    ///
+    /// # Safety
+    /// `work` and `draw` must be what the stage's microcode expects as those arguments, and the slice in which
+    /// the stage was bound must still be running.
+    pub unsafe fn run(
+        &mut self,
+        units: &Units,
+        stage: &BoundStage,
+        warps: u32,
+        work: u64,
+        draw: u64,
+    ) -> Result<(), Fault> {
+        if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
+            self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
+        }
+        let registers = Registers {
+            texture_unit: address_of_mut(&mut *self.texture_unit),
+            shared_memory: address_of_mut(&mut self.shared_memory[..]).next_multiple_of(64),
+            progress: Cell::new(0),
+            buffer: Cell::default(),
+        };
+        let mut services = Services {
+            units,
+            bindings: &stage.bindings,
+            registers: &registers,
+            texture_unit: &mut self.texture_unit,
+            shared_textures: &mut self.shared_textures,
+            watchdog: Watchdog::default(),
+            fault: None,
+        };
+        let arguments = [address_of(&stage.bindings.data[..]), address_of(&registers), work, draw];
+        // SAFETY: the linker checks or clamps every access to the bindings and the core; the caller vouches for
+        // the rest.
+        let result =
+            unsafe { stage.microcode.routine.run(&mut self.frames, warps, arguments, &mut services) };
+        result.map_err(|Abort| services.fault.unwrap_or(Fault::OutOfMemory))
+    }
+}
+
+struct Services<'a> {
+    units: &'a Units<'a>,
+    bindings: &'a Bindings,
+    registers: &'a Registers,
+    texture_unit: &'a mut texture::Unit,
+    shared_textures: &'a mut SharedTextures,
+    watchdog: Watchdog,
+    fault: Option<Fault>,
+}
+
+impl Services<'_> {
+    fn serve(&mut self, service: u32, argument: u64) -> Result<u64, Fault> {
+        match service {
+            BUFFER_SERVICE => {
+                let buffer =
+                    self.bindings.buffer(self.units.space, (argument >> 32) as u16, argument as u32)?;
+                self.registers.buffer.set(buffer);
+                Ok(address_of(&self.registers.buffer))
+            }
+            TEXTURE_SERVICE => {
+                let request = std::ptr::with_exposed_provenance_mut::<TextureRequest>(argument as usize);
+                // SAFETY: microcode passes a request in its scratch memory, and waits for this call.
+                let request = unsafe { &mut *request };
+                self.shared_textures.serve(self.units, self.bindings, self.texture_unit, request).map(|()| 0)
+            }
+            _ => self.texture_unit.call(service, argument).map_err(|Abort| Fault::OutOfMemory),
+        }
+    }
+
+    fn abort(&mut self, fault: Fault) -> Abort {
+        self.fault = Some(fault);
+        Abort
+    }
+}
+
+impl Host for Services<'_> {
+    fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort> {
+        self.serve(service, argument).map_err(|fault| self.abort(fault))
+    }
+
+    fn poll(&mut self) -> Result<(), Abort> {
+        match self.units.sm.hang_time {
+            Some(limit) if self.watchdog.is_hung(self.registers.progress.get(), limit) => {
+                let shader = &self.bindings.program.shader;
+                Err(self.abort(Fault::Hang(format!("{:?} shader {:?}", shader.stage, shader.name))))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Splices a shader into a routine, and replaces its unit instructions with microcode.
+
+use std::mem::offset_of;
+
+use tuff_isa::shader::limits::PUSH_BYTES;
+use tuff_isa::unit::{Field, MemoryAccess, Space, SystemValue, TextureArgs};
+use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value};
+
+use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
+use super::buffer::Buffer;
+use super::core::{BUFFER_SERVICE, Registers, address_of};
+use super::local::{Private, Window};
+use super::program::{Program, TextureUse, buffer_operand, memory_access};
+use super::shared_texture::{self, TextureRequest};
+use crate::texture::{self, Pointers, Site};
+
+/// Texture instructions beyond this many in one shader call shared routines, which bounds the routine's size.
+const INLINE_TEXTURES: usize = 24;
+
+/// What every stage's routine is called with.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Bindings,
+    Core,
+    /// The stage's description of this run.
+    Work,
+    /// The stage's data for the whole draw or dispatch.
+    Draw,
+}
+
+impl Argument {
+    pub fn get(self, b: &mut Builder) -> Value {
+        b.argument(self as u8)
+    }
+
+    /// A field of what the argument points at.
+    pub fn field(self, b: &mut Builder, ty: Type, offset: usize) -> Value {
+        let base = self.get(b);
+        b.load_const(ty, base, offset)
+    }
+}
+
+/// The fixed-function hardware on either side of a shader.
+pub trait StageUnit {
+    /// `None` for a value that the stage lacks.
+    fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value>;
+
+    /// Replaces an instruction for inputs or outputs, and gives its result if it has one.
+    fn lower(&mut self, b: &mut Builder, linker: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value>;
+
+    /// The lanes that may write buffers and images now.
+    fn live_lanes(&mut self, b: &mut Builder) -> Value;
+}
+
+pub struct Linker<'a> {
+    pub program: &'a Program,
+    textures: &'a TextureKeys,
+    inlined_textures: usize,
+    tables: Vec<Box<[u32]>>,
+}
+
+/// The memories that one splice of a shader may use.
+struct Memories {
+    private: Private,
+    constants: Window,
+    texture_request: Value,
+}
+
+/// One read, write or atomic update.
+pub(super) struct Access<'a> {
+    pub op: Op,
+    pub memory: MemoryAccess,
+    pub elem: Elem,
+    pub mask: Value,
+    pub offset: Value,
+    /// What is written; or an atomic's value and comparand.
+    pub values: &'a [Value],
+}
+
+impl Access<'_> {
+    pub fn count(&self) -> usize {
+        if self.op == Op::Write { self.values.len() } else { self.memory.count.max(1).into() }
+    }
+
+    pub fn elem_bytes(&self) -> usize {
+        self.elem.bytes() as usize
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.count() * self.elem_bytes()
+    }
+}
+
+impl<'a> Linker<'a> {
+    pub(super) fn new(program: &'a Program, textures: &'a TextureKeys) -> Linker<'a> {
+        Linker { program, textures, inlined_textures: 0, tables: Vec::new() }
+    }
+
+    pub(super) fn into_tables(self) -> Vec<Box<[u32]>> {
+        self.tables
+    }
+
+    /// The address of `words`, which will live as long as the routine.
+    pub fn table(&mut self, b: &mut Builder, words: Vec<u32>) -> Value {
+        self.tables.push(words.into());
+        b.constant(Type::POINTER, address_of(&*self.tables[self.tables.len() - 1]))
+    }
+
+    /// Tells the watchdog which warp or workgroup the routine has reached.
+    pub fn report_progress(&self, b: &mut Builder, index: Value) {
+        // A shader of one block has no loop to hang in.
+        if self.program.shader.function.blocks.len() > 1 {
+            let core = Argument::Core.get(b);
+            b.store(core, offset_of!(Registers, progress), index);
+        }
+    }
+
+    /// Emits the shader's code.
+    pub fn run_shader(&mut self, b: &mut Builder, unit: &mut dyn StageUnit) {
+        let shader = &self.program.shader;
+        let padded = [&shader.constants[..], &[0; ACCESS_BYTES / 4]].concat();
+        let request_bytes = if self.program.textures.is_empty() { 0 } else { size_of::<TextureRequest>() };
+        let memories = Memories {
+            private: Private::new(b, shader.private_bytes),
+            constants: Window::constant(self.table(b, padded), 4 * shader.constants.len() as u32),
+            texture_request: b.scratch(request_bytes as u32),
+        };
+        b.splice(&shader.function, &mut |b, inst, args| {
+            let result = match inst.op {
+                Op::TextureRead | Op::TextureWrite => return self.texture(b, &memories, unit, inst, args),
+                Op::Read | Op::ReadConst | Op::Write | Op::Update => {
+                    return self.memory(b, &memories, unit, inst, args);
+                }
+                Op::BufferSize => Some(self.buffer(b, inst, args).size_word(b)),
+                Op::System => SystemValue::from_bits(inst.imm).and_then(|value| unit.system(b, value)),
+                _ => unit.lower(b, self, inst, args),
+            };
+            (inst.ty != Type::VOID)
+                .then(|| result.unwrap_or_else(|| b.constant(inst.ty, 0)))
+                .into_iter()
+                .collect()
+        });
+    }
+
+    fn buffer(&self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Buffer {
+        let (resource, operand) = buffer_operand(inst).expect("the instruction names a buffer");
+        let fixed = b.known(args[operand]).map(|index| (resource, index as u32));
+        let fields = [offset_of!(BufferData, base), offset_of!(BufferData, size)];
+        let [base, size] = match self.program.buffers.iter().position(|&buffer| Some(buffer) == fixed) {
+            Some(place) => {
+                let (bindings, start) = (Argument::Bindings.get(b), Layout(self.program).buffer(place));
+                fields.map(|field| b.load_const(Type::POINTER, bindings, start + field))
+            }
+            None => {
+                let resource = b.int(resource.into());
+                let request = b.pair(args[operand], resource);
+                let data = b.call(BUFFER_SERVICE, request);
+                fields.map(|field| b.load(Type::POINTER, data, field))
+            }
+        };
+        Buffer { base, size }
+    }
+
+    fn memory(
+        &self,
+        b: &mut Builder,
+        memories: &Memories,
+        unit: &mut dyn StageUnit,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Args {
+        let memory = memory_access(inst).unwrap_or_default();
+        let (mut mask, values) = (args[0], &args[3..]);
+        if !values.is_empty() && memory.space != Space::Private {
+            let live = unit.live_lanes(b);
+            mask = b.and(mask, live);
+        }
+        let elem = values.first().map_or(inst.ty.elem, |&value| b.ty(value).elem);
+        let access =
+            Access { op: inst.op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };
+        match memory.space {
+            Space::Buffer => self.buffer(b, inst, args).access(b, &access),
+            Space::Private => memories.private.access(b, &access),
+            Space::Constants => memories.constants.access(b, &access),
+            Space::Push => {
+                let bindings = Argument::Bindings.get(b);
+                let base = b.iadd(bindings, Layout(self.program).push() as u32);
+                Window::constant(base, PUSH_BYTES).access(b, &access)
+            }
+            Space::Shared => {
+                let memory = Argument::Core.field(b, Type::POINTER, offset_of!(Registers, shared_memory));
+                Window::shared(b, memory, self.program.shader.shared_bytes).access(b, &access)
+            }
+        }
+    }
+
+    fn texture(
+        &mut self,
+        b: &mut Builder,
+        memories: &Memories,
+        unit: &mut dyn StageUnit,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Args {
+        let program = self.program;
+        let texture = TextureUse::of(&program.shader.function, inst);
+        let place =
+            program.textures.iter().position(|known| *known == texture).expect("the program lists every use");
+        let mut args = TextureArgs::from_slice(args).expect("the verifier counted the operands");
+        if inst.op == Op::TextureWrite {
+            let live = unit.live_lanes(b);
+            args.mask = b.and(args.mask, live);
+        }
+        let Some((image, sampler)) = self.textures[place].filter(|_| self.inlined_textures < INLINE_TEXTURES)
+        else {
+            return shared_texture::emit_call(b, memories.texture_request, place, texture.operands, args);
+        };
+        self.inlined_textures += 1;
+        let resource = program.shader.resources[usize::from(texture.access.image)];
+        let (bindings, core, layout) = (Argument::Bindings.get(b), Argument::Core.get(b), Layout(program));
+        let pointers = Pointers {
+            image: b.iadd(bindings, layout.image(place) as u32),
+            sampler: b.iadd(bindings, layout.sampler(place) as u32),
+            unit: b.load_const(Type::POINTER, core, offset_of!(Registers, texture_unit)),
+        };
+        Args::from_buf(texture::emit(
+            b,
+            &Site { access: texture.access, resource, image, sampler },
+            &args,
+            &pointers,
+        ))
+    }
+}
+
+/// The lanes whose index, counted from `first`, is below `count`.
+pub fn lanes_below(b: &mut Builder, first: Value, count: Value) -> Value {
+    let indices = b.ramp(first, 1);
+    b.slt(indices, count)
+}
+
+/// Runs `body(b, first lane's index)` for as many warps as hold `count` lanes, which must not be zero.
+pub fn for_each_warp(b: &mut Builder, count: Value, body: impl FnOnce(&mut Builder, Value)) {
+    let zero = b.int(0);
+    let counter = b.var_with(zero);
+    b.repeat(|b| {
+        let first = b.get(counter);
+        body(b, first);
+        let next = b.iadd(first, LANES as u32);
+        b.set(counter, next);
+        b.ult(next, count)
+    });
+}

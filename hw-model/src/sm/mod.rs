@@ -1,0 +1,155 @@
+//! The shader cores: they fuse a shader with the microcode around it, bind its resources, and run it.
+//!
+//! A stage describes its microcode with a key. [`Sm::bind`] adds what the descriptors say, and finds or builds
+//! the routine for that. Everything else reaches the routine as data, through its four arguments.
+
+mod bindings;
+mod buffer;
+mod cache;
+mod core;
+mod link;
+mod local;
+mod program;
+mod shared_texture;
+mod strided;
+pub mod transpose;
+mod watchdog;
+
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use bindings::{Bindings, Resources};
+use cache::Cache;
+pub use core::{Core, address_of, address_of_mut};
+pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
+use parking_lot::{Mutex, MutexGuard};
+pub use program::Program;
+use tuff_isa::{Builder, Shader, Stage, passes};
+use tuff_shader_core::{Engine, Routine};
+use tuff_spec::descriptor::Range;
+use tuff_spec::limits::SHADER_BYTES;
+
+use crate::Fault;
+use crate::counters::Counters;
+use crate::memory::AddressSpace;
+
+/// Each cache holds up to twice this many bytes.
+const CACHE_GENERATION_BYTES: usize = 48 << 20;
+
+pub struct Sm {
+    engine: Engine,
+    hang_time: Option<Duration>,
+    programs: Cache<Program>,
+    routines: Cache<Microcode>,
+    cores: Vec<Mutex<Core>>,
+}
+
+/// A routine, with the tables whose addresses are built into it.
+pub struct Microcode {
+    routine: Routine,
+    _tables: Vec<Box<[u32]>>,
+}
+
+/// A stage that is ready to run, until the slice ends.
+pub struct BoundStage {
+    microcode: Arc<Microcode>,
+    bindings: Bindings,
+}
+
+impl BoundStage {
+    pub fn stage(&self) -> Stage {
+        self.bindings.program.shader.stage
+    }
+
+    pub fn disassemble(&self) -> Option<String> {
+        self.microcode.routine.disassemble()
+    }
+}
+
+impl Sm {
+    pub fn new(engine: Engine, workers: usize, hang_ms: u64) -> Sm {
+        // The interpreter is about this much slower, and a shader must not hang for that reason alone.
+        let slowdown = if engine == Engine::Interpreter { 50 } else { 1 };
+        Sm {
+            engine,
+            hang_time: (hang_ms != 0).then(|| Duration::from_millis(hang_ms.saturating_mul(slowdown))),
+            programs: Cache::new(CACHE_GENERATION_BYTES),
+            routines: Cache::new(CACHE_GENERATION_BYTES),
+            cores: (0..workers).map(|_| Mutex::default()).collect(),
+        }
+    }
+
+    pub fn core(&self, worker: usize) -> MutexGuard<'_, Core> {
+        self.cores[worker].lock()
+    }
+
+    /// Copies, decodes and verifies the shader in `code`.
+    pub fn load(&self, space: &AddressSpace, code: Range) -> Result<Arc<Program>, Fault> {
+        if code.size > SHADER_BYTES {
+            return Err(Fault::BadShader(format!(
+                "{} bytes of code; the limit is {SHADER_BYTES}",
+                code.size
+            )));
+        }
+        let span = space.span(code.address, code.size)?;
+        let mut bytes = vec![0; code.size as usize];
+        span.read_bytes(0, &mut bytes);
+        let id = xxhash_rust::xxh3::xxh3_128(&bytes);
+        self.programs.get_or_make(&id, &mut || {
+            let shader = Shader::from_bytes(&bytes).map_err(|error| Fault::BadShader(error.to_string()))?;
+            let size = size_of::<Program>() + size_of_val(&shader.function.insts[..]) + bytes.len();
+            Ok((Program::new(id, shader), size))
+        })
+    }
+
+    /// Binds a shader's resources, and finds its routine. `generate` builds that, and may look at nothing but
+    /// `key` and the shader.
+    pub fn bind<K: Hash + std::fmt::Debug>(
+        &self,
+        space: &AddressSpace,
+        program: &Arc<Program>,
+        resources: &Resources,
+        key: &K,
+        generate: fn(&mut Builder, &mut Linker, &K),
+    ) -> Result<BoundStage, Fault> {
+        let (bindings, textures) = Bindings::new(space, program, resources)?;
+        let microcode = self.routines.get_or_make(&(Some(program.id), &textures, key), &mut || {
+            let (mut builder, mut linker) = (Builder::default(), Linker::new(program, &textures));
+            program.count_variant();
+            generate(&mut builder, &mut linker, key);
+            let name = format_args!("{:?} shader {:?}", program.shader.stage, program.shader.name);
+            tracing::trace!(target: "shader", "{name} is specialised on {key:?}");
+            self.assemble(builder, linker.into_tables(), name)
+        })?;
+        Ok(BoundStage { microcode, bindings })
+    }
+
+    fn assemble(
+        &self,
+        builder: Builder,
+        tables: Vec<Box<[u32]>>,
+        name: std::fmt::Arguments,
+    ) -> Result<(Microcode, usize), Fault> {
+        let start = Instant::now();
+        let function = passes::optimise(builder.finish());
+        tracing::trace!(target: "shader", "routine for {name}:\n{function}");
+        let instructions = function.placed().count();
+        let routine = Routine::new(function, self.engine)
+            .map_err(|error| Fault::BadShader(format!("no routine for {name}: {error}")))?;
+        let size = routine.size_bytes() + tables.iter().map(|table| size_of_val(&**table)).sum::<usize>();
+        let microseconds = start.elapsed().as_micros() as u64;
+        tracing::debug!(target: "hw", instructions, bytes = size, microseconds, "fused {name} with its microcode");
+        Ok((Microcode { routine, _tables: tables }, size))
+    }
+
+    /// Moves what the cores have counted into `total`.
+    pub fn collect_counters(&self, total: &mut Counters) {
+        self.cores.iter().for_each(|core| total.absorb(&mut core.lock().counters));
+    }
+
+    /// Makes the texture units forget decoded blocks, since memory may have changed.
+    pub fn invalidate_textures(&self) {
+        self.cores.iter().for_each(|core| core.lock().invalidate_textures());
+    }
+}

@@ -1,0 +1,61 @@
+//! The hardware that a slice of work runs on.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::device::Workers;
+use crate::memory::AddressSpace;
+use crate::sm::Sm;
+use crate::{Fault, copy};
+
+#[derive(Clone, Copy)]
+pub struct Units<'a> {
+    pub space: &'a AddressSpace,
+    pub workers: &'a Workers,
+    pub sm: &'a Sm,
+    pub copy: &'a copy::Engine,
+}
+
+impl Units<'_> {
+    /// Has each worker repeat `step(worker)` until that gives `false`, or any of them faults. Work that
+    /// `is_small` is not worth waking anyone for.
+    pub fn drain(
+        &self,
+        is_small: bool,
+        step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
+    ) -> Result<(), Fault> {
+        let (fault, has_failed) = (Mutex::new(None), AtomicBool::new(false));
+        let job = |worker| {
+            while !has_failed.load(Relaxed) {
+                match step(worker) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => {
+                        fault.lock().get_or_insert(error);
+                        has_failed.store(true, Relaxed);
+                    }
+                }
+            }
+        };
+        if is_small {
+            job(0)
+        } else {
+            self.workers.run(&job)
+        }
+        fault.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Spreads `task(worker, item)` over the workers, for each item below `count`.
+    pub fn spread(
+        &self,
+        count: usize,
+        task: &(dyn Fn(usize, usize) -> Result<(), Fault> + Sync),
+    ) -> Result<(), Fault> {
+        let next = AtomicUsize::new(0);
+        self.drain(count < 2, &|worker| match next.fetch_add(1, Relaxed) {
+            item if item < count => task(worker, item).map(|()| true),
+            _ => Ok(false),
+        })
+    }
+}
