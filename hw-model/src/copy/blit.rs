@@ -10,11 +10,12 @@ use tuff_spec::Format;
 use tuff_spec::descriptor::{AddressMode, SamplerDescriptor};
 use tuff_spec::packet::{BlitSurface, CopySurface};
 
-use super::rows::{self, Rows, Run, address_of};
+use super::rows::{self, Rows, Run};
 use super::surface::{BoundSurface, Region};
 use super::{CONVERSION_BYTES, Engine, Scratch, cached, malformed, spread_rows};
 use crate::device::Workers;
 use crate::memory::AddressSpace;
+use crate::sm::address_of;
 use crate::texture::{self, ImageData, Pointers, SamplerData, Site};
 use crate::{Fault, texel};
 

@@ -10,8 +10,9 @@ use tuff_spec::limits::SAMPLE_COUNTS;
 use tuff_spec::state::{Rect, ResolveMode};
 
 use super::malformed;
-use super::rows::{self, Rows, address_of};
+use super::rows::{self, Rows};
 use super::surface::{BoundSurface, Region};
+use crate::sm::address_of;
 use crate::{Fault, texel};
 
 pub struct Resolver {

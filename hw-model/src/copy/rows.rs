@@ -30,10 +30,6 @@ impl Rows {
     }
 }
 
-pub fn address_of<T>(value: &T) -> u64 {
-    std::ptr::from_ref(value).expose_provenance() as u64
-}
-
 /// Up to a warp of neighbouring texels in a row.
 #[derive(Clone, Copy)]
 pub struct Run {

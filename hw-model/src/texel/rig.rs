@@ -3,6 +3,7 @@
 use tuff_isa::{Builder, Elem, LANES, Value, passes};
 use tuff_shader_core::{Engine, Frames, Routine};
 
+use crate::sm::address_of_mut;
 use crate::texture::Unit;
 
 pub type Lanes = [u32; LANES];
@@ -45,8 +46,8 @@ impl Rig {
     pub unsafe fn run(&mut self, inputs: &[Lanes], [first, second]: [u64; 2]) -> Vec<Lanes> {
         let mut results = self.routines.iter().map(|routine| {
             let mut vectors = [inputs, &vec![[0; LANES]; self.outputs]].concat();
-            let unit = (&raw mut self.unit).expose_provenance() as u64;
-            let arguments = [vectors.as_mut_ptr().expose_provenance() as u64, first, second, unit];
+            let unit = address_of_mut(&mut self.unit);
+            let arguments = [address_of_mut(&mut vectors[..]), first, second, unit];
             // SAFETY: there is a vector for each input and output, and the caller vouches for the rest.
             unsafe { routine.run(&mut self.frames, 1, arguments, &mut self.unit) }.unwrap();
             vectors.split_off(inputs.len())

@@ -2,6 +2,8 @@
 
 use tuff_isa::{Builder, Elem, Type, Value};
 
+use crate::sm::address_of;
+
 const TOE_SLOPE: f64 = 12.92;
 const ENCODED_TOE_END: f64 = 0.04045;
 const LINEAR_TOE_END: f64 = 0.003_130_8;
@@ -37,7 +39,7 @@ const fn exact_linear(encoded: f64) -> f64 {
 
 /// `code` must be below 256 in every lane.
 pub fn to_linear(b: &mut Builder, code: Value) -> Value {
-    let table = b.constant(Type::POINTER, LINEAR.as_ptr().expose_provenance() as u64);
+    let table = b.constant(Type::POINTER, address_of(&LINEAR));
     let (offsets, all) = (b.shl(code, 2), b.mask(true));
     b.gather(Elem::F32, table, offsets, 0, all)
 }

@@ -4,6 +4,7 @@ use tuff_isa::{Builder, Elem, LANES, Type, Value};
 
 use super::address::Tap;
 use super::view::{Position, Side};
+use crate::sm::address_of;
 
 pub const FACES: u32 = 6;
 
@@ -113,7 +114,7 @@ const fn neighbour(frame: [i8; 3], crossed_axis: usize, is_high: bool) -> u32 {
 pub fn cross_edges(b: &mut Builder, face: Value, side: Side, taps: [Tap; 2], edges: [usize; 2]) -> Position {
     let [crosses_s, crosses_t] = taps.map(|tap| tap.is_outside.unwrap_or_else(|| b.mask(false)));
     let [x, y] = taps.map(|tap| tap.index);
-    let table = b.constant(Type::POINTER, NEIGHBOURS.as_ptr().expose_provenance() as u64);
+    let table = b.constant(Type::POINTER, address_of(&NEIGHBOURS));
     let table = b.load_const(Elem::I32.vector(), table, 0);
     let neighbours = b.permute(table, face);
     let shift = b.select(crosses_s, 8 * edges[0] as u32, 8 * (2 + edges[1]) as u32);

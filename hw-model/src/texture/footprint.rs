@@ -5,13 +5,13 @@ use std::mem::offset_of;
 use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::descriptor::AddressMode;
 use tuff_spec::format::Numeric;
-use tuff_spec::state::CompareOp;
 
 use super::address::{Coordinate, Purpose, Tap, Taps};
 use super::filter::{self, Arithmetic, Color};
 use super::sample::Sampling;
 use super::view::{Level, Position};
 use super::{SamplerData, as_float, cube};
+use crate::compare::compare;
 use crate::texel;
 
 /// The texels that a linear filter reads in one layer or slice: one or two rows of two.
@@ -172,15 +172,6 @@ impl Sampling<'_> {
         if self.view.key.format.info().numeric == Numeric::Unorm {
             reference = b.fclamp(reference, 0.0, 1.0);
         }
-        match self.sampler.compare {
-            CompareOp::Never => b.mask(false),
-            CompareOp::Less => b.flt(reference, depth),
-            CompareOp::Equal => b.feq(reference, depth),
-            CompareOp::LessOrEqual => b.fle(reference, depth),
-            CompareOp::Greater => b.flt(depth, reference),
-            CompareOp::NotEqual => b.fne(reference, depth),
-            CompareOp::GreaterOrEqual => b.fle(depth, reference),
-            CompareOp::Always => b.mask(true),
-        }
+        compare(b, self.sampler.compare, reference, depth)
     }
 }

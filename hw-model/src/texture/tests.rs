@@ -9,6 +9,7 @@ use tuff_spec::state::CompareOp;
 
 use super::*;
 use crate::memory::AddressSpace;
+use crate::sm::address_of;
 use crate::texel::rig::{Lanes, Rig};
 
 /// Memory around an image holds this byte, which no test's texel does.
@@ -114,7 +115,7 @@ impl Image {
             let data =
                 [(&raw const image_data).expose_provenance(), (&raw const sampler_data).expose_provenance()];
             // SAFETY: the data were bound along with the keys, and the image outlives the function.
-            unsafe { rig.run(&[x, y, z, layer, lod, offset, datum], data.map(|address| address as u64)) }
+            unsafe { rig.run(&[x, y, z, layer, lod, offset, datum], data) }
         }
     }
 }
