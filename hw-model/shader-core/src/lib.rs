@@ -7,11 +7,14 @@
 mod frames;
 mod interpreter;
 mod memory;
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_translator.rs")]
+mod translator;
 
 use std::ops::Range;
 
 pub use frames::Frames;
 use interpreter::Interpreted;
+use translator::Translated;
 use tuff_isa::{Function, verify};
 
 /// How routines are executed. Both give the same bits.
@@ -24,7 +27,10 @@ pub enum Engine {
 impl Engine {
     /// Whether this host can use the engine, and if not, why.
     pub fn check(self) -> Result<(), Error> {
-        Ok(())
+        match self {
+            Engine::Translator => translator::check_host(),
+            Engine::Interpreter => Ok(()),
+        }
     }
 
     pub fn is_available(self) -> bool {
@@ -42,6 +48,8 @@ pub enum Error {
     ExecutableMemory(#[from] std::io::Error),
     #[error("the routine needs more than 1 GiB of code, or of memory for one warp")]
     TooLarge,
+    #[error("the translator chose an instruction that cannot be encoded: {0}")]
+    Encoding(String),
 }
 
 /// The routine was stopped: by its host, which knows why, or for want of memory for its frames.
@@ -59,34 +67,52 @@ pub trait Host {
 pub const POLL_INTERVAL: u32 = 1024;
 
 /// Code that is ready to run, on any number of threads at once.
-pub struct Routine(Interpreted);
+pub struct Routine(Code);
+
+enum Code {
+    Translated(Translated),
+    Interpreted(Interpreted),
+}
 
 impl Routine {
     pub fn new(function: Function, engine: Engine) -> Result<Routine, Error> {
-        engine.check()?;
-        verify::routine(&function)?;
-        Ok(Routine(Interpreted::new(function)))
+        let cfg = verify::routine(&function)?;
+        Ok(Routine(match engine {
+            Engine::Translator => Code::Translated(Translated::new(&function, &cfg)?),
+            Engine::Interpreter => Code::Interpreted(Interpreted::new(function)),
+        }))
     }
 
     /// Roughly the memory that it holds.
     pub fn size_bytes(&self) -> usize {
-        self.0.size_bytes()
+        match &self.0 {
+            Code::Translated(code) => code.size_bytes(),
+            Code::Interpreted(code) => code.size_bytes(),
+        }
+    }
+
+    fn translated(&self) -> Option<&Translated> {
+        match &self.0 {
+            Code::Translated(code) => Some(code),
+            Code::Interpreted(_) => None,
+        }
     }
 
     /// The machine code as text, if it was translated.
     pub fn disassemble(&self) -> Option<String> {
-        None
+        self.translated().map(Translated::disassemble)
     }
 
     /// The addresses of the machine code, if it was translated.
     pub fn code_range(&self) -> Option<Range<usize>> {
-        None
+        self.translated().map(Translated::code_range)
     }
 
     /// Runs a group of `warps` warps in turn, each up to its next barrier, until all have returned.
     ///
     /// # Safety
     /// With these arguments, every address that the routine reads or writes must be valid for that access.
+    #[inline]
     pub unsafe fn run(
         &self,
         frames: &mut Frames,
@@ -95,6 +121,11 @@ impl Routine {
         host: &mut dyn Host,
     ) -> Result<(), Abort> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.0.run(frames, warps, arguments, host) }
+        unsafe {
+            match &self.0 {
+                Code::Translated(code) => code.run(frames, warps, arguments, host),
+                Code::Interpreted(code) => code.run(frames, warps, arguments, host),
+            }
+        }
     }
 }

@@ -17,6 +17,7 @@ pub fn lane(op: Op, result: Elem, source: Elem, args: [u64; 3], imm: u64) -> u64
     let bits = match op {
         Op::Select => [c, b][(a & 1) as usize],
         Op::Bitcast | Op::UConvert => a,
+        Op::FConvert if source == result => a,
         Op::Pair => a | b << 32,
         Op::High => a >> 32,
         Op::SToF => narrow(Real::from_integer(signed(a, source).into()), result),

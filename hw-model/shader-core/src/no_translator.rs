@@ -1,0 +1,36 @@
+//! Takes the translator's place on hosts that it has no target for.
+
+use std::ops::Range;
+
+use tuff_isa::Function;
+use tuff_isa::cfg::Cfg;
+
+use crate::{Abort, Error, Frames, Host};
+
+pub enum Translated {}
+
+pub fn check_host() -> Result<(), Error> {
+    Err(Error::UnsupportedCpu)
+}
+
+impl Translated {
+    pub fn new(_: &Function, _: &Cfg) -> Result<Translated, Error> {
+        Err(Error::UnsupportedCpu)
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn disassemble(&self) -> String {
+        match *self {}
+    }
+
+    pub fn code_range(&self) -> Range<usize> {
+        match *self {}
+    }
+
+    pub unsafe fn run(&self, _: &mut Frames, _: u32, _: [u64; 4], _: &mut dyn Host) -> Result<(), Abort> {
+        match *self {}
+    }
+}

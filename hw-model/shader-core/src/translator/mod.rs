@@ -1,0 +1,134 @@
+//! The translator from routines to the host's vector code. Each step is one or two walks over the code.
+//!
+//! Only [`x86`] knows the host; the steps between selection and encoding serve any [`Target`].
+
+mod allocate;
+mod assemble;
+mod liveness;
+mod machine;
+mod prune;
+mod schedule;
+mod x86;
+
+use std::ops::Range;
+
+use allocate::{Move, Places};
+use assemble::Label;
+use machine::{Inst, Program};
+use memmap2::{Mmap, MmapMut};
+use tuff_isa::cfg::Cfg;
+use tuff_isa::{Function, Op};
+use x86::X86;
+
+use crate::{Abort, Error, Frames, Host};
+
+/// Keeps every offset in code and frames within a signed 32-bit displacement.
+const MAX_BYTES: usize = 1 << 30;
+const CACHE_LINE: usize = 64;
+
+/// A host architecture: its instruction selection, and an encoder for one routine.
+trait Target {
+    type Opcode: Copy;
+
+    /// For each class, a bit for each register that values may have.
+    const REGISTERS: [u32; 2];
+
+    fn select(function: &Function, cfg: &Cfg) -> Program<Self::Opcode>;
+
+    /// Starts the code, after a copy of the constant pool.
+    fn new(pool: &[machine::Lanes]) -> Self;
+    fn instruction(&mut self, inst: &Inst<Self::Opcode>, places: &Places);
+    /// At most one side is memory.
+    fn copy(&mut self, step: Move);
+    fn new_label(&mut self) -> Label;
+    fn bind(&mut self, label: Label);
+    fn align_loop(&mut self);
+    fn jump(&mut self, target: Label);
+    /// Follows the terminator `test`, and jumps if its outcome is `outcome`.
+    fn branch(&mut self, test: &Inst<Self::Opcode>, outcome: bool, target: Label);
+    fn finish(self) -> Result<Vec<u8>, Error>;
+}
+
+/// A routine as machine code, in pages that were never writable and executable at once.
+pub struct Translated {
+    /// The constant pool, then the code.
+    pages: Mmap,
+    entry: usize,
+    frame_bytes: usize,
+    has_barrier: bool,
+}
+
+pub fn check_host() -> Result<(), Error> {
+    if !x86::is_supported() {
+        return Err(Error::UnsupportedCpu);
+    }
+    executable(&[0]).map(drop)
+}
+
+fn executable(bytes: &[u8]) -> Result<Mmap, Error> {
+    let mut pages = MmapMut::map_anon(bytes.len())?;
+    pages.copy_from_slice(bytes);
+    Ok(pages.make_exec()?)
+}
+
+impl Translated {
+    pub fn new(function: &Function, cfg: &Cfg) -> Result<Translated, Error> {
+        if !x86::is_supported() {
+            return Err(Error::UnsupportedCpu);
+        }
+        if function.scratch_bytes as usize > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let mut program = X86::select(function, cfg);
+        prune::prune(&mut program);
+        schedule::schedule(&mut program, cfg);
+        let allocation = allocate::allocate(&mut program, cfg, X86::REGISTERS);
+        let bytes = assemble::assemble::<X86>(&program, cfg, &allocation)?;
+        if bytes.len().max(program.frame_bytes) > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        Ok(Translated {
+            pages: executable(&bytes)?,
+            entry: size_of_val(&program.pool[..]),
+            // An odd number of lines spreads the warps' frames over the cache's sets.
+            frame_bytes: (program.frame_bytes.div_ceil(CACHE_LINE) | 1) * CACHE_LINE,
+            has_barrier: function.placed().any(|inst| inst.op == Op::Barrier),
+        })
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        const PAGE_BYTES: usize = 4096;
+        self.pages.len().next_multiple_of(PAGE_BYTES)
+    }
+
+    pub fn disassemble(&self) -> String {
+        x86::disassemble(&self.pages, self.entry)
+    }
+
+    pub fn code_range(&self) -> Range<usize> {
+        let start = self.pages.as_ptr() as usize;
+        start + self.entry..start + self.pages.len()
+    }
+
+    /// # Safety
+    /// As for [`crate::Routine::run`].
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        frames: &mut Frames,
+        warps: u32,
+        arguments: [u64; 4],
+        host: &mut dyn Host,
+    ) -> Result<(), Abort> {
+        if warps == 0 {
+            return Ok(());
+        }
+        // Without barriers each warp ends before the next starts, so one frame serves all.
+        let count = if self.has_barrier { warps as usize } else { 1 };
+        let first = frames.reserve(count * self.frame_bytes)?;
+        let ring = x86::Ring { first, count, stride: self.frame_bytes };
+        // SAFETY: the code was made for frames of this size, on a CPU that was checked; the caller vouches for the
+        // addresses that it uses.
+        unsafe { x86::run(self.code_range().start, ring, warps, arguments, host) }
+    }
+}

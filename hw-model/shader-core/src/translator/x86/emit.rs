@@ -1,0 +1,298 @@
+//! Turns allocated machine instructions into host instructions.
+
+use iced_x86::{Code, OpKind, Register};
+use smallvec::SmallVec;
+use tuff_isa::Function;
+use tuff_isa::cfg::Cfg;
+
+use super::encoder::{Encoder, Memory, Operand, RAX, RBP, RDX, RSP, reg, register};
+use super::forms::Width::{self, B, D, Q, X, Y};
+use super::forms::{self, Form, Immediate};
+use super::runtime::{Request, context, frame};
+use super::{Condition, Opcode, Test, select};
+use crate::Error;
+use crate::translator::Target;
+use crate::translator::allocate::{Move, Place, Places};
+use crate::translator::assemble::Label;
+use crate::translator::machine::{Class, Home, Inst, Lanes, OPERANDS, Program, Reg};
+
+const LOOP_ALIGNMENT: usize = 32;
+
+pub struct X86 {
+    encoder: Encoder,
+    /// Where a vector of zeros lies in the pool.
+    zero: Option<Home>,
+    /// For each poll, where it goes when its count runs out, and where it comes back to.
+    polls: Vec<[Label; 2]>,
+}
+
+/// An instruction with the places of its inputs.
+pub struct Placed<'a> {
+    pub inst: &'a Inst<Opcode>,
+    places: &'a Places<'a>,
+}
+
+fn fixed_base(base: Reg) -> u8 {
+    if base == Reg::FRAME { RBP } else { RSP }
+}
+
+fn home_operand(home: Home) -> Operand {
+    match home {
+        Home::Pool(index) => Memory::in_buffer(index as i32 * size_of::<Lanes>() as i32).into(),
+        Home::Fixed(base, displacement) => Memory::at(fixed_base(base), displacement).into(),
+        Home::Immediate(bits) => Operand::Immediate(OpKind::Immediate64, bits as i64),
+        Home::Unassigned => Operand::Register(Register::None),
+    }
+}
+
+pub fn in_context(offset: i32) -> Memory {
+    Memory::at(RSP, offset)
+}
+
+impl Placed<'_> {
+    pub fn result(&self) -> u8 {
+        self.places.registers.result
+    }
+
+    pub fn register(&self, input: usize) -> Option<u8> {
+        self.places.registers.inputs[input]
+    }
+
+    pub fn temporary(&self, class: Class, index: usize) -> u8 {
+        let mask = self.places.registers.temporaries[class as usize];
+        (0..index).fold(mask, |mask, _| mask & (mask - 1)).trailing_zeros() as u8
+    }
+
+    pub fn address(&self, index_width: Width) -> Memory {
+        let address = self.inst.address;
+        let index = self.register(OPERANDS + 1).map_or(Register::None, |index| register(index, index_width));
+        let base = self.register(OPERANDS).unwrap_or(fixed_base(address.base));
+        Memory { index, scale: address.scale, ..Memory::at(base, address.displacement) }
+    }
+
+    pub fn operand(&self, place: usize, width: Width) -> Operand {
+        match (self.register(place), self.inst.operands[place]) {
+            (Some(number), _) => reg(number, width),
+            (None, Reg::MEMORY) => self.address(Q).into(),
+            (None, value) => home_operand(self.places.homes[value.index()]),
+        }
+    }
+}
+
+impl X86 {
+    fn plain(&mut self, form: &Form, placed: &Placed) {
+        let Inst { result, operands, imm, .. } = *placed.inst;
+        let is_tied = form.traits.ties != 0;
+        let is_reversed = if is_tied {
+            placed.register(0) != Some(placed.result())
+        } else {
+            placed.register(1).is_some() && placed.register(0).is_none()
+        };
+        let order = if form.commutes && is_reversed { [1, 0, 2] } else { [0, 1, 2] };
+        let mut widths = form.widths.iter().copied();
+        let mut written = SmallVec::<[Operand; OPERANDS]>::new();
+        if result.is_virtual() {
+            written.extend(widths.next().map(|width| reg(placed.result(), width)));
+        }
+        let sources = order.into_iter().skip(is_tied.into()).filter(|&place| operands[place] != Reg::NONE);
+        written.extend(sources.zip(widths).map(|(place, width)| placed.operand(place, width)));
+        match form.immediate {
+            Immediate::None => {}
+            Immediate::Byte => written.push(Operand::byte(imm)),
+            Immediate::Word => written.push(Operand::word(imm, form.widths[0])),
+        }
+        self.encoder.emit(form.code, &written);
+    }
+
+    /// Picks the form that overwrites the right operand and has any memory operand last.
+    fn fma(&mut self, [form_132, form_213, form_231]: [Code; 3], placed: &Placed) {
+        let is_result = |place| placed.register(place) == Some(placed.result());
+        let other_factor = usize::from(is_result(0));
+        let (code, second, third) = match (is_result(2), placed.register(2)) {
+            (true, _) if placed.register(0).is_none() => (form_231, 1, 0),
+            (true, _) => (form_231, 0, 1),
+            (false, None) => (form_213, other_factor, 2),
+            (false, Some(_)) => (form_132, 2, other_factor),
+        };
+        self.encoder
+            .emit(code, &[reg(placed.result(), Y), placed.operand(second, Y), placed.operand(third, Y)]);
+    }
+
+    fn compare(&mut self, test: Test, placed: &Placed) {
+        let width = Width::scalar(test.is_wide);
+        let (codes, second) = match (placed.inst.operands[1], placed.register(0)) {
+            (Reg::NONE, Some(_)) if placed.inst.imm == 0 => {
+                ([Code::Test_rm32_r32, Code::Test_rm64_r64], placed.operand(0, width))
+            }
+            (Reg::NONE, _) => {
+                ([Code::Cmp_rm32_imm32, Code::Cmp_rm64_imm32], Operand::word(placed.inst.imm, width))
+            }
+            (_, None) => ([Code::Cmp_rm32_r32, Code::Cmp_rm64_r64], placed.operand(1, width)),
+            _ => ([Code::Cmp_r32_rm32, Code::Cmp_r64_rm64], placed.operand(1, width)),
+        };
+        self.encoder.emit(codes[usize::from(test.is_wide)], &[placed.operand(0, width), second]);
+    }
+
+    fn set(&mut self, test: Test, placed: &Placed) {
+        self.compare(test, placed);
+        self.encoder.emit(test.condition.codes()[1], &[reg(RAX, B)]);
+        self.encoder.emit(forms::MOVZX_B.code, &[reg(placed.result(), D), reg(RAX, B)]);
+    }
+
+    fn choose(&mut self, test: Test, placed: &Placed) {
+        self.compare(test, placed);
+        let has_second = placed.register(3) == Some(placed.result());
+        let other = placed.operand(if has_second { 2 } else { 3 }, Q);
+        self.encoder.emit(test.condition.holding(has_second).codes()[2], &[reg(placed.result(), Q), other]);
+    }
+
+    fn divide(&mut self, is_signed: bool, is_wide: bool, placed: &Placed) {
+        let (size, width) = (usize::from(is_wide), Width::scalar(is_wide));
+        let [saved, divisor] = [0, 8].map(|offset| Operand::from(in_context(context::OWN + offset)));
+        self.encoder.emit(Code::Mov_rm64_r64, &[saved, reg(RDX, Q)]);
+        self.encoder.emit(Code::Mov_rm64_r64, &[divisor, placed.operand(1, Q)]);
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(RAX, Q), placed.operand(0, Q)]);
+        if is_signed {
+            self.encoder.emit([Code::Cdq, Code::Cqo][size], &[]);
+            self.encoder.emit([Code::Idiv_rm32, Code::Idiv_rm64][size], &[divisor]);
+        } else {
+            self.encoder.emit(Code::Xor_r32_rm32, &[reg(RDX, D); 2]);
+            self.encoder.emit([Code::Div_rm32, Code::Div_rm64][size], &[divisor]);
+        }
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(RDX, Q), saved]);
+        self.encoder.emit(forms::MOV[size].code, &[reg(placed.result(), width), reg(RAX, width)]);
+    }
+
+    fn clear(&mut self, vector: u8) {
+        self.encoder.emit(Code::VEX_Vpxor_xmm_xmm_xmmm128, &[reg(vector, X); 3]);
+    }
+
+    fn gather(&mut self, is_wide: bool, placed: &Placed) {
+        let (code, index_width) = if is_wide {
+            (Code::VEX_Vpgatherdq_ymm_vm32x_ymm, X)
+        } else {
+            (Code::VEX_Vpgatherdd_ymm_vm32y_ymm, Y)
+        };
+        let mask = reg(placed.temporary(Class::Vector, 0), Y);
+        self.encoder.emit(forms::LOAD_Y.code, &[mask, placed.operand(0, Y)]);
+        self.clear(placed.result());
+        self.encoder.emit(code, &[reg(placed.result(), Y), placed.address(index_width).into(), mask]);
+    }
+
+    fn request(&mut self, request: i32) {
+        self.encoder.emit(Code::Mov_r32_imm32, &[reg(RAX, D), Operand::word(request, D)]);
+        self.encoder.emit(Code::Call_rm64, &[in_context(context::SERVE).into()]);
+    }
+
+    fn poll(&mut self) {
+        let expired = self.encoder.new_label();
+        self.encoder.emit(Code::Dec_rm32, &[in_context(context::POLLS_LEFT).into()]);
+        self.encoder.jump(Some(Condition::Equal), expired);
+        self.polls.push([expired, self.encoder.here()]);
+    }
+
+    /// Goes on with the next warp of the ring, where that left off.
+    fn barrier(&mut self) {
+        let (after, resume) = (self.encoder.new_label(), Memory::at(RBP, frame::RESUME).into());
+        self.encoder.load_label(RAX, after);
+        self.encoder.emit(Code::Mov_rm64_r64, &[resume, reg(RAX, Q)]);
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(RBP, Q), Memory::at(RBP, frame::NEXT).into()]);
+        self.encoder.emit(Code::Jmp_rm64, &[resume]);
+        self.encoder.bind(after);
+    }
+
+    fn load_immediate(&mut self, to: u8, bits: u64) {
+        match u32::try_from(bits) {
+            Ok(0) => self.encoder.emit(Code::Xor_r32_rm32, &[reg(to, D); 2]),
+            Ok(word) => self.encoder.emit(Code::Mov_r32_imm32, &[reg(to, D), Operand::word(word as i32, D)]),
+            Err(_) => {
+                self.encoder.emit(Code::Mov_r64_imm64, &[reg(to, Q), home_operand(Home::Immediate(bits))])
+            }
+        }
+    }
+}
+
+impl Target for X86 {
+    type Opcode = Opcode;
+
+    const REGISTERS: [u32; 2] = [0xffff & !(1 << RAX | 1 << RSP | 1 << RBP), 0xffff];
+
+    fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
+        select::select(function, cfg)
+    }
+
+    fn new(pool: &[Lanes]) -> X86 {
+        let data = pool.as_flattened().iter().flat_map(|lane| lane.to_le_bytes()).collect();
+        let zero =
+            pool.iter().position(|lanes| *lanes == Lanes::default()).map(|index| Home::Pool(index as u32));
+        X86 { encoder: Encoder::new(data), zero, polls: Vec::new() }
+    }
+
+    fn instruction(&mut self, inst: &Inst<Opcode>, places: &Places) {
+        let placed = &Placed { inst, places };
+        match inst.opcode {
+            Opcode::Plain(form) => self.plain(form, placed),
+            Opcode::Fma(codes) => self.fma(*codes, placed),
+            Opcode::Set(test) => self.set(test, placed),
+            Opcode::Choose(test) => self.choose(test, placed),
+            Opcode::Divide { is_signed, is_wide } => self.divide(is_signed, is_wide, placed),
+            Opcode::Gather { is_wide } => self.gather(is_wide, placed),
+            Opcode::LoadLanes { bytes } => self.encoder.load_lanes(bytes, placed),
+            Opcode::EachLane(job) => self.encoder.each_lane(job, placed),
+            Opcode::Request => self.request(inst.imm),
+            Opcode::Poll => self.poll(),
+            Opcode::Barrier => self.barrier(),
+            Opcode::Jump => {}
+            Opcode::Branch(test) => self.compare(test, placed),
+            Opcode::Return => self.encoder.emit(Code::Retnq, &[]),
+        }
+    }
+
+    fn copy(&mut self, Move { class, to, from }: Move) {
+        let (load, store) = match class {
+            Class::Scalar => (forms::MOV[1], forms::STORE[1]),
+            Class::Vector => (forms::LOAD_Y, forms::STORE_Y),
+        };
+        let operand = |place| match place {
+            Place::Register(number) => reg(number, load.widths[0]),
+            Place::Home(home) => home_operand(home),
+        };
+        match (to, from) {
+            (Place::Register(to), Place::Home(Home::Immediate(bits))) => self.load_immediate(to, bits),
+            (Place::Register(to), Place::Home(home)) if Some(home) == self.zero => self.clear(to),
+            (Place::Register(_), _) => self.encoder.emit(load.code, &[operand(to), operand(from)]),
+            _ => self.encoder.emit(store.code, &[operand(to), operand(from)]),
+        }
+    }
+
+    fn new_label(&mut self) -> Label {
+        self.encoder.new_label()
+    }
+
+    fn bind(&mut self, label: Label) {
+        self.encoder.bind(label);
+    }
+
+    fn align_loop(&mut self) {
+        self.encoder.align(LOOP_ALIGNMENT);
+    }
+
+    fn jump(&mut self, target: Label) {
+        self.encoder.jump(None, target);
+    }
+
+    fn branch(&mut self, test: &Inst<Opcode>, outcome: bool, target: Label) {
+        if let Opcode::Branch(test) = test.opcode {
+            self.encoder.jump(Some(test.condition.holding(outcome)), target);
+        }
+    }
+
+    fn finish(mut self) -> Result<Vec<u8>, Error> {
+        for [expired, back] in std::mem::take(&mut self.polls) {
+            self.bind(expired);
+            self.request(Request::Poll.encode());
+            self.jump(back);
+        }
+        self.encoder.finish()
+    }
+}

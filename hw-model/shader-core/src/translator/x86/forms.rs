@@ -1,0 +1,277 @@
+//! The host instructions that selection uses: how each takes its operands.
+
+use Width::{B, D, Q, W, X, Y};
+use iced_x86::Code;
+
+use crate::translator::machine::{Class, Traits};
+
+/// The part of a register that an operand names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    B,
+    W,
+    D,
+    Q,
+    X,
+    Y,
+}
+
+impl Width {
+    pub fn class(self) -> Class {
+        if matches!(self, X | Y) { Class::Vector } else { Class::Scalar }
+    }
+
+    pub fn scalar(is_wide: bool) -> Width {
+        if is_wide { Q } else { D }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Immediate {
+    None,
+    Byte,
+    /// 32 bits, sign-extended.
+    Word,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub code: Code,
+    /// As written: the result, then the operands but for the one that it overwrites.
+    pub widths: &'static [Width],
+    pub immediate: Immediate,
+    pub commutes: bool,
+    pub traits: Traits,
+}
+
+const fn shape(widths: &'static [Width]) -> Form {
+    Form { code: Code::INVALID, widths, immediate: Immediate::None, commutes: false, traits: Traits::PURE }
+}
+
+/// A scalar instruction with so many written operands, all 32 or all 64 bits wide.
+const fn sized(operands: usize) -> Form {
+    shape([D; 3].split_at(operands).0)
+}
+
+impl Form {
+    const fn folding(self, folds: u8) -> Form {
+        Form { traits: Traits { folds, ..self.traits }, ..self }
+    }
+
+    const fn tied(self, ties: u8) -> Form {
+        Form { traits: Traits { ties, ..self.traits }, ..self }
+    }
+
+    const fn commuting(self) -> Form {
+        Form { commutes: true, ..self.folding(0b11) }
+    }
+
+    const fn slow(self) -> Form {
+        Form { traits: Traits { is_slow: true, ..self.traits }, ..self }
+    }
+
+    const fn loading(self) -> Form {
+        Form { traits: Traits { is_load: true, ..self.traits }, ..self }
+    }
+
+    const fn with_byte(self) -> Form {
+        Form { immediate: Immediate::Byte, ..self }
+    }
+
+    const fn with_word(self) -> Form {
+        Form { immediate: Immediate::Word, ..self }
+    }
+
+    const fn widened(self, code: Code) -> Form {
+        Form { code, widths: [Q; 3].split_at(self.widths.len()).0, ..self }
+    }
+}
+
+const UNARY: Form = shape(&[Y, Y]).folding(0b1);
+const BINARY: Form = shape(&[Y, Y, Y]).folding(0b10);
+const COMMUTATIVE: Form = BINARY.commuting();
+const WIDENING: Form = shape(&[Y, X]).folding(0b1);
+
+macro_rules! forms {
+    ($($name:ident = $code:ident, $shape:expr;)*) => {
+        $(pub const $name: &Form = &Form { code: Code::$code, ..$shape };)*
+    };
+}
+
+/// The 32-bit and the 64-bit form.
+pub type Sized = [&'static Form; 2];
+
+macro_rules! sized_forms {
+    ($($name:ident = $narrow:ident $wide:ident, $shape:expr;)*) => {
+        $(pub const $name: Sized = [&Form { code: Code::$narrow, ..$shape }, &$shape.widened(Code::$wide)];)*
+    };
+}
+
+forms! {
+    VADDPS = VEX_Vaddps_ymm_ymm_ymmm256, COMMUTATIVE;
+    VMULPS = VEX_Vmulps_ymm_ymm_ymmm256, COMMUTATIVE;
+    VADDPD = VEX_Vaddpd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VMULPD = VEX_Vmulpd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPADDD = VEX_Vpaddd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULLD = VEX_Vpmulld_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULUDQ = VEX_Vpmuludq_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULDQ = VEX_Vpmuldq_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMINSD = VEX_Vpminsd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMAXSD = VEX_Vpmaxsd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMINUD = VEX_Vpminud_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMAXUD = VEX_Vpmaxud_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPAND = VEX_Vpand_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPOR = VEX_Vpor_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPXOR = VEX_Vpxor_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPCMPEQD = VEX_Vpcmpeqd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPADDW = VEX_Vpaddw_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULLW = VEX_Vpmullw_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULHUW = VEX_Vpmulhuw_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMULHRSW = VEX_Vpmulhrsw_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPMADDWD = VEX_Vpmaddwd_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPADDUSB = VEX_Vpaddusb_ymm_ymm_ymmm256, COMMUTATIVE;
+    VPADDB = VEX_Vpaddb_ymm_ymm_ymmm256, COMMUTATIVE;
+
+    VSUBPS = VEX_Vsubps_ymm_ymm_ymmm256, BINARY;
+    VMINPS = VEX_Vminps_ymm_ymm_ymmm256, BINARY;
+    VMAXPS = VEX_Vmaxps_ymm_ymm_ymmm256, BINARY;
+    VSUBPD = VEX_Vsubpd_ymm_ymm_ymmm256, BINARY;
+    VMINPD = VEX_Vminpd_ymm_ymm_ymmm256, BINARY;
+    VMAXPD = VEX_Vmaxpd_ymm_ymm_ymmm256, BINARY;
+    VPSUBD = VEX_Vpsubd_ymm_ymm_ymmm256, BINARY;
+    VPANDN = VEX_Vpandn_ymm_ymm_ymmm256, BINARY;
+    VPCMPGTD = VEX_Vpcmpgtd_ymm_ymm_ymmm256, BINARY;
+    VPSLLVD = VEX_Vpsllvd_ymm_ymm_ymmm256, BINARY;
+    VPSRLVD = VEX_Vpsrlvd_ymm_ymm_ymmm256, BINARY;
+    VPSRAVD = VEX_Vpsravd_ymm_ymm_ymmm256, BINARY;
+    VPSLLVQ = VEX_Vpsllvq_ymm_ymm_ymmm256, BINARY;
+    VPSRLVQ = VEX_Vpsrlvq_ymm_ymm_ymmm256, BINARY;
+    VPSUBW = VEX_Vpsubw_ymm_ymm_ymmm256, BINARY;
+    VPSUBUSB = VEX_Vpsubusb_ymm_ymm_ymmm256, BINARY;
+    VPSHUFB = VEX_Vpshufb_ymm_ymm_ymmm256, BINARY;
+    VPACKUSDW = VEX_Vpackusdw_ymm_ymm_ymmm256, BINARY;
+    VPERMD = VEX_Vpermd_ymm_ymm_ymmm256, BINARY;
+    VPERMILPS = VEX_Vpermilps_ymm_ymm_ymmm256, BINARY;
+    VUNPCKLPS = VEX_Vunpcklps_ymm_ymm_ymmm256, BINARY;
+    VUNPCKHPS = VEX_Vunpckhps_ymm_ymm_ymmm256, BINARY;
+
+    VDIVPS = VEX_Vdivps_ymm_ymm_ymmm256, BINARY.slow();
+    VDIVPD = VEX_Vdivpd_ymm_ymm_ymmm256, BINARY.slow();
+
+    VCMPPS = VEX_Vcmpps_ymm_ymm_ymmm256_imm8, BINARY.with_byte();
+    VCMPPD = VEX_Vcmppd_ymm_ymm_ymmm256_imm8, BINARY.with_byte();
+    VSHUFPS = VEX_Vshufps_ymm_ymm_ymmm256_imm8, BINARY.with_byte();
+    VPBLENDD = VEX_Vpblendd_ymm_ymm_ymmm256_imm8, BINARY.with_byte();
+    VPERM2F128 = VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, BINARY.with_byte();
+
+    VPABSD = VEX_Vpabsd_ymm_ymmm256, UNARY;
+    VCVTDQ2PS = VEX_Vcvtdq2ps_ymm_ymmm256, UNARY;
+    VCVTPS2DQ = VEX_Vcvtps2dq_ymm_ymmm256, UNARY;
+    VCVTTPS2DQ = VEX_Vcvttps2dq_ymm_ymmm256, UNARY;
+
+    VSQRTPS = VEX_Vsqrtps_ymm_ymmm256, UNARY.slow();
+    VSQRTPD = VEX_Vsqrtpd_ymm_ymmm256, UNARY.slow();
+
+    VROUNDPS = VEX_Vroundps_ymm_ymmm256_imm8, UNARY.with_byte();
+    VROUNDPD = VEX_Vroundpd_ymm_ymmm256_imm8, UNARY.with_byte();
+    VPSHUFD = VEX_Vpshufd_ymm_ymmm256_imm8, UNARY.with_byte();
+    VPERMQ = VEX_Vpermq_ymm_ymmm256_imm8, UNARY.with_byte();
+
+    VPSLLD = VEX_Vpslld_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+    VPSRLD = VEX_Vpsrld_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+    VPSRAD = VEX_Vpsrad_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+    VPSLLW = VEX_Vpsllw_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+    VPSRLW = VEX_Vpsrlw_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+    VPSRLQ = VEX_Vpsrlq_ymm_ymm_imm8, shape(&[Y, Y]).with_byte();
+
+    VCVTPH2PS = VEX_Vcvtph2ps_ymm_xmmm128, WIDENING;
+    VCVTPS2PD = VEX_Vcvtps2pd_ymm_xmmm128, WIDENING;
+    VCVTDQ2PD = VEX_Vcvtdq2pd_ymm_xmmm128, WIDENING;
+    VPMOVZXWD = VEX_Vpmovzxwd_ymm_xmmm128, WIDENING;
+    VPMOVZXBD = VEX_Vpmovzxbd_ymm_xmmm64, WIDENING;
+    VPBROADCASTD = VEX_Vpbroadcastd_ymm_xmmm32, WIDENING;
+
+    VCVTPD2PS = VEX_Vcvtpd2ps_xmm_ymmm256, shape(&[X, Y]).folding(0b1);
+    VCVTTPD2DQ = VEX_Vcvttpd2dq_xmm_ymmm256, shape(&[X, Y]).folding(0b1);
+
+    VCVTPS2PH = VEX_Vcvtps2ph_xmmm128_ymm_imm8, shape(&[X, Y]).with_byte();
+    VEXTRACTF128 = VEX_Vextractf128_xmmm128_ymm_imm8, shape(&[X, Y]).with_byte();
+
+    VINSERTF128 = VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, shape(&[Y, Y, X]).folding(0b10).with_byte();
+    VBLENDVPS = VEX_Vblendvps_ymm_ymm_ymmm256_ymm, shape(&[Y, Y, Y, Y]).folding(0b10);
+    VMOVMSKPS = VEX_Vmovmskps_r32_ymm, shape(&[D, Y]);
+    VMOVD_IN = VEX_Vmovd_xmm_rm32, shape(&[X, D]).folding(0b1);
+    VMOVD_OUT = VEX_Vmovd_rm32_xmm, shape(&[D, X]);
+    VMOVQ_IN = VEX_Vmovq_xmm_rm64, shape(&[X, Q]);
+    VMOVQ_OUT = VEX_Vmovq_rm64_xmm, shape(&[Q, X]);
+    LOAD_Y = VEX_Vmovups_ymm_ymmm256, shape(&[Y, Y]).loading();
+    LOAD_X = VEX_Vmovups_xmm_xmmm128, shape(&[X, X]);
+    STORE_Y = VEX_Vmovups_ymmm256_ymm, shape(&[Y, Y]);
+    STORE_X = VEX_Vmovups_xmmm128_xmm, shape(&[X, X]);
+
+    MOVZX_B = Movzx_r32_rm8, shape(&[D, B]).folding(0b1);
+    MOVZX_W = Movzx_r32_rm16, shape(&[D, W]).folding(0b1);
+    MOVSXD = Movsxd_r64_rm32, shape(&[Q, D]).folding(0b1);
+    STORE_B = Mov_rm8_r8, shape(&[B, B]);
+    STORE_W = Mov_rm16_r16, shape(&[W, W]);
+    MFENCE = Mfence, shape(&[]);
+}
+
+sized_forms! {
+    MOV = Mov_r32_rm32 Mov_r64_rm64, sized(2).folding(0b1);
+    STORE = Mov_rm32_r32 Mov_rm64_r64, sized(2);
+    LEA = Lea_r32_m Lea_r64_m, sized(2);
+    AND = And_r32_rm32 And_r64_rm64, sized(2).tied(0b11).commuting();
+    OR = Or_r32_rm32 Or_r64_rm64, sized(2).tied(0b11).commuting();
+    XOR = Xor_r32_rm32 Xor_r64_rm64, sized(2).tied(0b11).commuting();
+    IMUL = Imul_r32_rm32 Imul_r64_rm64, sized(2).tied(0b11).commuting();
+    SUB = Sub_r32_rm32 Sub_r64_rm64, sized(2).tied(0b1).folding(0b10);
+    AND_IMM = And_rm32_imm32 And_rm64_imm32, sized(1).tied(0b1).with_word();
+    OR_IMM = Or_rm32_imm32 Or_rm64_imm32, sized(1).tied(0b1).with_word();
+    XOR_IMM = Xor_rm32_imm32 Xor_rm64_imm32, sized(1).tied(0b1).with_word();
+    IMUL_IMM = Imul_r32_rm32_imm32 Imul_r64_rm64_imm32, sized(2).folding(0b1).with_word();
+    SHL_IMM = Shl_rm32_imm8 Shl_rm64_imm8, sized(1).tied(0b1).with_byte();
+    SHR_IMM = Shr_rm32_imm8 Shr_rm64_imm8, sized(1).tied(0b1).with_byte();
+    SAR_IMM = Sar_rm32_imm8 Sar_rm64_imm8, sized(1).tied(0b1).with_byte();
+    SHLX = VEX_Shlx_r32_rm32_r32 VEX_Shlx_r64_rm64_r64, sized(3).folding(0b1);
+    SHRX = VEX_Shrx_r32_rm32_r32 VEX_Shrx_r64_rm64_r64, sized(3).folding(0b1);
+    SARX = VEX_Sarx_r32_rm32_r32 VEX_Sarx_r64_rm64_r64, sized(3).folding(0b1);
+    ANDN = VEX_Andn_r32_r32_rm32 VEX_Andn_r64_r64_rm64, sized(3).folding(0b10);
+    NEG = Neg_rm32 Neg_rm64, sized(1).tied(0b1);
+    POPCNT = Popcnt_r32_rm32 Popcnt_r64_rm64, sized(2).folding(0b1);
+    LZCNT = Lzcnt_r32_rm32 Lzcnt_r64_rm64, sized(2).folding(0b1);
+    TZCNT = Tzcnt_r32_rm32 Tzcnt_r64_rm64, sized(2).folding(0b1);
+}
+
+/// Indexed by whether the product is negated, then by whether the addend is.
+pub const FMA_PS: &[[[Code; 3]; 2]; 2] = &[
+    [
+        [
+            Code::VEX_Vfmadd132ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfmadd213ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfmadd231ps_ymm_ymm_ymmm256,
+        ],
+        [
+            Code::VEX_Vfmsub132ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfmsub213ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfmsub231ps_ymm_ymm_ymmm256,
+        ],
+    ],
+    [
+        [
+            Code::VEX_Vfnmadd132ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfnmadd213ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfnmadd231ps_ymm_ymm_ymmm256,
+        ],
+        [
+            Code::VEX_Vfnmsub132ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfnmsub213ps_ymm_ymm_ymmm256,
+            Code::VEX_Vfnmsub231ps_ymm_ymm_ymmm256,
+        ],
+    ],
+];
+pub const FMA_PD: &[Code; 3] = &[
+    Code::VEX_Vfmadd132pd_ymm_ymm_ymmm256,
+    Code::VEX_Vfmadd213pd_ymm_ymm_ymmm256,
+    Code::VEX_Vfmadd231pd_ymm_ymm_ymmm256,
+];

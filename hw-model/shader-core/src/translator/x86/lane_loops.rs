@@ -1,0 +1,166 @@
+//! Memory accesses that are made one lane at a time.
+
+use iced_x86::Code;
+use tuff_isa::LANES;
+use tuff_isa::unit::{AtomicAccess, AtomicOp};
+
+use super::emit::{Placed, in_context};
+use super::encoder::{Encoder, Memory, Operand, RAX, reg};
+use super::forms::Width::{self, D, Q, Y};
+use super::forms::{self, Form};
+use super::runtime::{Stage, context};
+use super::{Condition, LaneAccess, LaneJob};
+use crate::translator::machine::Class;
+
+const WORD: i32 = 4;
+
+/// The zero-extending load and the store of a scalar.
+pub fn scalar_access(bytes: u32) -> [&'static Form; 2] {
+    match bytes {
+        1 => [forms::MOVZX_B, forms::STORE_B],
+        2 => [forms::MOVZX_W, forms::STORE_W],
+        _ => [forms::MOV, forms::STORE].map(|sized| sized[usize::from(bytes == 8)]),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Lane {
+    Known(i32),
+    InRegister(u8),
+}
+
+impl Lane {
+    fn staged(self, stage: Stage, is_wide: bool) -> Operand {
+        let size = WORD << u8::from(is_wide);
+        match self {
+            Lane::Known(lane) => in_context(stage.offset() + lane * size).into(),
+            Lane::InRegister(lane) => in_context(stage.offset()).indexed(lane, size as u8).into(),
+        }
+    }
+}
+
+impl Encoder {
+    pub fn load_lanes(&mut self, bytes: u8, placed: &Placed) {
+        let broadcast = match bytes {
+            1 => Code::VEX_Vpbroadcastb_ymm_xmmm8,
+            2 => Code::VEX_Vpbroadcastw_ymm_xmmm16,
+            4 => Code::VEX_Vpbroadcastd_ymm_xmmm32,
+            _ => Code::VEX_Vpbroadcastq_ymm_xmmm64,
+        };
+        let (lanes, blend): (&[i32], i32) =
+            if bytes == 8 { (&[0, 1, 4, 5], 0b11) } else { (&[0, 1, 2, 3, 4, 5, 6, 7], 1) };
+        let (result, loaded) = (reg(placed.result(), Y), reg(placed.temporary(Class::Vector, 0), Y));
+        self.emit(forms::STORE_Y.code, &[in_context(context::OWN).into(), placed.operand(0, Y)]);
+        for (element, lane) in (0..).zip(lanes) {
+            let offset = in_context(context::OWN + WORD * (lane + placed.inst.imm));
+            self.emit(forms::MOVSXD.code, &[reg(RAX, Q), offset.into()]);
+            self.emit(
+                broadcast,
+                &[if element == 0 { result } else { loaded }, placed.address(Q).indexed(RAX, 1).into()],
+            );
+            if element != 0 {
+                let picks = Operand::byte(blend << (element * blend.count_ones()));
+                self.emit(forms::VPBLENDD.code, &[result, result, loaded, picks]);
+            }
+        }
+    }
+
+    pub fn each_lane(&mut self, job: LaneJob, placed: &Placed) {
+        let Some(mask) = placed.register(0) else {
+            return (0..LANES as i32).for_each(|lane| self.access_lane(job, Lane::Known(lane), placed));
+        };
+        let [remaining, lane] = [2, 3].map(|index| placed.temporary(Class::Scalar, index));
+        let (remaining, done) = (reg(remaining, D), self.new_label());
+        self.emit(forms::MOV[0].code, &[remaining, reg(mask, D)]);
+        self.emit(Code::Test_rm32_r32, &[remaining; 2]);
+        self.jump(Some(Condition::Equal), done);
+        let again = self.here();
+        self.emit(forms::TZCNT[0].code, &[reg(lane, D), remaining]);
+        self.access_lane(job, Lane::InRegister(lane), placed);
+        self.emit(Code::VEX_Blsr_r32_rm32, &[remaining; 2]);
+        self.jump(Some(Condition::NotEqual), again);
+        self.bind(done);
+    }
+
+    fn access_lane(&mut self, job: LaneJob, lane: Lane, placed: &Placed) {
+        let (offset, is_wide) = (placed.temporary(Class::Scalar, 0), job.bytes == 8);
+        let load_offset = if job.has_wide_offsets { forms::MOV[1] } else { forms::MOVSXD };
+        self.emit(load_offset.code, &[reg(offset, Q), lane.staged(Stage::A, job.has_wide_offsets)]);
+        let (target, width) = (placed.address(Q).indexed(offset, 1), Width::scalar(is_wide));
+        let [load, store] = scalar_access(job.bytes.into());
+        match job.access {
+            LaneAccess::Read => self.emit(load.code, &[reg(RAX, width), target.into()]),
+            LaneAccess::Update(access) => {
+                self.update(access, target, is_wide, lane, placed.temporary(Class::Scalar, 1))
+            }
+            LaneAccess::Write => {
+                self.emit(
+                    forms::MOV[usize::from(is_wide)].code,
+                    &[reg(RAX, width), lane.staged(Stage::B, is_wide)],
+                );
+                return self.emit(store.code, &[target.into(), reg(RAX, store.widths[1])]);
+            }
+        }
+        self.emit(
+            forms::STORE[usize::from(is_wide)].code,
+            &[lane.staged(Stage::Result, is_wide), reg(RAX, width)],
+        );
+    }
+
+    /// Leaves the old value in `rax`.
+    fn update(&mut self, access: AtomicAccess, target: Memory, is_wide: bool, lane: Lane, temporary: u8) {
+        let (size, width) = (usize::from(is_wide), Width::scalar(is_wide));
+        let (old, new, target, mov) =
+            (reg(RAX, width), reg(temporary, width), target.into(), forms::MOV[size].code);
+        let (value, exchange) =
+            (lane.staged(Stage::B, is_wide), [Code::Cmpxchg_rm32_r32, Code::Cmpxchg_rm64_r64][size]);
+        match access.op {
+            AtomicOp::Add | AtomicOp::Sub => {
+                self.emit(mov, &[old, value]);
+                if access.op == AtomicOp::Sub {
+                    self.emit(forms::NEG[size].code, &[old]);
+                }
+                self.emit_locked(
+                    [Code::Xadd_rm32_r32, Code::Xadd_rm64_r64][size],
+                    &[target, old],
+                    !access.is_local,
+                );
+            }
+            AtomicOp::CompareExchange => {
+                self.emit(mov, &[old, lane.staged(Stage::C, is_wide)]);
+                self.emit(mov, &[new, value]);
+                self.emit_locked(exchange, &[target, new], !access.is_local);
+            }
+            op => {
+                self.emit(mov, &[old, target]);
+                let retry = self.here();
+                self.emit(mov, &[new, value]);
+                self.combine(op, is_wide, temporary);
+                if access.is_local {
+                    self.emit(forms::STORE[size].code, &[target, new]);
+                } else {
+                    self.emit_locked(exchange, &[target, new], true);
+                    self.jump(Some(Condition::NotEqual), retry);
+                }
+            }
+        }
+    }
+
+    /// Combines the old value in `rax` into the operand in `new`.
+    fn combine(&mut self, op: AtomicOp, is_wide: bool, new: u8) {
+        let size = usize::from(is_wide);
+        let operands = [new, RAX].map(|number| reg(number, Width::scalar(is_wide)));
+        let keeps_old = match op {
+            AtomicOp::And => return self.emit(forms::AND[size].code, &operands),
+            AtomicOp::Or => return self.emit(forms::OR[size].code, &operands),
+            AtomicOp::Xor => return self.emit(forms::XOR[size].code, &operands),
+            AtomicOp::SMin => Condition::Greater,
+            AtomicOp::SMax => Condition::Less,
+            AtomicOp::UMin => Condition::Above,
+            AtomicOp::UMax => Condition::Below,
+            _ => return,
+        };
+        self.emit([Code::Cmp_r32_rm32, Code::Cmp_r64_rm64][size], &operands);
+        self.emit(keeps_old.codes()[2], &[reg(new, Q), reg(RAX, Q)]);
+    }
+}

@@ -1,0 +1,178 @@
+//! Moving data between lanes, and between vectors and scalars.
+
+use std::array::from_fn;
+
+use tuff_isa::{Elem, Inst, LANES, Op};
+
+use super::wide::SWAP_MIDDLE;
+use super::{Parts, Selector, is_wide, single};
+use crate::translator::machine::Reg;
+use crate::translator::x86::forms::*;
+
+const HALF: usize = LANES / 2;
+
+/// For each lane of a result, its source lane, if it matters. Lanes from [`LANES`] on are those of a second register.
+type Picks = [Option<usize>; LANES];
+
+/// Finds immediate fields, given for each lane and its pick the field that decides it and the value that this needs.
+fn fields(picks: Picks, width: usize, need: impl Fn(usize, usize) -> Option<(usize, usize)>) -> Option<i32> {
+    let mut values = [None; LANES];
+    for (lane, pick) in picks.into_iter().enumerate() {
+        if let Some(pick) = pick {
+            let (field, value) = need(lane, pick)?;
+            if *values[field].get_or_insert(value) != value {
+                return None;
+            }
+        }
+    }
+    Some(values.iter().enumerate().map(|(field, value)| value.unwrap_or(0) << (field * width)).sum::<usize>()
+        as i32)
+}
+
+fn follows(picks: Picks, pattern: impl Fn(usize) -> usize) -> bool {
+    (0..LANES).all(|lane| picks[lane].is_none_or(|pick| pick == pattern(lane)))
+}
+
+fn stays_in_half(lane: usize, pick: usize) -> bool {
+    pick % LANES / HALF == lane / HALF
+}
+
+/// The immediate of `vpshufd`, or of `vshufps` if the upper pair of each half comes from a second register.
+fn within_halves(picks: Picks, is_binary: bool) -> Option<i32> {
+    let is_right_source =
+        |lane: usize, pick: usize| pick / LANES == usize::from(is_binary && lane % HALF >= 2);
+    fields(picks, 2, |lane, pick| {
+        (stays_in_half(lane, pick) && is_right_source(lane, pick)).then_some((lane % HALF, pick % HALF))
+    })
+}
+
+/// The immediate of an instruction that moves whole groups of lanes.
+fn in_groups(picks: Picks, lanes: usize, width: usize) -> Option<i32> {
+    fields(picks, width, |lane, pick| (pick % lanes == lane % lanes).then_some((lane / lanes, pick / lanes)))
+}
+
+impl Selector<'_> {
+    /// Lowers an instruction that is not lanewise and touches no memory.
+    pub(super) fn lower_lanes(&mut self, inst: &Inst) -> Parts {
+        let ([a, b, _], elem, bytes) = (self.operands(inst), inst.ty.elem, inst.imm.to_le_bytes());
+        match inst.op {
+            Op::Ramp => {
+                let first = self.known_word(a[0]);
+                let steps = self.constant(from_fn(|lane| {
+                    (inst.imm as u32).wrapping_mul(lane as u32).wrapping_add(first.unwrap_or(0))
+                }));
+                single(if first.is_some() { steps } else { self.op(VPADDD, [a[0], steps]) })
+            }
+            Op::Lanes => single(self.constant(bytes.map(|byte| byte as i8 as u32))),
+            Op::Shuffle => {
+                let picks = bytes.map(|byte| Some(usize::from(byte) % (2 * LANES)));
+                self.each_part(elem, |this, part| this.shuffle([a[part], b[part]], picks))
+            }
+            Op::Permute | Op::ReadLane => self.each_part(elem, |this, part| match this.known_word(b[0]) {
+                Some(lane) => this.rearrange(a[part], [Some(lane as usize % LANES); LANES]),
+                None => this.op(VPERMD, [b[0], a[part]]),
+            }),
+            Op::BitsMask => {
+                let bits = self.constant(from_fn(|lane| 1 << lane));
+                let own = self.op(VPAND, [a[0], bits]);
+                single(self.op(VPCMPEQD, [own, bits]))
+            }
+            _ => a,
+        }
+    }
+
+    pub(super) fn read_known_lane(&mut self, inst: &Inst) -> Option<Reg> {
+        let (lane, parts) =
+            (self.function.constant(inst.args[1])? as usize % LANES, self.vector(inst.args[0]));
+        let picks = from_fn(|place| (place == 0).then_some(lane));
+        let moved = self.each_part(inst.ty.elem, |this, part| this.rearrange(parts[part], picks));
+        Some(self.first_lane(moved, inst.ty.elem))
+    }
+
+    pub(super) fn first_lane(&mut self, parts: Parts, elem: Elem) -> Reg {
+        let [low, high] = self.each_part(elem, |this, part| this.op(VMOVD_OUT, [parts[part]]));
+        match elem {
+            Elem::Bool => self.op_imm(AND_IMM[0], &[low], 1),
+            _ if is_wide(elem) => self.join_words(low, high),
+            _ => low,
+        }
+    }
+
+    pub(super) fn spread(&mut self, scalar: Reg, elem: Elem) -> Parts {
+        self.each_part(elem, |this, part| {
+            let word = match (elem, part) {
+                (Elem::Bool, _) => this.op(NEG[0], [scalar]),
+                (_, 0) => scalar,
+                _ => this.op_imm(SHR_IMM[1], &[scalar], 32),
+            };
+            let first = this.op(VMOVD_IN, [word]);
+            this.op(VPBROADCASTD, [first])
+        })
+    }
+
+    /// A shuffle of one register, by the quickest instruction that can do it.
+    fn rearrange(&mut self, a: Reg, picks: Picks) -> Reg {
+        if follows(picks, |lane| lane) || self.known_word(a).is_some() {
+            return a;
+        } else if let Some(imm) = within_halves(picks, false) {
+            return self.op_imm(VPSHUFD, &[a], imm);
+        } else if follows(picks, |_| 0) {
+            return self.op(VPBROADCASTD, [a]);
+        } else if let Some(moved) = self.move_halves([a, a], picks) {
+            return moved;
+        } else if let Some(imm) = in_groups(picks, 2, 2) {
+            return self.op_imm(VPERMQ, &[a], imm);
+        }
+        let control = self.constant(picks.map(|pick| pick.unwrap_or(0) as u32));
+        let crosses = (0..LANES).any(|lane| picks[lane].is_some_and(|pick| !stays_in_half(lane, pick)));
+        if crosses { self.op(VPERMD, [control, a]) } else { self.op(VPERMILPS, [a, control]) }
+    }
+
+    fn move_halves(&mut self, sources: [Reg; 2], picks: Picks) -> Option<Reg> {
+        let imm = in_groups(picks, HALF, 4)?;
+        let [low, high] = [imm & 0xf, imm >> 4].map(|half| half as usize);
+        Some(match (low % 2, high % 2) {
+            (0, 0) => self.op_imm(VINSERTF128, &[sources[low / 2], sources[high / 2]], 1),
+            _ => self.op_imm(VPERM2F128, &sources, imm),
+        })
+    }
+
+    fn shuffle(&mut self, sources: [Reg; 2], picks: Picks) -> Reg {
+        let from = |source: usize| {
+            picks.map(|pick| {
+                pick.filter(|pick| sources[pick / LANES] == sources[source]).map(|pick| pick % LANES)
+            })
+        };
+        if let Some(only) = (0..2).find(|&source| !from(source).contains(&None)) {
+            return self.rearrange(sources[only], from(only));
+        }
+        let from_second: i32 = (0..LANES).filter(|&lane| from(0)[lane].is_none()).map(|lane| 1 << lane).sum();
+        if (0..2).any(|source| !follows(from(source), |lane| lane)) {
+            if let Some(result) =
+                self.move_halves(sources, picks).or_else(|| self.combine_within_halves(sources, picks))
+            {
+                return result;
+            }
+            let swapped = from_fn(|lane| picks[[0, 1, 4, 5, 2, 3, 6, 7][lane]]);
+            if let Some(result) = self.combine_within_halves(sources, swapped) {
+                return self.op_imm(VPERMQ, &[result], SWAP_MIDDLE);
+            }
+        }
+        let moved = [0, 1].map(|source| self.rearrange(sources[source], from(source)));
+        self.op_imm(VPBLENDD, &moved, from_second)
+    }
+
+    fn combine_within_halves(&mut self, [a, b]: [Reg; 2], picks: Picks) -> Option<Reg> {
+        for (sources, picks) in [([a, b], picks), ([b, a], picks.map(|pick| pick.map(|pick| pick ^ LANES)))] {
+            if let Some(imm) = within_halves(picks, true) {
+                return Some(self.op_imm(VSHUFPS, &sources, imm));
+            }
+            for (form, first) in [(VUNPCKLPS, 0), (VUNPCKHPS, 2)] {
+                if follows(picks, |lane| lane % 2 * LANES + lane / HALF * HALF + first + lane % HALF / 2) {
+                    return Some(self.op(form, sources));
+                }
+            }
+        }
+        None
+    }
+}
