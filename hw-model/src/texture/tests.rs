@@ -112,8 +112,7 @@ impl Image {
             rig.keep_one_engine();
         }
         move |Operands { coords: [x, y, z], layer, lod, offset, datum }| {
-            let data =
-                [(&raw const image_data).expose_provenance(), (&raw const sampler_data).expose_provenance()];
+            let data = [address_of(&image_data), address_of(&sampler_data)];
             // SAFETY: the data were bound along with the keys, and the image outlives the function.
             unsafe { rig.run(&[x, y, z, layer, lod, offset, datum], data) }
         }
