@@ -2,10 +2,12 @@
 
 mod dead_code;
 mod params;
+#[cfg(test)]
+mod tests;
 mod unroll;
 mod variables;
 
-pub use unroll::unroll;
+pub use unroll::{unroll, weight};
 
 use crate::builder::{Options, rebuild};
 use crate::cfg::Cfg;

@@ -58,7 +58,7 @@ fn is_private(inst: &Inst) -> bool {
 }
 
 /// Roughly how many instructions this becomes in a routine.
-fn weight(inst: &Inst) -> usize {
+pub fn weight(inst: &Inst) -> usize {
     match inst.op {
         Op::TextureRead | Op::TextureWrite => 80,
         Op::Barrier => 200,
