@@ -6,11 +6,12 @@ use std::process::Command;
 use std::sync::{Once, OnceLock};
 use std::{env, fs};
 
+use tuff_icd_manifest::{LIBRARY_NAME, write_manifest};
+
 /// Names the manifest of a driver to test in place of the Tuff in this target folder.
 const DRIVER_VARIABLE: &str = "TEST_VULKAN_DRIVER";
 /// What the loader reads; those before 1.3.207 know only the second.
 const LOADER_VARIABLES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
-const LIBRARY: &str = "libvulkan_tuff.so";
 
 /// A Vulkan driver, known by its manifest.
 #[derive(Clone, Debug)]
@@ -29,9 +30,7 @@ impl Driver {
     pub fn tuff() -> Self {
         build_product();
         let manifest = build_folder().join("tuff_test_icd.json");
-        let icd = serde_json::json!({ "library_path": build_folder().join(LIBRARY), "api_version": "1.3.0" });
-        let text = serde_json::json!({ "file_format_version": "1.0.1", "ICD": icd }).to_string();
-        write_atomically(&manifest, text.as_bytes());
+        write_manifest(&manifest, &build_folder().join(LIBRARY_NAME)).expect("the target folder is writable");
         Self { manifest }
     }
 
@@ -50,7 +49,7 @@ impl Driver {
     }
 
     pub fn is_tuff(&self) -> bool {
-        fs::read_to_string(&self.manifest).is_ok_and(|text| text.contains(LIBRARY))
+        fs::read_to_string(&self.manifest).is_ok_and(|text| text.contains(LIBRARY_NAME))
     }
 
     /// Says that the calling test is skipped if it checks what only Tuff promises and this is another driver.
@@ -107,13 +106,4 @@ fn build_product() {
             .status();
         assert!(status.expect("cargo starts").success(), "Tuff does not build");
     });
-}
-
-/// Writes a file that other test processes may be reading.
-pub(crate) fn write_atomically(path: &Path, contents: &[u8]) {
-    let folder = path.parent().expect("the file lies in a folder");
-    fs::create_dir_all(folder).expect("the target folder is writable");
-    let mut file = tempfile::NamedTempFile::new_in(folder).expect("the target folder is writable");
-    file.write_all(contents).expect("the disk has room");
-    file.persist(path).expect("the file can be replaced");
 }

@@ -31,6 +31,11 @@ impl<'g> Image<'g> {
 }
 
 impl Attachment<'_> {
+    /// Has the pass start from undefined contents.
+    pub fn overwritten(self) -> Self {
+        Self { load: vk::AttachmentLoadOp::DONT_CARE, ..self }
+    }
+
     /// Has the pass leave the contents undefined.
     pub fn discarded(self) -> Self {
         Self { store: vk::AttachmentStoreOp::DONT_CARE, ..self }

@@ -126,6 +126,14 @@ impl<'g> Pipeline<'g> {
         Self { set: self.gpu.set(self.set_layout, bindings), ..self.clone() }
     }
 
+    /// Dispatches a compute pipeline, and waits for it.
+    pub fn run(&self, groups: [u32; 3]) {
+        self.gpu.run(|cmd| {
+            cmd.bind(self);
+            cmd.dispatch(groups);
+        });
+    }
+
     /// All but the pipeline object itself.
     fn prepare(gpu: &'g Gpu, bind_point: vk::PipelineBindPoint, bindings: &[Binding]) -> Self {
         let set_layout = gpu.set_layout(bindings);
@@ -177,11 +185,7 @@ impl Gpu {
 
     /// Runs a GLSL compute shader over a row of workgroups, and waits for it.
     pub fn dispatch(&self, source: &str, bindings: &[Binding], groups: u32) {
-        let pipeline = self.compute(&Stage::Compute.glsl(source), bindings);
-        self.run(|cmd| {
-            cmd.bind(&pipeline);
-            cmd.dispatch([groups, 1, 1]);
-        });
+        self.compute(&Stage::Compute.glsl(source), bindings).run([groups, 1, 1]);
     }
 
     fn stage(&self, shader: &Shader) -> VkResult<vk::PipelineShaderStageCreateInfo<'static>> {

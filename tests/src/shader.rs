@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 
-use crate::driver::write_atomically;
 use crate::{build_folder, vk};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,4 +77,13 @@ fn run_tool(tool: &str, arguments: &[&str], source: &str) -> Vec<u8> {
     let messages = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{tool} refuses the shader:\n{messages}\n{source}");
     fs::read(folder.path().join("out.spv")).expect("the tool leaves a module")
+}
+
+/// Writes a file that other test processes may be reading.
+fn write_atomically(path: &Path, contents: &[u8]) {
+    let folder = path.parent().expect("the file lies in a folder");
+    fs::create_dir_all(folder).expect("the target folder is writable");
+    let mut file = tempfile::NamedTempFile::new_in(folder).expect("the target folder is writable");
+    file.write_all(contents).expect("the disk has room");
+    file.persist(path).expect("the file can be replaced");
 }

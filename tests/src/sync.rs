@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{Gpu, Recording, vk};
 
 /// After this long, work counts as stuck. It is generous, so that a slow machine fails no test.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 pub type Semaphore = vk::Semaphore;
 

@@ -3,12 +3,11 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
-use crate::Picture;
+use crate::{Driver, Picture};
 
-/// An Xvfb with one screen of 800x600, on a display number of its own choosing. It ends when dropped.
+/// An Xvfb with one screen of 800x700, on a display number of its own choosing. It ends when dropped.
 pub struct Xvfb {
-    /// The value for `DISPLAY`.
-    pub display: String,
+    display: String,
     server: Child,
     /// Where the server keeps its screen as a file.
     folder: tempfile::TempDir,
@@ -18,7 +17,7 @@ impl Xvfb {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let mut server = Command::new("Xvfb")
-            .args("-displayfd 1 -screen 0 800x600x24 -nolisten tcp -noreset -nocursor -fbdir".split(' '))
+            .args("-displayfd 1 -screen 0 800x700x24 -nolisten tcp -noreset -nocursor -fbdir".split(' '))
             .arg(folder.path())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -28,6 +27,16 @@ impl Xvfb {
         BufReader::new(server.stdout.as_mut().expect("a pipe")).read_line(&mut number).expect("Xvfb answers");
         assert!(!number.is_empty(), "Xvfb ended at once");
         Self { display: format!(":{}", number.trim()), server, folder }
+    }
+
+    /// A command line, split at spaces, that runs on this server and this driver.
+    pub fn command(&self, driver: &Driver, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = driver.command(words.next().expect("a program"));
+        // Without a runtime folder, the Khronos tools complain about Wayland.
+        command.args(words).env("DISPLAY", &self.display).env("XDG_RUNTIME_DIR", self.folder.path());
+        command.env_remove("WAYLAND_DISPLAY");
+        command
     }
 
     /// What the screen shows now.

@@ -1,0 +1,112 @@
+//! Runs the drivers in turn, each run in a new process, and checks their results against each other.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tuff_tests::scenes::{Agreement, SCENES, Scene};
+use tuff_tests::{Driver, Xvfb};
+
+use crate::measure::{as_frame, milliseconds};
+use crate::report::{Entry, print_header, print_row};
+
+/// Selects the time to vkcube's first frame, as if it were a scene.
+pub const VKCUBE: &str = "vkcube";
+
+pub struct Contest {
+    /// Tuff comes first.
+    drivers: Vec<(String, Driver)>,
+    rounds: u16,
+    seconds: f64,
+}
+
+impl Contest {
+    pub fn new(peers: Vec<(String, PathBuf)>, rounds: u16, seconds: f64) -> Self {
+        let mut drivers = vec![("Tuff".to_owned(), Driver::current().clone())];
+        drivers.extend(peers.into_iter().map(|(name, manifest)| (name, Driver::with_manifest(manifest))));
+        Self { drivers, rounds, seconds }
+    }
+
+    /// Prints a row for each scene named, or for all. Returns whether all ran and agreed.
+    pub fn run(&self, names: &[String]) -> bool {
+        let is_wanted = |name: &str| names.is_empty() || names.iter().any(|wanted| wanted == name);
+        print_header(&self.drivers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>());
+        let mut all_good = true;
+        for scene in SCENES.iter().filter(|scene| is_wanted(scene.name)) {
+            let entries = self.interleave(|driver, entry| self.run_scene(scene, driver, entry));
+            let verdicts: Vec<_> =
+                entries[1..].iter().filter_map(|peer| verdict(scene, &entries[0], peer)).collect();
+            let notes: Vec<_> = verdicts.iter().map(|(_, note)| note.as_str()).collect();
+            print_row(scene.name, scene.about, &entries, &notes.join(", "));
+            all_good &=
+                verdicts.iter().all(|(agrees, _)| *agrees) && !entries.iter().any(|entry| entry.failed);
+        }
+        if is_wanted(VKCUBE) {
+            let server = Xvfb::start();
+            let entries = self.interleave(|driver, entry| run_vkcube(&server, driver, entry));
+            print_row(VKCUBE, "start, first frame and exit", &entries, "");
+            all_good &= !entries.iter().any(|entry| entry.failed);
+        }
+        all_good
+    }
+
+    /// Each round starts with another driver, so that none always runs after the same neighbour.
+    fn interleave(&self, run: impl Fn(&Driver, &mut Entry)) -> Vec<Entry> {
+        let mut entries = vec![Entry::default(); self.drivers.len()];
+        for round in 0..usize::from(self.rounds) {
+            for index in (0..self.drivers.len()).map(|turn| (round + turn) % self.drivers.len()) {
+                if !entries[index].failed && entries[index].lacks.is_none() {
+                    run(&self.drivers[index].1, &mut entries[index]);
+                }
+            }
+        }
+        entries
+    }
+
+    fn run_scene(&self, scene: &Scene, driver: &Driver, entry: &mut Entry) {
+        let result = tempfile::NamedTempFile::new().expect("a temporary file");
+        let mut command = driver.command(std::env::current_exe().expect("the program has a path"));
+        command
+            .args(["run", scene.name, "--seconds", &self.seconds.to_string(), "--output"])
+            .arg(result.path());
+        let Some(stdout) = stdout_of(&mut command, entry) else { return };
+        let report: Value = serde_json::from_slice(&stdout).expect("a run prints JSON");
+        entry.lacks = report["lacks"].as_str().map(str::to_owned);
+        entry.times.extend(report["ms"].as_f64());
+        entry.result = std::fs::read(result).expect("the result is readable");
+    }
+}
+
+fn run_vkcube(server: &Xvfb, driver: &Driver, entry: &mut Entry) {
+    let mut command = server.command(driver, "vkcube --c 1");
+    // The first run warms the page cache, and the shader cache of a driver that has one.
+    if entry.times.is_empty() {
+        stdout_of(&mut command, entry);
+    }
+    let time = milliseconds(|| _ = stdout_of(&mut command, entry));
+    entry.times.push(time);
+}
+
+fn stdout_of(command: &mut Command, entry: &mut Entry) -> Option<Vec<u8>> {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    entry.failed |= !output.status.success();
+    if entry.failed {
+        eprintln!("{command:?} ended with {}:\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    }
+    (!entry.failed).then_some(output.stdout)
+}
+
+/// Whether the results agree, and how closely in words, if both drivers have one.
+fn verdict(scene: &Scene, ours: &Entry, peer: &Entry) -> Option<(bool, String)> {
+    if ours.result.is_empty() || peer.result.is_empty() {
+        return None;
+    }
+    let (agrees, detail) = match scene.agreement {
+        Agreement::Exact => (ours.result == peer.result, "exact".to_owned()),
+        Agreement::Pixels { steps, share } => {
+            let differing = as_frame(&ours.result).share_differing(&as_frame(&peer.result), steps);
+            (differing <= share, format!("{:.2}% off", 100.0 * differing))
+        }
+    };
+    Some((agrees, format!("{} ({detail})", if agrees { "ok" } else { "DIFFERS" })))
+}

@@ -1,0 +1,71 @@
+//! The benchmark: one Vulkan program, run in turn on Tuff and its peers. `docs/performance.md` has the method.
+
+mod compare;
+mod measure;
+mod report;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Parser, Subcommand};
+use tuff_tests::scenes::{SCENES, Scene};
+
+/// Measures Vulkan drivers that run on the CPU.
+#[derive(Parser)]
+struct Arguments {
+    /// For how long to draw frames in each run
+    #[arg(long, global = true, default_value_t = 0.5)]
+    seconds: f64,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Run Tuff and its peers in turn, check that their results agree, and print ratios
+    Compare {
+        /// Another driver, as NAME=MANIFEST
+        #[arg(long = "peer", value_parser = parse_peer)]
+        peers: Vec<(String, PathBuf)>,
+        /// How many times each driver runs each scene
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+        rounds: u16,
+        /// What to measure [default: all]
+        #[arg(value_parser = PossibleValuesParser::new(scene_names().chain([compare::VKCUBE])))]
+        scenes: Vec<String>,
+    },
+    /// Run one scene on Tuff, or on the driver in TEST_VULKAN_DRIVER, and print its times as JSON
+    Run {
+        #[arg(value_parser = PossibleValuesParser::new(scene_names()))]
+        scene: String,
+        /// Write the result here: a PNG if the name ends in .png, else its bytes
+        #[arg(long)]
+        output: Option<PathBuf>,
+    },
+}
+
+fn scene_names() -> impl Iterator<Item = &'static str> {
+    SCENES.iter().map(|scene| scene.name)
+}
+
+fn parse_peer(text: &str) -> Result<(String, PathBuf), String> {
+    let (name, manifest) = text.split_once('=').ok_or("expected NAME=MANIFEST")?;
+    let manifest = PathBuf::from(manifest).canonicalize().map_err(|error| format!("{manifest}: {error}"))?;
+    Ok((name.to_owned(), manifest))
+}
+
+fn main() -> ExitCode {
+    let Arguments { seconds, action } = Arguments::parse();
+    match action {
+        Action::Run { scene, output } => {
+            let scene = Scene::named(&scene).expect("the parser knows the scenes");
+            println!("{}", measure::run(scene, seconds, output.as_deref()));
+            ExitCode::SUCCESS
+        }
+        Action::Compare { peers, rounds, scenes } => {
+            let all_agree = compare::Contest::new(peers, rounds, seconds).run(&scenes);
+            if all_agree { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! The workloads of the benchmark. At a small scale they also serve the tests of reproducibility.
+
+mod ground;
+mod layers;
+mod matmul;
+mod mesh;
+mod sprites;
+mod terrain;
+
+use crate::{
+    Attachment, Binding, Buffer, Commands, Gpu, Graphics, Image, ImageDesc, Picture, Recording, Shader,
+    Stage, blending, vk,
+};
+
+const COLOR_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
+const SKY: [f32; 4] = [0.2, 0.4, 0.6, 1.0];
+
+/// GLSL that projects a point, given with y up and z away from the eye, for a 16:9 frame.
+const PROJECT: &str = "vec4 project(vec3 p) { return vec4(p.x * 0.9, p.y * -1.6, p.z * 1.001 - 0.1, p.z); }";
+
+type HasFeature = fn(&vk::PhysicalDeviceFeatures) -> vk::Bool32;
+
+pub struct Scene {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// The feature that a driver needs for it, by name.
+    needs: Option<(&'static str, HasFeature)>,
+    pub prepare: fn(&Gpu, Scale) -> Workload<'_>,
+    pub agreement: Agreement,
+}
+
+/// How closely two drivers' results must agree, given what Vulkan leaves to them.
+#[derive(Clone, Copy)]
+pub enum Agreement {
+    /// At most `share` of the pixels differ by more than `steps` of 255 in some channel.
+    Pixels { steps: u8, share: f64 },
+    /// The results are exact in any order of summation.
+    Exact,
+}
+
+const CLOSE: Agreement = Agreement::Pixels { steps: 4, share: 0.002 };
+
+pub const SCENES: [Scene; 7] = [
+    Scene {
+        name: "layers",
+        about: "8 blended, textured layers",
+        needs: None,
+        prepare: layers::prepare,
+        agreement: CLOSE,
+    },
+    Scene {
+        name: "mesh",
+        about: "lit mesh, 500,000 triangles",
+        needs: None,
+        prepare: mesh::plain,
+        agreement: CLOSE,
+    },
+    Scene {
+        name: "matmul",
+        about: "512x512 product, shared tiles",
+        needs: None,
+        prepare: matmul::prepare,
+        agreement: Agreement::Exact,
+    },
+    Scene {
+        name: "terrain",
+        about: "1,024 displaced patches",
+        needs: Some(("tessellationShader", |features| features.tessellation_shader)),
+        prepare: terrain::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
+    Scene {
+        name: "sprites",
+        about: "50,000 geometry-shader sprites",
+        needs: Some(("geometryShader", |features| features.geometry_shader)),
+        prepare: sprites::prepare,
+        agreement: CLOSE,
+    },
+    Scene {
+        name: "msaa",
+        about: "4x MSAA, 50,000 triangles",
+        needs: None,
+        prepare: mesh::multisampled,
+        agreement: Agreement::Pixels { steps: 4, share: 0.01 },
+    },
+    Scene {
+        name: "ground",
+        about: "16x anisotropic ground",
+        needs: Some(("samplerAnisotropy", |features| features.sampler_anisotropy)),
+        prepare: ground::prepare,
+        agreement: Agreement::Pixels { steps: 16, share: 0.02 },
+    },
+];
+
+impl Scene {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SCENES.iter().find(|scene| scene.name == name)
+    }
+
+    /// The name of a feature that the scene needs and the device lacks.
+    pub fn missing_feature(&self, gpu: &Gpu) -> Option<&'static str> {
+        self.needs.filter(|(_, has)| has(&gpu.features) == vk::FALSE).map(|(name, _)| name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Scale {
+    /// A frame of 1280x720.
+    Full,
+    /// A quarter of each length.
+    Small,
+}
+
+impl Scale {
+    fn length(self, full: u32) -> u32 {
+        match self {
+            Self::Full => full,
+            Self::Small => full / 4,
+        }
+    }
+
+    pub fn frame_width(self) -> u32 {
+        self.length(1280)
+    }
+
+    fn target(self, gpu: &Gpu, format: vk::Format, samples: u32) -> Image<'_> {
+        gpu.image(ImageDesc { samples, ..ImageDesc::new(format, self.frame_width(), self.length(720)) })
+    }
+
+    fn color(self, gpu: &Gpu, samples: u32) -> Attachment<'_> {
+        self.target(gpu, COLOR_FORMAT, samples).cleared(SKY)
+    }
+
+    fn depth(self, gpu: &Gpu, samples: u32) -> Attachment<'_> {
+        self.target(gpu, vk::Format::D32_SFLOAT, samples).cleared_depth(1.0, 0).discarded()
+    }
+}
+
+/// A scene that is ready to run. Each run of `frame` gives the same result.
+pub struct Workload<'g> {
+    pub frame: Recording<'g>,
+    output: Output<'g>,
+}
+
+enum Output<'g> {
+    Image(Image<'g>),
+    Buffer(Buffer<'g>),
+}
+
+impl<'g> Workload<'g> {
+    /// One pass with one pipeline, whose result is its last attachment.
+    fn drawing(
+        gpu: &'g Gpu,
+        attachments: &[Attachment<'g>],
+        state: &Graphics,
+        draw: impl FnOnce(&Commands),
+    ) -> Self {
+        let pass = gpu.pass(attachments);
+        let frame = gpu.record(|cmd| {
+            cmd.bind(&pass.pipeline(state));
+            cmd.render(&pass, || draw(cmd));
+        });
+        Self { frame, output: Output::Image(attachments[attachments.len() - 1].image) }
+    }
+
+    /// The RGBA bytes of the frame, or the bytes that were computed.
+    pub fn result(&self) -> Vec<u8> {
+        match &self.output {
+            Output::Image(image) => image.read::<[u8; 4]>().texels.into_flattened(),
+            Output::Buffer(buffer) => buffer.read(),
+        }
+    }
+}
+
+/// A square, repeating texture of smooth waves, with all its levels and a trilinear sampler.
+fn wavy_texture(gpu: &Gpu, side: u32, anisotropy: Option<f32>) -> Binding<'_> {
+    let image = gpu.image(ImageDesc { levels: side.ilog2() + 1, ..ImageDesc::new(COLOR_FORMAT, side, side) });
+    let wave =
+        |phase: u32| (127.5 + 127.0 * (phase as f32 * std::f32::consts::TAU / side as f32).sin()) as u8;
+    let mut picture =
+        Picture::from_fn(side, side, |x, y| [3 * x + y, 5 * y, 7 * x + 4 * y, 2 * x + 3 * y].map(wave));
+    // The levels are made on the host, so that every driver samples the same bytes.
+    for level in 0..image.desc.levels {
+        image.write(level, &picture.texels);
+        picture = halved(&picture);
+    }
+    let sampler = gpu.sampler(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT, |info| {
+        info.anisotropy_enable(anisotropy.is_some()).max_anisotropy(anisotropy.unwrap_or(1.0))
+    });
+    Binding::Texture(image.view(), sampler)
+}
+
+fn halved(picture: &Picture<[u8; 4]>) -> Picture<[u8; 4]> {
+    Picture::from_fn(picture.width / 2, picture.height() / 2, |x, y| {
+        let block = [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(dx, dy)| picture.at(2 * x + dx, 2 * y + dy));
+        [0, 1, 2, 3]
+            .map(|channel| ((block.iter().map(|texel| u32::from(texel[channel])).sum::<u32>() + 2) / 4) as u8)
+    })
+}
+
+/// Writes the texture at binding 0, sampled at the input `uv`.
+fn textured() -> Shader {
+    Stage::Fragment.glsl(
+        "layout(binding = 0) uniform sampler2D picture;
+        layout(location = 0) in vec2 uv;
+        layout(location = 0) out vec4 color;
+        void main() { color = texture(picture, uv); }",
+    )
+}
+
+fn alpha_blending() -> [vk::PipelineColorBlendAttachmentState; 1] {
+    [blending(vk::BlendFactor::SRC_ALPHA, vk::BlendFactor::ONE_MINUS_SRC_ALPHA)]
+}

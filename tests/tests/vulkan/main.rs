@@ -1,0 +1,31 @@
+//! Tests that reach the driver as an application does, through the system's Vulkan loader.
+//!
+//! They are one program, with a module for each topic, because linking is most of their build time.
+
+mod common;
+
+mod applications;
+mod bad_spirv;
+mod blending;
+mod clipping;
+mod compute;
+mod control_flow;
+mod depth_stencil;
+mod descriptors;
+mod geometry_shaders;
+mod input_assembly;
+mod lines_and_points;
+mod logging;
+mod math;
+mod multisampling;
+mod queries;
+mod rasterisation;
+mod render_passes;
+mod reproducibility;
+mod sampling;
+mod stream_out;
+mod swapchain;
+mod synchronisation;
+mod tessellation;
+mod texture_kinds;
+mod transfers;
