@@ -1,6 +1,8 @@
 //! The meaning of every lanewise instruction, shared by the interpreter and the constant folder.
 
 mod float;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Ordering;
 

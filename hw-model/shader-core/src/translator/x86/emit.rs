@@ -163,10 +163,6 @@ impl X86 {
         self.encoder.emit(forms::MOV[size].code, &[reg(placed.result(), width), reg(RAX, width)]);
     }
 
-    fn clear(&mut self, vector: u8) {
-        self.encoder.emit(Code::VEX_Vpxor_xmm_xmm_xmmm128, &[reg(vector, X); 3]);
-    }
-
     fn gather(&mut self, is_wide: bool, placed: &Placed) {
         let (code, index_width) = if is_wide {
             (Code::VEX_Vpgatherdq_ymm_vm32x_ymm, X)
@@ -175,7 +171,7 @@ impl X86 {
         };
         let mask = reg(placed.temporary(Class::Vector, 0), Y);
         self.encoder.emit(forms::LOAD_Y.code, &[mask, placed.operand(0, Y)]);
-        self.clear(placed.result());
+        self.encoder.clear(placed.result());
         self.encoder.emit(code, &[reg(placed.result(), Y), placed.address(index_width).into(), mask]);
     }
 
@@ -259,7 +255,7 @@ impl Target for X86 {
         };
         match (to, from) {
             (Place::Register(to), Place::Home(Home::Immediate(bits))) => self.load_immediate(to, bits),
-            (Place::Register(to), Place::Home(home)) if Some(home) == self.zero => self.clear(to),
+            (Place::Register(to), Place::Home(home)) if Some(home) == self.zero => self.encoder.clear(to),
             (Place::Register(_), _) => self.encoder.emit(load.code, &[operand(to), operand(from)]),
             _ => self.encoder.emit(store.code, &[operand(to), operand(from)]),
         }

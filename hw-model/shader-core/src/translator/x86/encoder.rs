@@ -150,6 +150,10 @@ impl Encoder {
         self.encode(&instruction);
     }
 
+    pub fn clear(&mut self, vector: u8) {
+        self.emit(Code::VEX_Vpxor_xmm_xmm_xmmm128, &[reg(vector, Width::X); 3]);
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels.push(0);
         Label(self.labels.len() - 1)

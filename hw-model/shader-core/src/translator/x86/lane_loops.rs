@@ -6,9 +6,9 @@ use tuff_isa::unit::{AtomicAccess, AtomicOp};
 
 use super::emit::{Placed, in_context};
 use super::encoder::{Encoder, Memory, Operand, RAX, reg};
-use super::forms::Width::{self, D, Q, Y};
+use super::forms::Width::{self, D, Q, X, Y};
 use super::forms::{self, Form};
-use super::runtime::{Stage, context};
+use super::runtime::Stage;
 use super::{Condition, LaneAccess, LaneJob};
 use crate::translator::machine::Class;
 
@@ -40,29 +40,48 @@ impl Lane {
 }
 
 impl Encoder {
+    /// Offsets reach general registers in pairs, which is quicker than by way of memory.
     pub fn load_lanes(&mut self, bytes: u8, placed: &Placed) {
-        let broadcast = match bytes {
-            1 => Code::VEX_Vpbroadcastb_ymm_xmmm8,
-            2 => Code::VEX_Vpbroadcastw_ymm_xmmm16,
-            4 => Code::VEX_Vpbroadcastd_ymm_xmmm32,
-            _ => Code::VEX_Vpbroadcastq_ymm_xmmm64,
-        };
-        let (lanes, blend): (&[i32], i32) =
-            if bytes == 8 { (&[0, 1, 4, 5], 0b11) } else { (&[0, 1, 2, 3, 4, 5, 6, 7], 1) };
-        let (result, loaded) = (reg(placed.result(), Y), reg(placed.temporary(Class::Vector, 0), Y));
-        self.emit(forms::STORE_Y.code, &[in_context(context::OWN).into(), placed.operand(0, Y)]);
-        for (element, lane) in (0..).zip(lanes) {
-            let offset = in_context(context::OWN + WORD * (lane + placed.inst.imm));
-            self.emit(forms::MOVSXD.code, &[reg(RAX, Q), offset.into()]);
-            self.emit(
-                broadcast,
-                &[if element == 0 { result } else { loaded }, placed.address(Q).indexed(RAX, 1).into()],
-            );
-            if element != 0 {
-                let picks = Operand::byte(blend << (element * blend.count_ones()));
-                self.emit(forms::VPBLENDD.code, &[result, result, loaded, picks]);
+        let (upper, offsets) = (placed.temporary(Class::Vector, 0), placed.register(0).unwrap_or_default());
+        let wanted = if bytes == 8 { &[placed.inst.imm][..] } else { &[0, 1] };
+        self.emit(forms::VEXTRACTF128.code, &[reg(upper, X), reg(offsets, Y), Operand::byte(1)]);
+        for (half, source) in [(upper, upper), (placed.result(), offsets)] {
+            let pairs = [0, 1].map(|index| placed.temporary(Class::Scalar, index));
+            for (&pair, &which) in pairs.iter().zip(wanted) {
+                match which {
+                    0 => self.emit(forms::VMOVQ_OUT.code, &[reg(pair, Q), reg(source, X)]),
+                    _ => self.emit(
+                        Code::VEX_Vpextrq_rm64_xmm_imm8,
+                        &[reg(pair, Q), reg(source, X), Operand::byte(1)],
+                    ),
+                }
+            }
+            for (element, &pair) in (0..).step_by(2).zip(&pairs[..wanted.len()]) {
+                self.emit(forms::MOVSXD.code, &[reg(RAX, Q), reg(pair, D)]);
+                self.insert(half, element, bytes, placed.address(Q).indexed(RAX, 1));
+                self.emit(forms::SAR_IMM[1].code, &[reg(pair, Q), Operand::byte(32)]);
+                self.insert(half, element + 1, bytes, placed.address(Q).indexed(pair, 1));
             }
         }
+        let result = reg(placed.result(), Y);
+        self.emit(forms::VINSERTF128.code, &[result, result, reg(upper, X), Operand::byte(1)]);
+    }
+
+    /// Loads one zero-extended element of half a vector. The first clears the others.
+    fn insert(&mut self, vector: u8, element: i32, bytes: u8, from: Memory) {
+        let (to, from) = (reg(vector, X), from.into());
+        let (code, place) = match (bytes, element) {
+            (8, 0) => return self.emit(forms::VMOVQ_IN.code, &[to, from]),
+            (8, _) => return self.emit(Code::VEX_Vmovhps_xmm_xmm_m64, &[to, to, from]),
+            (4, 0) => return self.emit(forms::VMOVD_IN.code, &[to, from]),
+            (4, _) => (Code::VEX_Vpinsrd_xmm_xmm_rm32_imm8, element),
+            (2, _) => (Code::VEX_Vpinsrw_xmm_xmm_r32m16_imm8, 2 * element),
+            _ => (Code::VEX_Vpinsrb_xmm_xmm_r32m8_imm8, WORD * element),
+        };
+        if element == 0 {
+            self.clear(vector);
+        }
+        self.emit(code, &[to, to, from, Operand::byte(place)]);
     }
 
     pub fn each_lane(&mut self, job: LaneJob, placed: &Placed) {

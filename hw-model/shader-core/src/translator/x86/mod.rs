@@ -101,7 +101,7 @@ pub enum Opcode {
         is_wide: bool,
     },
     /// Fills each element of the result from the address plus a lane of the operand, by a load of its own. There are
-    /// eight lanes, or for 64-bit elements lanes `imm`, `imm + 1`, `imm + 4` and `imm + 5`.
+    /// eight lanes, or for 64-bit elements pair `imm` of each half's.
     LoadLanes {
         bytes: u8,
     },

@@ -21,7 +21,8 @@ static HAS_SLOW_GATHER: LazyLock<bool> = LazyLock::new(|| {
     vendor.ebx.to_le_bytes() == *b"Auth" && std::env::var_os("HWG").is_none()
 });
 
-const GATHER: Traits = Traits { temporaries: [0, 1], is_slow: true, ..Traits::PURE };
+const GATHER: Traits = Traits { temporaries: [0, 1], is_early: true, is_slow: true, ..Traits::PURE };
+const LOAD_LANES: Traits = Traits { temporaries: [2, 1], is_slow: true, ..Traits::PURE };
 
 impl Selector<'_> {
     pub(super) fn gather(&mut self, inst: &IsaInst) -> Parts {
@@ -32,27 +33,20 @@ impl Selector<'_> {
             return self.each_lane_with_result(inst, LaneAccess::Read, address);
         }
         let by_loads = is_full && (is_narrow || *HAS_SLOW_GATHER);
-        let load_lanes = |this: &mut Self, first_lane| {
-            let loads = Inst::new(Opcode::LoadLanes { bytes: elem.bytes() as u8 }, GATHER, &[offsets]);
-            this.define(Class::Vector, loads.at(address, Effect::Read).with_imm(first_lane))
+        let load_lanes = |this: &mut Self, pair| {
+            let loads = Inst::new(Opcode::LoadLanes { bytes: elem.bytes() as u8 }, LOAD_LANES, &[offsets]);
+            this.define(Class::Vector, loads.at(address, Effect::Read).with_imm(pair))
         };
         let gather = |this: &mut Self, index, mask| {
-            let gather = Inst::new(
-                Opcode::Gather { is_wide: is_wide(elem) },
-                Traits { is_early: true, ..GATHER },
-                &[mask],
-            );
+            let gather = Inst::new(Opcode::Gather { is_wide: is_wide(elem) }, GATHER, &[mask]);
             let mut gather = gather.at(Address { index, ..address }, Effect::Read);
             gather.traits.folds = u8::from(is_full);
             this.define(Class::Vector, gather)
         };
         let interleaved = match (is_wide(elem), by_loads) {
             (false, false) => return single(gather(self, offsets, mask)),
-            (false, true) => {
-                let repeated = load_lanes(self, 0);
-                return single(self.truncate(repeated, elem));
-            }
-            (true, true) => [0, 2].map(|first_lane| load_lanes(self, first_lane)),
+            (false, true) => return single(load_lanes(self, 0)),
+            (true, true) => [0, 1].map(|pair| load_lanes(self, pair)),
             (true, false) => {
                 let (offsets, masks) = (self.split_words(offsets), self.interleave([mask; 2]));
                 from_fn(|half| gather(self, offsets[half], masks[half]))

@@ -280,7 +280,7 @@ impl Selector<'_> {
             Op::LShr => constant(1).is_some_and(|count| count % 32 != 0),
             Op::UConvert => self.function.ty(inst.args[0]).elem.bits() < 32,
             Op::SwizzleBytes => inst.imm.to_le_bytes()[3] > 3,
-            Op::PShr16 => inst.imm % 16 != 0,
+            Op::PShr16 => !inst.imm.is_multiple_of(16),
             _ => false,
         }
     }
