@@ -18,7 +18,7 @@ static HAS_SLOW_GATHER: LazyLock<bool> = LazyLock::new(|| {
     #[allow(unused_unsafe, reason = "older compilers ask for it")]
     // SAFETY: every x86-64 CPU has this leaf.
     let vendor = unsafe { __cpuid(0) };
-    vendor.ebx.to_le_bytes() == *b"Auth" && std::env::var_os("HWG").is_none()
+    vendor.ebx.to_le_bytes() == *b"Auth"
 });
 
 const GATHER: Traits = Traits { temporaries: [0, 1], is_early: true, is_slow: true, ..Traits::PURE };
