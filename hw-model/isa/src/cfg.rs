@@ -125,6 +125,11 @@ impl Cfg {
         self.nodes[block.index()].innermost
     }
 
+    /// The loops around a block, innermost first.
+    pub fn loops_around(&self, block: Block) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.loop_of(block), |&index| self.loops[index].parent)
+    }
+
     /// The loop that starts at this block.
     pub fn loop_at(&self, block: Block) -> Option<usize> {
         self.loop_of(block).filter(|&index| self.loops[index].header == block)

@@ -4,12 +4,22 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+mod arrays;
+mod decorations;
 mod error;
+mod limits;
 mod reader;
+mod translate;
+mod types;
+mod vectorise;
 
 pub use error::Error;
 use tuff_isa::shader::{DescriptorArray, ResourceKind};
-use tuff_isa::{Shader, Stage};
+use tuff_isa::unit::{Field, Interpolation};
+use tuff_isa::{Op, Shader, Stage, passes, verify};
+
+/// Unrolling a loop can make the turns of those inside it constant, so it is tried again.
+const UNROLL_ROUNDS: usize = 2;
 
 /// What to compile.
 #[derive(Clone, Copy)]
@@ -39,6 +49,35 @@ pub fn entry_points(words: &[u32]) -> Result<Vec<EntryPoint>, Error> {
 }
 
 pub fn compile(request: &Request) -> Result<Shader, Error> {
-    entry_points(request.words)?;
-    Err(Error::new("code generation is not available"))
+    let instructions = reader::read(request.words)?;
+    let translate::Draft { mut shader, arrays } = translate::translate(request, &instructions)?;
+    optimise(&mut shader);
+    for _ in 0..UNROLL_ROUNDS {
+        let Some(unrolled) = passes::unroll(&shader.function) else { break };
+        shader.function = passes::optimise(unrolled);
+    }
+    if !arrays.is_empty() {
+        arrays::place(&mut shader, &arrays)?;
+        optimise(&mut shader);
+    }
+    vectorise::vectorise(&mut shader)?;
+    optimise(&mut shader);
+    declare_own_inputs(&mut shader);
+    verify::shader(&shader).map_err(|error| Error::new(error.to_string()))?;
+    tracing::debug!(target: "shader", "compiled {} words of SPIR-V to\n{shader}", request.words.len());
+    Ok(shader)
+}
+
+fn optimise(shader: &mut Shader) {
+    shader.function = passes::optimise(std::mem::take(&mut shader.function));
+}
+
+/// Adds the attributes and fragment inputs that are still read, so that no stage works for the others.
+fn declare_own_inputs(shader: &mut Shader) {
+    let slots = shader.function.placed().filter_map(|inst| match inst.op {
+        Op::Attribute => Some(inst.imm as u8),
+        Op::Interpolate => Interpolation::from_bits(inst.imm).map(|input| input.slot),
+        _ => None,
+    });
+    shader.inputs = shader.inputs.union(slots.collect());
 }

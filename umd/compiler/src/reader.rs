@@ -27,6 +27,18 @@ impl<'a> Instruction<'a> {
         self.operands.get(index..).unwrap_or_default()
     }
 
+    /// A number of one word, or of two.
+    pub fn literal(&self, index: usize, is_wide: bool) -> Result<u64> {
+        let high = if is_wide { self.word(index + 1)? } else { 0 };
+        Ok(u64::from(high) << 32 | u64::from(self.word(index)?))
+    }
+
+    /// The operands after the string at `index`.
+    pub fn after_string(&self, index: usize) -> &'a [u32] {
+        let length = self.rest(index).iter().take_while(|word| !word.to_le_bytes().contains(&0)).count();
+        self.rest(index + length + 1)
+    }
+
     /// The operand at `index` as a member of one of SPIR-V's enumerations.
     pub fn enumerant<T>(&self, index: usize, decode: fn(u32) -> Option<T>) -> Result<T> {
         let word = self.word(index)?;

@@ -108,7 +108,7 @@ impl<'a, 'o> Copier<'a, 'o> {
     /// The next block in order, or the header of an unrolled loop that has another turn to go.
     fn position_after(&self, block: Block) -> usize {
         let next = self.cfg.position(block) + 1;
-        let around = std::iter::successors(self.cfg.loop_of(block), |&index| self.cfg.loops[index].parent);
+        let around = self.cfg.loops_around(block);
         let mut ending =
             around.map(|index| &self.cfg.loops[index]).take_while(|ending| ending.span.end == next);
         ending

@@ -12,6 +12,7 @@ mod memory;
 mod numbering;
 
 pub use arithmetic::Operand;
+pub use copy::Lower;
 pub(crate) use copy::{Options, rebuild};
 use numbering::Numbering;
 use rustc_hash::FxHashMap;
@@ -186,6 +187,10 @@ impl Builder {
             numbering.set_home(value, block);
         }
         value
+    }
+
+    pub fn current_block(&self) -> Block {
+        self.current
     }
 
     pub fn switch_to(&mut self, block: Block) {

@@ -1,7 +1,6 @@
 //! Removes instructions, parameters, blocks and branches that make no difference. Loops stay, since they may not end.
 
 use super::params;
-use crate::cfg::Cfg;
 use crate::{Block, Edge, Effect, Function, Terminator, Value};
 
 pub fn remove(function: &mut Function) {
@@ -75,13 +74,4 @@ fn onward_edge<'a>(function: &'a Function, block: Block, is_header: &[bool]) -> 
     let Terminator::Jump(edge) = &data.terminator else { return None };
     let enters_loop = is_header[edge.target.index()] && edge.target > block;
     (data.params.is_empty() && data.body.is_empty() && !enters_loop).then_some(edge)
-}
-
-/// Keeps the reachable blocks, and numbers them in order.
-pub fn remove_unreachable(function: &mut Function, cfg: &Cfg) {
-    let mut old = std::mem::take(&mut function.blocks);
-    function.blocks = cfg.order.iter().map(|block| std::mem::take(&mut old[block.index()])).collect();
-    for edge in function.blocks.iter_mut().flat_map(|block| block.terminator.edges_mut()) {
-        edge.target = Block(cfg.position(edge.target) as u32);
-    }
 }

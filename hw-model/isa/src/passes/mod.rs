@@ -9,9 +9,9 @@ mod variables;
 
 pub use unroll::{unroll, weight};
 
-use crate::builder::{Options, rebuild};
+use crate::builder::{Lower, Options, rebuild};
 use crate::cfg::Cfg;
-use crate::{Args, Builder, Function, Inst, Terminator, Value};
+use crate::{Block, Function, Terminator, Value};
 
 /// Each round that changes the control flow may open the way to more, but seldom after this many.
 const MAX_ROUNDS: usize = 4;
@@ -36,15 +36,25 @@ pub fn optimise(mut function: Function) -> Function {
             break;
         }
     }
-    dead_code::remove_unreachable(&mut function, &cfg);
+    reorder(&mut function, &cfg.order);
     function
 }
 
+/// Keeps the blocks of `order`, which must hold all that are reachable, and numbers them that way.
+pub fn reorder(function: &mut Function, order: &[Block]) {
+    let mut old = std::mem::take(&mut function.blocks);
+    let mut renamed = vec![Block::ENTRY; old.len()];
+    for (block, number) in order.iter().zip(0..) {
+        renamed[block.index()] = Block(number);
+        function.blocks.push(std::mem::take(&mut old[block.index()]));
+    }
+    for edge in function.blocks.iter_mut().flat_map(|block| block.terminator.edges_mut()) {
+        edge.target = renamed[edge.target.index()];
+    }
+}
+
 /// Copies an optimised function, and replaces the unit instructions for which `lower` gives results.
-pub fn lower_units(
-    function: &Function,
-    lower: &mut dyn FnMut(&mut Builder, &Inst, &[Value]) -> Option<Args>,
-) -> Function {
+pub fn lower_units(function: &Function, lower: Lower) -> Function {
     rebuild(function, &Cfg::new(function), Options { lower: Some(lower), ..Options::default() }).0
 }
 

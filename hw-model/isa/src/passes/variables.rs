@@ -61,7 +61,7 @@ fn dominance_frontiers(function: &Function, cfg: &Cfg) -> Vec<Vec<Block>> {
 
 /// The last position from which `reader` can be reached without passing `birth`.
 fn live_until(cfg: &Cfg, reader: Block, birth: Block) -> usize {
-    let around = std::iter::successors(cfg.loop_of(reader), |&index| cfg.loops[index].parent);
+    let around = cfg.loops_around(reader);
     let outermost = around.take_while(|&index| !cfg.loop_contains(index, birth)).last();
     outermost.map_or(cfg.position(reader), |index| cfg.loops[index].span.end - 1)
 }

@@ -1,0 +1,92 @@
+//! Built-in inputs that come from the GPU itself.
+
+use spirv::BuiltIn;
+use tuff_isa::unit::{Field, SystemValue};
+use tuff_isa::{LANES, Op, Stage, Type, Value};
+
+use super::Translator;
+use crate::error::{Result, bail};
+
+fn components(built_in: BuiltIn) -> &'static [SystemValue] {
+    use SystemValue::*;
+    match built_in {
+        BuiltIn::VertexIndex => &[VertexIndex],
+        BuiltIn::InstanceIndex => &[InstanceIndex],
+        BuiltIn::BaseVertex => &[BaseVertex],
+        BuiltIn::BaseInstance => &[BaseInstance],
+        BuiltIn::DrawIndex => &[DrawIndex],
+        BuiltIn::ViewIndex => &[ViewIndex],
+        BuiltIn::PrimitiveId => &[PrimitiveId],
+        BuiltIn::InvocationId => &[InvocationId],
+        BuiltIn::PatchVertices => &[PatchVertices],
+        BuiltIn::TessCoord => &[TessCoordU, TessCoordV, TessCoordW],
+        BuiltIn::FragCoord => &[FragCoordX, FragCoordY, FragCoordZ, FragCoordW],
+        BuiltIn::FrontFacing => &[FrontFacing],
+        BuiltIn::PointCoord => &[PointCoordX, PointCoordY],
+        BuiltIn::SampleId => &[SampleId],
+        BuiltIn::SamplePosition => &[SamplePositionX, SamplePositionY],
+        BuiltIn::SampleMask => &[SampleMask],
+        BuiltIn::Layer => &[Layer],
+        BuiltIn::ViewportIndex => &[ViewportIndex],
+        BuiltIn::WorkgroupId => &[WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ],
+        BuiltIn::NumWorkgroups => &[WorkgroupCountX, WorkgroupCountY, WorkgroupCountZ],
+        _ => &[],
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn system(&mut self, value: SystemValue) -> Value {
+        self.b.emit(Op::System, value.ty(), &[], value.to_bits())
+    }
+
+    pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Result<Value> {
+        let axis = component as usize;
+        if let Some(&value) = components(built_in).get(axis) {
+            return Ok(self.system(value));
+        }
+        let size = self.shader.workgroup_size;
+        Ok(match (built_in, self.shader.stage, axis) {
+            (BuiltIn::HelperInvocation, Stage::Fragment, 0) => self.b.emit(Op::IsHelper, Type::MASK, &[], 0),
+            (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
+            (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),
+            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) => self.local_index(),
+            (BuiltIn::LocalInvocationId, Stage::Compute, 0..3) => self.local_id(axis),
+            (BuiltIn::GlobalInvocationId, Stage::Compute, 0..3) => {
+                let (group, local) = (self.built_in(BuiltIn::WorkgroupId, component)?, self.local_id(axis));
+                let first = self.b.imul(group, size[axis]);
+                self.b.iadd(first, local)
+            }
+            (_, stage, _) => bail!("built-in {built_in:?} is not supported in a {stage:?} shader"),
+        })
+    }
+
+    /// The local invocation index of the warp's first lane.
+    fn warp_start(&mut self) -> Value {
+        if self.workgroup_invocations() <= LANES as u32 {
+            return self.b.int(0);
+        }
+        let warp = self.system(SystemValue::SubgroupId);
+        self.b.imul(warp, LANES as u32)
+    }
+
+    fn local_index(&mut self) -> Value {
+        let start = self.warp_start();
+        self.b.ramp(start, 1)
+    }
+
+    /// A scalar or a ramp, where the workgroup's shape keeps a warp within one row or layer.
+    fn local_id(&mut self, axis: usize) -> Value {
+        let size = self.shader.workgroup_size;
+        if size[axis] == 1 {
+            return self.b.int(0);
+        }
+        let (period, is_last) =
+            (size[..axis].iter().product::<u32>(), size[axis + 1..].iter().all(|&size| size == 1));
+        let is_uniform = period.is_multiple_of(LANES as u32);
+        let is_ramp = period == 1 && size[axis].is_multiple_of(LANES as u32);
+        let index = if is_uniform || is_ramp { self.warp_start() } else { self.local_index() };
+        let steps = self.b.udiv(index, period);
+        let id = if is_last { steps } else { self.b.urem(steps, size[axis]) };
+        if is_ramp { self.b.ramp(id, 1) } else { id }
+    }
+}

@@ -1,0 +1,201 @@
+//! What comes before a module's functions: capabilities, entry points, types, constants and global variables.
+
+use spirv::{BuiltIn, Capability, Decoration, Dim, Op as Spv, StorageClass};
+use tuff_isa::Elem;
+
+use super::{Item, Scalars, Translator, is_within};
+use crate::error::{Result, bail, ensure};
+use crate::reader::{self, Instruction};
+use crate::types::{ImageType, Kind, Member, Type};
+
+const MAX_COMPONENTS: u32 = 4;
+
+fn check_capability(capability: Capability) -> Result<()> {
+    use Capability::*;
+    match capability {
+        Matrix | Shader | Geometry | Tessellation | Float16 | Float64 | Int8 | Int16 | Int64
+        | Int64Atomics => {}
+        TessellationPointSize | GeometryPointSize | ClipDistance | CullDistance | SampleRateShading => {}
+        ImageGatherExtended | StorageImageMultisample | ImageCubeArray | SampledCubeArray | ImageMSArray => {}
+        UniformBufferArrayDynamicIndexing | SampledImageArrayDynamicIndexing => {}
+        StorageBufferArrayDynamicIndexing | StorageImageArrayDynamicIndexing => {}
+        InputAttachment | MinLod | Sampled1D | Image1D | SampledBuffer | ImageBuffer | ImageQuery => {}
+        StorageImageExtendedFormats | StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat => {}
+        DerivativeControl | InterpolationFunction | TransformFeedback | GeometryStreams | MultiViewport => {}
+        DrawParameters
+        | MultiView
+        | DeviceGroup
+        | ShaderLayer
+        | ShaderViewportIndex
+        | ShaderViewportIndexLayerEXT => {}
+        StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16 => {}
+        StorageInputOutput16
+        | StorageBuffer8BitAccess
+        | UniformAndStorageBuffer8BitAccess
+        | StoragePushConstant8 => {}
+        _ => bail!("capability {capability:?} is not supported"),
+    }
+    Ok(())
+}
+
+impl<'a> Translator<'a> {
+    /// Reads the module as far as its functions, finds those, and gives the requested `OpEntryPoint`.
+    pub(super) fn declarations(&mut self) -> Result<Instruction<'a>> {
+        let instructions = self.instructions;
+        let end = instructions.iter().position(|inst| inst.op == Spv::Function).unwrap_or(instructions.len());
+        let mut entry = None;
+        for (index, inst) in instructions[..end].iter().enumerate() {
+            inst.blame(self.declaration(index, inst))?;
+            if inst.op == Spv::EntryPoint
+                && let Some(found) = inst.blame(reader::entry_point(inst))?
+                && (found.stage, &*found.name) == (self.request.stage, self.request.entry)
+            {
+                entry = Some(*inst);
+            }
+        }
+        let Some(entry) = entry else {
+            bail!("the module has no {:?} entry point named {:?}", self.request.stage, self.request.entry)
+        };
+        self.execution_modes(entry.word(1)?, &instructions[..end])?;
+        self.find_functions(&instructions[end..])?;
+        entry.blame(self.declare_interface(&entry))?;
+        Ok(entry)
+    }
+
+    fn declaration(&mut self, index: usize, inst: &Instruction) -> Result<()> {
+        match inst.op {
+            Spv::Capability => check_capability(inst.enumerant(0, Capability::from_u32)?),
+            Spv::ExtInstImport => match inst.string(1)? {
+                name if name == "GLSL.std.450" => self.bind(inst.word(0)?, Item::Glsl),
+                name if name.starts_with("NonSemantic.") => self.bind(inst.word(0)?, Item::NonSemantic),
+                name => bail!("instruction set {name:?} is not supported"),
+            },
+            Spv::ExtInst => {
+                ensure!(matches!(self.item(inst.word(2)?)?, Item::NonSemantic), "it is outside any function");
+                Ok(())
+            }
+            Spv::Variable => self.bind(inst.word(1)?, Item::Declared(index)),
+            Spv::Nop | Spv::Extension | Spv::MemoryModel | Spv::EntryPoint | Spv::ExecutionMode => Ok(()),
+            Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
+            op if op.is_debug() => Ok(()),
+            op if op.is_annotation() => self.decorations.record(inst),
+            op if is_within(op, Spv::TypeVoid, Spv::TypeForwardPointer) => {
+                let ty = Type::new(self.type_kind(inst)?)?;
+                self.types.insert(inst.word(0)?, ty);
+                Ok(())
+            }
+            op if op == Spv::Undef || is_within(op, Spv::ConstantTrue, Spv::SpecConstantOp) => {
+                self.constant(inst)
+            }
+            _ => bail!("this instruction is not supported outside a function"),
+        }
+    }
+
+    fn type_kind(&mut self, inst: &Instruction) -> Result<Kind> {
+        let id = inst.word(0)?;
+        let decorations = self.decorations.of(id, None);
+        Ok(match inst.op {
+            Spv::TypeVoid | Spv::TypeFunction => Kind::Nothing,
+            Spv::TypeBool => Kind::Scalar { elem: Elem::Bool, is_signed: false },
+            Spv::TypeInt | Spv::TypeFloat => self.number_kind(inst)?,
+            Spv::TypeVector | Spv::TypeMatrix => {
+                let (part, count) = (self.ty(inst.word(1)?)?, inst.word(2)?);
+                ensure!((2..=MAX_COMPONENTS).contains(&count), "{count} components are not supported");
+                match (inst.op, &part.kind) {
+                    (Spv::TypeVector, Kind::Scalar { .. }) => Kind::Vector(part, count),
+                    (Spv::TypeMatrix, Kind::Vector(..)) if part.elem()?.is_float() => {
+                        Kind::Matrix(part, count)
+                    }
+                    _ => bail!("%{} cannot be its component", inst.word(1)?),
+                }
+            }
+            Spv::TypeArray | Spv::TypeRuntimeArray => {
+                let count = if inst.op == Spv::TypeArray { self.constant_operand(inst, 2)? } else { 0 };
+                Kind::Array {
+                    element: self.ty(inst.word(1)?)?,
+                    count,
+                    stride: decorations.get(Decoration::ArrayStride),
+                }
+            }
+            Spv::TypeStruct => {
+                let member = |(&ty, index)| {
+                    let decorations = self.decorations.of(id, Some(index));
+                    Ok(Member { ty: self.ty(ty)?, decorations, first_scalar: 0, packed_offset: 0 })
+                };
+                Kind::Struct {
+                    members: inst.rest(1).iter().zip(0..).map(member).collect::<Result<_>>()?,
+                    decorations,
+                }
+            }
+            Spv::TypePointer => {
+                Kind::Pointer(inst.enumerant(1, StorageClass::from_u32)?, self.ty(inst.word(2)?)?)
+            }
+            Spv::TypeImage => Kind::Image(ImageType {
+                dim: inst.enumerant(2, Dim::from_u32)?,
+                is_arrayed: inst.word(4)? != 0,
+                is_multisampled: inst.word(5)? != 0,
+            }),
+            Spv::TypeSampledImage => match self.ty(inst.word(1)?)?.kind {
+                Kind::Image(image) => Kind::Image(image),
+                _ => bail!("%{} is no image type", inst.word(1)?),
+            },
+            Spv::TypeSampler => Kind::Sampler,
+            _ => bail!("this type is not supported"),
+        })
+    }
+
+    fn number_kind(&mut self, inst: &Instruction) -> Result<Kind> {
+        let (is_float, bits) = (inst.op == Spv::TypeFloat, inst.word(1)?);
+        ensure!(!is_float || inst.rest(2).is_empty(), "only IEEE 754 floats are supported");
+        let mut elems =
+            Elem::ALL.into_iter().filter(|elem| if is_float { elem.is_float() } else { elem.is_int() });
+        let Some(elem) = elems.find(|elem| elem.bits() == bits) else {
+            bail!("a width of {bits} is not supported")
+        };
+        if elem == Elem::I64 {
+            self.wide_integers.insert(inst.word(0)?);
+        }
+        Ok(Kind::Scalar { elem, is_signed: !is_float && inst.word(2)? != 0 })
+    }
+
+    fn constant(&mut self, inst: &Instruction) -> Result<()> {
+        let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
+        self.note_width(inst);
+        let decorations = self.decorations.of(id, None);
+        let default = match inst.op {
+            Spv::ConstantTrue | Spv::SpecConstantTrue => 1,
+            Spv::ConstantFalse | Spv::SpecConstantFalse => 0,
+            Spv::Constant | Spv::SpecConstant => inst.literal(2, ty.elem()?.bits() > u32::BITS)?,
+            Spv::ConstantComposite | Spv::SpecConstantComposite => {
+                self.operation(&Instruction { op: Spv::CompositeConstruct, ..*inst })?;
+                if decorations.get(Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32) {
+                    self.set_workgroup_size(inst, 2)?;
+                }
+                return Ok(());
+            }
+            Spv::SpecConstantOp => {
+                let op = inst.enumerant(2, Spv::from_u32)?;
+                let operands = [&inst.operands[..2], inst.rest(3)].concat();
+                return self.operation(&Instruction { op, operands: &operands, ..*inst });
+            }
+            _ => return self.operation(inst),
+        };
+        let spec_id = decorations.get(Decoration::SpecId);
+        let given = self.request.specialization.iter().find(|(id, _)| Some(*id) == spec_id);
+        let bits = given.map_or(default, |(_, bits)| *bits);
+        let elem = ty.elem()?;
+        let value =
+            self.b.constant(elem.scalar(), if elem == Elem::Bool { (bits != 0).into() } else { bits });
+        self.define(inst, Scalars::from_slice(&[value]))
+    }
+
+    /// Remembers an instruction's result if it is a 64-bit integer.
+    pub(super) fn note_width(&mut self, inst: &Instruction) {
+        if let [ty, id, ..] = *inst.operands
+            && self.wide_integers.contains(&ty)
+            && self.types.contains_key(&ty)
+        {
+            self.wide_integers.insert(id);
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Loads and stores, wherever a pointer leads.
+
+use std::rc::Rc;
+
+use spirv::Op as Spv;
+use tuff_isa::unit::{Field, MemoryAccess, Space};
+use tuff_isa::{Builder, Elem, Op, Type, Value, Var};
+
+use super::bits::{integer_like, reinterpret, to_bits};
+use super::pointer::{Pointer, Root, Run};
+use super::{Item, Scalars, Translator};
+use crate::error::{Result, bail, ensure};
+use crate::reader::Instruction;
+use crate::types::stored_elem;
+
+const WORD_BYTES: u32 = 4;
+
+/// The operands and the immediate that say where a memory instruction works.
+pub struct Address {
+    pub operands: [Value; 3],
+    pub access: MemoryAccess,
+}
+
+fn to_stored(b: &mut Builder, x: Value) -> Value {
+    if b.ty(x).elem == Elem::Bool { b.select(x, 1, 0) } else { x }
+}
+
+fn from_stored(b: &mut Builder, x: Value, elem: Elem) -> Value {
+    if elem == Elem::Bool { b.ine(x, 0) } else { x }
+}
+
+/// A scalar as the one or two words of private memory that hold it.
+fn to_words(b: &mut Builder, x: Value) -> Scalars {
+    match b.ty(x).elem.bits() {
+        64 => reinterpret(b, &[x], Elem::I32),
+        32 => Scalars::from_slice(&[x]),
+        _ => {
+            let bits = to_bits(b, x);
+            Scalars::from_slice(&[b.uconvert(bits, Elem::I32)])
+        }
+    }
+}
+
+fn from_words(b: &mut Builder, words: &[Value], elem: Elem) -> Value {
+    let bits = if elem.bits() < u32::BITS { &[b.uconvert(words[0], integer_like(elem))] } else { words };
+    reinterpret(b, bits, elem)[0]
+}
+
+impl Translator<'_> {
+    /// A pointer operand, with the memory operands at `flags`.
+    fn accessed(&mut self, inst: &Instruction, index: usize, flags: usize) -> Result<Rc<Pointer>> {
+        let mut pointer = self.pointer(inst.word(index)?)?;
+        if inst.operands.get(flags).is_some_and(|flags| flags & spirv::MemoryAccess::VOLATILE.bits() != 0) {
+            Rc::make_mut(&mut pointer).place.is_volatile = true;
+        }
+        Ok(pointer)
+    }
+
+    pub(super) fn load_instruction(&mut self, inst: &Instruction) -> Result<()> {
+        let pointer = self.accessed(inst, 2, 3)?;
+        if matches!(pointer.root, Root::Descriptors { .. }) {
+            return self.bind(inst.word(1)?, Item::Pointer(pointer));
+        }
+        let scalars = self.load(&pointer)?;
+        self.define(inst, scalars)
+    }
+
+    pub(super) fn store_instruction(&mut self, inst: &Instruction) -> Result<()> {
+        let scalars = if inst.op == Spv::CopyMemory {
+            self.accessed(inst, 1, 2).and_then(|source| self.load(&source))?
+        } else {
+            self.data(inst.word(1)?)?.scalars.clone()
+        };
+        self.accessed(inst, 0, 2).and_then(|target| self.store(&target, &scalars))
+    }
+
+    /// A pointer to each descriptor or vertex of an array of them.
+    fn elements(&mut self, pointer: &Pointer) -> Result<Vec<Pointer>> {
+        let element = |index| {
+            let (mut element, index) = (pointer.clone(), self.b.int(index as i32));
+            self.step(&mut element, index).map(|()| element)
+        };
+        (0..pointer.place.ty.child_count()).map(element).collect()
+    }
+
+    pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Scalars> {
+        self.spend(pointer.place.ty.size()?)?;
+        let mut scalars = Scalars::new();
+        match &pointer.root {
+            _ if pointer.outer_arrays > 0 => {
+                for element in self.elements(pointer)? {
+                    scalars.extend(self.load(&element)?);
+                }
+            }
+            Root::Vars(first) => {
+                return self.select_among(pointer, &mut |this, at| Ok(this.b.get(Var(first + at))));
+            }
+            Root::Input(leaves) => return self.read_input(pointer, leaves),
+            Root::SharedOutput(leaves) => return Ok(self.read_slots(Op::ReadOutput, pointer, leaves)),
+            // Loads of one vector's components then merge, and shrink to those that are used.
+            Root::Memory { .. } if !pointer.place.is_volatile && pointer.vector.is_some() => {
+                if let Some((place, component)) = pointer.vector.clone() {
+                    scalars.push(self.load(&Pointer { place, vector: None, ..pointer.clone() })?[component]);
+                }
+            }
+            _ => {
+                for run in self.runs(pointer)? {
+                    let stored = self.read_run(pointer, &run)?;
+                    scalars.extend(stored.into_iter().map(|x| from_stored(&mut self.b, x, run.elem)));
+                }
+            }
+        }
+        Ok(scalars)
+    }
+
+    pub(super) fn store(&mut self, pointer: &Pointer, mut scalars: &[Value]) -> Result<()> {
+        self.check_fit(&pointer.place.ty, scalars)?;
+        match &pointer.root {
+            _ if pointer.outer_arrays > 0 => {
+                for (element, index) in self.elements(pointer)?.iter().zip(0..) {
+                    let size = element.place.ty.scalars as usize;
+                    self.store(element, &scalars[index * size..][..size])?;
+                }
+            }
+            Root::Vars(first) => self.store_vars(pointer, *first, scalars)?,
+            Root::SharedOutput(leaves) => self.write_slots(pointer, leaves, scalars),
+            _ => {
+                for run in self.runs(pointer)? {
+                    let (own, rest) = scalars.split_at(run.count as usize);
+                    let stored = self.map(own, &to_stored);
+                    self.write_run(pointer, &run, &stored)?;
+                    scalars = rest;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each offset that a pointer may have, counted in scalars, with the condition that it does.
+    fn candidates(&mut self, pointer: &Pointer) -> Result<Vec<(u32, Value)>> {
+        let (offsets, actual) =
+            (pointer.dynamic_offsets(), self.dynamic_offset(pointer, &|index| index.stride));
+        self.spend(offsets.len())?;
+        Ok(offsets
+            .into_iter()
+            .map(|offset| (pointer.place.offset + offset, self.b.ieq(actual, offset)))
+            .collect())
+    }
+
+    /// Loads by reading every scalar that the pointer may lead to.
+    pub(super) fn select_among(
+        &mut self,
+        pointer: &Pointer,
+        read: &mut dyn FnMut(&mut Self, u32) -> Result<Value>,
+    ) -> Result<Scalars> {
+        let (first, count) = (pointer.place.offset, pointer.place.ty.scalars);
+        let mut scalars = (first..first + count).map(|at| read(self, at)).collect::<Result<Scalars>>()?;
+        if !pointer.indices.is_empty() {
+            for (offset, is_this) in self.candidates(pointer)?.into_iter().skip(1) {
+                for (scalar, at) in scalars.iter_mut().zip(offset..) {
+                    let candidate = read(self, at)?;
+                    *scalar = self.b.select(is_this, candidate, *scalar);
+                }
+            }
+        }
+        Ok(scalars)
+    }
+
+    fn store_vars(&mut self, pointer: &Pointer, first: u32, scalars: &[Value]) -> Result<()> {
+        for (offset, is_this) in self.candidates(pointer)? {
+            for (&scalar, var) in scalars.iter().zip((first + offset..).map(Var)) {
+                let old = if pointer.indices.is_empty() { scalar } else { self.b.get(var) };
+                let new = self.b.select(is_this, scalar, old);
+                self.b.set(var, new);
+                self.outputs.note_store(var);
+            }
+        }
+        Ok(())
+    }
+
+    fn runs(&mut self, pointer: &Pointer) -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        pointer.place.runs(&mut runs)?;
+        if let Root::Array { words: 2.., .. } = pointer.root {
+            runs = runs.iter().flat_map(Run::scalars).collect();
+        }
+        Ok(runs)
+    }
+
+    /// Where `count` elements lie, from `offset` in the pointer's root.
+    pub(super) fn address(&mut self, pointer: &Pointer, offset: u32, count: usize) -> Result<Address> {
+        let (space, resource, unit) = match pointer.root {
+            Root::Memory { space, resource } => (space, resource, 1),
+            Root::Array { index, words } => (Space::Private, index, words * WORD_BYTES),
+            _ => bail!("the pointer does not allow this access"),
+        };
+        let dynamic = self.dynamic_offset(pointer, &|index| index.stride.wrapping_mul(unit));
+        let bytes = self.b.iadd(dynamic, offset.wrapping_mul(unit));
+        let is_volatile = pointer.place.is_volatile && space != Space::Private;
+        Ok(Address {
+            operands: [self.b.mask(true), self.element(pointer), self.b.splat(bytes)],
+            access: MemoryAccess {
+                space,
+                resource,
+                count: count as u8,
+                is_volatile,
+                ..MemoryAccess::default()
+            },
+        })
+    }
+
+    fn read_run(&mut self, pointer: &Pointer, run: &Run) -> Result<Scalars> {
+        let elem = stored_elem(run.elem);
+        let is_in_words = matches!(pointer.root, Root::Array { .. }) && elem.bits() != u32::BITS;
+        let words = if is_in_words { elem.bytes().div_ceil(WORD_BYTES) as usize } else { 1 };
+        let count = run.count as usize * words;
+        let Address { operands, access } = self.address(pointer, run.offset, count)?;
+        let is_constant = match access.space {
+            Space::Buffer => pointer.place.is_read_only && !access.is_volatile,
+            space => space == Space::Push,
+        };
+        let op = if is_constant { Op::ReadConst } else { Op::Read };
+        let ty = if is_in_words { Elem::I32 } else { elem }.vector();
+        let parts = self.b.emit_parts(op, ty, &operands, access.to_bits(), count);
+        Ok(if is_in_words {
+            parts.chunks(words).map(|words| from_words(&mut self.b, words, elem)).collect()
+        } else {
+            parts
+        })
+    }
+
+    fn write_run(&mut self, pointer: &Pointer, run: &Run, scalars: &[Value]) -> Result<()> {
+        let data: Scalars = match pointer.root {
+            Root::Array { .. } => scalars.iter().flat_map(|&x| to_words(&mut self.b, x)).collect(),
+            _ => scalars.into(),
+        };
+        let Address { operands, access } = self.address(pointer, run.offset, data.len())?;
+        ensure!(access.space != Space::Push, "push constants cannot be written");
+        let args: Vec<Value> = operands.into_iter().chain(self.map(&data, &Builder::splat)).collect();
+        self.b.emit(Op::Write, Type::VOID, &args, access.to_bits());
+        Ok(())
+    }
+
+    pub(super) fn array_length(&mut self, inst: &Instruction) -> Result<()> {
+        let pointer = self.pointer(inst.word(2)?)?;
+        let Root::Memory { space: Space::Buffer, resource } = pointer.root else {
+            bail!("it needs a buffer")
+        };
+        let (array, element) = (pointer.place.child(inst.word(3)?)?, self.element(&pointer));
+        let size = self.b.emit(Op::BufferSize, Elem::I32.vector(), &[element], resource.into());
+        let size = self.b.umax(size, array.offset);
+        let bytes = self.b.isub(size, array.offset);
+        let length = self.b.udiv(bytes, array.stride()?);
+        self.define(inst, Scalars::from_slice(&[length]))
+    }
+}

@@ -1,0 +1,294 @@
+//! Translates an entry point into a *draft*: the ISA as one invocation sees it, with every call inlined and every
+//! composite split into scalars.
+//!
+//! In a draft, a branch's condition and a descriptor's index may be vectors, and every mask operand is all ones.
+//! Variables, and the results of unit instructions, are always vectors. Whatever the SPIR-V holds, the draft is well
+//! typed and each value dominates its uses.
+
+mod arithmetic;
+mod bits;
+mod builtins;
+mod composite;
+mod control;
+mod declarations;
+mod functions;
+mod glsl;
+mod image;
+mod interface;
+mod linear_algebra;
+mod memory;
+mod modes;
+mod packing;
+mod pointer;
+mod stage_io;
+mod synchronisation;
+mod variables;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::Op as Spv;
+use tuff_isa::{Args, Block, Builder, Elem, ElemSet, Shader, Value};
+
+use crate::decorations::DecorationTable;
+use crate::error::{Result, bail, ensure};
+use crate::reader::Instruction;
+use crate::types::Type;
+use crate::{Error, Request, limits};
+use functions::{Frame, Source};
+use pointer::Pointer;
+
+/// A shader whose code is a draft.
+pub struct Draft {
+    pub shader: Shader,
+    /// The words in each local array. Private memory accesses name one as their resource, and count from its start.
+    pub arrays: Vec<u32>,
+}
+
+/// The scalars of a value.
+type Scalars = Args;
+
+/// A value that is made of scalars.
+struct Data {
+    ty: Rc<Type>,
+    scalars: Scalars,
+    /// The two ids that this is the product of, if a sum may fuse with it.
+    factors: Option<[u32; 2]>,
+}
+
+/// What an id stands for.
+#[derive(Clone)]
+enum Item {
+    Data(Rc<Data>),
+    /// A pointer, or the image or sampler that it points at.
+    Pointer(Rc<Pointer>),
+    SampledImage([Rc<Pointer>; 2]),
+    /// A global variable that has not been used yet.
+    Declared(usize),
+    Glsl,
+    NonSemantic,
+}
+
+/// Where an id was defined: the serial number of an inlined call and a block of its function, or zero for globals.
+type Origin = (u32, Block);
+
+struct Translator<'a> {
+    request: &'a Request<'a>,
+    instructions: &'a [Instruction<'a>],
+    b: Builder,
+    shader: Shader,
+    decorations: DecorationTable,
+    types: FxHashMap<u32, Rc<Type>>,
+    items: FxHashMap<u32, (Item, Origin)>,
+    /// The ids of 64-bit integer types and values, since a switch cannot be read without knowing them.
+    wide_integers: FxHashSet<u32>,
+    functions: FxHashMap<u32, Source<'a>>,
+    frames: Vec<Frame<'a>>,
+    calls: u32,
+    arrays: Vec<u32>,
+    resources: FxHashMap<tuff_isa::shader::Resource, u16>,
+    outputs: stage_io::Outputs,
+    work: usize,
+}
+
+pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a>]) -> Result<Draft> {
+    let mut translator = Translator {
+        request,
+        instructions,
+        b: Builder::default(),
+        shader: Shader { stage: request.stage, name: request.entry.to_owned(), ..Shader::default() },
+        decorations: DecorationTable::default(),
+        types: FxHashMap::default(),
+        items: FxHashMap::with_capacity_and_hasher(instructions.len(), Default::default()),
+        wide_integers: FxHashSet::default(),
+        functions: FxHashMap::default(),
+        frames: Vec::new(),
+        calls: 0,
+        arrays: Vec::new(),
+        resources: FxHashMap::default(),
+        outputs: Default::default(),
+        work: 0,
+    };
+    let entry = translator.declarations()?;
+    // The entry block stays open, to initialise global variables as they are first used.
+    let start = translator.b.new_block();
+    translator.b.enter(start);
+    entry.blame(translator.run(&entry))?;
+    let Translator { b, mut shader, arrays, outputs, .. } = translator;
+    shader.function = b.finish();
+    outputs.keep_written(&mut shader);
+    Ok(Draft { shader, arrays })
+}
+
+impl Translator<'_> {
+    /// Translates an instruction that neither ends a block nor calls.
+    fn instruction(&mut self, inst: &Instruction) -> Result<()> {
+        match inst.op {
+            Spv::Nop | Spv::Line | Spv::NoLine | Spv::SelectionMerge | Spv::LoopMerge => Ok(()),
+            Spv::Variable => self.local_variable(inst),
+            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst),
+            Spv::Load => self.load_instruction(inst),
+            Spv::Store | Spv::CopyMemory => self.store_instruction(inst),
+            Spv::ArrayLength => self.array_length(inst),
+            Spv::Phi => self.phi(inst),
+            Spv::CopyObject => self.item(inst.word(2)?).and_then(|item| self.bind(inst.word(1)?, item)),
+            Spv::CompositeExtract if matches!(self.item(inst.word(2)?)?, Item::Pointer(_)) => {
+                self.access_chain(inst)
+            }
+            Spv::ExtInst => self.extended(inst),
+            Spv::ControlBarrier | Spv::MemoryBarrier => self.barrier(inst),
+            Spv::EmitVertex | Spv::EmitStreamVertex | Spv::EndPrimitive | Spv::EndStreamPrimitive => {
+                self.emit(inst)
+            }
+            Spv::ImageTexelPointer => self.texel_pointer(inst),
+            op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => self.image_instruction(inst),
+            op if is_within(op, Spv::AtomicLoad, Spv::AtomicXor) => self.atomic(inst),
+            _ => self.operation(inst),
+        }
+    }
+
+    /// Translates an instruction whose result depends on its operands alone.
+    fn operation(&mut self, inst: &Instruction) -> Result<()> {
+        let translate = match inst.op {
+            Spv::Undef | Spv::ConstantNull => |this: &mut Self, _: &Instruction, ty: &Type| this.zeros(ty),
+            Spv::Select | Spv::CopyLogical => Self::composite,
+            Spv::Transpose => Self::linear_algebra,
+            Spv::Bitcast => Self::bitcast,
+            op if is_within(op, Spv::VectorExtractDynamic, Spv::CompositeInsert) => Self::composite,
+            op if is_within(op, Spv::VectorTimesScalar, Spv::Dot) => Self::linear_algebra,
+            op if is_within(op, Spv::BitFieldInsert, Spv::BitFieldUExtract) => Self::bit_field,
+            op if is_within(op, Spv::IAddCarry, Spv::SMulExtended) => Self::extended_arithmetic,
+            op if is_within(op, Spv::ConvertFToU, Spv::FwidthCoarse) => Self::arithmetic,
+            _ => bail!("this instruction is not supported"),
+        };
+        let ty = self.ty(inst.word(0)?)?;
+        let scalars = translate(self, inst, &ty)?;
+        self.define(inst, scalars)
+    }
+
+    fn extended(&mut self, inst: &Instruction) -> Result<()> {
+        match self.item(inst.word(2)?)? {
+            Item::NonSemantic => Ok(()),
+            Item::Glsl => self.glsl(inst).and_then(|scalars| self.define(inst, scalars)),
+            _ => bail!("%{} is no instruction set", inst.word(2)?),
+        }
+    }
+
+    /// Counts work against the limits.
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.work += work;
+        let function = self.b.function();
+        let size = function.insts.len() + function.vars.len() + function.blocks.len();
+        ensure!(
+            self.work <= limits::WORK && size <= limits::INSTRUCTIONS,
+            "the shader is too large: inlined, it may have {} instructions and handle {} scalars",
+            limits::INSTRUCTIONS,
+            limits::WORK
+        );
+        Ok(())
+    }
+
+    fn ty(&self, id: u32) -> Result<Rc<Type>> {
+        self.types.get(&id).cloned().ok_or_else(|| Error::new(format!("%{id} is no type")))
+    }
+
+    fn bind(&mut self, id: u32, item: Item) -> Result<()> {
+        let origin = self.frames.last().map_or((0, Block::ENTRY), Frame::origin);
+        self.items.insert(id, (item, origin));
+        Ok(())
+    }
+
+    /// Gives an instruction its result.
+    fn define(&mut self, inst: &Instruction, scalars: Scalars) -> Result<()> {
+        let ty = self.ty(inst.word(0)?)?;
+        self.check_fit(&ty, &scalars)?;
+        let is_product = matches!(inst.op, Spv::FMul | Spv::VectorTimesScalar) && self.may_fuse(inst);
+        let factors = if is_product { Some([inst.word(2)?, inst.word(3)?]) } else { None };
+        self.bind(inst.word(1)?, Item::Data(Rc::new(Data { ty, scalars, factors })))
+    }
+
+    fn check_fit(&mut self, ty: &Type, scalars: &[Value]) -> Result<()> {
+        self.spend(scalars.len())?;
+        let found = scalars.iter().map(|&scalar| self.b.ty(scalar).elem);
+        ensure!(found.eq(ty.elems()?), "the types do not agree");
+        Ok(())
+    }
+
+    fn item(&mut self, id: u32) -> Result<Item> {
+        let is_visible =
+            |origin: Origin| origin.0 == 0 || self.frames.last().is_some_and(|frame| frame.sees(origin));
+        match self.items.get(&id) {
+            Some(&(Item::Declared(index), _)) => self.global_variable(&self.instructions[index]),
+            Some((item, origin)) if is_visible(*origin) => Ok(item.clone()),
+            _ => bail!("%{id} is not defined here"),
+        }
+    }
+
+    fn data(&mut self, id: u32) -> Result<Rc<Data>> {
+        let Item::Data(data) = self.item(id)? else { bail!("%{id} must be a number, or made of numbers") };
+        Ok(data)
+    }
+
+    /// The scalars of an operand that is a scalar, vector or matrix of one of `allowed`.
+    fn operand(&mut self, inst: &Instruction, index: usize, allowed: ElemSet) -> Result<Scalars> {
+        let id = inst.word(index)?;
+        let data = self.data(id)?;
+        ensure!(allowed.contains(data.ty.elem()?), "%{id} has the wrong type");
+        Ok(data.scalars.clone())
+    }
+
+    /// The same, where there must be `count` scalars.
+    fn operand_of(
+        &mut self,
+        inst: &Instruction,
+        index: usize,
+        allowed: ElemSet,
+        count: usize,
+    ) -> Result<Scalars> {
+        let scalars = self.operand(inst, index, allowed)?;
+        ensure!(scalars.len() == count, "%{} must have {count} components", inst.word(index)?);
+        Ok(scalars)
+    }
+
+    /// The same, where it must have the element and the size of `model`.
+    fn operand_like(&mut self, inst: &Instruction, index: usize, model: &[Value]) -> Result<Scalars> {
+        self.operand_of(inst, index, ElemSet::of(self.elem(model[0])), model.len())
+    }
+
+    fn scalar(&mut self, inst: &Instruction, index: usize, allowed: ElemSet) -> Result<Value> {
+        Ok(self.operand_of(inst, index, allowed, 1)?[0])
+    }
+
+    /// An integer operand as an i32.
+    fn index(&mut self, inst: &Instruction, index: usize) -> Result<Value> {
+        let value = self.scalar(inst, index, ElemSet::INT)?;
+        Ok(self.b.sconvert(value, Elem::I32))
+    }
+
+    fn constant_operand(&mut self, inst: &Instruction, index: usize) -> Result<u32> {
+        let value = self.scalar(inst, index, ElemSet::INT)?;
+        let Some(bits) = self.b.known(value) else { bail!("%{} must be a constant", inst.word(index)?) };
+        Ok(u32::try_from(bits).unwrap_or(u32::MAX))
+    }
+
+    fn elem(&self, value: Value) -> Elem {
+        self.b.ty(value).elem
+    }
+
+    fn zeros(&mut self, ty: &Type) -> Result<Scalars> {
+        Ok(ty.elems()?.into_iter().map(|elem| self.b.constant(elem.scalar(), 0)).collect())
+    }
+
+    fn map(&mut self, a: &[Value], f: &dyn Fn(&mut Builder, Value) -> Value) -> Scalars {
+        a.iter().map(|&a| f(&mut self.b, a)).collect()
+    }
+
+    fn zip(&mut self, a: &[Value], b: &[Value], f: &dyn Fn(&mut Builder, Value, Value) -> Value) -> Scalars {
+        a.iter().zip(b).map(|(&a, &b)| f(&mut self.b, a, b)).collect()
+    }
+}
+
+/// SPIR-V numbers related instructions consecutively.
+fn is_within(op: Spv, first: Spv, last: Spv) -> bool {
+    (first as u32..=last as u32).contains(&(op as u32))
+}

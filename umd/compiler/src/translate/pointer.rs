@@ -1,0 +1,254 @@
+//! Pointers, which exist only at compile time: a root, and an offset with constant and dynamic parts.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+use spirv::{Decoration, Op as Spv};
+use tuff_isa::unit::{Space, TextureAccess, TextureArgs};
+use tuff_isa::{Elem, Value};
+
+use super::interface::Leaf;
+use super::{Item, Translator};
+use crate::decorations::Decorations;
+use crate::error::{Result, bail, ensure};
+use crate::reader::Instruction;
+use crate::types::{Kind, Type};
+
+#[derive(Clone)]
+pub enum Root {
+    /// One variable of the draft for each scalar, from this one on.
+    Vars(u32),
+    /// A local array, in which each scalar takes this many words.
+    Array {
+        index: u16,
+        words: u32,
+    },
+    Memory {
+        space: Space,
+        resource: u16,
+    },
+    Input(Rc<[Leaf]>),
+    /// An output of a tessellation control shader, which other invocations can see.
+    SharedOutput(Rc<[Leaf]>),
+    /// Images or samplers.
+    Descriptors {
+        set: u32,
+        binding: u32,
+    },
+    Texel(Rc<(TextureAccess, TextureArgs)>),
+}
+
+/// What offsets count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    Scalars,
+    /// Bytes, with each part right after the one before.
+    Packed,
+    /// Bytes, as decorated.
+    Explicit,
+}
+
+/// A part of a variable at a constant offset.
+#[derive(Clone)]
+pub struct Place {
+    pub ty: Rc<Type>,
+    pub offset: u32,
+    layout: Layout,
+    matrix_stride: u32,
+    is_row_major: bool,
+    /// The distance between the components of a row-major matrix's column.
+    component_stride: Option<u32>,
+    pub is_volatile: bool,
+    pub is_read_only: bool,
+}
+
+/// An index that is not known at compile time.
+#[derive(Clone, Copy)]
+pub struct Index {
+    pub value: Value,
+    pub stride: u32,
+    pub count: u32,
+}
+
+#[derive(Clone)]
+pub struct Pointer {
+    pub root: Root,
+    pub place: Place,
+    pub indices: SmallVec<[Index; 2]>,
+    /// The descriptor or vertex that the outermost indices chose.
+    pub element: Option<Value>,
+    /// How many of the next indices choose the element.
+    pub outer_arrays: u32,
+    /// For a constant component of a vector in memory: the vector, and the component's index.
+    pub vector: Option<(Place, usize)>,
+}
+
+/// Consecutive scalars of one element, all in the same vector.
+pub struct Run {
+    pub offset: u32,
+    pub elem: Elem,
+    pub count: u32,
+}
+
+impl Place {
+    pub fn qualify(&mut self, decorations: &Decorations) {
+        self.is_volatile |= decorations.has(Decoration::Volatile) || decorations.has(Decoration::Coherent);
+        self.is_read_only |= decorations.has(Decoration::NonWritable);
+    }
+
+    /// The distance between the parts of a vector, matrix or array.
+    pub fn stride(&self) -> Result<u32> {
+        let Some((part, _)) = self.ty.repetition() else { bail!("only a composite can be indexed") };
+        Ok(match (self.layout, &self.ty.kind) {
+            (Layout::Scalars, _) => part.scalars,
+            (Layout::Explicit, Kind::Array { stride: Some(stride), .. }) => *stride,
+            (Layout::Explicit, Kind::Array { .. }) => bail!("an array in a buffer has no ArrayStride"),
+            (Layout::Explicit, Kind::Matrix(..)) if self.is_row_major => part.alignment,
+            (Layout::Explicit, Kind::Matrix(..)) => self.matrix_stride,
+            _ => self.component_stride.unwrap_or(part.packed_bytes),
+        })
+    }
+
+    pub fn child(&self, index: u32) -> Result<Place> {
+        let mut child = self.clone();
+        let offset = if let Some((part, count)) = self.ty.repetition() {
+            child.ty = Rc::clone(part);
+            let is_strided = matches!(self.ty.kind, Kind::Matrix(..)) && self.is_row_major;
+            child.component_stride = is_strided.then_some(self.matrix_stride);
+            let index =
+                if self.layout == Layout::Scalars { index.min(count.saturating_sub(1)) } else { index };
+            index.wrapping_mul(self.stride()?)
+        } else {
+            let Some(member) = self.ty.members().get(index as usize) else {
+                bail!("the type has no part {index}")
+            };
+            child.ty = Rc::clone(&member.ty);
+            child.qualify(&member.decorations);
+            match (self.layout, member.decorations.get(Decoration::Offset)) {
+                (Layout::Scalars, _) => member.first_scalar,
+                (Layout::Packed, _) => member.packed_offset,
+                (Layout::Explicit, None) => bail!("a member of a buffer has no Offset"),
+                (Layout::Explicit, Some(offset)) => {
+                    child.matrix_stride = member.decorations.get(Decoration::MatrixStride).unwrap_or(0);
+                    child.is_row_major = member.decorations.has(Decoration::RowMajor);
+                    offset
+                }
+            }
+        };
+        child.offset = self.offset.wrapping_add(offset);
+        Ok(child)
+    }
+
+    /// Whether this is a scalar, or a vector without gaps.
+    pub fn is_run(&self) -> bool {
+        matches!(self.ty.kind, Kind::Scalar { .. } | Kind::Vector(..)) && self.component_stride.is_none()
+    }
+
+    /// Lists all its scalars, in order.
+    pub fn runs(&self, runs: &mut Vec<Run>) -> Result<()> {
+        if self.is_run() {
+            runs.push(Run { offset: self.offset, elem: self.ty.elem()?, count: self.ty.scalars });
+            return Ok(());
+        }
+        (0..self.ty.child_count()).try_for_each(|index| self.child(index)?.runs(runs))
+    }
+}
+
+impl Run {
+    /// A run for each scalar, where offsets count scalars.
+    pub fn scalars(&self) -> impl Iterator<Item = Run> {
+        (self.offset..self.offset + self.count).map(|offset| Run { offset, elem: self.elem, count: 1 })
+    }
+}
+
+impl Pointer {
+    pub fn new(root: Root, ty: Rc<Type>, outer_arrays: u32) -> Pointer {
+        let layout = match root {
+            Root::Memory { space: Space::Shared, .. } => Layout::Packed,
+            Root::Memory { .. } => Layout::Explicit,
+            _ => Layout::Scalars,
+        };
+        let place = Place {
+            ty,
+            offset: 0,
+            layout,
+            matrix_stride: 0,
+            is_row_major: false,
+            component_stride: None,
+            is_volatile: false,
+            is_read_only: false,
+        };
+        Pointer { root, place, indices: SmallVec::new(), element: None, outer_arrays, vector: None }
+    }
+
+    /// Each value that the dynamic part of the offset can have within bounds.
+    pub fn dynamic_offsets(&self) -> Vec<u32> {
+        self.indices.iter().fold(vec![0], |offsets, index| {
+            offsets
+                .iter()
+                .flat_map(|offset| (0..index.count).map(move |i| offset + i * index.stride))
+                .collect()
+        })
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn pointer(&mut self, id: u32) -> Result<Rc<Pointer>> {
+        let Item::Pointer(pointer) = self.item(id)? else { bail!("%{id} is no pointer, image or sampler") };
+        Ok(pointer)
+    }
+
+    /// Also extracts an image from an array of them, where indices are literals.
+    pub(super) fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
+        let mut pointer = Rc::unwrap_or_clone(self.pointer(inst.word(2)?)?);
+        for at in 3..inst.operands.len() {
+            let is_literal = inst.op == Spv::CompositeExtract;
+            let index = if is_literal { self.b.int(inst.operands[at] as i32) } else { self.index(inst, at)? };
+            self.step(&mut pointer, index)?;
+        }
+        self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
+    }
+
+    /// Moves a pointer to one of its parts.
+    pub(super) fn step(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
+        let repetition = pointer.place.ty.repetition().map(|(part, count)| (Rc::clone(part), count));
+        match (self.b.known(index), repetition) {
+            (_, Some((part, count))) if pointer.outer_arrays > 0 => {
+                let before = pointer.element.map(|outer| self.b.imul(outer, count));
+                pointer.element = Some(before.map_or(index, |before| self.b.iadd(before, index)));
+                pointer.outer_arrays -= 1;
+                pointer.place.ty = part;
+            }
+            (_, Some((_, 0))) if pointer.place.layout != Layout::Explicit => bail!("the array has no length"),
+            (Some(index), _) => {
+                let child = pointer.place.child(index as u32)?;
+                let parent = std::mem::replace(&mut pointer.place, child);
+                let is_component = parent.is_run() && index < parent.ty.scalars.into();
+                pointer.vector = is_component.then_some((parent, index as usize));
+            }
+            (None, repetition) => {
+                let Some((part, count)) = repetition else { bail!("a structure's index must be a constant") };
+                if part.scalars > 0 || pointer.place.layout == Layout::Explicit {
+                    pointer.indices.push(Index { value: index, stride: pointer.place.stride()?, count });
+                }
+                pointer.place = pointer.place.child(0)?;
+            }
+        }
+        ensure!(pointer.outer_arrays == 0 || pointer.place.ty.repetition().is_some(), "an array is needed");
+        Ok(())
+    }
+
+    /// The sum of the dynamic indices, each times what `stride` makes of its stride.
+    pub(super) fn dynamic_offset(&mut self, pointer: &Pointer, stride: &dyn Fn(&Index) -> u32) -> Value {
+        let zero = self.b.int(0);
+        pointer.indices.iter().fold(zero, |sum, index| {
+            let term = self.b.imul(index.value, stride(index));
+            self.b.iadd(sum, term)
+        })
+    }
+
+    /// The index of a pointer's descriptor or vertex.
+    pub(super) fn element(&mut self, pointer: &Pointer) -> Value {
+        pointer.element.unwrap_or_else(|| self.b.int(0))
+    }
+}

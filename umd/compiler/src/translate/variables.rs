@@ -1,0 +1,152 @@
+//! Gives each variable its home.
+
+use std::rc::Rc;
+
+use spirv::{Decoration, StorageClass};
+use tuff_isa::shader::{Resource, limits};
+use tuff_isa::unit::Space;
+use tuff_isa::{Block, Stage, Var};
+
+use super::pointer::{Pointer, Root};
+use super::{Item, Translator};
+use crate::decorations::Decorations;
+use crate::error::{Result, bail, ensure};
+use crate::reader::Instruction;
+use crate::types::{Kind, Type};
+
+/// A local with no more scalars than this is indexed by selecting among them.
+const MAX_SELECTED_SCALARS: u32 = 16;
+const WORD_BYTES: u32 = 4;
+
+/// How many arrays are wrapped around a type, and that type.
+fn peel_arrays(mut ty: &Type) -> (u32, &Type) {
+    let mut depth = 0;
+    while let Kind::Array { element, .. } = &ty.kind {
+        (depth, ty) = (depth + 1, element);
+    }
+    (depth, ty)
+}
+
+fn set_and_binding(decorations: &Decorations) -> Result<(u32, u32)> {
+    let Some(binding) = decorations.get(Decoration::Binding) else { bail!("the variable has no Binding") };
+    Ok((decorations.get(Decoration::DescriptorSet).unwrap_or(0), binding))
+}
+
+impl Translator<'_> {
+    fn pointee(&self, variable: &Instruction) -> Result<(StorageClass, Rc<Type>)> {
+        let Kind::Pointer(class, pointee) = &self.ty(variable.word(0)?)?.kind else {
+            bail!("its type is no pointer")
+        };
+        Ok((*class, Rc::clone(pointee)))
+    }
+
+    pub(super) fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
+        let (class, ty) = self.pointee(inst)?;
+        ensure!(class == StorageClass::Function, "a {class:?} variable cannot be in a function");
+        let pointer = self.own_variable(ty)?;
+        if let Root::Vars(first) = pointer.root {
+            // So that nothing is carried around a loop in which the function is called.
+            let zeros = self.zeros(&pointer.place.ty)?;
+            zeros.into_iter().zip(first..).for_each(|(zero, var)| self.b.set(Var(var), zero));
+        }
+        self.initialise(inst, &pointer)?;
+        self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
+    }
+
+    fn initialise(&mut self, variable: &Instruction, pointer: &Pointer) -> Result<()> {
+        let Some(&id) = variable.operands.get(3) else { return Ok(()) };
+        let data = self.data(id)?;
+        self.store(pointer, &data.scalars)
+    }
+
+    /// A variable that one invocation has to itself.
+    fn own_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
+        ensure!(
+            ty.scalars > 0 || matches!(peel_arrays(&ty).1.kind, Kind::Struct { .. }),
+            "it must hold numbers"
+        );
+        if !ty.has_array || ty.scalars <= MAX_SELECTED_SCALARS {
+            return Ok(Pointer::new(Root::Vars(self.new_vars(&ty)?.start), ty, 0));
+        }
+        let Ok(index) = u16::try_from(self.arrays.len()) else { bail!("there are too many local arrays") };
+        let words = ty.alignment.div_ceil(WORD_BYTES);
+        self.arrays.push(ty.size()? as u32 * words);
+        Ok(Pointer::new(Root::Array { index, words }, ty, 0))
+    }
+
+    /// Makes a global variable at its first use, so that those of other entry points cost nothing.
+    pub(super) fn global_variable(&mut self, inst: &Instruction) -> Result<Item> {
+        let id = inst.word(1)?;
+        // Its initialiser is a constant, and cannot lead to this or another variable.
+        let is_variable = |id| matches!(self.items.get(id), Some((Item::Declared(_), _)));
+        ensure!(!inst.operands.get(3).is_some_and(is_variable), "%{id} is initialised with a variable");
+        let (frames, current) = (std::mem::take(&mut self.frames), self.b.current_block());
+        self.b.switch_to(Block::ENTRY);
+        let pointer = inst.blame(self.global_pointer(inst))?;
+        inst.blame(self.initialise(inst, &pointer))?;
+        let item = Item::Pointer(Rc::new(pointer));
+        self.bind(id, item.clone())?;
+        self.b.switch_to(current);
+        self.frames = frames;
+        Ok(item)
+    }
+
+    fn global_pointer(&mut self, inst: &Instruction) -> Result<Pointer> {
+        let ((class, ty), decorations) = (self.pointee(inst)?, self.decorations.of(inst.word(1)?, None));
+        let may_be_initialised = matches!(class, StorageClass::Private | StorageClass::Output);
+        ensure!(may_be_initialised || inst.rest(3).is_empty(), "a {class:?} variable cannot be initialised");
+        let (arrays, inner) = peel_arrays(&ty);
+        let is_storage = class == StorageClass::StorageBuffer
+            || matches!(&inner.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::BufferBlock));
+        let mut pointer = match class {
+            StorageClass::Private => return self.own_variable(ty),
+            StorageClass::Input | StorageClass::Output => {
+                return self.interface_variable(class, ty, &decorations);
+            }
+            StorageClass::Workgroup => return self.shared_variable(ty),
+            StorageClass::UniformConstant => {
+                let (set, binding) = set_and_binding(&decorations)?;
+                return Ok(Pointer::new(Root::Descriptors { set, binding }, ty, arrays));
+            }
+            StorageClass::PushConstant => {
+                Pointer::new(Root::Memory { space: Space::Push, resource: 0 }, ty, 0)
+            }
+            StorageClass::Uniform | StorageClass::StorageBuffer => {
+                let resource = self.resource(set_and_binding(&decorations)?, Resource::default())?;
+                Pointer::new(Root::Memory { space: Space::Buffer, resource }, ty, arrays)
+            }
+            _ => bail!("storage class {class:?} is not supported"),
+        };
+        pointer.place.is_read_only = !is_storage;
+        pointer.place.qualify(&decorations);
+        Ok(pointer)
+    }
+
+    fn shared_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
+        ensure!(self.shader.stage == Stage::Compute, "only a compute shader has workgroup memory");
+        let offset = self.shader.shared_bytes.next_multiple_of(ty.alignment);
+        self.shader.shared_bytes = offset.saturating_add(ty.packed_bytes);
+        let limit = limits::SHARED_BYTES;
+        ensure!(self.shader.shared_bytes <= limit, "the workgroup needs more than {limit} bytes of memory");
+        let mut pointer = Pointer::new(Root::Memory { space: Space::Shared, resource: 0 }, ty, 0);
+        pointer.place.offset = offset;
+        Ok(pointer)
+    }
+
+    /// The index of `resource` among the shader's, once it has the descriptors of a set and binding.
+    pub(super) fn resource(&mut self, (set, binding): (u32, u32), mut resource: Resource) -> Result<u16> {
+        let kind = resource.kind;
+        let Some(array) = (self.request.layout)(set, binding, kind) else {
+            bail!("the pipeline's layout has no {kind:?} at set {set}, binding {binding}")
+        };
+        resource.array = array;
+        let Ok(next) = u16::try_from(self.shader.resources.len()) else {
+            bail!("there are too many resources")
+        };
+        let index = *self.resources.entry(resource).or_insert(next);
+        if index == next {
+            self.shader.resources.push(resource);
+        }
+        Ok(index)
+    }
+}

@@ -1,0 +1,192 @@
+//! SPIR-V's types. A value of any of them is held as a flat list of scalars.
+
+use std::rc::Rc;
+
+use spirv::{Dim, StorageClass};
+use tuff_isa::Elem;
+
+use crate::decorations::Decorations;
+use crate::error::{Result, bail, ensure};
+use crate::limits;
+
+#[derive(Debug)]
+pub enum Kind {
+    /// Void, or a function type.
+    Nothing,
+    Scalar {
+        elem: Elem,
+        is_signed: bool,
+    },
+    Vector(Rc<Type>, u32),
+    Matrix(Rc<Type>, u32),
+    /// A run-time array has a count of zero.
+    Array {
+        element: Rc<Type>,
+        count: u32,
+        stride: Option<u32>,
+    },
+    Struct {
+        members: Vec<Member>,
+        decorations: Decorations,
+    },
+    Pointer(StorageClass, Rc<Type>),
+    /// An image, alone or with a sampler.
+    Image(ImageType),
+    Sampler,
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub ty: Rc<Type>,
+    pub decorations: Decorations,
+    /// The index of its first scalar.
+    pub first_scalar: u32,
+    /// Its offset in memory that has no explicit layout.
+    pub packed_offset: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ImageType {
+    pub dim: Dim,
+    pub is_arrayed: bool,
+    pub is_multisampled: bool,
+}
+
+/// Sizes saturate, and are checked where something of the type is made.
+#[derive(Debug)]
+pub struct Type {
+    pub kind: Kind,
+    pub scalars: u32,
+    pub packed_bytes: u32,
+    /// The size of its widest scalar.
+    pub alignment: u32,
+    pub has_array: bool,
+    depth: u32,
+}
+
+/// Booleans are stored as 32-bit integers.
+pub fn stored_elem(elem: Elem) -> Elem {
+    if elem == Elem::Bool { Elem::I32 } else { elem }
+}
+
+fn align(offset: u32, alignment: u32) -> u32 {
+    offset.checked_next_multiple_of(alignment).unwrap_or(u32::MAX)
+}
+
+impl Type {
+    pub fn new(kind: Kind) -> Result<Rc<Type>> {
+        let mut ty = Type { kind, scalars: 0, packed_bytes: 0, alignment: 1, has_array: false, depth: 0 };
+        match &mut ty.kind {
+            Kind::Scalar { elem, .. } => {
+                ty.scalars = 1;
+                ty.packed_bytes = stored_elem(*elem).bytes();
+                ty.alignment = ty.packed_bytes;
+            }
+            Kind::Vector(element, count)
+            | Kind::Matrix(element, count)
+            | Kind::Array { element, count, .. } => {
+                ty.scalars = element.scalars.saturating_mul(*count);
+                ty.packed_bytes = element.packed_bytes.saturating_mul(*count);
+                (ty.alignment, ty.has_array, ty.depth) =
+                    (element.alignment, element.has_array, element.depth + 1);
+            }
+            Kind::Struct { members, .. } => {
+                for member in members {
+                    member.first_scalar = ty.scalars;
+                    member.packed_offset = align(ty.packed_bytes, member.ty.alignment);
+                    ty.scalars = ty.scalars.saturating_add(member.ty.scalars);
+                    ty.packed_bytes = member.packed_offset.saturating_add(member.ty.packed_bytes);
+                    ty.alignment = ty.alignment.max(member.ty.alignment);
+                    ty.has_array |= member.ty.has_array;
+                    ty.depth = ty.depth.max(member.ty.depth + 1);
+                }
+                ty.packed_bytes = align(ty.packed_bytes, ty.alignment);
+            }
+            Kind::Pointer(_, pointee) => ty.depth = pointee.depth + 1,
+            Kind::Nothing | Kind::Image(_) | Kind::Sampler => {}
+        }
+        ty.has_array |= matches!(ty.kind, Kind::Array { .. });
+        ensure!(ty.depth <= limits::TYPE_DEPTH, "types are nested more than {} deep", limits::TYPE_DEPTH);
+        Ok(Rc::new(ty))
+    }
+
+    /// The element type and count of a vector, matrix or array.
+    pub fn repetition(&self) -> Option<(&Rc<Type>, u32)> {
+        match &self.kind {
+            Kind::Vector(element, count)
+            | Kind::Matrix(element, count)
+            | Kind::Array { element, count, .. } => Some((element, *count)),
+            _ => None,
+        }
+    }
+
+    pub fn members(&self) -> &[Member] {
+        if let Kind::Struct { members, .. } = &self.kind { members } else { &[] }
+    }
+
+    /// How many direct parts hold scalars, or lie between those that do.
+    pub fn child_count(&self) -> u32 {
+        if self.scalars == 0 {
+            0
+        } else {
+            self.repetition().map_or(self.members().len() as u32, |(_, count)| count)
+        }
+    }
+
+    /// A direct part, and the index of its first scalar.
+    pub fn child(&self, index: u32) -> Result<(&Rc<Type>, u32)> {
+        match (self.repetition(), self.members().get(index as usize)) {
+            (Some((element, count)), _) if index < count => {
+                Ok((element, index.saturating_mul(element.scalars)))
+            }
+            (_, Some(member)) => Ok((&member.ty, member.first_scalar)),
+            _ => bail!("the type has no part {index}"),
+        }
+    }
+
+    /// The element of a scalar, vector or matrix.
+    pub fn elem(&self) -> Result<Elem> {
+        match &self.kind {
+            Kind::Scalar { elem, .. } => Ok(*elem),
+            Kind::Vector(part, _) | Kind::Matrix(part, _) => part.elem(),
+            _ => bail!("a scalar, vector or matrix is needed"),
+        }
+    }
+
+    pub fn is_signed(&self) -> bool {
+        match &self.kind {
+            Kind::Vector(part, _) => part.is_signed(),
+            kind => matches!(kind, Kind::Scalar { is_signed: true, .. }),
+        }
+    }
+
+    /// The number of scalars, which must be within the limit.
+    pub fn size(&self) -> Result<usize> {
+        ensure!(self.scalars <= limits::SCALARS, "a value has more than {} scalars", limits::SCALARS);
+        Ok(self.scalars as usize)
+    }
+
+    /// The element of each scalar.
+    pub fn elems(&self) -> Result<Elems> {
+        let mut elems = Elems::with_capacity(self.size()?);
+        self.push_elems(&mut elems);
+        Ok(elems)
+    }
+
+    fn push_elems(&self, elems: &mut Elems) {
+        match (&self.kind, self.repetition()) {
+            _ if self.scalars == 0 => {}
+            (Kind::Scalar { elem, .. }, _) => elems.push(*elem),
+            (_, Some((element, count))) => {
+                let start = elems.len();
+                element.push_elems(elems);
+                for index in start..start + (count as usize - 1) * element.scalars as usize {
+                    elems.push(elems[index]);
+                }
+            }
+            _ => self.members().iter().for_each(|member| member.ty.push_elems(elems)),
+        }
+    }
+}
+
+pub type Elems = smallvec::SmallVec<[Elem; 16]>;

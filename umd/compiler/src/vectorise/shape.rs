@@ -1,0 +1,49 @@
+//! How a value varies across the lanes of a warp.
+
+use tuff_isa::unit::{Field, MemoryAccess, Space};
+use tuff_isa::{Function, Inst, Op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Each lane has this much more than the one before, whether it is active or not.
+    Affine(i32),
+    Varying,
+}
+
+impl Shape {
+    pub const UNIFORM: Shape = Shape::Affine(0);
+
+    pub fn meet(self, other: Shape) -> Shape {
+        if self == other { self } else { Shape::Varying }
+    }
+
+    /// The shape of an instruction's result; `operand` gives those of its operands.
+    pub fn of(function: &Function, inst: &Inst, operand: &dyn Fn(usize) -> Shape) -> Shape {
+        let inherits = match inst.op {
+            _ if !inst.ty.is_vector => return Shape::UNIFORM,
+            Op::Ramp => return Shape::Affine(inst.imm as i32),
+            Op::Read => {
+                MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space != Space::Private)
+            }
+            Op::Const | Op::Splat | Op::Part | Op::Shuffle | Op::ReadConst | Op::BufferSize => true,
+            op => op.is_lanewise(),
+        };
+        if inherits && (0..inst.args.len()).all(|index| operand(index) == Shape::UNIFORM) {
+            return Shape::UNIFORM;
+        }
+        if !matches!(inst.op, Op::IAdd | Op::ISub | Op::IMul | Op::Shl | Op::Select) {
+            return Shape::Varying;
+        }
+        let (Shape::Affine(left), Shape::Affine(right)) = (operand(0), operand(1)) else {
+            return Shape::Varying;
+        };
+        match (inst.op, function.constant(inst.args[1])) {
+            (Op::IAdd, _) => Shape::Affine(left.wrapping_add(right)),
+            (Op::ISub, _) => Shape::Affine(left.wrapping_sub(right)),
+            (Op::IMul, Some(factor)) => Shape::Affine(left.wrapping_mul(factor as i32)),
+            (Op::Shl, Some(bits)) => Shape::Affine(left.wrapping_shl(bits as u32)),
+            (Op::Select, _) => operand(1).meet(operand(2)),
+            _ => Shape::Varying,
+        }
+    }
+}
