@@ -4,19 +4,19 @@ use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::descriptor::AddressMode;
 use tuff_spec::limits::{IMAGE_SIDE, SUB_TEXEL_BITS};
 
-use super::view::Side;
+use super::levels::Side;
 
 /// One texel, in fixed point.
-const TEXEL: i32 = 1 << SUB_TEXEL_BITS;
-/// Fixed-point coordinates stay below this, which leaves room for offsets.
-const FIXED_LIMIT: f32 = (1 << 30) as f32;
+pub const TEXEL: i32 = 1 << SUB_TEXEL_BITS;
+/// Coordinates stay within this many texels, which leaves room for offsets in fixed point.
+const TEXEL_LIMIT: f32 = ((1 << 30) / TEXEL) as f32;
 
 /// One coordinate of a sample, prepared once for all levels.
 #[derive(Clone, Copy)]
 pub struct Coordinate {
     mode: AddressMode,
-    /// Times [`TEXEL`], and within the first period of a repeating mode.
-    scaled: Value,
+    /// Within the first period of a repeating mode, or else near enough for fixed point.
+    reduced: Value,
     is_unnormalized: bool,
     /// In texels.
     offset: Option<Value>,
@@ -60,30 +60,29 @@ impl Coordinate {
         is_unnormalized: bool,
         offset: Option<Value>,
     ) -> Self {
-        let scaled = match periods(mode) {
+        let reduced = match periods(mode) {
             Some(periods) => {
-                let in_periods = if periods == 1 { value } else { b.fmul(value, 1.0 / periods as f32) };
+                let in_periods = b.fmul(value, 1.0 / periods as f32);
                 let whole = b.ffloor(in_periods);
                 let fraction = b.fsub(in_periods, whole);
-                b.fmul(fraction, periods * TEXEL)
+                b.fmul(fraction, periods)
             }
             None => {
-                let limit = if is_unnormalized { FIXED_LIMIT } else { FIXED_LIMIT / IMAGE_SIDE as f32 };
-                let scaled = b.fmul(value, TEXEL);
-                b.fclamp(scaled, -limit, limit)
+                let limit = if is_unnormalized { TEXEL_LIMIT } else { TEXEL_LIMIT / IMAGE_SIDE as f32 };
+                b.fclamp(value, -limit, limit)
             }
         };
-        Coordinate { mode, scaled, is_unnormalized, offset }
+        Coordinate { mode, reduced, is_unnormalized, offset }
     }
 
-    fn extent(&self, b: &mut Builder, side: Side) -> Value {
-        if self.is_unnormalized { b.float(1.0) } else { side.extent }
+    fn scale(&self, b: &mut Builder, side: Side) -> Value {
+        if self.is_unnormalized { b.float(TEXEL as f32) } else { side.scale }
     }
 
     /// The fixed-point position, rounded down.
     fn floor(&self, b: &mut Builder, side: Side) -> Value {
-        let extent = self.extent(b, side);
-        let position = b.fmul(self.scaled, extent);
+        let scale = self.scale(b, side);
+        let position = b.fmul(self.reduced, scale);
         let whole = if periods(self.mode).is_some() { position } else { b.ffloor(position) };
         b.ftos(whole, Elem::I32)
     }
@@ -101,8 +100,8 @@ impl Coordinate {
     }
 
     pub fn linear(&self, b: &mut Builder, side: Side, purpose: Purpose) -> Taps {
-        let extent = self.extent(b, side);
-        let centred = b.fma(self.scaled, extent, -TEXEL / 2);
+        let scale = self.scale(b, side);
+        let centred = b.fma(self.reduced, scale, -TEXEL / 2);
         let mut position = b.fround_to_int(centred);
         if let Purpose::FilterWhere(is_filtered) = purpose {
             let floor = self.floor(b, side);
@@ -134,7 +133,8 @@ impl Coordinate {
     }
 
     fn last_in_period(&self, b: &mut Builder, side: Side) -> Value {
-        if self.mode == AddressMode::Repeat { side.last } else { b.iadd(side.size, side.last) }
+        let size = side.size(b);
+        if self.mode == AddressMode::Repeat { side.last } else { b.iadd(size, side.last) }
     }
 
     /// Adds the offset to an index that is in the period or next to it, and brings the sum into the period.

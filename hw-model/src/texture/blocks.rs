@@ -7,10 +7,11 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
-use tuff_shader_core::{Abort, Host};
+
 use tuff_spec::format::{Compression, Numeric};
 use tuff_spec::{Format, Wire};
 
+use super::Unit;
 use crate::texel;
 
 /// The number of the host's service that calls [`Unit::service`].
@@ -28,11 +29,12 @@ type Plane = [u32; TEXELS];
 
 #[derive(Zeroable)]
 #[repr(C)]
-struct Cache {
+pub struct Cache {
     planes: [[Plane; SLOTS]; 2],
     /// The low half of a block's address and its image's tag, which is never zero.
     tags: [[u32; 2]; SLOTS],
     miss: Miss,
+    is_filled: bool,
 }
 
 /// What microcode and service exchange on a miss.
@@ -46,32 +48,17 @@ struct Miss {
     answer_words: [Lanes; 2],
 }
 
-/// The state of one worker's texture unit.
-#[repr(C)]
-pub struct Unit {
-    cache: Box<Cache>,
-    is_filled: bool,
-}
-
-impl Default for Unit {
-    fn default() -> Unit {
-        Unit { cache: bytemuck::zeroed_box(), is_filled: false }
-    }
-}
-
-impl Unit {
-    /// Forgets all blocks, because their memory may have been written.
-    pub fn invalidate(&mut self) {
+impl Cache {
+    pub fn clear(&mut self) {
         if std::mem::take(&mut self.is_filled) {
-            self.cache.tags.fill([0; 2]);
+            self.tags.fill([0; 2]);
         }
     }
 
-    /// Serves a miss. `argument` is the one that microcode passed.
-    pub fn service(&mut self, argument: u64) {
-        let (image_tag, Cache { planes, tags, miss }) = (argument as u32, &mut *self.cache);
+    pub fn serve_miss(&mut self, image_tag: u32) {
+        let Cache { planes, tags, miss, is_filled } = self;
         let format = Format::from_code(image_tag & 0xff).unwrap_or_default();
-        self.is_filled = true;
+        *is_filled = true;
         for lane in 0..LANES {
             let (slot, tag) = (miss.slots[lane] as usize % SLOTS, [miss.addresses[lane], image_tag]);
             if tags[slot] != tag {
@@ -83,18 +70,6 @@ impl Unit {
                 answer[lane] = plane[slot][miss.texels[lane] as usize % TEXELS];
             }
         }
-    }
-}
-
-/// The host of routines that are short, and use no service but this one.
-impl Host for Unit {
-    fn call(&mut self, _service: u32, argument: u64) -> Result<u64, Abort> {
-        self.service(argument);
-        Ok(0)
-    }
-
-    fn poll(&mut self) -> Result<(), Abort> {
-        Ok(())
     }
 }
 

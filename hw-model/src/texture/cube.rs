@@ -3,7 +3,8 @@
 use tuff_isa::{Builder, Elem, LANES, Type, Value};
 
 use super::address::Tap;
-use super::view::{Position, Side};
+use super::levels::Side;
+use super::view::Position;
 use crate::sm::address_of;
 
 pub const FACES: u32 = 6;

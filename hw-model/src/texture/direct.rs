@@ -5,7 +5,8 @@ use tuff_isa::unit::{AtomicAccess, AtomicOp, TextureArgs};
 use tuff_isa::{Builder, Value};
 
 use super::cube::FACES;
-use super::view::{Level, Position, View};
+use super::levels::Level;
+use super::view::{Position, View};
 use super::{as_int, nonzero};
 use crate::texel;
 
@@ -38,13 +39,14 @@ impl Target {
         } else {
             let levels = view.levels(b);
             let index = confine(b, args.lod, levels);
-            view.level(b, index)
+            let choice = view.choose_level(b, index);
+            view.level(b, choice)
         };
         let mut indices = [b.int(0); 3];
         for (axis, side) in level.sides.iter().enumerate() {
             let [coordinate, offset] = [args.coords[axis], args.offsets[axis]].map(|value| as_int(b, value));
-            let index = b.iadd(coordinate, offset);
-            indices[axis] = confine(b, index, side.size);
+            let (index, size) = (b.iadd(coordinate, offset), side.size(b));
+            indices[axis] = confine(b, index, size);
         }
         if !matches!(view.resource.dimension, Dimension::D3 | Dimension::Buffer) {
             let layers = view.layers(b);
@@ -101,10 +103,11 @@ pub fn query_size(b: &mut Builder, view: &View, args: &TextureArgs) -> Vec<Value
             let (lod, levels) = (as_int(b, lod), view.levels(b));
             let last = b.isub(levels, 1);
             let index = b.umin(lod, last);
-            view.level(b, index)
+            let choice = view.choose_level(b, index);
+            view.level(b, choice)
         }
     };
-    let mut sizes: Vec<_> = level.sides.iter().map(|side| side.size).collect();
+    let mut sizes: Vec<_> = level.sides.iter().map(|side| side.size(b)).collect();
     if view.resource.is_arrayed {
         let layers = view.layers(b);
         sizes.push(if view.resource.dimension == Dimension::Cube { b.udiv(layers, FACES) } else { layers });

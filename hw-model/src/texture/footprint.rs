@@ -7,9 +7,10 @@ use tuff_spec::descriptor::AddressMode;
 use tuff_spec::format::Numeric;
 
 use super::address::{Coordinate, Purpose, Tap, Taps};
-use super::filter::{self, Arithmetic, Color};
+use super::filter::Color;
+use super::levels::Level;
 use super::sample::Sampling;
-use super::view::{Level, Position};
+use super::view::Position;
 use super::{SamplerData, as_float, cube};
 use crate::compare::compare;
 use crate::texel;
@@ -80,9 +81,12 @@ impl Sampling<'_> {
 
     fn filter_slice(&self, b: &mut Builder, level: &Level, footprint: &Footprint) -> Color {
         let weight = footprint.x.weight;
-        let mut rows: Vec<Color> = if self.arithmetic == Arithmetic::Packed {
+        let mut rows: Vec<Color> = if self.arithmetic.is_packed() {
             let texels = self.read_texels(b, level, footprint);
-            texels.chunks(2).map(|row| filter::blend_bytes(b, [row[0][0], row[1][0]], weight)).collect()
+            texels
+                .chunks(2)
+                .map(|row| self.arithmetic.blend_texels(b, [row[0][0], row[1][0]], weight))
+                .collect()
         } else {
             let colors = self.read_colors(b, level, footprint);
             colors.chunks(2).map(|row| self.arithmetic.blend(b, &row[0], &row[1], weight)).collect()

@@ -9,6 +9,7 @@ use tuff_spec::layout::Surface;
 use tuff_spec::limits::{IMAGE_SIDE, RESOURCE_BYTES, TEXEL_BUFFER_ELEMENTS};
 
 use super::cube::FACES;
+use super::levels::LevelTables;
 use super::lod::LOD_ONE;
 use crate::Fault;
 use crate::memory::{AddressSpace, Span};
@@ -21,19 +22,12 @@ pub struct ImageKey {
     pub(super) is_mipmapped: bool,
 }
 
-/// One word for each level of a view: two vectors.
-pub(super) type LevelTable = [u32; 2 * LANES];
-
-/// What microcode reads about a view. Sizes are in texels, and those of the view's first level.
+/// What microcode reads about a view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct ImageData {
     /// The host address of the first layer of the first level.
     pub(super) base: u64,
-    pub(super) size: [u32; 3],
-    /// The size less one.
-    pub(super) last: [u32; 3],
-    pub(super) extent: [f32; 3],
     pub(super) layers: u32,
     /// The greatest array coordinate: of a layer, or of a whole cube.
     pub(super) last_element: f32,
@@ -44,37 +38,29 @@ pub struct ImageData {
     pub(super) sample_pitch: u32,
     /// With the low half of a block's address, names that block in the block cache.
     pub(super) block_tag: u32,
-    /// Width, width, height, height for each quad.
+    padding: u32,
+    /// The first level's width, width, height and height, for each quad.
     pub(super) quad_extent: [f32; LANES],
-    pub(super) offsets: LevelTable,
-    pub(super) row_pitches: LevelTable,
-    pub(super) layer_pitches: LevelTable,
+    pub(super) tables: LevelTables,
 }
 
 impl ImageData {
     fn new(span: Span, format: Format, size: [u32; 3]) -> ImageData {
-        let extent = size.map(|side| side as f32);
         ImageData {
             base: span.host_address(),
-            size,
-            last: size.map(|side| side.saturating_sub(1)),
-            extent,
             layers: 1,
-            levels: 1,
+
             samples: 1,
             block_tag: super::blocks::image_tag(span.host_address(), format),
-            quad_extent: std::array::from_fn(|lane| extent[lane / 2 % 2]),
+            quad_extent: std::array::from_fn(|lane| size[lane / 2 % 2] as f32),
             ..ImageData::default()
         }
     }
 
-    /// `surface` must lie within [`RESOURCE_BYTES`] of the base.
-    fn set_level(&mut self, level: usize, offset: u64, surface: &Surface) {
-        self.offsets[level] = offset as u32;
-        self.row_pitches[level] = surface.row_pitch as u32;
-        self.layer_pitches[level] = surface.layer_pitch as u32;
-        self.levels = level as u32 + 1;
-        self.last_lod = level as f32 * LOD_ONE;
+    fn push_level(&mut self, size: [u32; 3], offset: u64, surface: &Surface) {
+        self.tables.push(self.levels as usize, size, offset, surface);
+        self.last_lod = self.levels as f32 * LOD_ONE;
+        self.levels += 1;
     }
 }
 
@@ -110,7 +96,9 @@ fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &AddressSpace) -> Resu
         return Err(malformed("a texel buffer is too long or compressed", descriptor));
     }
     let span = space.span(descriptor.address, u64::from(texels) * u64::from(format.bytes()))?;
-    Ok(ImageData::new(span, format, [texels, 1, 1]))
+    let mut data = ImageData::new(span, format, [texels, 1, 1]);
+    data.push_level([texels, 1, 1], 0, &Surface::default());
+    Ok(data)
 }
 
 fn bind_view(
@@ -151,7 +139,11 @@ fn bind_view(
         if first_layer + layers > surface.extent[2] || level > 0 && layout.samples > 1 {
             return Err(outside());
         }
-        data.set_level(level, start_of(&surface) - start_of(&first), &surface);
+        data.push_level(
+            size.map(|side| (side >> level).max(1)),
+            start_of(&surface) - start_of(&first),
+            &surface,
+        );
     }
     Ok(data)
 }
@@ -167,6 +159,6 @@ pub fn bind_surface(surface: &Surface, size: [u32; 2], span: Span) -> Result<(Im
     }
     let last_element = (size[2] - 1) as f32;
     let mut data = ImageData { layers: size[2], last_element, ..ImageData::new(span, format, size) };
-    data.set_level(0, 0, surface);
+    data.push_level(size, 0, surface);
     Ok((ImageKey { format, ..ImageKey::default() }, data))
 }

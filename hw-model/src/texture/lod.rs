@@ -7,6 +7,7 @@ use tuff_isa::unit::LodMode;
 use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::limits::{ANISOTROPY, LOD_BIAS, SUB_TEXEL_BITS};
 
+use super::address::TEXEL;
 use super::sample::Sampling;
 use super::{ImageData, SamplerData, as_float, nonzero};
 
@@ -91,7 +92,8 @@ impl Sampling<'_> {
     fn length_squared(&self, b: &mut Builder, derivative: &[Value]) -> Value {
         let mut sum = b.float(0.0);
         for (&component, side) in derivative.iter().zip(self.view.first_level(b).sides) {
-            let texels = b.fmul(component, side.extent);
+            let size = b.fmul(side.scale, 1.0 / TEXEL as f32);
+            let texels = b.fmul(component, size);
             sum = b.fma(texels, texels, sum);
         }
         sum

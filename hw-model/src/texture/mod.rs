@@ -10,20 +10,23 @@ mod direct;
 mod filter;
 mod footprint;
 mod image;
+mod levels;
 mod lod;
 mod sample;
 mod sampler;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod view;
 
-pub use blocks::{DECODE_SERVICE, Unit};
+pub use blocks::DECODE_SERVICE;
 pub use image::{ImageData, ImageKey, bind_image, bind_surface};
 use sample::Sampling;
 pub use sampler::{SamplerData, SamplerKey, bind_sampler};
 use tuff_isa::shader::{Dimension, Resource};
 use tuff_isa::unit::{TextureAccess, TextureArgs, TextureOp};
 use tuff_isa::{Builder, Elem, Value};
+pub use unit::Unit;
 use view::View;
 
 use crate::texel;

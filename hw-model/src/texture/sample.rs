@@ -11,6 +11,7 @@ use tuff_spec::limits::SUB_TEXEL_BITS;
 use super::address::{Coordinate, Purpose};
 use super::cube::{FACES, Projection};
 use super::filter::{Arithmetic, Color, WEIGHT_ONE};
+use super::levels::Choice;
 use super::lod::{LOD_ONE, Line};
 use super::view::{View, multiply_add};
 use super::{ImageData, Pointers, SamplerKey, Site, as_float, as_int, nonzero};
@@ -34,6 +35,7 @@ pub struct Sampling<'a> {
 struct Detail {
     /// Among the levels, in fixed point.
     position: Value,
+    finer: Choice,
     /// `None` for the nearest texel.
     purpose: Option<Purpose>,
 }
@@ -83,21 +85,21 @@ impl<'a> Sampling<'a> {
 
     pub fn sample(&self, b: &mut Builder) -> [Value; 4] {
         let SamplerKey { mag_filter, min_filter, mip_filter, is_anisotropic, .. } = self.sampler;
-        let mut detail =
-            Detail { position: b.int(0), purpose: (min_filter == Filter::Linear).then_some(Purpose::Filter) };
-        let mut line = None;
+        let mut purpose = (min_filter == Filter::Linear).then_some(Purpose::Filter);
+        let (mut position, mut line) = (b.int(0), None);
         if mag_filter != min_filter || mip_filter.is_some() || is_anisotropic {
             let biased;
             (biased, line) = self.biased_lod(b);
             let lod = self.clamp_lod(b, biased);
-            detail.position = self.level_position(b, lod);
+            position = self.level_position(b, lod);
             if mag_filter != min_filter {
                 let is_filtered =
                     if mag_filter == Filter::Linear { b.fle(lod, 0.0) } else { b.flt(0.0, lod) };
-                detail.purpose = Some(Purpose::FilterWhere(is_filtered));
+                purpose = Some(Purpose::FilterWhere(is_filtered));
             }
         }
-        let coordinates = self.coordinates(b);
+        let (coordinates, index) = (self.coordinates(b), self.first_level_read(b, position));
+        let detail = Detail { position, finer: self.view.choose_level(b, index), purpose };
         let color = match line {
             Some(line) => self.read_along(b, &coordinates, line, detail),
             None => self.read_levels(b, &coordinates, detail),
@@ -164,27 +166,26 @@ impl<'a> Sampling<'a> {
 
     fn read_levels(&self, b: &mut Builder, coordinates: &[Value], detail: Detail) -> Color {
         let point = self.point(b, coordinates);
-        let read = |b: &mut Builder, index: Value| {
-            let level = self.view.level(b, index);
+        let read = |b: &mut Builder, choice: Choice| {
+            let level = self.view.level(b, choice);
             match detail.purpose {
                 Some(purpose) => self.read_linear(b, &level, &point, purpose),
                 None => self.read_nearest(b, &level, &point),
             }
         };
-        let index = self.first_level_read(b, detail.position);
-        let finer = read(b, index);
+        let finer = read(b, detail.finer);
         if self.sampler.mip_filter != Some(Filter::Linear) {
             return finer;
         }
-        let raised = b.iadd(detail.position, WEIGHT_ONE - 1);
-        let next_index = b.lshr(raised, SUB_TEXEL_BITS);
-        let is_between = b.slt(index, next_index);
+        let weight = b.and(detail.position, WEIGHT_ONE - 1);
+        let is_between = b.slt(0, weight);
         let any_between = b.any(is_between);
         b.choose(any_between, |b, is_between| {
             if !is_between {
                 return finer.clone();
             }
-            let coarser = read(b, next_index);
+            let next = detail.finer.next(b);
+            let coarser = read(b, next);
             self.arithmetic.blend(b, &finer, &coarser, detail.position)
         })
     }

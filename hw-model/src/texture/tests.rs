@@ -222,6 +222,22 @@ fn filters_and_address_modes_follow_the_equations() {
 }
 
 #[test]
+fn srgb_is_filtered_within_a_tenth_of_a_code() {
+    let image =
+        Image::new(Format::B8G8R8A8_SRGB, Dimension::D2, [256, 1, 1], 1, |_, [x, ..]| [x * 0x0101_0101; 4]);
+    let mut sample = image.instruction(EXPLICIT, sampler(Filter::Linear, AddressMode::ClampToEdge));
+    let encoded = |linear: f32| {
+        if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
+    };
+    for code in (0..=255u8).map(f32::from) {
+        let color: Vec<_> =
+            sample(at([(code + 0.5) / 256.0; 3])).iter().map(|lanes| f32::from_bits(lanes[0])).collect();
+        assert!(color[..3].iter().all(|&linear| (255.0 * encoded(linear) - code).abs() < 0.1), "{code}");
+        assert!((255.0 * color[3] - code).abs() < 1e-4 && (code < 255.0 || color == [1.0; 4]), "{code}");
+    }
+}
+
+#[test]
 fn derivatives_choose_the_level() {
     let image = Image::of_red(Format::R32_SFLOAT, Dimension::D2, [1024, 2, 1], 11, |level, _| level as f32);
     let implicit = access(TextureOp::Sample, LodMode::Implicit);

@@ -1,40 +1,22 @@
-//! Microcode that finds a view's levels and reads their texels.
+//! Microcode that addresses and reads a view's texels.
 
 use std::mem::offset_of;
 
 use tuff_isa::shader::{Dimension, Resource};
-use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
+use tuff_isa::{Args, Builder, Elem, Type, Value};
 use tuff_spec::Format;
 use tuff_spec::descriptor::Swizzle;
 use tuff_spec::format::Compression;
 
+use super::levels::Level;
 use super::{ImageData, ImageKey, Pointers, Site, blocks};
 use crate::texel;
-
-const WORD: usize = size_of::<u32>();
 
 pub struct View {
     pub key: ImageKey,
     pub resource: Resource,
-    data: Value,
-    unit: Value,
-}
-
-/// A level's length along one axis.
-#[derive(Clone, Copy)]
-pub struct Side {
-    pub size: Value,
-    pub last: Value,
-    /// The size as a float.
-    pub extent: Value,
-}
-
-/// The level that each lane reads.
-pub struct Level {
-    pub sides: Vec<Side>,
-    offset: Value,
-    row_pitch: Value,
-    layer_pitch: Value,
+    pub data: Value,
+    pub unit: Value,
 }
 
 /// A texel of a level, whose indices are in range.
@@ -87,54 +69,6 @@ impl View {
 
     pub fn samples(&self, b: &mut Builder) -> Value {
         self.word(b, offset_of!(ImageData, samples))
-    }
-
-    pub fn first_level(&self, b: &mut Builder) -> Level {
-        let side = |axis| Side {
-            size: self.word(b, offset_of!(ImageData, size) + WORD * axis),
-            last: self.word(b, offset_of!(ImageData, last) + WORD * axis),
-            extent: self.load(b, Elem::F32.scalar(), offset_of!(ImageData, extent) + WORD * axis),
-        };
-        Level {
-            sides: (0..self.axes()).map(side).collect(),
-            offset: b.int(0),
-            row_pitch: self.word(b, offset_of!(ImageData, row_pitches)),
-            layer_pitch: self.word(b, offset_of!(ImageData, layer_pitches)),
-        }
-    }
-
-    /// `index` must be a level of the view in every lane.
-    pub fn level(&self, b: &mut Builder, index: Value) -> Level {
-        let first = self.first_level(b);
-        if !self.key.is_mipmapped || b.known(index) == Some(0) {
-            return first;
-        }
-        let index = b.uniform(index).unwrap_or(index);
-        let side = |first: &Side| {
-            let halved = b.lshr(first.size, index);
-            let size = b.smax(halved, 1);
-            Side { size, last: b.isub(size, 1), extent: b.stof(size, Elem::F32) }
-        };
-        Level {
-            sides: first.sides.iter().map(side).collect(),
-            offset: self.look_up(b, offset_of!(ImageData, offsets), index),
-            row_pitch: self.look_up(b, offset_of!(ImageData, row_pitches), index),
-            layer_pitch: self.look_up(b, offset_of!(ImageData, layer_pitches), index),
-        }
-    }
-
-    fn look_up(&self, b: &mut Builder, table: usize, level: Value) -> Value {
-        if !b.ty(level).is_vector {
-            let bytes = b.imul(level, WORD as u32);
-            let entry = b.advance(self.data, bytes);
-            return b.load_const(Elem::I32.scalar(), entry, table);
-        }
-        let [low, high] = [table, table + WORD * LANES].map(|half| {
-            let entries = self.load(b, Elem::I32.vector(), half);
-            b.permute(entries, level)
-        });
-        let is_low = b.slt(level, LANES as u32);
-        b.select(is_low, low, high)
     }
 
     /// The same level, seen at one of its samples.

@@ -1,0 +1,189 @@
+//! Microcode that looks up the size and place of the level that each lane reads.
+//!
+//! The level of detail takes long to compute, and all addresses depend on it. But a warp nearly always reads the
+//! level that the last one did. So that level is remembered, and the check of the guess is a branch, which the CPU
+//! runs ahead of.
+
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+use tuff_isa::{Builder, Elem, LANES, Value};
+use tuff_spec::layout::Surface;
+use tuff_spec::limits::IMAGE_LEVELS;
+
+use super::address::TEXEL;
+use super::view::View;
+use super::{ImageData, Unit};
+
+const WORD: usize = size_of::<u32>();
+/// Two vectors of entries.
+const ENTRIES: usize = 2 * LANES;
+const _: () = assert!(IMAGE_LEVELS < ENTRIES as u32, "the last level's entry is repeated");
+/// The guesses that a worker keeps.
+pub const GUESSES: usize = 64;
+
+/// What is known of each level, with the last one repeated once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct LevelTables {
+    offsets: [u32; ENTRIES],
+    row_pitches: [u32; ENTRIES],
+    layer_pitches: [u32; ENTRIES],
+    lasts: [[u32; ENTRIES]; 3],
+    scales: [[f32; ENTRIES]; 3],
+}
+
+impl LevelTables {
+    /// Makes `level` the last. It has `size` texels, and ends less than 2 GiB after the view's base.
+    pub fn push(&mut self, level: usize, size: [u32; 3], offset: u64, surface: &Surface) {
+        for entry in [level, level + 1] {
+            self.offsets[entry] = offset as u32;
+            self.row_pitches[entry] = surface.row_pitch as u32;
+            self.layer_pitches[entry] = surface.layer_pitch as u32;
+            for (axis, side) in size.into_iter().enumerate() {
+                self.lasts[axis][entry] = side.wrapping_sub(1);
+                self.scales[axis][entry] = side as f32 * TEXEL as f32;
+            }
+        }
+    }
+}
+
+/// A level's length along one axis.
+#[derive(Clone, Copy)]
+pub struct Side {
+    /// The size less one.
+    pub last: Value,
+    /// The size in fixed point, as a float.
+    pub scale: Value,
+}
+
+impl Side {
+    pub fn size(&self, b: &mut Builder) -> Value {
+        b.iadd(self.last, 1)
+    }
+}
+
+/// The level that each lane reads.
+pub struct Level {
+    pub sides: Vec<Side>,
+    pub offset: Value,
+    pub row_pitch: Value,
+    pub layer_pitch: Value,
+}
+
+/// Levels of a view, one for each lane, and what was guessed about them.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    index: Value,
+    guess: Option<Guess>,
+}
+
+#[derive(Clone, Copy)]
+struct Guess {
+    /// A scalar.
+    level: Value,
+    /// Whether all lanes have that level.
+    is_right: Value,
+    /// Where a better guess should be kept, if anywhere.
+    memory: Option<Value>,
+}
+
+impl Guess {
+    fn correct(&self, b: &mut Builder, index: Value) {
+        if let Some(memory) = self.memory {
+            let last_lane = b.int(LANES as i32 - 1);
+            let level = b.read_lane(index, last_lane);
+            b.store(memory, offset_of!(Unit, level_guesses), level);
+        }
+    }
+}
+
+impl Choice {
+    /// The levels after these; the last one follows itself.
+    pub fn next(&self, b: &mut Builder) -> Choice {
+        let guess = self.guess.map(|guess| Guess { level: b.iadd(guess.level, 1), memory: None, ..guess });
+        Choice { index: b.iadd(self.index, 1), guess }
+    }
+}
+
+impl View {
+    pub fn first_level(&self, b: &mut Builder) -> Level {
+        let zero = b.int(0);
+        let entries = self.look_up(b, zero);
+        Level { offset: zero, ..level_of(&entries) }
+    }
+
+    /// `index` must be a level of the view in every lane.
+    pub fn choose_level(&self, b: &mut Builder, index: Value) -> Choice {
+        if let Some(index) = if self.key.is_mipmapped { b.uniform(index) } else { Some(b.int(0)) } {
+            return Choice { index, guess: None };
+        }
+        let memory = self.guess_address(b);
+        let level = b.load(Elem::I32.scalar(), memory, offset_of!(Unit, level_guesses));
+        let matches = b.ieq(index, level);
+        Choice { index, guess: Some(Guess { level, is_right: b.all(matches), memory: Some(memory) }) }
+    }
+
+    /// Instructions that share a guess only lose speed, so any mix of image and place in the routine will do.
+    fn guess_address(&self, b: &mut Builder) -> Value {
+        let image = b.lshr(self.data, size_of::<ImageData>().ilog2());
+        let mixed = b.iadd(image, b.function().insts.len() as u32);
+        let slot = b.and(mixed, GUESSES as u32 - 1);
+        let offset = b.imul(slot, WORD as u32);
+        b.iadd(self.unit, offset)
+    }
+
+    pub fn level(&self, b: &mut Builder, Choice { index, guess }: Choice) -> Level {
+        match guess {
+            _ if b.known(index) == Some(0) => self.first_level(b),
+            None => level_of(&self.look_up(b, index)),
+            Some(guess) => level_of(&b.choose(guess.is_right, |b, is_right| {
+                if !is_right {
+                    b.mark_cold();
+                    guess.correct(b, index);
+                }
+                let entries = self.look_up(b, if is_right { guess.level } else { index });
+                entries.into_iter().map(|entry| b.splat(entry)).collect()
+            })),
+        }
+    }
+
+    /// A level's entries, in the order that [`level_of`] takes them.
+    fn look_up(&self, b: &mut Builder, level: Value) -> Vec<Value> {
+        let places = [
+            offset_of!(LevelTables, offsets),
+            offset_of!(LevelTables, row_pitches),
+            offset_of!(LevelTables, layer_pitches),
+        ];
+        let sides = (0..self.axes()).map(|axis| axis * ENTRIES * WORD).flat_map(|row| {
+            [
+                (Elem::I32, offset_of!(LevelTables, lasts) + row),
+                (Elem::F32, offset_of!(LevelTables, scales) + row),
+            ]
+        });
+        let tables = places.map(|table| (Elem::I32, table)).into_iter().chain(sides);
+        tables
+            .map(|(elem, table)| self.entry(b, elem, offset_of!(ImageData, tables) + table, level))
+            .collect()
+    }
+
+    fn entry(&self, b: &mut Builder, elem: Elem, table: usize, level: Value) -> Value {
+        if !b.ty(level).is_vector {
+            let bytes = b.imul(level, WORD as u32);
+            let entry = b.advance(self.data, bytes);
+            return b.load_const(elem.scalar(), entry, table);
+        }
+        let [low, high] = [table, table + WORD * LANES].map(|half| {
+            // Unlike a constant's, this load stays in the cold path.
+            let entries = b.load(elem.vector(), self.data, half);
+            b.permute(entries, level)
+        });
+        let is_low = b.slt(level, LANES as u32);
+        b.select(is_low, low, high)
+    }
+}
+
+fn level_of(entries: &[Value]) -> Level {
+    let sides = entries[3..].chunks(2).map(|side| Side { last: side[0], scale: side[1] }).collect();
+    Level { sides, offset: entries[0], row_pitch: entries[1], layer_pitch: entries[2] }
+}

@@ -1,0 +1,43 @@
+//! What the texture unit of one worker remembers.
+
+use tuff_shader_core::{Abort, Host};
+
+use super::blocks::Cache;
+use super::levels::GUESSES;
+
+#[repr(C)]
+pub struct Unit {
+    /// Each is a level of some view, and so a place in any view's tables.
+    pub(super) level_guesses: [u32; GUESSES],
+    pub(super) cache: Box<Cache>,
+}
+
+impl Default for Unit {
+    fn default() -> Unit {
+        Unit { level_guesses: [0; GUESSES], cache: bytemuck::zeroed_box() }
+    }
+}
+
+impl Unit {
+    /// Forgets all decoded blocks, because their memory may have been written.
+    pub fn invalidate(&mut self) {
+        self.cache.clear();
+    }
+
+    /// Serves a miss in the block cache. `argument` is the one that microcode passed.
+    pub fn service(&mut self, argument: u64) {
+        self.cache.serve_miss(argument as u32);
+    }
+}
+
+/// The host of routines that are short, and use no service but this one.
+impl Host for Unit {
+    fn call(&mut self, _service: u32, argument: u64) -> Result<u64, Abort> {
+        self.service(argument);
+        Ok(0)
+    }
+
+    fn poll(&mut self) -> Result<(), Abort> {
+        Ok(())
+    }
+}
