@@ -9,8 +9,14 @@ use ash::{ext, khr};
 use crate::{Driver, vk};
 
 /// Extensions that are enabled wherever the driver has them.
-const INSTANCE_EXTENSIONS: [&CStr; 3] =
-    [khr::get_physical_device_properties2::NAME, khr::surface::NAME, ext::headless_surface::NAME];
+const INSTANCE_EXTENSIONS: [&CStr; 6] = [
+    khr::get_physical_device_properties2::NAME,
+    khr::surface::NAME,
+    ext::headless_surface::NAME,
+    khr::xcb_surface::NAME,
+    khr::xlib_surface::NAME,
+    khr::wayland_surface::NAME,
+];
 const DEVICE_EXTENSIONS: [&CStr; 3] =
     [khr::swapchain::NAME, ext::transform_feedback::NAME, ext::index_type_uint8::NAME];
 
@@ -28,7 +34,8 @@ pub struct Gpu {
     destructors: RefCell<Vec<Destructor>>,
 }
 
-pub(crate) fn loader() -> &'static ash::Entry {
+/// The system's loader, set to find [`Driver::current`] alone.
+pub fn loader() -> &'static ash::Entry {
     static LOADER: OnceLock<ash::Entry> = OnceLock::new();
     Driver::current();
     // SAFETY: the system's loader is a sound library, and it is never unloaded.

@@ -40,7 +40,7 @@ pub use buffer::{Buffer, Vertices};
 pub use child::{Child, ChildOutput};
 pub use commands::{Commands, Recording};
 pub use driver::{Driver, build_folder, skip, tuff_program};
-pub use gpu::Gpu;
+pub use gpu::{Gpu, loader};
 pub use image::{Image, ImageDesc, View};
 pub use pass::{Attachment, Pass, Subpass};
 pub use picture::Picture;

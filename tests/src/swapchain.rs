@@ -1,5 +1,6 @@
-//! A swapchain on a headless surface.
+//! Swapchains.
 
+use ash::prelude::VkResult;
 use ash::{ext, khr};
 
 use crate::gpu::loader;
@@ -21,6 +22,11 @@ impl Gpu {
         // SAFETY: the instance is alive. Were the extension missing, the call would panic.
         let surface =
             unsafe { headless.create_headless_surface(&Default::default(), None) }.expect("a surface");
+        self.swapchain(surface, width, height)
+    }
+
+    /// A swapchain on a surface that is destroyed with the device.
+    pub fn swapchain(&self, surface: vk::SurfaceKHR, width: u32, height: u32) -> Swapchain<'_> {
         let surfaces = khr::surface::Instance::new(loader(), &self.instance);
         // SAFETY: this runs once, after the surface's swapchains are gone.
         self.on_drop(move |_| unsafe { surfaces.destroy_surface(surface, None) });
@@ -41,7 +47,11 @@ impl<'g> Swapchain<'g> {
             .image_format(desc.format)
             .image_extent(extent)
             .image_array_layers(1)
-            .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC)
+            .image_usage(
+                vk::ImageUsageFlags::COLOR_ATTACHMENT
+                    | vk::ImageUsageFlags::TRANSFER_SRC
+                    | vk::ImageUsageFlags::TRANSFER_DST,
+            )
             .pre_transform(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
             .present_mode(vk::PresentModeKHR::FIFO)
@@ -73,10 +83,14 @@ impl<'g> Swapchain<'g> {
     }
 
     pub fn present(&self, index: u32, rendered: Semaphore) {
+        self.try_present(index, rendered).expect("queue_present");
+    }
+
+    /// Returns whether the swapchain is suboptimal.
+    pub fn try_present(&self, index: u32, rendered: Semaphore) -> VkResult<bool> {
         let (swapchains, indices, waits) = ([self.raw], [index], [rendered]);
         let info = vk::PresentInfoKHR::default().swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the swapchain is alive, and one thread uses the queue.
         unsafe { self.functions.queue_present(self.gpu.queue, &info.wait_semaphores(&waits)) }
-            .expect("queue_present");
     }
 }

@@ -7,7 +7,8 @@ use crate::{Driver, Picture};
 
 /// An Xvfb with one screen of 800x700, on a display number of its own choosing. It ends when dropped.
 pub struct Xvfb {
-    display: String,
+    /// The value for `DISPLAY`.
+    pub display: String,
     server: Child,
     /// Where the server keeps its screen as a file.
     folder: tempfile::TempDir,
@@ -15,10 +16,15 @@ pub struct Xvfb {
 
 impl Xvfb {
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(arguments: &[&str]) -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let mut server = Command::new("Xvfb")
             .args("-displayfd 1 -screen 0 800x700x24 -nolisten tcp -noreset -nocursor -fbdir".split(' '))
             .arg(folder.path())
+            .args(arguments)
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()

@@ -27,7 +27,7 @@ const FRAGMENT: &str = "layout(location = 0) in vec3 position;
 
 /// Tilts the torus and puts it before the eye.
 const MODEL: [[f32; 4]; 4] =
-    [[1.0, 0.0, 0.0, 0.0], [0.0, 0.6, 0.8, 0.0], [0.0, -0.8, 0.6, 0.0], [0.0, 0.2, 2.2, 1.0]];
+    [[1.0, 0.0, 0.0, 0.0], [0.0, 0.6, 0.8, 0.0], [0.0, -0.8, 0.6, 0.0], [0.0, 0.3, 2.4, 1.0]];
 
 pub fn plain(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     torus(gpu, &[scale.depth(gpu, 1), scale.color(gpu, 1)], scale.length(1000), scale.length(250))

@@ -63,6 +63,7 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
         ..Graphics::new(&shaders).with_depth(vk::CompareOp::LESS)
     };
     Workload::drawing(gpu, &[scale.depth(gpu, 1), scale.color(gpu, 1)], &state, |cmd| {
-        cmd.draw(0..4 * side * side)
+        // Lavapipe is many times slower, and draws wrongly, if all the patches come in one draw.
+        (0..side).for_each(|row| cmd.draw(4 * side * row..4 * side * (row + 1)));
     })
 }

@@ -72,7 +72,7 @@ fn four_streams_fill_their_own_buffers() {
     let emits = for_streams("if (id % (N + 1) == 0) { outN = id; EmitStreamVertex(N); }");
     let geometry = format!(
         "layout(points) in; layout(points, max_vertices = 4) out; {outputs}
-        void main() {{ int id = gl_PrimitiveIDIn; {emits} }}"
+        void main() {{ int id = gl_PrimitiveIDIn; gl_PointSize = 1; {emits} }}"
     );
     let shaders = [Stage::Vertex.glsl("void main() {}"), Stage::Geometry.glsl(&geometry)];
     let (buffers, queries) =

@@ -22,7 +22,7 @@ pub struct Contest {
 
 impl Contest {
     pub fn new(peers: Vec<(String, PathBuf)>, rounds: u16, seconds: f64) -> Self {
-        let mut drivers = vec![("Tuff".to_owned(), Driver::current().clone())];
+        let mut drivers = vec![("Tuff".to_owned(), Driver::tuff())];
         drivers.extend(peers.into_iter().map(|(name, manifest)| (name, Driver::with_manifest(manifest))));
         Self { drivers, rounds, seconds }
     }
