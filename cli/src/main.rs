@@ -2,11 +2,13 @@
 //!
 //! This crate is internal to Tuff and offers no Rust API.
 
+mod disasm;
 mod install;
 mod library;
 mod run;
 
 use std::ffi::OsString;
+use std::io::{ErrorKind, Write, stdout};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -36,6 +38,9 @@ enum Command {
     /// Remove what `tuff install` put in the same place
     #[command(after_help = "Example:\n  tuff uninstall --prefix /opt/tuff")]
     Uninstall(install::Place),
+    /// Print what a SPIR-V shader compiles to
+    #[command(after_help = "Example:\n  glslangValidator -V shader.frag && tuff disasm --host frag.spv")]
+    Disasm(disasm::Options),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +48,7 @@ fn main() -> ExitCode {
         Command::Run { command } => run::run(&command[0], &command[1..]),
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),
+        Command::Disasm(options) => disasm::disassemble(&options).and_then(print),
     };
     result.unwrap_or_else(|error| {
         eprintln!("tuff: {error}");
@@ -52,7 +58,6 @@ fn main() -> ExitCode {
 
 /// A reader that has seen enough, such as `head`, is no error.
 fn print(text: String) -> Result<ExitCode> {
-    use std::io::{ErrorKind, Write, stdout};
     match stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(format!("cannot write the output: {error}").into())

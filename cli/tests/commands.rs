@@ -115,3 +115,54 @@ fn install_names_a_place_that_it_cannot_write() {
     tree.fail(&["install", "--prefix", "bin/tuff"], 1, "cannot write");
     tree.fail(&["install", "--system", "--prefix", "x"], 2, "--prefix");
 }
+
+const SHADER: &str = "#version 450
+layout(local_size_x = 8) in;
+layout(set = 1, binding = 3) buffer Data { float values[]; };
+void main() { values[gl_GlobalInvocationID.x] = sqrt(values[gl_GlobalInvocationID.x]); }
+";
+
+/// A tree with [`SHADER`] compiled to `comp.spv`, whose entry point is `roots`.
+fn tree_with_shader() -> Tree {
+    let tree = Tree::new("bin");
+    fs::write(tree.path("shader.comp"), SHADER).unwrap();
+    let mut glslang = Command::new("glslangValidator");
+    glslang
+        .args(["-V", "-e", "roots", "--source-entrypoint", "main", "shader.comp"])
+        .current_dir(tree.path(""));
+    let output = glslang.output().expect("glslangValidator starts; `make test` installs it");
+    assert!(output.status.success(), "{output:?}");
+    tree
+}
+
+#[test]
+fn disasm_prints_the_isa_from_either_byte_order() {
+    let tree = tree_with_shader();
+    let isa = tree.succeed(&["disasm", "comp.spv"]);
+    assert!(isa.contains("roots") && isa.contains("sqrt"), "{isa}");
+    let mut bytes = fs::read(tree.path("comp.spv")).unwrap();
+    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    fs::write(tree.path("swapped.spv"), bytes).unwrap();
+    assert_eq!(tree.succeed(&["disasm", "--entry", "roots", "swapped.spv"]), isa);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn disasm_prints_vector_machine_code() {
+    let code = tree_with_shader().succeed(&["disasm", "--host", "comp.spv"]);
+    assert!(code.contains("vsqrtps") && code.contains("ymm"), "{code}");
+}
+
+#[test]
+fn disasm_names_what_is_wrong_with_its_input() {
+    let tree = tree_with_shader();
+    let bytes = fs::read(tree.path("comp.spv")).unwrap();
+    tree.fail(&["disasm", "absent.spv"], 1, "absent.spv");
+    tree.fail(&["disasm", "--entry", "main", "comp.spv"], 1, "roots");
+    for (contents, cause) in
+        [(&bytes[..30], "whole number"), (&bytes[..24], "OpCapability"), (&bytes[4..], "magic")]
+    {
+        fs::write(tree.path("bad.spv"), contents).unwrap();
+        tree.fail(&["disasm", "bad.spv"], 1, cause);
+    }
+}

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use tuff_spec::packet::{Packet, WaitWord, WriteWord};
 use tuff_uapi::{ContextId, Device, Error, IndirectBuffer, Job, Point, Priority, WaitMode};
 
 /// Takes a job through the ring without giving the GPU anything to do.
@@ -30,6 +31,15 @@ impl Client {
         let done = self.point();
         self.device.submit(context, &Job { waits, buffers, signals: &[done] }).unwrap();
         done
+    }
+
+    fn upload(&self, packet: impl Into<Packet>) -> IndirectBuffer {
+        let mut bytes = Vec::new();
+        packet.into().append_to(&mut bytes);
+        let buffer = self.device.create_buffer(bytes.len() as u64).unwrap();
+        // SAFETY: the mapping is that long, and no job uses it yet.
+        unsafe { buffer.host.as_ptr().copy_from(bytes.as_ptr(), bytes.len()) };
+        IndirectBuffer { address: buffer.address, size: buffer.size }
     }
 
     fn wait(&self, point: Point) -> Result<bool, Error> {
@@ -120,4 +130,16 @@ fn many_devices_submit_at_once_and_close_with_jobs_queued() {
             });
         }
     });
+}
+
+#[test]
+fn a_job_that_waits_on_memory_lets_others_run_and_does_not_keep_its_device_open() {
+    let client = Client::new();
+    let address = client.device.create_buffer(4).unwrap().address;
+    let held = client.submit(client.context, &[], &[client.upload(WaitWord { address, value: 7 })]);
+    assert_eq!(client.device.wait(&[held], WaitMode::All, Duration::from_millis(5)), Ok(false));
+    let other = client.device.create_context(Priority::Low).unwrap();
+    client.submit(other, &[], &[client.upload(WriteWord { address, value: 7 })]);
+    assert_eq!(client.wait(held), Ok(true));
+    client.submit(client.context, &[], &[client.upload(WaitWord { address, value: 8 })]);
 }

@@ -29,3 +29,4 @@ mod synchronisation;
 mod tessellation;
 mod texture_kinds;
 mod transfers;
+mod windows;
