@@ -87,9 +87,11 @@ impl Translated {
         if bytes.len().max(program.frame_bytes) > MAX_BYTES {
             return Err(Error::TooLarge);
         }
+        let (pages, entry) = (executable(&bytes)?, size_of_val(&program.pool[..]));
+        tracing::trace!(target: "shader", "machine code at {:p}:\n{}", pages.as_ptr(), x86::disassemble(&pages, entry));
         Ok(Translated {
-            pages: executable(&bytes)?,
-            entry: size_of_val(&program.pool[..]),
+            pages,
+            entry,
             // An odd number of lines spreads the warps' frames over the cache's sets.
             frame_bytes: (program.frame_bytes.div_ceil(CACHE_LINE) | 1) * CACHE_LINE,
             has_barrier: function.placed().any(|inst| inst.op == Op::Barrier),
