@@ -22,7 +22,7 @@ use wayland_client::protocol::wl_surface::WlSurface;
 use wayland_client::{Connection, Dispatch, EventQueue, Proxy, QueueHandle};
 
 use super::shared_memory;
-use super::window::{BGRA_FORMATS, Config, Fit, Frame, Offer, Presenter, Window, surface_lost};
+use super::window::{BGRA_FORMATS, Config, Fit, Frame, Offer, Presenter, Window, make_opaque, surface_lost};
 use crate::error::{Error, Result};
 
 /// A compositor sends no frame callback for a hidden window, whose application must still get on.
@@ -173,6 +173,10 @@ impl Presenter for WaylandPresenter {
         };
         let (buffer, surface) = (&mut self.buffers[index], &self.window.surface);
         frame.pack(&self.config, &mut buffer.memory);
+        if self.config.is_opaque {
+            // The format ignores alpha, yet weston lets it through to screenshots.
+            make_opaque(&mut buffer.memory);
+        }
         buffer.release.set_pending(true);
         surface.attach(Some(&buffer.handle), 0, 0);
         surface.damage(0, 0, i32::MAX, i32::MAX);

@@ -9,7 +9,7 @@ use crate::gpu::Allocation;
 
 /// Every presentable format has four 8-bit channels, with alpha last.
 pub const PIXEL_BYTES: usize = 4;
-const ALPHA: usize = 3;
+const FULL_ALPHA: u32 = u32::from_ne_bytes([0, 0, 0, u8::MAX]);
 
 /// The byte order that X11 and Wayland servers take.
 pub const BGRA_FORMATS: &[vk::Format] = &[vk::Format::B8G8R8A8_SRGB, vk::Format::B8G8R8A8_UNORM];
@@ -65,7 +65,9 @@ impl Frame<'_> {
 }
 
 pub fn make_opaque(pixels: &mut [u8]) {
-    pixels.chunks_exact_mut(PIXEL_BYTES).for_each(|pixel| pixel[ALPHA] = u8::MAX);
+    for pixel in pixels.as_chunks_mut::<PIXEL_BYTES>().0 {
+        *pixel = (u32::from_ne_bytes(*pixel) | FULL_ALPHA).to_ne_bytes();
+    }
 }
 
 pub trait Window: Send + Sync {

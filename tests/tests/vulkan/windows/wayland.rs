@@ -3,8 +3,8 @@
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use ash::khr;
 use tuff_tests::{Driver, Gpu, Picture, loader, vk};
@@ -17,6 +17,7 @@ use wayland_client::{Connection, Dispatch, Proxy, QueueHandle, delegate_noop};
 use super::present_pattern;
 
 const SOCKET: &str = "wayland-test";
+const BARE_DESKTOP: &str = "[shell]\npanel-position=none\nstartup-animation=none\n";
 
 /// A process that ends when dropped.
 struct Process(Child);
@@ -44,12 +45,15 @@ struct Weston {
 }
 
 impl Weston {
-    /// The screen has the size of vkcube's window, and the kiosk shell draws nothing of its own.
+    /// The screen has the size of vkcube's window, which therefore fills it.
     fn start() -> (Self, UnixStream) {
         let folder = tempfile::tempdir().unwrap();
+        let config = folder.path().join("weston.ini");
+        fs::write(&config, BARE_DESKTOP).unwrap();
         let process = Command::new("weston")
             .args("--backend=headless-backend.so --use-pixman --width=500 --height=500".split(' '))
-            .args("--shell=kiosk-shell.so --no-config --debug --socket".split(' ').chain([SOCKET]))
+            .args(["--debug", "--socket", SOCKET, "--config"])
+            .arg(config)
             .env("XDG_RUNTIME_DIR", folder.path())
             .stderr(Stdio::null())
             .spawn();
