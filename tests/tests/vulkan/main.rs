@@ -19,6 +19,7 @@ mod logging;
 mod math;
 mod multisampling;
 mod queries;
+mod random_shaders;
 mod rasterisation;
 mod render_passes;
 mod reproducibility;
