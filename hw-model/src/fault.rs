@@ -1,6 +1,7 @@
 //! The ways in which a job can fail. Each loses the job's device, and no other.
 
 use crate::memory::PageFault;
+use crate::sm::Whereabouts;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -14,6 +15,8 @@ pub enum Fault {
     BadDescriptor(String),
     #[error("hang: the {0} ran for longer than TUFF_HANG_MS allows")]
     Hang(String),
+    #[error("{cause}\nin {site}")]
+    InShader { site: Box<Whereabouts>, cause: Box<Fault> },
     #[error("the host has no memory left for a shader's registers")]
     OutOfMemory,
     #[error("internal error: {0}")]

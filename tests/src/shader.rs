@@ -37,6 +37,19 @@ impl Stage {
         self.compile("glslangValidator", &["-V", "-S", self.names().0], &format!("{version}{source}"))
     }
 
+    /// Compiles GLSL 4.6 to SPIR-V 1.6, with line numbers. The extensions are named without `GL_`.
+    pub fn modern_glsl(self, extensions: &[&str], source: &str) -> Shader {
+        let lines: String =
+            extensions.iter().map(|name| format!("#extension GL_{name} : require\n")).collect();
+        let arguments = ["--target-env", "vulkan1.3", "-g", "-S", self.names().0];
+        self.compile("glslangValidator", &arguments, &format!("#version 460\n{lines}#line 1\n{source}"))
+    }
+
+    /// Assembles SPIR-V 1.6.
+    pub fn modern_assembly(self, source: &str) -> Shader {
+        self.compile("spirv-as", &["--target-env", "vulkan1.3"], source)
+    }
+
     /// Compiles the HLSL function `entry`, which becomes `main`.
     pub fn hlsl(self, source: &str, entry: &str) -> Shader {
         let arguments = ["-V", "-D", "-S", self.names().0, "-e", "main", "--source-entrypoint", entry];

@@ -113,7 +113,7 @@ records! {
     Capture { slot, stream, buffer, offset }
     Shader {
         stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
-        workgroup_size, tess, geometry, fragment, captures, capture_strides
+        sources, workgroup_size, tess, geometry, fragment, captures, capture_strides
     }
 }
 
@@ -163,6 +163,17 @@ impl<T: Wire> Wire for Option<T> {
 
     fn read(input: &mut &[u8]) -> Option<Self> {
         if bool::read(input)? { T::read(input).map(Some) } else { Some(None) }
+    }
+}
+
+impl<A: Wire, B: Wire> Wire for (A, B) {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.0.write(out);
+        self.1.write(out);
+    }
+
+    fn read(input: &mut &[u8]) -> Option<Self> {
+        Some((A::read(input)?, B::read(input)?))
     }
 }
 

@@ -41,7 +41,7 @@ pub enum Level {
     Unit,
     /// In routines: unchecked, and so closed to clients.
     Core,
-    /// Only while code is being built; `passes::optimise` removes it.
+    /// Only while code is being built. `passes::optimise` removes variables, and the compiler the rest.
     Draft,
 }
 
@@ -208,10 +208,13 @@ instructions! {
     }
     Common Write {
         Barrier "barrier" [] -> VOID, "Yields until every unfinished warp of the group has reached a barrier.";
-        Fence "fence" [] -> VOID, "Orders this warp's earlier memory accesses before its later ones.";
+        Fence "fence" [] -> VOID, "Orders this warp's earlier memory accesses before its later ones, as `FenceKind` `imm` says.";
     }
     Draft Read {
         GetVar "getvar" [] -> Either(ANY), "The value of variable `imm`; zero if it was never set.";
+        Executing "executing" [] -> MASK, "The lanes that have come here together.";
+        Ballot "ballot" [MASK] -> Vector(I32), "In every lane, a bit for each executing lane that is set.";
+        Exchange "exchange" [Same, Vector(I32)] -> Vector(ANY), "As `permute`, among the executing lanes.";
     }
     Draft Write {
         SetVar "setvar" [Either(ANY)] -> VOID, "Sets variable `imm`.";
@@ -258,5 +261,6 @@ instructions! {
         EmitVertex "emit" [MASK] -> VOID, "Appends the exported slots to stream `imm`.";
         EndPrimitive "endprimitive" [MASK] -> VOID, "Ends the strip of stream `imm`.";
         Discard "discard" [MASK] -> VOID, "Turns these fragment lanes into helpers.";
+        Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
     }
 }

@@ -29,6 +29,7 @@ pub mod slot {
     pub const SECOND_SOURCE: u8 = 32;
     pub const DEPTH: u8 = 36;
     pub const SAMPLE_MASK: u8 = 37;
+    pub const STENCIL: u8 = 38;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -168,6 +169,8 @@ pub struct Shader {
     pub shared_bytes: u32,
     /// Constant tables that are indexed at run time.
     pub constants: Vec<u32>,
+    /// Files and lines for fault reports. Instructions number them from one; zero says that the line is unknown.
+    pub sources: Vec<(String, u32)>,
     pub workgroup_size: [u32; 3],
     pub tess: TessModes,
     pub geometry: GeometryModes,

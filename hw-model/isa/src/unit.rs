@@ -130,6 +130,37 @@ indexed_enum! {
         Private,
         /// The shader's own `constants`.
         Constants,
+        /// The offset is an i64 GPU address. A set lane whose address is not mapped raises a page fault.
+        Global,
+    }
+}
+
+/// A word that names a buffer at run time. With the resource [`BufferHandle::ANY`] it takes the place of the array
+/// index. Zero, like any other that names no buffer, acts as a null descriptor.
+pub struct BufferHandle;
+
+impl BufferHandle {
+    pub const ANY: u16 = u16::MAX;
+    const INDEX_BITS: u32 = 22;
+    pub const LAST_INDEX: u32 = (1 << Self::INDEX_BITS) - 1;
+
+    /// The handle of a resource's first element; those of the others follow.
+    pub fn first_of(resource: u16) -> Option<u32> {
+        (u32::from(resource) + 1).checked_mul(1 << Self::INDEX_BITS)
+    }
+
+    /// The resource and the array index.
+    pub fn split(handle: u32) -> Option<(u16, u32)> {
+        Some((((handle >> Self::INDEX_BITS) as u16).checked_sub(1)?, handle & Self::LAST_INDEX))
+    }
+}
+
+indexed_enum! {
+    /// The immediate of [`crate::Op::Fence`].
+    FenceKind {
+        Full,
+        /// Orders only earlier reads.
+        Acquire,
     }
 }
 
@@ -149,13 +180,15 @@ immediate! {
 immediate! {
     MemoryAccess {
         space: Space,
-        /// An index into the shader's resources, for [`Space::Buffer`].
+        /// An index into the shader's resources, for [`Space::Buffer`]; the source line for [`Space::Global`].
         resource: u16,
         /// One to four consecutive elements.
         count: u8,
         atomic: AtomicOp,
         /// Never merged with another access, or moved.
         is_volatile: bool,
+        /// It stands for one read of each element, so that those inside a buffer count though the last is outside.
+        is_per_element: bool,
     }
 }
 

@@ -40,6 +40,7 @@ fn looping_shader() -> Shader {
            return"
     ));
     shader.constants = vec![0, u32::MAX];
+    shader.sources = vec![("a.frag".to_owned(), 7)];
     shader.tess.domain = Some(TessDomain::Isolines);
     shader.captures = vec![Capture { slot: 3, stream: 1, buffer: 2, offset: 4 }];
     shader.capture_strides[2] = 8;
@@ -136,6 +137,8 @@ fn faults_in_requests_to_units_are_named() {
         format!("%0: f32x8 = texture mask(1), i32(0), i32(0){} #{imm}", ", i32x8(0)".repeat(16))
     };
     let cases = [
+        ("locate mask(1) #1".to_owned(), "no such source line"),
+        (read("i32", access(Space::Global, 0, 1)), "Global memory does not allow"),
         ("barrier".to_owned(), "not allowed in a Fragment shader"),
         ("export mask(1), f32x8(0.0) #1".to_owned(), "the header lacks slot 1"),
         ("%0: i32 = system".to_owned(), "this system value is a mask"),

@@ -34,7 +34,7 @@ fn timing(program: &Program, key: &Key) -> Timing {
         program.discards || outputs.contains(slot::SAMPLE_MASK) || key.multisample.alpha_to_coverage;
     if program.shader.fragment.has_early_tests {
         Timing::Early
-    } else if program.has_side_effects || outputs.contains(slot::DEPTH) {
+    } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL) {
         Timing::Late
     } else if !removes_samples {
         Timing::Early
@@ -145,6 +145,7 @@ impl<'a> Fragments<'a> {
                 b,
                 DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
                 None,
+                None,
             );
             let remaining = self.remaining(b);
             let is_visible = b.any(remaining);
@@ -159,7 +160,8 @@ impl<'a> Fragments<'a> {
         self.apply_shader_coverage(b, linker.program);
         if timing != Timing::Early {
             let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
-            self.test(b, state, depth);
+            let stencil = self.exports.get(b, slot::STENCIL).map(|word| b.bitcast(word, Elem::I32));
+            self.test(b, state, depth, stencil);
         }
         self.samples.iter().for_each(|sample| self.count(b, offset_of!(Work, samples_passed), sample.mask));
         self.write_colors(b);
@@ -208,11 +210,12 @@ impl<'a> Fragments<'a> {
         b.fclamp(depth, low, high)
     }
 
-    /// `depth` is the shader's, if it gave one.
-    fn test(&mut self, b: &mut Builder, state: DepthStencil, depth: Option<Value>) {
+    /// `depth` and the stencil `reference` are the shader's, if it gave them.
+    fn test(&mut self, b: &mut Builder, state: DepthStencil, depth: Option<Value>, reference: Option<Value>) {
         let data = Argument::Draw.get(b);
         let data = b.iadd(data, offset_of!(DrawData, depth_stencil) as u32);
-        let tests = Tests { state, depth_format: self.key.depth_format, data, is_front: self.is_front(b) };
+        let tests =
+            Tests { state, depth_format: self.key.depth_format, data, is_front: self.is_front(b), reference };
         for index in 0..self.samples.len() {
             let sample = self.samples[index];
             let point = self.interpolator.off_centre(b, sample.offset);

@@ -66,6 +66,12 @@ impl AddressSpace {
         self.span_to_end(address).ok().and_then(|rest| rest.sub(0, len)).ok_or(PageFault { address, len })
     }
 
+    /// The first address of the buffer object that has the page of `address`.
+    pub fn start_of(&self, address: u64) -> Option<u64> {
+        // SAFETY: as in `span_to_end`.
+        unsafe { self.table.get(address).as_ref() }.map(|extent| extent.address)
+    }
+
     /// The bytes from `address` to the end of its buffer object.
     #[inline]
     pub fn span_to_end(&self, address: u64) -> Result<Span, PageFault> {

@@ -54,6 +54,8 @@ pub struct Tests {
     pub data: Value,
     /// A scalar i32: one or zero.
     pub is_front: Value,
+    /// The stencil reference, if the shader gave one.
+    pub reference: Option<Value>,
 }
 
 impl Tests {
@@ -108,6 +110,7 @@ impl Tests {
             offset_of!(DepthStencilData, write_masks),
         ]
         .map(|field| b.load_const(Elem::I32.scalar(), data, field));
+        let reference = self.reference.unwrap_or(reference);
         let old = pixels.load(b)[0];
         let (masked_reference, masked_old) = (b.and(reference, compare_mask), b.and(old, compare_mask));
         let [front, back] = self.state.faces.map(|face| {

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
+use tuff_isa::shader::ResourceKind;
+use tuff_isa::unit::BufferHandle;
 use tuff_spec::Wire;
 use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
 use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES, PUSH_BYTES};
@@ -135,7 +137,19 @@ impl Bindings {
         resource: u16,
         index: u32,
     ) -> Result<BufferData, Fault> {
-        let range: Range = self.descriptor(space, resource, index)?;
+        let named =
+            if resource == BufferHandle::ANY { BufferHandle::split(index) } else { Some((resource, index)) };
+        let is_buffer = |&(resource, _): &(u16, u32)| {
+            self.program
+                .shader
+                .resources
+                .get(usize::from(resource))
+                .is_some_and(|it| it.kind == ResourceKind::Buffer)
+        };
+        let range = match named.filter(is_buffer) {
+            Some((resource, index)) => self.descriptor(space, resource, index)?,
+            None => Range::default(),
+        };
         let span = space.span(range.address, range.size.min(BUFFER_RANGE.into()))?;
         Ok(BufferData { base: span.host_address(), size: span.len() })
     }

@@ -1,6 +1,6 @@
 //! Microcode for buffer accesses. One that is not wholly inside its buffer reads zero, or is dropped.
 
-use tuff_isa::unit::AtomicAccess;
+use tuff_isa::unit::{AtomicAccess, MemoryAccess};
 use tuff_isa::{Args, Builder, Elem, Op, Type, Value};
 
 use super::link::Access;
@@ -28,44 +28,31 @@ impl Buffer {
     }
 
     pub fn access(self, b: &mut Builder, access: &Access) -> Args {
-        let uniform = b.uniform(access.offset);
-        match (access.op, uniform, Strided::of(b, access)) {
-            (Op::Read | Op::ReadConst, Some(offset), _) => self.read_scalars(b, access, offset),
-            (Op::Read | Op::ReadConst | Op::Write, _, Some(strided)) => {
-                self.access_strided(b, access, strided)
+        let by_lanes = |b: &mut Builder| in_parts(b, access, |b, part| self.access_lanes(b, part));
+        match (access.op, b.uniform(access.offset), Strided::of(b, access)) {
+            (Op::Read | Op::ReadConst, Some(offset), _) => {
+                in_parts(b, &Access { offset, ..*access }, |b, part| self.read_scalars(b, part))
             }
-            _ => self.access_lanes(b, access),
+            (Op::Read | Op::ReadConst | Op::Write, _, Some(strided)) => {
+                let is_inside = self.holds(b, strided.first, strided.extent(access));
+                strided.access_or_else(
+                    b,
+                    access,
+                    is_inside,
+                    |b| b.advance(self.base, strided.first),
+                    by_lanes,
+                )
+            }
+            _ => by_lanes(b),
         }
     }
 
-    fn read_scalars(self, b: &mut Builder, access: &Access, offset: Value) -> Args {
-        let is_inside = self.holds(b, offset, access.bytes());
-        let inside = b.advance(self.base, offset);
+    fn read_scalars(self, b: &mut Builder, access: &Access) -> Args {
+        let is_inside = self.holds(b, access.offset, access.bytes());
+        let inside = b.advance(self.base, access.offset);
         let zeros = b.constant(Type::POINTER, Span::EMPTY.host_address());
         let pointer = b.select(is_inside, inside, zeros);
         load_scalars(b, access, pointer)
-    }
-
-    /// One check for the warp, then wide instructions. A store takes that way only with a full mask.
-    fn access_strided(self, b: &mut Builder, access: &Access, strided: Strided) -> Args {
-        let mut is_plain = self.holds(b, strided.first, strided.extent(access));
-        if access.op == Op::Write {
-            let is_full = b.all(access.mask);
-            is_plain = b.and(is_plain, is_full);
-        }
-        let results = b.choose(is_plain, |b, is_plain| {
-            if !is_plain {
-                b.mark_cold();
-                return self.access_lanes(b, access).into_vec();
-            }
-            let pointer = b.advance(self.base, strided.first);
-            if access.op == Op::Write {
-                strided.store(b, access, pointer, access.values);
-                return Vec::new();
-            }
-            strided.load(b, access, pointer).into_vec()
-        });
-        results.into()
     }
 
     fn access_lanes(self, b: &mut Builder, access: &Access) -> Args {
@@ -73,6 +60,18 @@ impl Buffer {
         let mask = b.and(access.mask, is_inside);
         access_lanes(b, access, self.base, access.offset, mask, false)
     }
+}
+
+/// Serves an access whole, or element by element if each needs its own check.
+fn in_parts(b: &mut Builder, access: &Access, serve: impl Fn(&mut Builder, &Access) -> Args) -> Args {
+    if !access.memory.is_per_element || !access.values.is_empty() {
+        return serve(b, access);
+    }
+    let element = |index: usize| {
+        let offset = b.iadd(access.offset, (index * access.elem_bytes()) as u32);
+        serve(b, &Access { memory: MemoryAccess { count: 1, ..access.memory }, offset, ..*access })[0]
+    };
+    (0..access.count()).map(element).collect()
 }
 
 pub fn load_scalars(b: &mut Builder, access: &Access, pointer: Value) -> Args {

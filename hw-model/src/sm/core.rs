@@ -7,9 +7,11 @@ use tuff_shader_core::{Abort, Frames, Host};
 
 use super::BoundStage;
 use super::bindings::{Bindings, BufferData};
+use super::global::{Miss, Tlb};
 use super::local::SHARED_SLACK;
 use super::shared_texture::{SharedTextures, TextureRequest};
 use super::watchdog::Watchdog;
+use super::whereabouts::Trail;
 use crate::counters::Counters;
 use crate::units::Units;
 use crate::{Fault, texture};
@@ -18,6 +20,8 @@ use crate::{Fault, texture};
 pub(super) const BUFFER_SERVICE: u32 = texture::DECODE_SERVICE + 1;
 /// Takes the address of a [`TextureRequest`].
 pub(super) const TEXTURE_SERVICE: u32 = BUFFER_SERVICE + 1;
+/// Takes the address of a [`Miss`].
+pub(super) const GLOBAL_SERVICE: u32 = TEXTURE_SERVICE + 1;
 
 /// Where a routine may read `value`.
 pub fn address_of<T: ?Sized>(value: &T) -> u64 {
@@ -36,6 +40,8 @@ pub(super) struct Registers {
     pub shared_memory: u64,
     /// The routine changes this when it moves on to another warp or workgroup.
     pub progress: Cell<u32>,
+    pub tlb: u64,
+    pub trail: Trail,
     buffer: Cell<BufferData>,
 }
 
@@ -48,6 +54,7 @@ pub struct Core {
     shared_memory: Vec<u8>,
     texture_unit: Box<texture::Unit>,
     shared_textures: SharedTextures,
+    tlb: Tlb,
 }
 
 impl Core {
@@ -75,6 +82,8 @@ impl Core {
             texture_unit: address_of_mut(&mut *self.texture_unit),
             shared_memory: address_of_mut(&mut self.shared_memory[..]).next_multiple_of(64),
             progress: Cell::new(0),
+            tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
+            trail: Trail::default(),
             buffer: Cell::default(),
         };
         let mut services = Services {
@@ -83,6 +92,7 @@ impl Core {
             registers: &registers,
             texture_unit: &mut self.texture_unit,
             shared_textures: &mut self.shared_textures,
+            tlb: &mut self.tlb,
             watchdog: Watchdog::default(),
             fault: None,
         };
@@ -101,6 +111,7 @@ struct Services<'a> {
     registers: &'a Registers,
     texture_unit: &'a mut texture::Unit,
     shared_textures: &'a mut SharedTextures,
+    tlb: &'a mut Tlb,
     watchdog: Watchdog,
     fault: Option<Fault>,
 }
@@ -120,26 +131,37 @@ impl Services<'_> {
                 let request = unsafe { &mut *request };
                 self.shared_textures.serve(self.units, self.bindings, self.texture_unit, request).map(|()| 0)
             }
+            GLOBAL_SERVICE => {
+                // SAFETY: as for a texture request.
+                let miss = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Miss>(argument as usize) };
+                Ok(self.tlb.serve(self.units.space, miss, &self.registers.trail).map(|()| 0)?)
+            }
             _ => self.texture_unit.call(service, argument).map_err(|Abort| Fault::OutOfMemory),
         }
     }
 
-    fn abort(&mut self, fault: Fault) -> Abort {
-        self.fault = Some(fault);
+    fn abort(&mut self, cause: Fault) -> Abort {
+        // SAFETY: services are only used while their routine waits for them.
+        let site = unsafe { self.registers.trail.follow(&self.bindings.program.shader) };
+        self.fault = Some(Fault::InShader { site: site.into(), cause: cause.into() });
         Abort
     }
 }
 
 impl Host for Services<'_> {
     fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort> {
-        self.serve(service, argument).map_err(|fault| self.abort(fault))
+        self.serve(service, argument).map_err(|fault| {
+            if service != GLOBAL_SERVICE {
+                self.registers.trail.clear();
+            }
+            self.abort(fault)
+        })
     }
 
     fn poll(&mut self) -> Result<(), Abort> {
         match self.units.sm.hang_time {
             Some(limit) if self.watchdog.is_hung(self.registers.progress.get(), limit) => {
-                let shader = &self.bindings.program.shader;
-                Err(self.abort(Fault::Hang(format!("{:?} shader {:?}", shader.stage, shader.name))))
+                Err(self.abort(Fault::Hang("shader".to_owned())))
             }
             _ => Ok(()),
         }

@@ -9,9 +9,11 @@ use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value};
 use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
 use super::buffer::Buffer;
 use super::core::{BUFFER_SERVICE, Registers, address_of};
+use super::global::{self, Miss};
 use super::local::{Private, Window};
 use super::program::{Program, TextureUse, buffer_operand, memory_access};
 use super::shared_texture::{self, TextureRequest};
+use super::whereabouts;
 use crate::texture::{self, Pointers, Site};
 
 /// Texture instructions beyond this many in one shader call shared routines, which bounds the routine's size.
@@ -64,6 +66,10 @@ struct Memories {
     private: Private,
     constants: Window,
     texture_request: Value,
+    miss: Value,
+    identities: Value,
+    /// The TLB entries that have been given out.
+    tlb_entries: usize,
 }
 
 /// One read, write or atomic update.
@@ -120,16 +126,27 @@ impl<'a> Linker<'a> {
         let shader = &self.program.shader;
         let padded = [&shader.constants[..], &[0; ACCESS_BYTES / 4]].concat();
         let request_bytes = if self.program.textures.is_empty() { 0 } else { size_of::<TextureRequest>() };
-        let memories = Memories {
+        let miss_bytes = if self.program.global_accesses == 0 { 0 } else { size_of::<Miss>() };
+        let mut memories = Memories {
             private: Private::new(b, shader.private_bytes),
             constants: Window::constant(self.table(b, padded), 4 * shader.constants.len() as u32),
             texture_request: b.scratch(request_bytes as u32),
+            miss: b.scratch(miss_bytes as u32),
+            identities: match self.program.leaves_trail {
+                true => whereabouts::identify(b, unit, shader.stage),
+                false => b.scratch(0),
+            },
+            tlb_entries: 0,
         };
         b.splice(&shader.function, &mut |b, inst, args| {
             let result = match inst.op {
                 Op::TextureRead | Op::TextureWrite => return self.texture(b, &memories, unit, inst, args),
                 Op::Read | Op::ReadConst | Op::Write | Op::Update => {
-                    return self.memory(b, &memories, unit, inst, args);
+                    return self.memory(b, &mut memories, unit, inst, args);
+                }
+                Op::Locate => {
+                    whereabouts::mark(b, memories.identities, args[0], inst.imm);
+                    None
                 }
                 Op::BufferSize => Some(self.buffer(b, inst, args).size_word(b)),
                 Op::System => SystemValue::from_bits(inst.imm).and_then(|value| unit.system(b, value)),
@@ -164,7 +181,7 @@ impl<'a> Linker<'a> {
     fn memory(
         &self,
         b: &mut Builder,
-        memories: &Memories,
+        memories: &mut Memories,
         unit: &mut dyn StageUnit,
         inst: &Inst,
         args: &[Value],
@@ -182,6 +199,12 @@ impl<'a> Linker<'a> {
             Space::Buffer => self.buffer(b, inst, args).access(b, &access),
             Space::Private => memories.private.access(b, &access),
             Space::Constants => memories.constants.access(b, &access),
+            Space::Global => {
+                let Memories { miss, identities, tlb_entries: entry, .. } = *memories;
+                memories.tlb_entries += 1;
+                let site = global::Site { entry, miss, identities, live: unit.live_lanes(b) };
+                site.access(b, &Access { offset: args[2], ..access })
+            }
             Space::Push => {
                 let bindings = Argument::Bindings.get(b);
                 let base = b.iadd(bindings, Layout(self.program).push() as u32);

@@ -7,6 +7,7 @@ mod bindings;
 mod buffer;
 mod cache;
 mod core;
+mod global;
 mod link;
 mod local;
 mod program;
@@ -14,6 +15,7 @@ mod shared_texture;
 mod strided;
 pub mod transpose;
 mod watchdog;
+mod whereabouts;
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -29,6 +31,7 @@ use tuff_isa::{Builder, Shader, Stage, passes};
 use tuff_shader_core::{Engine, Routine};
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::SHADER_BYTES;
+pub use whereabouts::Whereabouts;
 
 use crate::Fault;
 use crate::counters::Counters;

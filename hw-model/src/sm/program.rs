@@ -16,6 +16,9 @@ pub struct Program {
     pub(super) buffers: Vec<(u16, u32)>,
     pub(super) textures: Vec<TextureUse>,
     pub(super) reads_push: bool,
+    pub(super) global_accesses: usize,
+    /// It may fault or hang, and so says where it is.
+    pub(super) leaves_trail: bool,
     /// It writes buffers or images.
     pub has_side_effects: bool,
     pub discards: bool,
@@ -105,9 +108,12 @@ impl Program {
             buffers,
             textures,
             reads_push: has(&|inst| is_in(inst, Space::Push)),
+            global_accesses: function.placed().filter(|inst| is_in(inst, Space::Global)).count(),
+            leaves_trail: has(&|inst| inst.op == Op::Locate || is_in(inst, Space::Global)),
             has_side_effects: has(&|inst| {
                 inst.op == Op::TextureWrite
-                    || matches!(inst.op, Op::Write | Op::Update) && is_in(inst, Space::Buffer)
+                    || matches!(inst.op, Op::Write | Op::Update)
+                        && (is_in(inst, Space::Buffer) || is_in(inst, Space::Global))
             }),
             discards: has(&|inst| inst.op == Op::Discard),
             has_barriers: has(&|inst| inst.op == Op::Barrier),

@@ -2,7 +2,7 @@
 //!
 //! These check nothing, and may read up to 12 bytes past the last lane's elements.
 
-use tuff_isa::{Args, Builder, LANES, Value};
+use tuff_isa::{Args, Builder, LANES, Op, Value};
 
 use super::link::Access;
 use super::transpose::{join_words, split_words};
@@ -22,6 +22,10 @@ impl Strided {
     /// The form of an access that wide instructions can serve.
     pub fn of(b: &mut Builder, access: &Access) -> Option<Strided> {
         let (first, stride) = b.affine(access.offset)?;
+        Strided::new(access, first, stride.into())
+    }
+
+    pub fn new(access: &Access, first: Value, stride: i64) -> Option<Strided> {
         let stride = usize::try_from(stride).ok().filter(|stride| (1..=MAX_STRIDE).contains(stride))?;
         let (is_dense, are_words) = (stride == access.bytes(), access.elem_bytes() == 4);
         let is_wide = match access.count() {
@@ -57,6 +61,34 @@ impl Strided {
         let chunks: Args =
             self.chunks(access).map(|offset| b.load_halves(access.elem, halves, offset)).collect();
         split_words(b, &chunks)[..access.count()].into()
+    }
+
+    /// Uses wide instructions at `pointer` if `is_inside` holds, and for a store the mask is full; else `otherwise`.
+    pub fn access_or_else(
+        self,
+        b: &mut Builder,
+        access: &Access,
+        mut is_inside: Value,
+        pointer: impl Fn(&mut Builder) -> Value,
+        otherwise: impl Fn(&mut Builder) -> Args,
+    ) -> Args {
+        if access.op == Op::Write {
+            let is_full = b.all(access.mask);
+            is_inside = b.and(is_inside, is_full);
+        }
+        let results = b.choose(is_inside, |b, is_plain| {
+            if !is_plain {
+                b.mark_cold();
+                return otherwise(b).into_vec();
+            }
+            let pointer = pointer(b);
+            if access.op == Op::Write {
+                self.store(b, access, pointer, access.values);
+                return Vec::new();
+            }
+            self.load(b, access, pointer).into_vec()
+        });
+        results.into()
     }
 
     /// Writes all lanes.

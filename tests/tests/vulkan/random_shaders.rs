@@ -14,10 +14,20 @@ const MAX_DEPTH: usize = 4;
 
 enum Statement {
     /// `target = left op right + constant`.
-    Assign { target: usize, left: usize, op: char, right: usize, constant: u32 },
+    Assign {
+        target: usize,
+        left: usize,
+        op: char,
+        right: usize,
+        constant: u32,
+    },
     If(Test, [Body; 2]),
     /// Counts to the low bits of a variable, or to 3.
-    For { counter: usize, bound: Option<usize>, body: Body },
+    For {
+        counter: usize,
+        bound: Option<usize>,
+        body: Body,
+    },
     /// The first arm falls through to the second.
     Switch(usize, [Body; 3]),
     Leave(Flow),
@@ -44,7 +54,13 @@ fn body(rng: &mut Rng, depth: usize, loops: usize) -> Body {
             0..4 => {
                 // Mostly like from like, so that some values stay uniform or affine.
                 let (target, op) = (rng.usize(..VARIABLES), ['+', '+', '^', '*'][rng.usize(..4)]);
-                Statement::Assign { target, left: target ^ rng.usize(..2), op, right: variable, constant: rng.u32(..9) }
+                Statement::Assign {
+                    target,
+                    left: target ^ rng.usize(..2),
+                    op,
+                    right: variable,
+                    constant: rng.u32(..9),
+                }
             }
             4..7 => Statement::If(Test(variable, rng.u32(1..8)), [inner(rng), inner(rng)]),
             7..9 => {
@@ -71,7 +87,9 @@ impl Display for Body {
             Statement::Assign { target, left, op, right, constant } => {
                 writeln!(f, "v{target} = (v{left} {op} v{right}) + {constant};")
             }
-            Statement::If(Test(variable, bits), [a, b]) => writeln!(f, "if ((v{variable} & {bits}) == 0) {{ {a} }} else {{ {b} }}"),
+            Statement::If(Test(variable, bits), [a, b]) => {
+                writeln!(f, "if ((v{variable} & {bits}) == 0) {{ {a} }} else {{ {b} }}")
+            }
             Statement::For { counter: k, bound, body } => {
                 let bound = bound.map_or("3".to_owned(), |variable| format!("v{variable} & 3"));
                 writeln!(f, "for (uint n = {bound}, v{k} = 0; v{k} < n; v{k}++) {{ {body} }}")
@@ -104,16 +122,18 @@ impl Statement {
                 v[target] = value.wrapping_add(constant);
                 Ok(())
             }
-            Statement::If(Test(variable, bits), ref arms) => return arms[usize::from(v[variable] & bits != 0)].run(v),
-            Statement::For { counter, bound, ref body } => {
-                (0..bound.map_or(3, |variable| v[variable] & 3)).try_for_each(|turn| {
+            Statement::If(Test(variable, bits), ref arms) => {
+                return arms[usize::from(v[variable] & bits != 0)].run(v);
+            }
+            Statement::For { counter, bound, ref body } => (0..bound.map_or(3, |variable| v[variable] & 3))
+                .try_for_each(|turn| {
                     v[counter] = turn;
                     stop_at(Flow::Continue, body.run(v))
-                })
-            }
-            Statement::Switch(variable, ref arms) => {
-                arms[[0..2, 1..2, 0..0, 2..3][v[variable] as usize & 3].clone()].iter().try_for_each(|arm| arm.run(v))
-            }
+                }),
+            Statement::Switch(variable, ref arms) => arms
+                [[0..2, 1..2, 0..0, 2..3][v[variable] as usize & 3].clone()]
+            .iter()
+            .try_for_each(|arm| arm.run(v)),
             Statement::Leave(flow) => return Err(flow),
         };
         stop_at(Flow::Break, result)

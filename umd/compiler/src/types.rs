@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use spirv::{Dim, StorageClass};
+use spirv::{Decoration, Dim, StorageClass};
 use tuff_isa::Elem;
 
 use crate::decorations::Decorations;
@@ -29,7 +29,11 @@ pub enum Kind {
         members: Vec<Member>,
         decorations: Decorations,
     },
-    Pointer(StorageClass, Rc<Type>),
+    /// What it points at is looked up by the type's `id`, since a structure may point at its own kind.
+    Pointer {
+        class: StorageClass,
+        id: u32,
+    },
     /// An image, alone or with a sampler.
     Image(ImageType),
     Sampler,
@@ -69,6 +73,15 @@ pub fn stored_elem(elem: Elem) -> Elem {
     if elem == Elem::Bool { Elem::I32 } else { elem }
 }
 
+/// How a pointer is held as a value, if one of its class can be: an address, or a buffer's handle and an offset.
+fn pointer_scalars(class: StorageClass) -> Option<(Elem, u32)> {
+    match class {
+        StorageClass::PhysicalStorageBuffer => Some((Elem::I64, 1)),
+        StorageClass::StorageBuffer | StorageClass::Workgroup => Some((Elem::I32, 2)),
+        _ => None,
+    }
+}
+
 fn align(offset: u32, alignment: u32) -> u32 {
     offset.checked_next_multiple_of(alignment).unwrap_or(u32::MAX)
 }
@@ -102,7 +115,11 @@ impl Type {
                 }
                 ty.packed_bytes = align(ty.packed_bytes, ty.alignment);
             }
-            Kind::Pointer(_, pointee) => ty.depth = pointee.depth + 1,
+            Kind::Pointer { class, .. } => {
+                if let Some((elem, count)) = pointer_scalars(*class) {
+                    (ty.scalars, ty.packed_bytes, ty.alignment) = (count, count * elem.bytes(), elem.bytes());
+                }
+            }
             Kind::Nothing | Kind::Image(_) | Kind::Sampler => {}
         }
         ty.has_array |= matches!(ty.kind, Kind::Array { .. });
@@ -144,13 +161,30 @@ impl Type {
         }
     }
 
-    /// The element of a scalar, vector or matrix.
+    /// The element of a scalar, vector, matrix or pointer.
     pub fn elem(&self) -> Result<Elem> {
         match &self.kind {
             Kind::Scalar { elem, .. } => Ok(*elem),
             Kind::Vector(part, _) | Kind::Matrix(part, _) => part.elem(),
+            Kind::Pointer { class, .. } => match pointer_scalars(*class) {
+                Some((elem, _)) => Ok(elem),
+                None => bail!("a {class:?} pointer cannot be a value"),
+            },
             _ => bail!("a scalar, vector or matrix is needed"),
         }
+    }
+
+    pub fn is_block(&self) -> bool {
+        matches!(&self.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::Block))
+    }
+
+    /// How many arrays are wrapped around a type, and that type.
+    pub fn peel_arrays(&self) -> (u32, &Type) {
+        let (mut depth, mut ty) = (0, self);
+        while let Kind::Array { element, .. } = &ty.kind {
+            (depth, ty) = (depth + 1, element);
+        }
+        (depth, ty)
     }
 
     pub fn is_signed(&self) -> bool {
@@ -177,6 +211,13 @@ impl Type {
         match (&self.kind, self.repetition()) {
             _ if self.scalars == 0 => {}
             (Kind::Scalar { elem, .. }, _) => elems.push(*elem),
+            (Kind::Pointer { class, .. }, _) => {
+                elems.extend(
+                    pointer_scalars(*class)
+                        .into_iter()
+                        .flat_map(|(elem, count)| (0..count).map(move |_| elem)),
+                );
+            }
             (_, Some((element, count))) => {
                 let start = elems.len();
                 element.push_elems(elems);

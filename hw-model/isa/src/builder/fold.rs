@@ -167,7 +167,7 @@ impl Builder {
             (Op::Const, _) => Some(self.constant(ty, imm)),
             (Op::Splat, &[a]) => Some(a),
             (Op::Ramp, &[first]) if imm as u32 == 0 => Some(first),
-            (Op::AnyLane | Op::Permute, &[a, ..]) => self.uniform(a),
+            (Op::AnyLane | Op::Permute | Op::Exchange, &[a, ..]) => self.uniform(a),
             (Op::Shuffle, &[a, b]) if a == b && self.is_uniform(a) => Some(a),
             (Op::ReadLane, &[a, lane]) => {
                 let (first, stride) = self.affine(a)?;

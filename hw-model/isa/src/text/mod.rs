@@ -152,6 +152,9 @@ impl Display for Shader {
         for (index, resource) in self.resources.iter().enumerate() {
             writeln!(f, "; resource {index}: {resource:?}")?;
         }
+        for ((file, line), index) in self.sources.iter().zip(1..) {
+            writeln!(f, "; source {index}: {file:?}, line {line}")?;
+        }
         for capture in &self.captures {
             writeln!(f, "; {capture:?}")?;
         }

@@ -2,7 +2,9 @@
 
 use super::{Checked, require};
 use crate::shader::{ResourceKind, SlotSet, limits, slot};
-use crate::unit::{Field, Interpolation, MemoryAccess, Space, SystemValue, TextureAccess, TextureOp};
+use crate::unit::{
+    BufferHandle, Field, Interpolation, MemoryAccess, Space, SystemValue, TextureAccess, TextureOp,
+};
 use crate::{Elem, Inst, Op, Shader, Stage};
 
 const TEXEL_COMPONENTS: u8 = 4;
@@ -24,9 +26,10 @@ pub fn check(shader: &Shader, inst: &Inst) -> Checked {
         Op::EmitVertex | Op::EndPrimitive => {
             require!(inst.imm < limits::STREAMS as u64, "there is no such stream")
         }
-        Op::BufferSize => check_resource(shader, decode(inst)?, ResourceKind::Buffer)?,
+        Op::BufferSize => check_buffer(shader, decode(inst)?)?,
         Op::Read | Op::ReadConst | Op::Write | Op::Update => check_memory(shader, inst, decode(inst)?)?,
         Op::TextureRead | Op::TextureWrite => check_texture(shader, inst, decode(inst)?)?,
+        Op::Locate => check_source(shader, inst.imm)?,
         Op::Part => check_part(shader.function.inst(inst.args[0]), inst.imm)?,
         _ => {}
     }
@@ -55,10 +58,19 @@ fn check_slot(slot: u64, declared: SlotSet) -> Checked {
     Ok(())
 }
 
+fn check_source(shader: &Shader, number: u64) -> Checked {
+    require!(number <= shader.sources.len() as u64, "there is no such source line");
+    Ok(())
+}
+
 fn check_resource(shader: &Shader, index: u16, kind: ResourceKind) -> Checked {
     let found = shader.resources.get(usize::from(index)).map(|resource| resource.kind);
     require!(found == Some(kind), "resource {index} is no {kind:?}");
     Ok(())
+}
+
+fn check_buffer(shader: &Shader, index: u16) -> Checked {
+    if index == BufferHandle::ANY { Ok(()) } else { check_resource(shader, index, ResourceKind::Buffer) }
 }
 
 fn check_memory(shader: &Shader, inst: &Inst, access: MemoryAccess) -> Checked {
@@ -67,8 +79,12 @@ fn check_memory(shader: &Shader, inst: &Inst, access: MemoryAccess) -> Checked {
     let offset = shader.function.ty(inst.args[2]);
     let data = inst.args.get(ADDRESS_OPERANDS).map_or(inst.ty, |&value| shader.function.ty(value));
     let is_allowed = match space {
-        Space::Buffer => check_resource(shader, access.resource, ResourceKind::Buffer).map(|()| true)?,
+        Space::Buffer => check_buffer(shader, access.resource).map(|()| true)?,
         Space::Push | Space::Constants => matches!(inst.op, Op::Read | Op::ReadConst),
+        Space::Global => {
+            check_source(shader, access.resource.into())?;
+            inst.op != Op::ReadConst && offset.elem == Elem::I64
+        }
         Space::Shared => inst.op != Op::ReadConst && shader.stage == Stage::Compute,
         Space::Private => matches!(inst.op, Op::Read | Op::Write) && data.elem.bits() == Elem::I32.bits(),
     };

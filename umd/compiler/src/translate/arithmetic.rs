@@ -188,9 +188,9 @@ impl Translator<'_> {
             Spv::ConvertFToS => (FLOAT, Op::FToS, INT),
             Spv::ConvertSToF => (INT, Op::SToF, FLOAT),
             Spv::ConvertUToF => (INT, Op::UToF, FLOAT),
-            Spv::UConvert => (INT, Op::UConvert, INT),
+            Spv::UConvert | Spv::ConvertPtrToU | Spv::ConvertUToPtr => (INT, Op::UConvert, INT),
             Spv::SConvert => (INT, Op::SConvert, INT),
-            Spv::FConvert => (FLOAT, Op::FConvert, FLOAT),
+            Spv::FConvert => return self.convert_floats(inst, to),
             Spv::BitCount => (INT, Op::PopCount, INT),
             _ => bail!("this instruction is not supported"),
         };

@@ -5,6 +5,7 @@ use tuff_isa::unit::{Field, SystemValue};
 use tuff_isa::{LANES, Op, Stage, Type, Value};
 
 use super::Translator;
+use super::subgroup::lane_mask;
 use crate::error::{Result, bail};
 
 fn components(built_in: BuiltIn) -> &'static [SystemValue] {
@@ -44,9 +45,18 @@ impl Translator<'_> {
         if let Some(&value) = components(built_in).get(axis) {
             return Ok(self.system(value));
         }
+        if let Some(first_word) = lane_mask(&mut self.b, built_in) {
+            return Ok(if axis == 0 { first_word } else { self.b.int(0) });
+        }
         let size = self.shader.workgroup_size;
         Ok(match (built_in, self.shader.stage, axis) {
             (BuiltIn::HelperInvocation, Stage::Fragment, 0) => self.b.emit(Op::IsHelper, Type::MASK, &[], 0),
+            (BuiltIn::SubgroupSize, _, 0) => self.b.int(LANES as i32),
+            (BuiltIn::SubgroupLocalInvocationId, _, 0) => self.b.lane_index(),
+            (BuiltIn::SubgroupId, Stage::Compute, 0) => self.system(SystemValue::SubgroupId),
+            (BuiltIn::NumSubgroups, Stage::Compute, 0) => {
+                self.b.int(self.workgroup_invocations().div_ceil(LANES as u32) as i32)
+            }
             (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
             (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),
             (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) => self.local_index(),
@@ -69,7 +79,7 @@ impl Translator<'_> {
         self.b.imul(warp, LANES as u32)
     }
 
-    fn local_index(&mut self) -> Value {
+    pub(super) fn local_index(&mut self) -> Value {
         let start = self.warp_start();
         self.b.ramp(start, 1)
     }

@@ -38,6 +38,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn terminator(&mut self, inst: &Instruction) -> Result<()> {
+        self.keep_turns_apart(inst)?;
         match inst.op {
             Spv::Branch => self.jump(inst.word(0)?),
             Spv::BranchConditional => {
@@ -56,15 +57,21 @@ impl Translator<'_> {
             }
             _ => {
                 if inst.op != Spv::Unreachable {
-                    ensure!(self.shader.stage == Stage::Fragment, "only a fragment can be discarded");
-                    let mask = self.b.mask(true);
-                    self.b.emit(Op::Discard, Type::VOID, &[mask], 0);
+                    self.discard()?;
                 }
                 // These lanes leave without passing the exports.
                 self.b.terminate(Terminator::Return);
                 Ok(())
             }
         }
+    }
+
+    /// Makes the invocation a helper.
+    pub(super) fn discard(&mut self) -> Result<()> {
+        ensure!(self.shader.stage == Stage::Fragment, "only a fragment can be discarded");
+        let mask = self.b.mask(true);
+        self.b.emit(Op::Discard, Type::VOID, &[mask], 0);
+        Ok(())
     }
 
     fn switch(&mut self, inst: &Instruction) -> Result<()> {

@@ -3,40 +3,13 @@
 use spirv::{BuiltIn, Capability, Decoration, Dim, Op as Spv, StorageClass};
 use tuff_isa::Elem;
 
-use super::{Item, Scalars, Translator, is_within};
+use super::pointer_values::Pointee;
+use super::{Item, Scalars, Translator, capabilities, is_within};
 use crate::error::{Result, bail, ensure};
 use crate::reader::{self, Instruction};
 use crate::types::{ImageType, Kind, Member, Type};
 
 const MAX_COMPONENTS: u32 = 4;
-
-fn check_capability(capability: Capability) -> Result<()> {
-    use Capability::*;
-    match capability {
-        Matrix | Shader | Geometry | Tessellation | Float16 | Float64 | Int8 | Int16 | Int64
-        | Int64Atomics => {}
-        TessellationPointSize | GeometryPointSize | ClipDistance | CullDistance | SampleRateShading => {}
-        ImageGatherExtended | StorageImageMultisample | ImageCubeArray | SampledCubeArray | ImageMSArray => {}
-        UniformBufferArrayDynamicIndexing | SampledImageArrayDynamicIndexing => {}
-        StorageBufferArrayDynamicIndexing | StorageImageArrayDynamicIndexing => {}
-        InputAttachment | MinLod | Sampled1D | Image1D | SampledBuffer | ImageBuffer | ImageQuery => {}
-        StorageImageExtendedFormats | StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat => {}
-        DerivativeControl | InterpolationFunction | TransformFeedback | GeometryStreams | MultiViewport => {}
-        DrawParameters
-        | MultiView
-        | DeviceGroup
-        | ShaderLayer
-        | ShaderViewportIndex
-        | ShaderViewportIndexLayerEXT => {}
-        StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16 => {}
-        StorageInputOutput16
-        | StorageBuffer8BitAccess
-        | UniformAndStorageBuffer8BitAccess
-        | StoragePushConstant8 => {}
-        _ => bail!("capability {capability:?} is not supported"),
-    }
-    Ok(())
-}
 
 impl<'a> Translator<'a> {
     /// Reads the module as far as its functions, finds those, and gives the requested `OpEntryPoint`.
@@ -64,16 +37,20 @@ impl<'a> Translator<'a> {
 
     fn declaration(&mut self, index: usize, inst: &Instruction) -> Result<()> {
         match inst.op {
-            Spv::Capability => check_capability(inst.enumerant(0, Capability::from_u32)?),
+            Spv::Capability => capabilities::check(inst.enumerant(0, Capability::from_u32)?),
             Spv::ExtInstImport => match inst.string(1)? {
                 name if name == "GLSL.std.450" => self.bind(inst.word(0)?, Item::Glsl),
+                name if name == "NonSemantic.Shader.DebugInfo.100" => {
+                    self.bind(inst.word(0)?, Item::DebugInfo)
+                }
                 name if name.starts_with("NonSemantic.") => self.bind(inst.word(0)?, Item::NonSemantic),
                 name => bail!("instruction set {name:?} is not supported"),
             },
-            Spv::ExtInst => {
-                ensure!(matches!(self.item(inst.word(2)?)?, Item::NonSemantic), "it is outside any function");
-                Ok(())
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {
+                ensure!(!matches!(self.item(inst.word(2)?)?, Item::Glsl), "it is outside any function");
+                self.extended(inst)
             }
+            Spv::String => self.sources.declare_file(inst, index),
             Spv::Variable => self.bind(inst.word(1)?, Item::Declared(index)),
             Spv::Nop | Spv::Extension | Spv::MemoryModel | Spv::EntryPoint | Spv::ExecutionMode => Ok(()),
             Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
@@ -127,8 +104,14 @@ impl<'a> Translator<'a> {
                     decorations,
                 }
             }
+            Spv::TypeForwardPointer => {
+                Kind::Pointer { class: inst.enumerant(1, StorageClass::from_u32)?, id }
+            }
             Spv::TypePointer => {
-                Kind::Pointer(inst.enumerant(1, StorageClass::from_u32)?, self.ty(inst.word(2)?)?)
+                let pointee =
+                    Pointee { ty: self.ty(inst.word(2)?)?, stride: decorations.get(Decoration::ArrayStride) };
+                self.pointees.insert(id, pointee);
+                Kind::Pointer { class: inst.enumerant(1, StorageClass::from_u32)?, id }
             }
             Spv::TypeImage => Kind::Image(ImageType {
                 dim: inst.enumerant(2, Dim::from_u32)?,

@@ -8,6 +8,8 @@ use spirv::Op as Spv;
 use tuff_isa::cfg::{Blocks, Cfg};
 use tuff_isa::{Block, Var};
 
+use super::convergence::Loops;
+use super::sources::Line;
 use super::{Item, Origin, Translator, control};
 use crate::error::{Result, bail, ensure};
 use crate::limits;
@@ -28,7 +30,7 @@ pub struct Body<'a> {
     pub blocks: Vec<&'a [Instruction<'a>]>,
     pub labels: Vec<u32>,
     by_label: FxHashMap<u32, Block>,
-    cfg: Cfg,
+    pub cfg: Cfg,
 }
 
 impl Body<'_> {
@@ -57,7 +59,9 @@ pub struct Frame<'a> {
     pub result: Range<u32>,
     /// Where it returns to.
     pub exit: Block,
+    pub loops: Loops,
     call: Option<Instruction<'a>>,
+    call_line: Option<Line>,
 }
 
 impl Frame<'_> {
@@ -83,7 +87,7 @@ impl<'a> Translator<'a> {
                         .insert(id, Source { instructions: &instructions[first..index], body: None });
                     start = None;
                 }
-                (Spv::Line | Spv::NoLine | Spv::ExtInst, None) => {}
+                (Spv::Line | Spv::NoLine | Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR, None) => {}
                 (Spv::Function, _) | (_, None) => {
                     return inst.blame(Err(crate::Error::new("it is out of place")));
                 }
@@ -179,7 +183,9 @@ impl<'a> Translator<'a> {
             phis: FxHashMap::default(),
             result: self.new_vars(&*self.ty(body.result_type)?)?,
             exit: self.b.new_block(),
+            loops: Loops::default(),
             call,
+            call_line: self.sources.current,
             body: Rc::clone(&body),
         };
         self.frames.push(frame);
@@ -198,7 +204,8 @@ impl<'a> Translator<'a> {
         {
             (frame.block, frame.rest) = (block, frame.body.blocks[block.index()].iter());
             self.b.switch_to(target);
-        } else if let Some(Frame { exit, call, result, .. }) = self.frames.pop() {
+        } else if let Some(Frame { exit, call, call_line, result, .. }) = self.frames.pop() {
+            self.sources.current = call_line;
             self.b.switch_to(exit);
             let scalars = result.map(|var| self.b.get(Var(var))).collect();
             call.map_or(Ok(()), |call| call.blame(self.define(&call, scalars)))?;

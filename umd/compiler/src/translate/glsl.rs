@@ -91,12 +91,12 @@ fn is_number(b: &Builder, x: Value) -> bool {
     b.known_float(x).is_some_and(|x| !x.is_nan())
 }
 
-fn least_number(b: &mut Builder, x: Value, y: Value) -> Value {
+pub fn least_number(b: &mut Builder, x: Value, y: Value) -> Value {
     let (least, is_nan) = (b.fmin(x, y), b.fne(y, y));
     b.select(is_nan, x, least)
 }
 
-fn greatest_number(b: &mut Builder, x: Value, y: Value) -> Value {
+pub fn greatest_number(b: &mut Builder, x: Value, y: Value) -> Value {
     let (greatest, is_nan) = (b.fmax(x, y), b.fne(y, y));
     b.select(is_nan, x, greatest)
 }
@@ -147,7 +147,7 @@ fn lowest_bit(b: &mut Builder, x: Value) -> Value {
     b.select(is_zero, -1, place)
 }
 
-fn highest_bit(b: &mut Builder, x: Value) -> Value {
+pub fn highest_bit(b: &mut Builder, x: Value) -> Value {
     let zeros = b.clz(x);
     b.isub(b.ty(x).elem.bits() - 1, zeros)
 }

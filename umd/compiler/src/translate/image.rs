@@ -69,6 +69,10 @@ fn resize(b: &mut Builder, x: Value, to: Elem) -> Value {
     if to.is_float() { b.fconvert(x, to) } else { b.sconvert(x, to) }
 }
 
+fn flags(inst: &Instruction, index: usize) -> ImageOperands {
+    ImageOperands::from_bits_retain(inst.operands.get(index).copied().unwrap_or(0))
+}
+
 fn word_like(elem: Elem) -> Elem {
     if elem.is_float() { Elem::F32 } else { Elem::I32 }
 }
@@ -174,15 +178,15 @@ impl Translator<'_> {
                 let pixel = self.b.ftos(own, Elem::I32);
                 *coordinate = self.b.iadd(*coordinate, pixel);
             }
-            let (layer, view) = (self.system(SystemValue::Layer), self.system(SystemValue::ViewIndex));
-            args.layer = self.b.iadd(layer, view);
+            // Under multiview this is the view's index.
+            args.layer = self.system(SystemValue::Layer);
         }
         Ok(())
     }
 
     /// Takes in the optional operands, whose flags are at `index`.
     fn image_operands(&mut self, request: &mut Request, inst: &Instruction, mut index: usize) -> Result<()> {
-        let flags = ImageOperands::from_bits_retain(inst.operands.get(index).copied().unwrap_or(0));
+        let flags = flags(inst, index);
         let (axes, level_elem) = (request.axes(), self.elem(request.args.lod));
         let Request { access, args, gather_offsets, .. } = request;
         for flag in flags {
@@ -215,7 +219,10 @@ impl Translator<'_> {
                 ImageOperands::MIN_LOD => {
                     (args.min_lod, access.has_min_lod) = (self.words(inst, index, Elem::F32, 1)?[0], true);
                 }
+                // Texels are never cached in a way that needs these, so their scopes are passed over.
+                ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {}
                 // These have no operand, and come after all that do.
+                ImageOperands::NON_PRIVATE_TEXEL | ImageOperands::VOLATILE_TEXEL => {}
                 ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND | ImageOperands::NONTEMPORAL => {}
                 _ => bail!("image operand {:#x} is not supported", flag.bits()),
             }
@@ -262,8 +269,14 @@ impl Translator<'_> {
         let mut request = self.request(TextureOp::Store, inst.word(0)?)?;
         self.coordinates(&mut request, inst, 1)?;
         self.image_operands(&mut request, inst, 3)?;
-        let elem = word_like(self.data(inst.word(2)?)?.ty.elem()?);
-        let texel = self.words(inst, 2, elem, 1)?;
+        let (given, flags) = (self.data(inst.word(2)?)?, flags(inst, 3));
+        let elem = word_like(given.ty.elem()?);
+        let is_signed = flags.contains(ImageOperands::SIGN_EXTEND)
+            || given.ty.is_signed() && !flags.contains(ImageOperands::ZERO_EXTEND);
+        let texel = match given.ty.elem()?.is_int() && !is_signed {
+            true => self.map(&given.scalars, &|b, x| b.uconvert(x, elem)),
+            false => self.words(inst, 2, elem, 1)?,
+        };
         request.args.data = [self.b.constant(elem.scalar(), 0); 6];
         request.args.data[..TEXEL_COMPONENTS].iter_mut().zip(texel).for_each(|(data, word)| *data = word);
         self.texture(request.access, request.args, elem, 1);
@@ -271,12 +284,12 @@ impl Translator<'_> {
     }
 
     pub(super) fn texel_pointer(&mut self, inst: &Instruction) -> Result<()> {
-        let Kind::Pointer(_, texel) = &self.ty(inst.word(0)?)?.kind else { bail!("its type is no pointer") };
+        let (_, texel) = self.pointee(&*self.ty(inst.word(0)?)?)?;
         let mut request = self.request(TextureOp::Atomic, inst.word(2)?)?;
         self.coordinates(&mut request, inst, 3)?;
         request.args.lod = self.index(inst, 4)?;
         let root = Root::Texel(Rc::new((request.access, request.args)));
-        self.bind(inst.word(1)?, Item::Pointer(Rc::new(Pointer::new(root, Rc::clone(texel), 0))))
+        self.bind(inst.word(1)?, Item::Pointer(Rc::new(Pointer::new(root, texel.ty, 0))))
     }
 
     /// Makes a request, and gives its first `count` results.

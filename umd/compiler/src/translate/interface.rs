@@ -70,6 +70,7 @@ fn built_in_slots(built_in: BuiltIn, stage: Stage, is_output: bool) -> Option<(u
         (BuiltIn::ViewportIndex, true) => (slot::VIEWPORT, 1),
         (BuiltIn::PrimitiveId, true) => (slot::PRIMITIVE_ID, 1),
         (BuiltIn::FragDepth, true) if stage == Stage::Fragment => (slot::DEPTH, 1),
+        (BuiltIn::FragStencilRefEXT, true) if stage == Stage::Fragment => (slot::STENCIL, 1),
         (BuiltIn::SampleMask, true) if stage == Stage::Fragment => (slot::SAMPLE_MASK, 1),
         _ => return None,
     })
@@ -120,7 +121,9 @@ impl Assigner {
             self.capture_offset.and_then(|offset| offset.checked_next_multiple_of(ty.alignment));
         match (&ty.kind, ty.repetition()) {
             _ if ty.scalars == 0 => {}
-            (Kind::Scalar { .. } | Kind::Vector(..), _) => self.vector(ty, qualifiers)?,
+            (Kind::Scalar { .. } | Kind::Vector(..) | Kind::Pointer { .. }, _) => {
+                self.vector(ty, qualifiers)?
+            }
             (_, Some((element, count))) => {
                 // Each block of an array is captured in a buffer of its own.
                 let step = block_count(element);
@@ -132,14 +135,14 @@ impl Assigner {
             }
             _ => {
                 for member in ty.members() {
-                    if is_block(ty) {
+                    if ty.is_block() {
                         self.capture_offset = None;
                     }
                     let outer = self.capture_offset;
                     let inner = self.qualify(qualifiers, &member.decorations)?;
                     // Only the members of a block say where they are captured.
                     self.capture_offset =
-                        if is_block(ty) { self.capture_offset } else { outer.or(self.capture_offset) };
+                        if ty.is_block() { self.capture_offset } else { outer.or(self.capture_offset) };
                     self.walk(&member.ty, inner)?;
                 }
             }
@@ -200,13 +203,10 @@ impl Assigner {
     }
 }
 
-fn is_block(ty: &Type) -> bool {
-    matches!(&ty.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::Block))
-}
-
 /// The blocks in a block, or in arrays of them.
 fn block_count(ty: &Type) -> u32 {
-    ty.repetition().map_or(is_block(ty).into(), |(element, count)| block_count(element).saturating_mul(count))
+    ty.repetition()
+        .map_or(ty.is_block().into(), |(element, count)| block_count(element).saturating_mul(count))
 }
 
 /// Whether this is a block, or arrays of them, whose members are all per patch.

@@ -99,7 +99,8 @@ impl Translator<'_> {
             Root::SharedOutput(leaves) => return Ok(self.read_slots(Op::ReadOutput, pointer, leaves)),
             // Loads of one vector's components then merge, and shrink to those that are used.
             Root::Memory { .. } if !pointer.place.is_volatile && pointer.vector.is_some() => {
-                if let Some((place, component)) = pointer.vector.clone() {
+                if let Some((mut place, component)) = pointer.vector.clone() {
+                    place.is_per_element = true;
                     scalars.push(self.load(&Pointer { place, vector: None, ..pointer.clone() })?[component]);
                 }
             }
@@ -187,15 +188,24 @@ impl Translator<'_> {
         Ok(runs)
     }
 
+    /// The byte, or the address, of `offset` in a pointer's root. Its offsets count `unit` bytes each.
+    pub(super) fn byte_offset(&mut self, pointer: &Pointer, offset: u32, unit: u32) -> Value {
+        let dynamic = match pointer.root {
+            Root::Address(base) => base,
+            _ => self.dynamic_offset(pointer, &|index| index.stride.wrapping_mul(unit)),
+        };
+        self.b.iadd(dynamic, offset.wrapping_mul(unit))
+    }
+
     /// Where `count` elements lie, from `offset` in the pointer's root.
     pub(super) fn address(&mut self, pointer: &Pointer, offset: u32, count: usize) -> Result<Address> {
         let (space, resource, unit) = match pointer.root {
             Root::Memory { space, resource } => (space, resource, 1),
+            Root::Address(_) => (Space::Global, self.source(), 1),
             Root::Array { index, words } => (Space::Private, index, words * WORD_BYTES),
             _ => bail!("the pointer does not allow this access"),
         };
-        let dynamic = self.dynamic_offset(pointer, &|index| index.stride.wrapping_mul(unit));
-        let bytes = self.b.iadd(dynamic, offset.wrapping_mul(unit));
+        let bytes = self.byte_offset(pointer, offset, unit);
         let is_volatile = pointer.place.is_volatile && space != Space::Private;
         Ok(Address {
             operands: [self.b.mask(true), self.element(pointer), self.b.splat(bytes)],
@@ -204,6 +214,7 @@ impl Translator<'_> {
                 resource,
                 count: count as u8,
                 is_volatile,
+                is_per_element: pointer.place.is_per_element && space == Space::Buffer,
                 ..MemoryAccess::default()
             },
         })
@@ -251,6 +262,8 @@ impl Translator<'_> {
         let size = self.b.umax(size, array.offset);
         let bytes = self.b.isub(size, array.offset);
         let length = self.b.udiv(bytes, array.stride()?);
+        let elem = self.ty(inst.word(0)?)?.elem()?;
+        let length = if elem.is_int() { self.b.uconvert(length, elem) } else { length };
         self.define(inst, Scalars::from_slice(&[length]))
     }
 }

@@ -8,9 +8,12 @@
 mod arithmetic;
 mod bits;
 mod builtins;
+mod capabilities;
 mod composite;
 mod control;
+mod convergence;
 mod declarations;
+mod dot_product;
 mod functions;
 mod glsl;
 mod image;
@@ -20,7 +23,11 @@ mod memory;
 mod modes;
 mod packing;
 mod pointer;
+mod pointer_values;
+mod rounding;
+mod sources;
 mod stage_io;
+mod subgroup;
 mod synchronisation;
 mod variables;
 
@@ -66,6 +73,7 @@ enum Item {
     /// A global variable that has not been used yet.
     Declared(usize),
     Glsl,
+    DebugInfo,
     NonSemantic,
 }
 
@@ -79,6 +87,7 @@ struct Translator<'a> {
     shader: Shader,
     decorations: DecorationTable,
     types: FxHashMap<u32, Rc<Type>>,
+    pointees: FxHashMap<u32, pointer_values::Pointee>,
     items: FxHashMap<u32, (Item, Origin)>,
     /// The ids of 64-bit integer types and values, since a switch cannot be read without knowing them.
     wide_integers: FxHashSet<u32>,
@@ -88,6 +97,10 @@ struct Translator<'a> {
     arrays: Vec<u32>,
     resources: FxHashMap<tuff_isa::shader::Resource, u16>,
     outputs: stage_io::Outputs,
+    sources: sources::Sources,
+    clears_shared_memory: bool,
+    /// Global variables that are being made: one, and the one that it is initialised to point at.
+    initialiser_depth: u32,
     work: usize,
 }
 
@@ -99,6 +112,7 @@ pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a
         shader: Shader { stage: request.stage, name: request.entry.to_owned(), ..Shader::default() },
         decorations: DecorationTable::default(),
         types: FxHashMap::default(),
+        pointees: FxHashMap::default(),
         items: FxHashMap::with_capacity_and_hasher(instructions.len(), Default::default()),
         wide_integers: FxHashSet::default(),
         functions: FxHashMap::default(),
@@ -107,6 +121,9 @@ pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a
         arrays: Vec::new(),
         resources: FxHashMap::default(),
         outputs: Default::default(),
+        sources: Default::default(),
+        clears_shared_memory: false,
+        initialiser_depth: 0,
         work: 0,
     };
     let entry = translator.declarations()?;
@@ -114,6 +131,11 @@ pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a
     let start = translator.b.new_block();
     translator.b.enter(start);
     entry.blame(translator.run(&entry))?;
+    if translator.clears_shared_memory {
+        translator.b.switch_to(Block::ENTRY);
+        translator.clear_shared_memory();
+        translator.b.jump(start);
+    }
     let Translator { b, mut shader, arrays, outputs, .. } = translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
@@ -124,9 +146,16 @@ impl Translator<'_> {
     /// Translates an instruction that neither ends a block nor calls.
     fn instruction(&mut self, inst: &Instruction) -> Result<()> {
         match inst.op {
-            Spv::Nop | Spv::Line | Spv::NoLine | Spv::SelectionMerge | Spv::LoopMerge => Ok(()),
+            Spv::Nop | Spv::SelectionMerge => Ok(()),
+            Spv::Line | Spv::NoLine => self.line(inst),
+            Spv::LoopMerge => self.loop_merge(inst),
+            Spv::DemoteToHelperInvocation => self.discard(),
+            Spv::IsHelperInvocationEXT => {
+                let is_helper = self.built_in(spirv::BuiltIn::HelperInvocation, 0)?;
+                self.define(inst, Scalars::from_slice(&[is_helper]))
+            }
             Spv::Variable => self.local_variable(inst),
-            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst),
+            Spv::AccessChain | Spv::InBoundsAccessChain | Spv::PtrAccessChain => self.access_chain(inst),
             Spv::Load => self.load_instruction(inst),
             Spv::Store | Spv::CopyMemory => self.store_instruction(inst),
             Spv::ArrayLength => self.array_length(inst),
@@ -135,7 +164,7 @@ impl Translator<'_> {
             Spv::CompositeExtract if matches!(self.item(inst.word(2)?)?, Item::Pointer(_)) => {
                 self.access_chain(inst)
             }
-            Spv::ExtInst => self.extended(inst),
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.extended(inst),
             Spv::ControlBarrier | Spv::MemoryBarrier => self.barrier(inst),
             Spv::EmitVertex | Spv::EmitStreamVertex | Spv::EndPrimitive | Spv::EndStreamPrimitive => {
                 self.emit(inst)
@@ -143,6 +172,9 @@ impl Translator<'_> {
             Spv::ImageTexelPointer => self.texel_pointer(inst),
             op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => self.image_instruction(inst),
             op if is_within(op, Spv::AtomicLoad, Spv::AtomicXor) => self.atomic(inst),
+            op if is_within(op, Spv::GroupNonUniformElect, Spv::GroupNonUniformQuadSwap) => {
+                self.subgroup(inst)
+            }
             _ => self.operation(inst),
         }
     }
@@ -154,6 +186,8 @@ impl Translator<'_> {
             Spv::Select | Spv::CopyLogical => Self::composite,
             Spv::Transpose => Self::linear_algebra,
             Spv::Bitcast => Self::bitcast,
+            op if is_within(op, Spv::PtrEqual, Spv::PtrDiff) => Self::compare_pointers,
+            op if is_within(op, Spv::SDot, Spv::SUDotAccSat) => Self::integer_dot,
             op if is_within(op, Spv::VectorExtractDynamic, Spv::CompositeInsert) => Self::composite,
             op if is_within(op, Spv::VectorTimesScalar, Spv::Dot) => Self::linear_algebra,
             op if is_within(op, Spv::BitFieldInsert, Spv::BitFieldUExtract) => Self::bit_field,
@@ -169,6 +203,7 @@ impl Translator<'_> {
     fn extended(&mut self, inst: &Instruction) -> Result<()> {
         match self.item(inst.word(2)?)? {
             Item::NonSemantic => Ok(()),
+            Item::DebugInfo => self.debug_info(inst),
             Item::Glsl => self.glsl(inst).and_then(|scalars| self.define(inst, scalars)),
             _ => bail!("%{} is no instruction set", inst.word(2)?),
         }
@@ -225,8 +260,12 @@ impl Translator<'_> {
     }
 
     fn data(&mut self, id: u32) -> Result<Rc<Data>> {
-        let Item::Data(data) = self.item(id)? else { bail!("%{id} must be a number, or made of numbers") };
-        Ok(data)
+        let data = match self.item(id)? {
+            Item::Data(data) => Some(data),
+            Item::Pointer(pointer) => self.pointer_to_value(&pointer)?.map(Rc::new),
+            _ => None,
+        };
+        data.ok_or_else(|| Error::new(format!("%{id} must be a number, or made of numbers")))
     }
 
     /// The scalars of an operand that is a scalar, vector or matrix of one of `allowed`.

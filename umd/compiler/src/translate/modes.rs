@@ -1,8 +1,8 @@
 //! Execution modes, which fill the shader's header.
 
 use spirv::{ExecutionMode as Mode, Op as Spv};
-use tuff_isa::Stage;
 use tuff_isa::shader::{OutputPrimitive, TessDomain, TessSpacing, Winding, limits};
+use tuff_isa::{Elem, Stage};
 
 use super::Translator;
 use crate::error::{Result, bail, ensure};
@@ -66,6 +66,15 @@ impl Translator<'_> {
             Mode::InputPoints | Mode::InputLines | Mode::InputLinesAdjacency => {}
             Mode::Triangles | Mode::InputTrianglesAdjacency | Mode::OriginUpperLeft => {}
             Mode::DepthReplacing | Mode::DepthGreater | Mode::DepthLess | Mode::DepthUnchanged => {}
+            Mode::StencilRefReplacingEXT | Mode::SignedZeroInfNanPreserve | Mode::RoundingModeRTE => {}
+            mode @ (Mode::DenormPreserve | Mode::DenormFlushToZero) => {
+                let bits = inst.word(2)?;
+                let is_kept = bits == Elem::F16.bits();
+                ensure!(
+                    is_kept == (mode == Mode::DenormPreserve),
+                    "{mode:?} is not supported for {bits}-bit floats"
+                );
+            }
             mode => bail!("execution mode {mode:?} is not supported"),
         }
         Ok(())

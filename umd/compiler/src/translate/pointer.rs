@@ -1,11 +1,11 @@
-//! Pointers, which exist only at compile time: a root, and an offset with constant and dynamic parts.
+//! Pointers as they are known at compile time: a root, and an offset with constant and dynamic parts.
 
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 use spirv::{Decoration, Op as Spv};
-use tuff_isa::unit::{Space, TextureAccess, TextureArgs};
-use tuff_isa::{Elem, Value};
+use tuff_isa::unit::{BufferHandle, Space, TextureAccess, TextureArgs};
+use tuff_isa::{Elem, ElemSet, Value};
 
 use super::interface::Leaf;
 use super::{Item, Translator};
@@ -27,6 +27,8 @@ pub enum Root {
         space: Space,
         resource: u16,
     },
+    /// Memory from this i64 GPU address on.
+    Address(Value),
     Input(Rc<[Leaf]>),
     /// An output of a tessellation control shader, which other invocations can see.
     SharedOutput(Rc<[Leaf]>),
@@ -60,6 +62,8 @@ pub struct Place {
     component_stride: Option<u32>,
     pub is_volatile: bool,
     pub is_read_only: bool,
+    /// The shader asks for single components, and those inside a buffer count though others are outside.
+    pub is_per_element: bool,
 }
 
 /// An index that is not known at compile time.
@@ -81,6 +85,8 @@ pub struct Pointer {
     pub outer_arrays: u32,
     /// For a constant component of a vector in memory: the vector, and the component's index.
     pub vector: Option<(Place, usize)>,
+    /// The `ArrayStride` of its type.
+    pub array_stride: Option<u32>,
 }
 
 /// Consecutive scalars of one element, all in the same vector.
@@ -93,7 +99,8 @@ pub struct Run {
 impl Place {
     pub fn qualify(&mut self, decorations: &Decorations) {
         self.is_volatile |= decorations.has(Decoration::Volatile) || decorations.has(Decoration::Coherent);
-        self.is_read_only |= decorations.has(Decoration::NonWritable);
+        self.is_read_only |=
+            decorations.has(Decoration::NonWritable) && !decorations.has(Decoration::Aliased);
     }
 
     /// The distance between the parts of a vector, matrix or array.
@@ -139,9 +146,10 @@ impl Place {
         Ok(child)
     }
 
-    /// Whether this is a scalar, or a vector without gaps.
+    /// Whether this is a scalar, a pointer, or a vector without gaps.
     pub fn is_run(&self) -> bool {
-        matches!(self.ty.kind, Kind::Scalar { .. } | Kind::Vector(..)) && self.component_stride.is_none()
+        matches!(self.ty.kind, Kind::Scalar { .. } | Kind::Vector(..) | Kind::Pointer { .. })
+            && self.component_stride.is_none()
     }
 
     /// Lists all its scalars, in order.
@@ -165,7 +173,7 @@ impl Pointer {
     pub fn new(root: Root, ty: Rc<Type>, outer_arrays: u32) -> Pointer {
         let layout = match root {
             Root::Memory { space: Space::Shared, .. } => Layout::Packed,
-            Root::Memory { .. } => Layout::Explicit,
+            Root::Memory { .. } | Root::Address(_) => Layout::Explicit,
             _ => Layout::Scalars,
         };
         let place = Place {
@@ -177,8 +185,17 @@ impl Pointer {
             component_stride: None,
             is_volatile: false,
             is_read_only: false,
+            is_per_element: false,
         };
-        Pointer { root, place, indices: SmallVec::new(), element: None, outer_arrays, vector: None }
+        Pointer {
+            root,
+            place,
+            indices: SmallVec::new(),
+            element: None,
+            outer_arrays,
+            vector: None,
+            array_stride: None,
+        }
     }
 
     /// Each value that the dynamic part of the offset can have within bounds.
@@ -194,27 +211,76 @@ impl Pointer {
 
 impl Translator<'_> {
     pub(super) fn pointer(&mut self, id: u32) -> Result<Rc<Pointer>> {
-        let Item::Pointer(pointer) = self.item(id)? else { bail!("%{id} is no pointer, image or sampler") };
-        Ok(pointer)
+        match self.item(id)? {
+            Item::Pointer(pointer) => Ok(pointer),
+            Item::Data(data) if matches!(data.ty.kind, Kind::Pointer { .. }) => {
+                self.value_to_pointer(&data).map(Rc::new)
+            }
+            _ => bail!("%{id} is no pointer, image or sampler"),
+        }
     }
 
     /// Also extracts an image from an array of them, where indices are literals.
     pub(super) fn access_chain(&mut self, inst: &Instruction) -> Result<()> {
         let mut pointer = Rc::unwrap_or_clone(self.pointer(inst.word(2)?)?);
         for at in 3..inst.operands.len() {
-            let is_literal = inst.op == Spv::CompositeExtract;
-            let index = if is_literal { self.b.int(inst.operands[at] as i32) } else { self.index(inst, at)? };
-            self.step(&mut pointer, index)?;
+            let index = match inst.op {
+                Spv::CompositeExtract => self.b.int(inst.operands[at] as i32),
+                _ => self.scalar(inst, at, ElemSet::INT)?,
+            };
+            if (inst.op, at) == (Spv::PtrAccessChain, 3) {
+                self.skip_elements(&mut pointer, index)?;
+            } else {
+                self.step(&mut pointer, index)?;
+            }
         }
+        pointer.array_stride = self.pointees.get(&inst.word(0)?).and_then(|pointee| pointee.stride);
         self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
+    }
+
+    /// Moves a pointer to a neighbour of what it points at.
+    fn skip_elements(&mut self, pointer: &mut Pointer, count: Value) -> Result<()> {
+        match (&pointer.root, pointer.array_stride) {
+            _ if self.b.known(count) == Some(0) => {}
+            (Root::Memory { space: Space::Shared, .. }, _) => {
+                self.advance(pointer, count, pointer.place.ty.packed_bytes)
+            }
+            (Root::Memory { .. }, _) if pointer.place.ty.is_block() => {
+                let (element, count) = (self.element(pointer), self.b.sconvert(count, Elem::I32));
+                pointer.element = Some(self.b.iadd(element, count));
+            }
+            (Root::Memory { .. } | Root::Address(_), Some(stride)) => self.advance(pointer, count, stride),
+            _ => bail!("the pointer must lead into a buffer, and its type have an ArrayStride"),
+        }
+        Ok(())
+    }
+
+    /// Moves a pointer into memory by a signed number of strides.
+    pub(super) fn advance(&mut self, pointer: &mut Pointer, count: Value, stride: u32) {
+        pointer.vector = None;
+        if let Root::Address(base) = &mut pointer.root {
+            let count = self.b.sconvert(count, Elem::I64);
+            let bytes = self.b.imul(count, stride);
+            *base = self.b.iadd(*base, bytes);
+        } else {
+            pointer.indices.push(Index { value: self.b.sconvert(count, Elem::I32), stride, count: 0 });
+        }
     }
 
     /// Moves a pointer to one of its parts.
     pub(super) fn step(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
         let repetition = pointer.place.ty.repetition().map(|(part, count)| (Rc::clone(part), count));
+        if let (Root::Address(_), Some(_)) = (&pointer.root, &repetition) {
+            self.advance(pointer, index, pointer.place.stride()?);
+            pointer.place = pointer.place.child(0)?;
+            return Ok(());
+        }
+        let index = self.b.sconvert(index, Elem::I32);
         match (self.b.known(index), repetition) {
             (_, Some((part, count))) if pointer.outer_arrays > 0 => {
-                let before = pointer.element.map(|outer| self.b.imul(outer, count));
+                let is_handle = matches!(pointer.root, Root::Memory { resource: BufferHandle::ANY, .. });
+                let before =
+                    pointer.element.map(|outer| self.b.imul(outer, if is_handle { 1 } else { count }));
                 pointer.element = Some(before.map_or(index, |before| self.b.iadd(before, index)));
                 pointer.outer_arrays -= 1;
                 pointer.place.ty = part;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use spirv::{MemorySemantics, Op as Spv, Scope};
-use tuff_isa::unit::{AtomicOp, Field, MemoryAccess, Space};
+use tuff_isa::unit::{AtomicOp, FenceKind, Field, MemoryAccess, Space};
 use tuff_isa::{Elem, ElemSet, LANES, Op, Stage, Type, Value};
 
 use super::bits::{integer_like, to_bits};
@@ -41,7 +41,9 @@ impl Translator<'_> {
             "it needs a number of 32 or 64 bits"
         );
         if inst.op == Spv::AtomicLoad && !matches!(pointer.root, Root::Texel(_)) {
-            return self.load(&pointer).and_then(|scalars| self.define(inst, scalars));
+            let scalars = self.load(&pointer)?;
+            self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Acquire.to_bits());
+            return self.define(inst, scalars);
         }
         let (own, integer) = (ElemSet::of(elem), integer_like(elem).scalar());
         let zero = self.b.constant(integer, 0);
@@ -69,7 +71,10 @@ impl Translator<'_> {
         }
         let Address { operands: [mask, element, offset], access } =
             self.address(pointer, pointer.place.offset, 1)?;
-        ensure!(matches!(access.space, Space::Buffer | Space::Shared), "the memory is not shared");
+        ensure!(
+            matches!(access.space, Space::Buffer | Space::Shared | Space::Global),
+            "the memory is not shared"
+        );
         let access = MemoryAccess { atomic, ..access };
         Ok(self.b.emit(Op::Update, ty, &[mask, element, offset, operands[0], operands[1]], access.to_bits()))
     }
@@ -83,15 +88,21 @@ impl Translator<'_> {
             [Scope::CrossDevice, Scope::Device, Scope::QueueFamily].iter().any(|&wide| wide as u32 == scope);
         let visible = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
         if is_wide && semantics & visible.bits() != 0 {
-            self.b.emit(Op::Fence, Type::VOID, &[], 0);
+            self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Full.to_bits());
         }
+        if is_control && self.constant_operand(inst, 0)? != Scope::Subgroup as u32 {
+            self.wait_for_other_warps();
+        }
+        Ok(())
+    }
+
+    pub(super) fn wait_for_other_warps(&mut self) {
         let has_other_warps = match self.shader.stage {
             Stage::Compute => self.workgroup_invocations() > LANES as u32,
             stage => stage == Stage::TessControl,
         };
-        if is_control && has_other_warps && self.constant_operand(inst, 0)? != Scope::Subgroup as u32 {
+        if has_other_warps {
             self.b.emit(Op::Barrier, Type::VOID, &[], 0);
         }
-        Ok(())
     }
 }

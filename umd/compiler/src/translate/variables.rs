@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use spirv::{Decoration, StorageClass};
 use tuff_isa::shader::{Resource, limits};
-use tuff_isa::unit::Space;
-use tuff_isa::{Block, Stage, Var};
+use tuff_isa::unit::{BufferHandle, Field, MemoryAccess, Space};
+use tuff_isa::{Block, Op, Stage, Var};
 
 use super::pointer::{Pointer, Root};
+use super::pointer_values::Pointee;
 use super::{Item, Translator};
 use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure};
@@ -18,30 +19,14 @@ use crate::types::{Kind, Type};
 const MAX_SELECTED_SCALARS: u32 = 16;
 const WORD_BYTES: u32 = 4;
 
-/// How many arrays are wrapped around a type, and that type.
-fn peel_arrays(mut ty: &Type) -> (u32, &Type) {
-    let mut depth = 0;
-    while let Kind::Array { element, .. } = &ty.kind {
-        (depth, ty) = (depth + 1, element);
-    }
-    (depth, ty)
-}
-
 fn set_and_binding(decorations: &Decorations) -> Result<(u32, u32)> {
     let Some(binding) = decorations.get(Decoration::Binding) else { bail!("the variable has no Binding") };
     Ok((decorations.get(Decoration::DescriptorSet).unwrap_or(0), binding))
 }
 
 impl Translator<'_> {
-    fn pointee(&self, variable: &Instruction) -> Result<(StorageClass, Rc<Type>)> {
-        let Kind::Pointer(class, pointee) = &self.ty(variable.word(0)?)?.kind else {
-            bail!("its type is no pointer")
-        };
-        Ok((*class, Rc::clone(pointee)))
-    }
-
     pub(super) fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
-        let (class, ty) = self.pointee(inst)?;
+        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.word(0)?)?)?;
         ensure!(class == StorageClass::Function, "a {class:?} variable cannot be in a function");
         let pointer = self.own_variable(ty)?;
         if let Root::Vars(first) = pointer.root {
@@ -55,6 +40,10 @@ impl Translator<'_> {
 
     fn initialise(&mut self, variable: &Instruction, pointer: &Pointer) -> Result<()> {
         let Some(&id) = variable.operands.get(3) else { return Ok(()) };
+        if let Root::Memory { space: Space::Shared, .. } = pointer.root {
+            self.clears_shared_memory = true;
+            return Ok(());
+        }
         let data = self.data(id)?;
         self.store(pointer, &data.scalars)
     }
@@ -62,7 +51,7 @@ impl Translator<'_> {
     /// A variable that one invocation has to itself.
     fn own_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
         ensure!(
-            ty.scalars > 0 || matches!(peel_arrays(&ty).1.kind, Kind::Struct { .. }),
+            ty.scalars > 0 || matches!(ty.peel_arrays().1.kind, Kind::Struct { .. }),
             "it must hold numbers"
         );
         if !ty.has_array || ty.scalars <= MAX_SELECTED_SCALARS {
@@ -77,9 +66,10 @@ impl Translator<'_> {
     /// Makes a global variable at its first use, so that those of other entry points cost nothing.
     pub(super) fn global_variable(&mut self, inst: &Instruction) -> Result<Item> {
         let id = inst.word(1)?;
-        // Its initialiser is a constant, and cannot lead to this or another variable.
-        let is_variable = |id| matches!(self.items.get(id), Some((Item::Declared(_), _)));
-        ensure!(!inst.operands.get(3).is_some_and(is_variable), "%{id} is initialised with a variable");
+        // While it is made it cannot be found, so a chain of initialisers cannot lead back to it.
+        self.items.remove(&id);
+        self.initialiser_depth += 1;
+        ensure!(self.initialiser_depth <= 2, "%{id} is reached through a chain of initialisers");
         let (frames, current) = (std::mem::take(&mut self.frames), self.b.current_block());
         self.b.switch_to(Block::ENTRY);
         let pointer = inst.blame(self.global_pointer(inst))?;
@@ -88,14 +78,17 @@ impl Translator<'_> {
         self.bind(id, item.clone())?;
         self.b.switch_to(current);
         self.frames = frames;
+        self.initialiser_depth -= 1;
         Ok(item)
     }
 
     fn global_pointer(&mut self, inst: &Instruction) -> Result<Pointer> {
-        let ((class, ty), decorations) = (self.pointee(inst)?, self.decorations.of(inst.word(1)?, None));
-        let may_be_initialised = matches!(class, StorageClass::Private | StorageClass::Output);
+        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.word(0)?)?)?;
+        let decorations = self.decorations.of(inst.word(1)?, None);
+        let may_be_initialised =
+            matches!(class, StorageClass::Private | StorageClass::Output | StorageClass::Workgroup);
         ensure!(may_be_initialised || inst.rest(3).is_empty(), "a {class:?} variable cannot be initialised");
-        let (arrays, inner) = peel_arrays(&ty);
+        let (arrays, inner) = ty.peel_arrays();
         let is_storage = class == StorageClass::StorageBuffer
             || matches!(&inner.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::BufferBlock));
         let mut pointer = match class {
@@ -133,6 +126,27 @@ impl Translator<'_> {
         Ok(pointer)
     }
 
+    /// Each invocation zeroes its share of the words, and then waits for the others.
+    pub(super) fn clear_shared_memory(&mut self) {
+        self.shader.shared_bytes = self.shader.shared_bytes.next_multiple_of(WORD_BYTES);
+        let (index, invocations) = (self.local_index(), self.workgroup_invocations());
+        let b = &mut self.b;
+        let (first, mask, zero) = (b.imul(index, WORD_BYTES), b.mask(true), b.int(0));
+        let (next, [head, done]) = (b.var_with(first), [(); 2].map(|()| b.new_block()));
+        b.enter(head);
+        let offset = b.get(next);
+        let is_inside = b.ult(offset, self.shader.shared_bytes);
+        b.require(is_inside, done);
+        let (access, word) =
+            (MemoryAccess { space: Space::Shared, count: 1, ..MemoryAccess::default() }, b.splat(zero));
+        b.emit(Op::Write, tuff_isa::Type::VOID, &[mask, zero, offset, word], access.to_bits());
+        let later = b.iadd(offset, invocations * WORD_BYTES);
+        b.set(next, later);
+        b.jump(head);
+        b.switch_to(done);
+        self.wait_for_other_warps();
+    }
+
     /// The index of `resource` among the shader's, once it has the descriptors of a set and binding.
     pub(super) fn resource(&mut self, (set, binding): (u32, u32), mut resource: Resource) -> Result<u16> {
         let kind = resource.kind;
@@ -140,7 +154,9 @@ impl Translator<'_> {
             bail!("the pipeline's layout has no {kind:?} at set {set}, binding {binding}")
         };
         resource.array = array;
-        let Ok(next) = u16::try_from(self.shader.resources.len()) else {
+        let Some(next) =
+            u16::try_from(self.shader.resources.len()).ok().filter(|&next| next != BufferHandle::ANY)
+        else {
             bail!("there are too many resources")
         };
         let index = *self.resources.entry(resource).or_insert(next);

@@ -9,7 +9,7 @@ use tuff_isa::{
 use super::layout::{Layout, blocks};
 use super::plan::{Hop, Plan};
 use super::shape::Shape;
-use super::units;
+use super::{lanes, units};
 
 struct Emitter<'a> {
     b: Builder,
@@ -30,6 +30,8 @@ struct Emitter<'a> {
     masks: Vec<Value>,
     /// For each loop, whether helper lanes alone must not keep it going.
     drops_helpers: Vec<bool>,
+    /// For each loop, the source line that the report of a hang names.
+    loop_sources: Vec<u64>,
 }
 
 /// The code's blocks are the draft's, then one after each loop, and then those made on the way.
@@ -54,6 +56,7 @@ pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan) -> Function {
         mask_vars: blocks(function).map(|_| b.var(Type::MASK)).collect(),
         masks: vec![active; function.blocks.len()],
         drops_helpers: units::loops_without_helpers(shader, &layout.cfg),
+        loop_sources: loop_sources(function, layout),
         b,
         function,
         layout,
@@ -67,6 +70,15 @@ pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan) -> Function {
         emitter.hop(each.after);
     }
     emitter.b.finish()
+}
+
+/// A draft has a `locate` at the start of each loop. Those of unrolled loops come after that of the loop around them.
+fn loop_sources(function: &Function, layout: &Layout) -> Vec<u64> {
+    let source = |header: Block| {
+        let mut insts = function.block(header).body.iter().map(|&value| function.inst(value));
+        insts.find(|inst| inst.op == Op::Locate).map_or(0, |inst| inst.imm)
+    };
+    layout.cfg.loops.iter().map(|each| source(each.header)).collect()
 }
 
 impl Emitter<'_> {
@@ -187,8 +199,15 @@ impl Emitter<'_> {
             return self.parts[&inst.args[0]][inst.imm as usize];
         }
         let args: Args = inst.args.iter().map(|&arg| self.value(arg, block)).collect();
-        if inst.op.info().level != Level::Unit {
-            return self.b.emit(inst.op, inst.ty, &args, inst.imm);
+        match inst.op {
+            Op::Executing | Op::Locate => return mask,
+            Op::Ballot => {
+                let votes = self.b.and(mask, args[0]);
+                return self.b.mask_bits(votes);
+            }
+            Op::Exchange => return lanes::exchange(&mut self.b, args[0], args[1]),
+            op if op.info().level != Level::Unit => return self.b.emit(op, inst.ty, &args, inst.imm),
+            _ => {}
         }
         let results = units::emit(&mut self.b, inst, args, mask, self.used_parts[value.index()]);
         let first = results[0];
@@ -217,9 +236,14 @@ impl Emitter<'_> {
                 return;
             }
             (Terminator::Jump(edge), _) => {
-                let repeated = self.layout.cfg.loop_at(edge.target).filter(|_| edge.target < block);
-                if let Some(index) = repeated.filter(|&index| self.plan.loops[index].is_divergent) {
-                    self.require_lanes_in(index, mask);
+                if let Some(index) = self.layout.cfg.loop_at(edge.target) {
+                    let (is_entry, is_divergent) = (block < edge.target, self.plan.loops[index].is_divergent);
+                    if !is_entry && is_divergent {
+                        self.require_lanes_in(index, mask);
+                    }
+                    if is_entry || is_divergent {
+                        self.b.emit(Op::Locate, Type::VOID, &[mask], self.loop_sources[index]);
+                    }
                 }
                 self.edge(block, 0, mask);
             }

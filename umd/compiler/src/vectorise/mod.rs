@@ -6,6 +6,7 @@
 //! that have come by different ways, which is where block parameters diverge.
 
 mod emit;
+mod lanes;
 mod layout;
 mod plan;
 mod shape;

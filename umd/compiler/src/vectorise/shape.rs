@@ -22,6 +22,10 @@ impl Shape {
         let inherits = match inst.op {
             _ if !inst.ty.is_vector => return Shape::UNIFORM,
             Op::Ramp => return Shape::Affine(inst.imm as i32),
+            Op::Ballot => return Shape::UNIFORM,
+            Op::Exchange if operand(0) == Shape::UNIFORM || operand(1) == Shape::UNIFORM => {
+                return Shape::UNIFORM;
+            }
             Op::Read => {
                 MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space != Space::Private)
             }

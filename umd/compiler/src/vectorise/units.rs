@@ -101,7 +101,7 @@ fn takes_derivatives(inst: &Inst) -> bool {
     let is_implicit = |access: TextureAccess| {
         matches!(access.op, TextureOp::Sample | TextureOp::QueryLod) && access.lod_mode == LodMode::Implicit
     };
-    inst.op == Op::Shuffle
+    matches!(inst.op, Op::Shuffle | Op::Exchange)
         || inst.op == Op::TextureRead && TextureAccess::from_bits(inst.imm).is_some_and(is_implicit)
 }
 

@@ -65,12 +65,22 @@ fn mutated_modules_never_panic() {
             for _ in 0..rng.u32(1..3) {
                 let at = rng.usize(HEADER_WORDS..words.len());
                 let (old, other) = (words[at], sound[rng.usize(..sound.len())]);
-                let new = [rng.u32(..ids), old.wrapping_add(1), old.wrapping_sub(1), other, old ^ 1 << rng.u32(..32), !0];
+                let new = [
+                    rng.u32(..ids),
+                    old.wrapping_add(1),
+                    old.wrapping_sub(1),
+                    other,
+                    old ^ 1 << rng.u32(..32),
+                    !0,
+                ];
                 words[at] = new[rng.usize(..new.len())];
             }
             accepted += u32::from(compile_words(stage, &words, &[]).is_ok());
         }
-        assert!((100..4000).contains(&accepted), "{accepted} were accepted, so later passes are hardly tested");
+        assert!(
+            (100..4000).contains(&accepted),
+            "{accepted} were accepted, so later passes are hardly tested"
+        );
     }
 }
 
@@ -110,7 +120,9 @@ fn call_tree(depth: usize, calls: usize) -> String {
         let calls = repeated(if this < depth { calls } else { 0 }, &|call, _| {
             format!("%c{this}_{call} = OpFunctionCall %void %f{next}")
         });
-        format!("%f{this} = OpFunction %void None %function\n%l{this} = OpLabel\n{calls}OpReturn\nOpFunctionEnd")
+        format!(
+            "%f{this} = OpFunction %void None %function\n%l{this} = OpLabel\n{calls}OpReturn\nOpFunctionEnd"
+        )
     })
 }
 
@@ -118,12 +130,19 @@ fn call_tree(depth: usize, calls: usize) -> String {
 fn errors_name_the_instruction_its_position_and_the_cause() {
     let call = "%call = OpFunctionCall %void %f0";
     let huge = "%n = OpConstant %t0 4000000000\n%huge = OpTypeArray %t0 %n\n%null = OpConstantNull %huge";
-    let two_entries = "OpBranchConditional %true %a %b\n%a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpBranch %a\n%c = OpLabel";
+    let two_entries =
+        "OpBranchConditional %true %a %b\n%a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpBranch %a\n%c = OpLabel";
     let refusals = [
-        (refusal("", "%call = OpFunctionCall %void %main", ""), "OpFunctionCall at word 42: the call is recursive"),
+        (
+            refusal("", "%call = OpFunctionCall %void %main", ""),
+            "OpFunctionCall at word 42: the call is recursive",
+        ),
         (refusal("", call, &call_tree(300, 1)), "nested more than 256 deep"),
         (refusal("", call, &call_tree(40, 2)), "too large"),
-        (refusal(&repeated(99, &|this, next| format!("%t{next} = OpTypeStruct %t{this}")), "", ""), "more than 64 deep"),
+        (
+            refusal(&repeated(99, &|this, next| format!("%t{next} = OpTypeStruct %t{this}")), "", ""),
+            "more than 64 deep",
+        ),
         (refusal(huge, "", ""), "more than 262144 scalars"),
         (refusal("", two_entries, ""), "a loop has more than one entry"),
     ];
@@ -134,7 +153,8 @@ fn errors_name_the_instruction_its_position_and_the_cause() {
 
 #[test]
 fn a_binding_that_the_layout_lacks_is_named() {
-    let words = words(Stage::Compute, "layout(set = 1, binding = 5) buffer B { uint n; }; void main() { n = 1; }");
+    let words =
+        words(Stage::Compute, "layout(set = 1, binding = 5) buffer B { uint n; }; void main() { n = 1; }");
     let message = compile_words(Stage::Compute, &words, &[]).unwrap_err().to_string();
     assert!(message.starts_with("OpVariable") && message.ends_with("set 1, binding 5"), "{message}");
 }

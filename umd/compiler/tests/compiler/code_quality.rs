@@ -25,7 +25,10 @@ fn offset<'a>(shader: &'a Shader, access: &Inst) -> &'a Inst {
 
 #[test]
 fn a_uniform_loop_needs_no_masks_and_keeps_its_ramp() {
-    let shader = compute("", "vec4 sum = vec4(0); for (uint k = 0, at = i; k < count; k++, at += 64) sum += data[at]; data[i] = sum;");
+    let shader = compute(
+        "",
+        "vec4 sum = vec4(0); for (uint k = 0, at = i; k < count; k++, at += 64) sum += data[at]; data[i] = sum;",
+    );
     assert!(all(&shader, Op::AnyLane).is_empty() && all(&shader, Op::Select).is_empty(), "{shader}");
     let offset = offset(&shader, all(&shader, Op::Read)[0]);
     assert_eq!((offset.op, offset.imm), (Op::Ramp, 16), "{shader}");
@@ -33,7 +36,8 @@ fn a_uniform_loop_needs_no_masks_and_keeps_its_ramp() {
 
 #[test]
 fn a_counter_stays_scalar_in_a_loop_with_a_divergent_exit() {
-    let shader = compute("", "for (uint k = 0; k < count; k++) { if (data[k].x > float(i)) break; data[i].y += 1; }");
+    let shader =
+        compute("", "for (uint k = 0; k < count; k++) { if (data[k].x > float(i)) break; data[i].y += 1; }");
     assert!(!offset(&shader, all(&shader, Op::Read)[0]).ty.is_vector, "{shader}");
 }
 
@@ -72,13 +76,18 @@ fn a_constant_array_becomes_one_table() {
     let list = format!("{squares:?}").replace('[', "{").replace(']', "}");
     let shader = compute(&format!("const uint squares[] = {list};"), "data[squares[i]].x = squares[count];");
     assert_eq!(shader.constants, squares);
-    assert_eq!(all(&shader, Op::ReadConst).into_iter().filter(|read| access(read).space == Space::Constants).count(), 2);
+    assert_eq!(
+        all(&shader, Op::ReadConst).into_iter().filter(|read| access(read).space == Space::Constants).count(),
+        2
+    );
 }
 
 #[test]
 fn sums_fuse_whatever_else_uses_the_product_unless_they_are_precise() {
     let fused = |qualifier: &str| {
-        let body = format!("vec4 v = data[i]; {qualifier} float x = v.x * v.y + v.z; data[i].xy = vec2(x, v.x * v.y);");
+        let body = format!(
+            "vec4 v = data[i]; {qualifier} float x = v.x * v.y + v.z; data[i].xy = vec2(x, v.x * v.y);"
+        );
         all(&compute("", &body), Op::Fma).len()
     };
     assert_eq!((fused(""), fused("precise")), (1, 0));

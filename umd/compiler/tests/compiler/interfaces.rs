@@ -48,7 +48,8 @@ fn captures_follow_offsets_and_streams() {
         };
         void main() { pair = vec2(1); EmitStreamVertex(1); }",
     );
-    let captures: Vec<_> = shader.captures.iter().map(|it| (it.slot, it.stream, it.buffer, it.offset)).collect();
+    let captures: Vec<_> =
+        shader.captures.iter().map(|it| (it.slot, it.stream, it.buffer, it.offset)).collect();
     assert_eq!(captures, [(0, 1, 2, 4), (1, 1, 2, 8), (8, 1, 2, 16), (9, 1, 2, 20)]);
     assert_eq!(shader.capture_strides, [0, 0, 32, 0]);
 }

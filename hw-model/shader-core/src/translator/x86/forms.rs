@@ -214,6 +214,7 @@ forms! {
     MOVSXD = Movsxd_r64_rm32, shape(&[Q, D]).folding(0b1);
     STORE_B = Mov_rm8_r8, shape(&[B, B]);
     STORE_W = Mov_rm16_r16, shape(&[W, W]);
+    NOP = Nopd, shape(&[]);
     MFENCE = Mfence, shape(&[]);
 }
 

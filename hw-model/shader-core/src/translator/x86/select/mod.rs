@@ -13,6 +13,7 @@ mod wide;
 
 use rustc_hash::FxHashMap;
 use tuff_isa::cfg::Cfg;
+use tuff_isa::unit::{FenceKind, Field};
 use tuff_isa::{self as isa, Block, Effect, Elem, Function, LANES, Op, Terminator, Type, Value};
 
 use super::Opcode;
@@ -223,7 +224,11 @@ impl<'a> Selector<'a> {
                 self.push(Inst::new(Opcode::Barrier, Traits { is_barrier: true, ..Traits::WRITE }, &[]))
             }
             Op::Poll => self.push(Inst::new(Opcode::Poll, Traits::WRITE, &[])),
-            Op::Fence => self.push(Inst::new(Opcode::Plain(forms::MFENCE), Traits::WRITE, &[])),
+            Op::Fence => {
+                // The host keeps loads in order, so to acquire it is enough that the scheduler does too.
+                let form = if inst.imm == FenceKind::Acquire.to_bits() { forms::NOP } else { forms::MFENCE };
+                self.push(Inst::new(Opcode::Plain(form), Traits::WRITE, &[]));
+            }
             Op::Scatter => self.scatter(inst),
             _ => self.lower_store(inst),
         }
