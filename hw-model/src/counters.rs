@@ -26,8 +26,8 @@ pub const STATISTICS: usize = Counter::ComputeInvocations as usize + 1;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {
     pub values: [u64; Counter::SamplesPassed as usize + 1],
-    /// For each stream, the primitives that stream-out wrote, and those that it was sent.
-    pub streams: [[u64; 2]; STREAMS],
+    /// For each stream, the primitives that stream-out wrote, those that it was sent, and all that were made.
+    pub streams: [[u64; 3]; STREAMS],
 }
 
 impl Counters {

@@ -25,7 +25,7 @@ pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
     let workers = Workers::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
     let units = shared.units(&space, &workers);
     let resources =
-        Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], push: &[0; PUSH_BYTES / 4] };
+        Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], push: &[0; PUSH_BYTES / 4], view: 0 };
     let program = Arc::new(Program::new(u128::MAX, shader.clone()).without_inlined_textures());
     let text = if shader.stage == Stage::Compute {
         compute::bind(&units, &program, &resources)?.disassemble()
@@ -72,5 +72,5 @@ fn plain_framebuffer() -> Framebuffer {
     for attachment in &mut attachments[..COLOR_ATTACHMENTS] {
         (attachment.surface.format, attachment.surface.samples) = (Format::R8G8B8A8_UNORM, 1);
     }
-    Framebuffer { attachments, area: Bounds::default(), layers: 1 }
+    Framebuffer { attachments, area: Bounds::default(), layers: 1, views: 0 }
 }

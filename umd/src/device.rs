@@ -17,6 +17,7 @@ pub struct Device {
     pub gpu: Arc<Gpu>,
     /// Its own and its instance's.
     pub extensions: ExtensionSet,
+    pub features: vk::PhysicalDeviceFeatures,
     pub messengers: Arc<Messengers>,
     pub shaders: ShaderCache,
     queues: Vec<Owned<Queue>>,
@@ -25,7 +26,7 @@ pub struct Device {
 impl Device {
     pub fn new(physical: &PhysicalDevice, info: &In<vk::DeviceCreateInfo>) -> Result<Device> {
         let extensions = ExtensionSet::named(Level::Device, info.extensions()?)?;
-        features::check(info)?;
+        let features = features::enabled(info)?;
         let queue_count = match info.queues()? {
             [] => 0,
             [family] if family.queue_family_index == 0 => family.queue_count,
@@ -39,7 +40,7 @@ impl Device {
             (0..queue_count).map(|_| Owned::new(Queue::new(&gpu, &messengers)?)).collect::<Result<_>>()?;
         tracing::debug!(target: "api", "new device with {queue_count} queue(s) and {extensions:?}");
         let extensions = extensions.union(physical.instance_extensions);
-        Ok(Device { gpu, extensions, messengers, shaders: ShaderCache::default(), queues })
+        Ok(Device { gpu, extensions, features, messengers, shaders: ShaderCache::default(), queues })
     }
 
     pub fn queue(&self, family: u32, index: u32) -> Result<vk::Queue> {
@@ -49,7 +50,22 @@ impl Device {
             .handle())
     }
 
+    /// No queue is made with flags, so none is found with them.
+    pub fn queue2(&self, info: &vk::DeviceQueueInfo2) -> Result<vk::Queue> {
+        if info.flags.is_empty() {
+            self.queue(info.queue_family_index, info.queue_index)
+        } else {
+            Ok(vk::Queue::null())
+        }
+    }
+
     pub fn wait_idle(&self) -> Result {
         self.queues.iter().try_for_each(|queue| queue.wait_idle())
     }
+}
+
+/// Fails the call unless the feature of this name is enabled.
+pub fn require_feature(enabled: vk::Bool32, name: &str) -> Result {
+    require!(enabled != vk::FALSE, "the device was made without the {name} feature");
+    Ok(())
 }

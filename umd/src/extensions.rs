@@ -32,6 +32,10 @@ extensions! {
         ext::debug_report,
         ext::debug_utils,
         ext::headless_surface,
+        khr::device_group_creation,
+        khr::external_fence_capabilities,
+        khr::external_memory_capabilities,
+        khr::external_semaphore_capabilities,
         khr::get_physical_device_properties2,
         khr::get_surface_capabilities2,
         khr::surface,
@@ -40,31 +44,89 @@ extensions! {
         khr::xlib_surface,
     }
     Device {
+        ext::_4444_formats,
+        ext::border_color_swizzle,
+        ext::calibrated_timestamps,
+        ext::conditional_rendering,
+        ext::custom_border_color,
+        ext::depth_clip_control,
         ext::depth_clip_enable,
+        ext::descriptor_indexing,
+        ext::extended_dynamic_state,
+        ext::extended_dynamic_state2,
         ext::host_query_reset,
+        ext::image_2d_view_of_3d,
+        ext::image_robustness,
         ext::index_type_uint8,
+        ext::inline_uniform_block,
+        ext::line_rasterization,
+        ext::memory_budget,
+        ext::pipeline_creation_cache_control,
+        ext::pipeline_creation_feedback,
+        ext::primitives_generated_query,
+        ext::private_data,
         ext::provoking_vertex,
+        ext::robustness2,
+        ext::sampler_filter_minmax,
+        ext::scalar_block_layout,
+        ext::separate_stencil_usage,
+        ext::shader_demote_to_helper_invocation,
+        ext::shader_stencil_export,
+        ext::shader_viewport_index_layer,
+        ext::subgroup_size_control,
+        ext::texel_buffer_alignment,
+        ext::tooling_info,
         ext::transform_feedback,
         ext::vertex_attribute_divisor,
+        khr::_16bit_storage,
+        khr::_8bit_storage,
         khr::bind_memory2,
+        khr::buffer_device_address,
+        khr::copy_commands2,
+        khr::create_renderpass2,
         khr::dedicated_allocation,
+        khr::depth_stencil_resolve,
         khr::descriptor_update_template,
+        khr::device_group,
         khr::draw_indirect_count,
         khr::driver_properties,
+        khr::dynamic_rendering,
+        khr::external_fence,
+        khr::external_memory,
+        khr::external_semaphore,
+        khr::format_feature_flags2,
         khr::get_memory_requirements2,
         khr::image_format_list,
+        khr::imageless_framebuffer,
         khr::maintenance1,
         khr::maintenance2,
         khr::maintenance3,
+        khr::maintenance4,
+        khr::multiview,
+        khr::push_descriptor,
         khr::relaxed_block_layout,
         khr::sampler_mirror_clamp_to_edge,
+        khr::separate_depth_stencil_layouts,
+        khr::shader_atomic_int64,
         khr::shader_draw_parameters,
+        khr::shader_float16_int8,
+        khr::shader_float_controls,
+        khr::shader_integer_dot_product,
+        khr::shader_non_semantic_info,
+        khr::shader_subgroup_extended_types,
+        khr::shader_terminate_invocation,
+        khr::spirv_1_4,
         khr::storage_buffer_storage_class,
         khr::swapchain,
+        khr::swapchain_mutable_format,
+        khr::synchronization2,
+        khr::timeline_semaphore,
+        khr::uniform_buffer_standard_layout,
+        khr::variable_pointers,
+        khr::vulkan_memory_model,
+        khr::zero_initialize_workgroup_memory,
     }
 }
-
-const _: () = assert!(TABLE.len() <= u128::BITS as usize);
 
 impl Extension {
     /// The suffix of its commands, such as `KHR`.
@@ -81,8 +143,14 @@ fn offered(level: Level) -> impl Iterator<Item = (Extension, &'static CStr, u32)
         .map(|&(extension, _, name, version)| (extension, name, version))
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct ExtensionSet(u128);
+#[derive(Clone, Copy)]
+pub struct ExtensionSet([bool; TABLE.len()]);
+
+impl Default for ExtensionSet {
+    fn default() -> ExtensionSet {
+        ExtensionSet([false; TABLE.len()])
+    }
+}
 
 impl ExtensionSet {
     pub fn all(level: Level) -> ExtensionSet {
@@ -101,16 +169,17 @@ impl ExtensionSet {
         })
     }
 
-    fn with(self, extension: Extension) -> ExtensionSet {
-        ExtensionSet(self.0 | 1 << extension as u32)
+    fn with(mut self, extension: Extension) -> ExtensionSet {
+        self.0[extension as usize] = true;
+        self
     }
 
     pub fn union(self, other: ExtensionSet) -> ExtensionSet {
-        ExtensionSet(self.0 | other.0)
+        ExtensionSet(std::array::from_fn(|index| self.0[index] || other.0[index]))
     }
 
-    pub fn contains(self, extension: Extension) -> bool {
-        self.0 >> extension as u32 & 1 != 0
+    pub fn contains(&self, extension: Extension) -> bool {
+        self.0[extension as usize]
     }
 }
 

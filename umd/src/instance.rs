@@ -9,7 +9,7 @@ use crate::abi::{Enumeration, In, Owned};
 use crate::debug::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
-use crate::physical::PhysicalDevice;
+use crate::physical::{API_VERSION, PhysicalDevice};
 
 pub struct Instance {
     pub extensions: ExtensionSet,
@@ -41,5 +41,17 @@ impl Instance {
 
     pub fn physical_devices(&self, out: Enumeration<vk::PhysicalDevice>) -> vk::Result {
         out.fill(self.physical_device.iter().map(|device| device.handle()))
+    }
+
+    pub fn physical_device_groups(&self, out: Enumeration<vk::PhysicalDeviceGroupProperties>) -> vk::Result {
+        out.fill_chained(&self.physical_device, |group, device| {
+            group.physical_device_count = 1;
+            group.physical_devices[0] = device.handle();
+            group.subset_allocation = vk::FALSE;
+        })
+    }
+
+    pub fn version() -> u32 {
+        API_VERSION | vk::HEADER_VERSION
     }
 }

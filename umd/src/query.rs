@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use ash::vk::{self, QueryResultFlags as Flags};
 use tuff_spec::descriptor::Range;
-use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind};
+use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
 use crate::abi::Obj;
-use crate::device::Device;
+use crate::device::{Device, require_feature};
 use crate::error::{Result, misuse, require};
 use crate::gpu::Allocation;
 
@@ -34,9 +34,11 @@ impl QueryPool {
         let (kind, values, selected) = match info.query_type {
             vk::QueryType::OCCLUSION => (Some(QueryKind::Occlusion), 1, !0),
             vk::QueryType::PIPELINE_STATISTICS => {
+                require_feature(device.features.pipeline_statistics_query, "pipelineStatisticsQuery")?;
                 (Some(QueryKind::Statistics), STATISTICS, info.pipeline_statistics.as_raw())
             }
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => (Some(QueryKind::StreamOut), 2, !0),
+            vk::QueryType::PRIMITIVES_GENERATED_EXT => (Some(QueryKind::Generated), 1, !0),
             vk::QueryType::TIMESTAMP => (None, 1, !0),
             other => return Err(misuse!("query type {other:?} is not supported")),
         };
@@ -124,6 +126,11 @@ fn number_size(flags: Flags) -> usize {
 }
 
 impl Obj<QueryPool> {
+    pub fn slot(&self, query: u32) -> Result<QuerySlot> {
+        let address = self.range(query, 1)?.address;
+        Ok(QuerySlot { address, stride: self.stride, room: self.count - query - 1 })
+    }
+
     /// The memory of `count` queries from `first` on.
     pub fn range(&self, first: u32, count: u32) -> Result<Range> {
         let total = self.count;

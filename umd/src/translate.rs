@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use ash::vk;
 use tuff_spec::state::Rect;
-use tuff_spec::{descriptor, state};
+use tuff_spec::{Format, descriptor, state};
 
 use crate::error::{Result, misuse, require};
 
@@ -35,7 +35,6 @@ same_numbers! {
     ComponentSwizzle => descriptor::Swizzle,
     CullModeFlags => state::CullMode,
     Filter => descriptor::Filter,
-    Format => tuff_spec::Format,
     ImageTiling => tuff_spec::layout::Tiling,
     LogicOp => state::LogicOp,
     PipelineBindPoint => tuff_spec::packet::BindPoint,
@@ -43,7 +42,30 @@ same_numbers! {
     PrimitiveTopology => state::Topology,
     SamplerAddressMode => descriptor::AddressMode,
     SamplerMipmapMode => descriptor::Filter,
+    SamplerReductionMode => descriptor::Reduction,
     StencilOp => state::StencilOp,
+}
+
+/// The hardware numbers the formats of Vulkan 1.0 as Vulkan does.
+pub fn format(format: vk::Format) -> Option<Format> {
+    match format {
+        vk::Format::A4R4G4B4_UNORM_PACK16 => Some(Format::A4R4G4B4_UNORM_PACK16),
+        vk::Format::A4B4G4R4_UNORM_PACK16 => Some(Format::A4B4G4R4_UNORM_PACK16),
+        _ if format > vk::Format::ASTC_12X12_SRGB_BLOCK => None,
+        _ => Format::from_code(format.as_raw() as u32),
+    }
+}
+
+impl Translate for vk::Format {
+    type Hardware = Format;
+
+    fn translate(self) -> Result<Format> {
+        format(self).ok_or_else(|| misuse!("format {self:?} is not supported"))
+    }
+}
+
+pub fn is_on(flag: vk::Bool32) -> bool {
+    flag != vk::FALSE
 }
 
 pub fn rect(vk::Rect2D { offset, extent }: vk::Rect2D) -> Rect {

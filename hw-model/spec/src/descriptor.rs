@@ -10,6 +10,8 @@ use crate::wire::{enums, records};
 enums! {
     Swizzle { Identity, Zero, One, R, G, B, A }
     Filter { Nearest, Linear }
+    /// How a filter combines the texels that have a weight.
+    Reduction { Average, Min, Max }
     AddressMode { Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge }
 }
 
@@ -40,6 +42,7 @@ records! {
         min_filter: Filter,
         mip_filter: Filter,
         address_modes: [AddressMode; 3],
+        reduction: Reduction,
         compare: CompareOp,
         is_unnormalized: bool,
         /// Anisotropic filtering is on if this is above one.

@@ -1,7 +1,7 @@
 //! The format table. A format's name spells out its layout, and everything else is derived from the name.
 //!
-//! The codes equal Vulkan's, so that the driver needs no second table. Depth and stencil always lie in separate
-//! planes, so there are no combined formats.
+//! The codes equal those of Vulkan 1.0, so that the driver needs no second table; later formats have codes from 190
+//! on. Depth and stencil always lie in separate planes, so there are no combined formats.
 
 use std::fmt;
 
@@ -136,6 +136,7 @@ formats! {
     BC5_UNORM_BLOCK = 141, BC5_SNORM_BLOCK = 142,
     BC6H_UFLOAT_BLOCK = 143, BC6H_SFLOAT_BLOCK = 144,
     BC7_UNORM_BLOCK = 145, BC7_SRGB_BLOCK = 146,
+    A4R4G4B4_UNORM_PACK16 = 190, A4B4G4R4_UNORM_PACK16 = 191,
 }
 
 const ABSENT: Channel = Channel { shift: 0, bits: 0 };

@@ -2,6 +2,8 @@
 
 pub const COLOR_ATTACHMENTS: usize = 8;
 pub const VIEWPORTS: usize = 16;
+/// The views of a multiview pass.
+pub const VIEWS: u32 = 16;
 pub const VERTEX_BUFFERS: usize = 32;
 pub const VERTEX_ATTRIBUTES: usize = 32;
 /// For each bind point: room for the application's sets and for the driver's own, such as dynamic buffers.

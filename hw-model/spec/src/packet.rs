@@ -21,6 +21,8 @@ enums! {
         Statistics,
         /// Two values: the primitives written, and those that the stream was sent.
         StreamOut,
+        /// One value: the primitives that the stream was sent, captured or not.
+        Generated,
     }
 }
 
@@ -48,14 +50,19 @@ records! {
     /// Sets an attachment of the next pass. [`EndPass`] makes them all absent.
     BindAttachment { index: u8, attachment: Attachment }
 
-    BeginPass { area: Rect, layers: u32 }
+    /// If `views` has bits, `layers` is ignored: each draw is done once for each view, in the layer of that number.
+    BeginPass { area: Rect, layers: u32, views: u16 }
 
     EndPass {}
 
     /// Finishes all earlier draws of the pass.
     Flush {}
 
-    /// Clears part of an attachment, in order with the pass's draws.
+    /// From here on, draws, dispatches and [`ClearAttachment`] are skipped if the word at `address` is now zero, or
+    /// with `is_inverted` if it is not. An address of zero ends that.
+    Predicate { address: u64, is_inverted: bool }
+
+    /// Clears part of an attachment, in order with the pass's draws. With multiview, the layers are the views.
     ClearAttachment { index: u8, rect: Rect, first_layer: u32, layers: u32, value: [u32; 4] }
 
     /// `first` and `count` are of indices if it is indexed, and else of vertices.
@@ -80,13 +87,17 @@ records! {
     /// Writes the byte offsets that were reached to the counters that are not zero.
     EndStreamOut { counters: [u64; STREAMS] }
 
+    /// A query, and the `room` queries that follow it. In a multiview pass one query is used for each view: the
+    /// first gets the whole result, and the others get zeros.
+    QuerySlot { address: u64, stride: u32, room: u32 }
+
     BeginQuery { kind: QueryKind, stream: u8 }
 
     /// Writes what was counted since the matching [`BeginQuery`], and makes the query available.
-    EndQuery { kind: QueryKind, stream: u8, address: u64 }
+    EndQuery { kind: QueryKind, stream: u8, slot: QuerySlot }
 
     /// Writes one value, the nanoseconds of `CLOCK_MONOTONIC`, and makes the query available.
-    Timestamp { address: u64 }
+    Timestamp { slot: QuerySlot }
 
     /// Copies queries' values in the way of `vkCmdCopyQueryPoolResults`.
     CopyQueries {
@@ -188,6 +199,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
+    0x07 Predicate,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

@@ -17,6 +17,13 @@ enums! {
     }
     IndexType { U16, U32, U8 }
     PolygonMode { Fill, Line, Point }
+    LineMode {
+        Rectangular,
+        /// Whole pixels, by the diamond-exit rule.
+        Bresenham,
+        /// Whole pixels, whose alpha is scaled by the part that the rectangle covers.
+        Smooth,
+    }
     CullMode { None, Front, Back, Both }
     BlendFactor {
         Zero, One, SrcColor, OneMinusSrcColor, DstColor, OneMinusDstColor,
@@ -66,10 +73,16 @@ records! {
         is_provoking_last: bool,
         clamps_depth: bool,
         clips_depth: bool,
+        /// Clip-space depth starts at -w, not at zero.
+        is_depth_symmetric: bool,
         viewport_count: u8,
         /// The geometry shader's stream that is rasterised.
         stream: u8,
         line_width: f32,
+        line_mode: LineMode,
+        stipples_lines: bool,
+        stipple_factor: u16,
+        stipple_pattern: u16,
         biases_depth: bool,
         bias_constant: f32,
         bias_slope: f32,
@@ -126,6 +139,8 @@ records! {
         surface: Surface,
         /// Whether the pass starts by clearing its area.
         clears: bool,
+        /// The views of a multiview pass that are not cleared.
+        kept_views: u16,
         /// The bits of four floats or integers, as the format has it; depth is a float and stencil an integer.
         clear_value: [u32; 4],
         /// Where the pass resolves its area to when it ends, unless this is absent.

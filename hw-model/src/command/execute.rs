@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tuff_isa::Stage;
-use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet};
+use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate};
 
 use super::registers::put;
 use super::{Job, Progress, indirect, query};
 use crate::pass::{Framebuffer, Machinery, Pass, Pipeline};
+use crate::sm::Resources;
 use crate::{Fault, compute};
 
 fn refuse(packet: &Packet, why: &str) -> Fault {
@@ -26,6 +27,13 @@ impl Job {
         let space = machinery.units.space;
         match *packet {
             Packet::Call(_) => {}
+            Packet::Draw(_)
+            | Packet::DrawByteCount(_)
+            | Packet::DrawIndirect(_)
+            | Packet::Dispatch(_)
+            | Packet::DispatchIndirect(_)
+            | Packet::ClearAttachment(_)
+                if self.skips_work => {}
             Packet::BindShader(bind) => {
                 self.pipeline = None;
                 self.registers.bind_shader(machinery.units, bind)?;
@@ -74,9 +82,14 @@ impl Job {
     ) -> Result<Progress, Fault> {
         let units = machinery.units;
         let (space, workers, copy) = (units.space, units.workers, units.copy);
+        let views = self.pass.as_ref().map_or(0, |pass| pass.framebuffer.views.count_ones());
         let misaligned = || refuse(packet, "the word is misaligned");
         match packet {
             Packet::Flush(_) => {}
+            Packet::Predicate(Predicate { address, is_inverted }) => {
+                self.skips_work =
+                    *address != 0 && (indirect::read::<u32>(space, *address)? == 0) != *is_inverted
+            }
             Packet::Dispatch(dispatch) => return self.dispatch(machinery, *dispatch, deadline),
             Packet::DispatchIndirect(record) => {
                 return self.dispatch(machinery, indirect::dispatch(space, record.address)?, deadline);
@@ -97,9 +110,9 @@ impl Job {
             Packet::EndStreamOut(end) => machinery.stream_out.lock().end(space, end.counters)?,
             Packet::BeginQuery(begin) => self.queries.begin(units.sm, begin.kind, begin.stream),
             Packet::EndQuery(end) => {
-                query::publish(space, end.address, &self.queries.end(units.sm, end.kind, end.stream)?)?
+                query::publish(space, end.slot, views, &self.queries.end(units.sm, end.kind, end.stream)?)?
             }
-            Packet::Timestamp(stamp) => query::publish(space, stamp.address, &[query::timestamp()])?,
+            Packet::Timestamp(stamp) => query::publish(space, stamp.slot, views, &[query::timestamp()])?,
             Packet::CopyQueries(record) => query::copy_results(space, record)?,
             Packet::CopyBuffer(record) => copy.copy_buffer(record, space, workers)?,
             Packet::FillBuffer(record) => copy.fill_buffer(record, space, workers)?,
@@ -117,23 +130,20 @@ impl Job {
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());
         }
-        let pipeline = match &self.pipeline {
-            Some(pipeline) => pipeline,
+        let pipelines = match &self.pipeline {
+            Some(pipelines) => pipelines,
             None => {
-                let (state, resources) =
-                    (&self.registers.graphics, self.registers.resources(BindPoint::Graphics));
-                let pipeline = Pipeline::new(
-                    machinery.units,
-                    state,
-                    &resources,
-                    &pass.framebuffer,
-                    self.queries.are_active(),
-                )?;
-                self.pipeline.insert(Arc::new(pipeline))
+                let (state, counts) = (&self.registers.graphics, self.queries.are_active());
+                let bind = |view| {
+                    let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
+                    Pipeline::new(machinery.units, state, &resources, &pass.framebuffer, counts).map(Arc::new)
+                };
+                let pipelines = pass.framebuffer.view_indices().map(bind).collect::<Result<_, _>>()?;
+                self.pipeline.insert(pipelines)
             }
         };
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
-        pass.draw(machinery, pipeline.clone(), draw, index)
+        pipelines.iter().try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index))
     }
 
     fn dispatch(

@@ -13,6 +13,7 @@ use fetch::Fetcher;
 use parking_lot::Mutex;
 use query::Queries;
 use registers::Registers;
+use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;
 
 use crate::device::{Engine, RenderMode, Settings, Workers};
@@ -86,8 +87,10 @@ pub struct Context {
 struct Job {
     registers: Registers,
     pass: Option<Pass>,
-    /// The bound form of the registers, while they and the slice last.
-    pipeline: Option<Arc<Pipeline>>,
+    /// The bound form of the registers for each view, while they and the slice last.
+    pipeline: Option<SmallVec<[Arc<Pipeline>; 1]>>,
+    /// A predicate has failed.
+    skips_work: bool,
     queries: Queries,
     /// Where a dispatch that was preempted goes on.
     next_run: u64,

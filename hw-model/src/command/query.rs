@@ -2,7 +2,7 @@
 
 use rustix::time::{ClockId, clock_gettime};
 use tuff_spec::limits::STREAMS;
-use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind};
+use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
 use crate::Fault;
 use crate::counters::{Counter, Counters, STATISTICS};
@@ -48,7 +48,8 @@ impl Queries {
         let [before, after] = [&start, &self.totals].map(|counters| match kind {
             QueryKind::Occlusion => std::slice::from_ref(&counters[Counter::SamplesPassed]),
             QueryKind::Statistics => &counters.values[..STATISTICS],
-            QueryKind::StreamOut => &counters.streams[stream],
+            QueryKind::StreamOut => &counters.streams[stream][..2],
+            QueryKind::Generated => &counters.streams[stream][2..],
         });
         Ok(std::iter::zip(before, after).map(|(before, after)| after - before).collect())
     }
@@ -59,8 +60,17 @@ pub fn timestamp() -> u64 {
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
+/// Gives a query its values, and zeros to one more for each of the `views` after the first.
+pub fn publish(space: &AddressSpace, slot: QuerySlot, views: u32, values: &[u64]) -> Result<(), Fault> {
+    publish_one(space, slot.address, values)?;
+    (1..=views.saturating_sub(1).min(slot.room)).try_for_each(|view| {
+        let address = slot.address.wrapping_add(u64::from(view) * u64::from(slot.stride));
+        publish_one(space, address, &[0; STATISTICS][..values.len()])
+    })
+}
+
 /// Writes a query's values, and then makes it available.
-pub fn publish(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(), Fault> {
+fn publish_one(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(), Fault> {
     let span = space.span(address, QUERY_VALUES_OFFSET + size_of_val(values) as u64)?;
     span.write_bytes(QUERY_VALUES_OFFSET, bytemuck::cast_slice(values));
     span.store_u64(0, 1)

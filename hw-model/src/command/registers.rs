@@ -42,7 +42,7 @@ pub fn put<T>(entries: &mut [T], index: u8, value: T) -> Option<()> {
 
 impl Registers {
     pub fn resources(&self, bind_point: BindPoint) -> Resources<'_> {
-        Resources { tables: &self.tables[bind_point as usize], push: &self.push }
+        Resources { tables: &self.tables[bind_point as usize], push: &self.push, view: 0 }
     }
 
     /// Takes in a packet that sets state; `None` if it does not, or names a register that is not there.

@@ -7,9 +7,10 @@ use std::mem::offset_of;
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_isa::unit::InterpolationMode;
 use tuff_isa::{Builder, Elem, Type, Value};
+use tuff_spec::limits::SUB_PIXEL_BITS;
 
 use crate::geometry::vertices::ROW_BYTES;
-use crate::raster::{LANE_X, LANE_Y, Primitive};
+use crate::raster::{Coverage, LANE_X, LANE_Y, Primitive};
 
 /// A place in each pixel, as its distance from the primitive's origin.
 pub type Point = [Value; 2];
@@ -70,6 +71,32 @@ impl Interpolator {
         });
         let on_row = b.fma(y, step_y, start);
         b.fma(x, step_x, on_row)
+    }
+
+    /// How much of each pixel a smooth line covers, whose shape is half a pixel larger all round; else one.
+    pub fn smooth_coverage(&self, b: &mut Builder) -> Value {
+        let corners = [0, 1, 2, 3].map(|corner| {
+            [0, 1].map(|axis| {
+                let word =
+                    self.field(b, Elem::I32, offset_of!(Primitive, shape.corners) + 8 * corner + 4 * axis);
+                let sub_pixels = b.stof(word, Elem::F32);
+                b.fma(sub_pixels, 1.0 / (1 << SUB_PIXEL_BITS) as f32, -0.5)
+            })
+        });
+        let depths_inside = [0, 1, 2, 3].map(|side| {
+            let (from, to) = (corners[side], corners[(side + 1) % 4]);
+            let [[dx, dy], [x, y]] =
+                [to, self.pixel].map(|point| [0, 1].map(|axis| b.fsub(point[axis], from[axis])));
+            let (left, right, dx_squared) = (b.fmul(dx, y), b.fmul(dy, x), b.fmul(dx, dx));
+            let (area, squared_length) = (b.fsub(left, right), b.fma(dy, dy, dx_squared));
+            let length = b.fsqrt(squared_length);
+            let depth = b.fdiv(area, length);
+            b.fclamp(depth, 0.0, 1.0)
+        });
+        let [across, along] = [0, 1].map(|side| b.fmin(depths_inside[side], depths_inside[side + 2]));
+        let kind = self.field(b, Elem::I8, offset_of!(Primitive, shape.coverage));
+        let (is_smooth, coverage) = (b.ieq(kind, Coverage::Smooth as u32), b.fmul(across, along));
+        b.select(is_smooth, coverage, 1.0)
     }
 
     /// What a vertex of the primitive has in `slot`, if that is stored.

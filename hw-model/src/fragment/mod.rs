@@ -11,7 +11,7 @@ use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
 use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
-use tuff_spec::state::{Attachment, DepthStencil, Multisample};
+use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 
 use crate::Fault;
 use crate::counters::Counter;
@@ -39,6 +39,7 @@ struct Key {
     depth_stencil: DepthStencil,
     depth_format: Format,
     clamps_depth: bool,
+    smooths_lines: bool,
     colors: SmallVec<[ColorOutput; COLOR_ATTACHMENTS]>,
     counts: bool,
 }
@@ -97,6 +98,7 @@ impl FragmentStage {
             ),
             depth_format: formats[DEPTH_ATTACHMENT],
             clamps_depth: state.rasteriser.clamps_depth,
+            smooths_lines: state.rasteriser.line_mode == LineMode::Smooth,
             colors: colors
                 .filter_map(|index| ColorOutput::new(&state.blend, index, formats[usize::from(index)]))
                 .collect(),

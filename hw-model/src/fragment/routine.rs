@@ -264,7 +264,7 @@ impl<'a> Fragments<'a> {
 
     fn write_colors(&self, b: &mut Builder) {
         for output in &self.key.colors {
-            let sources = Sources {
+            let mut sources = Sources {
                 color: self.color(b, 4 * output.attachment, output.format),
                 second: self.color(b, slot::SECOND_SOURCE, output.format),
                 constant: [0, 4, 8, 12].map(|channel| {
@@ -275,6 +275,10 @@ impl<'a> Fragments<'a> {
                     )
                 }),
             };
+            if self.key.smooths_lines && output.attachment == 0 && !output.format.is_integer() {
+                let coverage = self.interpolator.smooth_coverage(b);
+                sources.color[3] = b.fmul(sources.color[3], coverage);
+            }
             for sample in &self.samples {
                 let pixels = self.pixels(b, output.attachment.into(), output.format, sample);
                 let old = pixels.load(b);

@@ -4,7 +4,7 @@
 
 use tuff_isa::LANES;
 use tuff_spec::packet::Draw;
-use tuff_spec::state::IndexType;
+use tuff_spec::state::{IndexType, Topology};
 
 use super::topology::Assembly;
 use super::vertices::Primitives;
@@ -170,6 +170,9 @@ impl Assembled {
             for segment in segments {
                 let (start, primitives) =
                     (self.positions.len(), segment.first..segment.first + segment.count);
+                if matches!(input.assembly.topology, Topology::LineStrip | Topology::LineStripAdjacency) {
+                    self.primitives.continues_strip.extend(primitives.clone().map(|line| line > 0));
+                }
                 input.assembly.positions(primitives, segment.strip_primitives, &mut self.positions);
                 input.fetch(draw, segment.strip_start, &mut self.positions[start..]);
                 self.primitives.ids.extend(segment.first_id..segment.first_id + segment.count);

@@ -164,7 +164,10 @@ impl GeometryStage {
                         let corners = strip_triangle(i as u32, self.is_provoking_last);
                         primitives.indices.extend(corners.map(|corner| strip[corner as usize]));
                     }
-                    Some(i) => primitives.indices.extend_from_slice(&strip[i..]),
+                    Some(i) => {
+                        primitives.indices.extend_from_slice(&strip[i..]);
+                        primitives.continues_strip.extend((primitives.vertices_each == 2).then_some(i > 0));
+                    }
                     None => {}
                 }
             }

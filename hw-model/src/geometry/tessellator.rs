@@ -208,7 +208,14 @@ impl Mesh {
             start += edge.segments;
         }
         for (i, j) in (0..cells[1]).flat_map(|j| (0..cells[0]).map(move |i| (i, j))) {
-            self.connect([[i, j], [i, j + 1], [i + 1, j + 1], [i, j], [i + 1, j + 1], [i + 1, j]].map(grid));
+            // Diagonals point at the centre, so that each triangle joins two of the concentric rings.
+            let corners = if (2 * i < cells[0]) == (2 * j < cells[1]) {
+                [0, 1, 2, 0, 2, 3]
+            } else {
+                [0, 1, 3, 1, 2, 3]
+            };
+            let cell = [[i, j], [i, j + 1], [i + 1, j + 1], [i + 1, j]].map(grid);
+            self.connect(corners.map(|corner| cell[corner]));
         }
     }
 }
@@ -305,6 +312,21 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn each_triangle_of_a_quad_joins_two_rings() {
+        let mut tessellator = Tessellator::default();
+        let mesh = tessellator.run(TessDomain::Quads, TessSpacing::Equal, [3.0; 4], [8.0; 2]);
+        let ring = |&index: &u16| {
+            let [u, v, _] = mesh.points[usize::from(index)];
+            (8.0 * u.min(1.0 - u).min(v).min(1.0 - v)) as u32
+        };
+        assert!(
+            mesh.indices
+                .chunks(3)
+                .all(|triangle| triangle.iter().map(ring).collect::<BTreeSet<_>>().len() == 2)
+        );
     }
 
     #[test]

@@ -52,6 +52,8 @@ pub struct Primitives {
     pub indices: Vec<u16>,
     /// One for each primitive.
     pub ids: Vec<u32>,
+    /// For each line of a strip, whether it is not the first. Empty for other primitives.
+    pub continues_strip: Vec<bool>,
 }
 
 impl Primitives {
@@ -59,6 +61,7 @@ impl Primitives {
         self.vertices_each = vertices_each;
         self.indices.clear();
         self.ids.clear();
+        self.continues_strip.clear();
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u16], u32)> {

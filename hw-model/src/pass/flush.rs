@@ -49,7 +49,7 @@ pub(super) fn run(pass: &mut Pass, machinery: &Machinery, ends_pass: bool) -> Re
 impl Flush<'_> {
     /// Whether a draw runs on one worker, which can then stop for tiles in the middle of a batch.
     fn is_serial(&self, draw: &QueuedDraw) -> bool {
-        self.captures || self.machinery.renderer.is_immediate || draw.pipeline.front_end.is_unbounded()
+        self.captures || self.machinery.renderer.is_immediate || draw.pipeline.is_serial
     }
 
     fn are_bins_full(&self) -> bool {
@@ -96,6 +96,7 @@ impl Flush<'_> {
             (draw, *index),
             scratch,
             &mut |vertices, primitives, stream| {
+                units.sm.core(worker).counters.streams[stream][2] += primitives.count();
                 if self.captures {
                     self.capture(tag, (vertices, primitives), stream)?;
                 }
@@ -124,7 +125,7 @@ impl Flush<'_> {
         let Machinery { units, stream_out, .. } = self.machinery;
         let shader = &self.queue[tag.draw as usize].pipeline.front_end.last.shader;
         let written = stream_out.lock().write(units.space, shader, output, stream)?;
-        let [total_written, total_sent] = &mut units.sm.core(0).counters.streams[stream];
+        let [total_written, total_sent, _] = &mut units.sm.core(0).counters.streams[stream];
         *total_written += written;
         *total_sent += output.1.count();
         Ok(())

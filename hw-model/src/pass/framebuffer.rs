@@ -1,5 +1,6 @@
 //! A pass's attachments, checked and bound for one flush.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -22,6 +23,17 @@ pub struct Framebuffer {
     pub attachments: [Attachment; ATTACHMENTS],
     pub area: Bounds,
     pub layers: u32,
+    /// With multiview, a bit for each of the layers that is drawn to.
+    pub views: u16,
+}
+
+/// The `layers` that `views` names, or without multiview all of them.
+pub(super) fn among_views(layers: Range<u32>, views: u16) -> impl Iterator<Item = u32> + Clone {
+    layers.filter(move |&layer| views == 0 || names(views, layer))
+}
+
+fn names(views: u16, layer: u32) -> bool {
+    views.checked_shr(layer).unwrap_or(0) & 1 != 0
 }
 
 impl Framebuffer {
@@ -32,7 +44,8 @@ impl Framebuffer {
             end: [0, 1].map(|axis| extent[axis].min(IMAGE_SIDE) as i32),
         };
         let mut area = Bounds::from(begin.area).intersect(whole([IMAGE_SIDE; 3]));
-        let mut layers = begin.layers.min(IMAGE_LAYERS);
+        let views = begin.views;
+        let mut layers = views.checked_ilog2().map_or(begin.layers.min(IMAGE_LAYERS), |last| last + 1);
         for (index, Attachment { surface, .. }) in attachments.iter().enumerate() {
             let aspect = match index {
                 DEPTH_ATTACHMENT => Aspect::Depth,
@@ -50,15 +63,27 @@ impl Framebuffer {
             }
             (area, layers) = (area.intersect(whole(surface.extent)), layers.min(surface.extent[2]));
         }
-        Ok(Framebuffer { attachments, area: if layers == 0 { Bounds::default() } else { area }, layers })
+        Ok(Framebuffer {
+            attachments,
+            area: if layers == 0 { Bounds::default() } else { area },
+            layers,
+            views,
+        })
+    }
+
+    /// The views that each draw is done for. Without multiview there is view zero.
+    pub fn view_indices(&self) -> impl Iterator<Item = u32> + use<> {
+        among_views(0..if self.views == 0 { 1 } else { self.layers }, self.views)
     }
 }
 
 pub struct BoundFramebuffer {
     layers: u32,
+    views: u16,
     /// Padded to whole warps.
     planes: SmallVec<[(usize, Surface, Span); 4]>,
-    clears: SmallVec<[(BoundSurface, [u32; 4]); 4]>,
+    /// Each with its texel, and the views that it spares.
+    clears: SmallVec<[(BoundSurface, [u32; 4], u16); 4]>,
     resolves: Vec<(Arc<Resolver>, BoundSurface, BoundSurface)>,
 }
 
@@ -72,6 +97,7 @@ impl BoundFramebuffer {
         let layers = framebuffer.layers;
         let mut bound = BoundFramebuffer {
             layers,
+            views: framebuffer.views,
             planes: SmallVec::new(),
             clears: SmallVec::new(),
             resolves: Vec::new(),
@@ -87,7 +113,11 @@ impl BoundFramebuffer {
                 BoundSurface::bind(&Surface { extent: [width, height, layers], ..surface }, units.space)?;
             bound.planes.push((index, surface, padded.span));
             if clears && attachment.clears {
-                bound.clears.push((padded, texel::encode_constant(surface.format, attachment.clear_value)));
+                bound.clears.push((
+                    padded,
+                    texel::encode_constant(surface.format, attachment.clear_value),
+                    attachment.kept_views,
+                ));
             }
             if resolves && !attachment.resolve.format.is_none() {
                 let resolver =
@@ -108,14 +138,17 @@ impl BoundFramebuffer {
     }
 
     pub fn clear(&self, tile: Bounds) {
-        for (surface, texel) in &self.clears {
-            (0..self.layers).for_each(|layer| surface.clear(tile.into(), layer, *texel));
+        for (surface, texel, kept_views) in &self.clears {
+            among_views(0..self.layers, self.views)
+                .filter(|&layer| !names(*kept_views, layer))
+                .for_each(|layer| surface.clear(tile.into(), layer, *texel));
         }
     }
 
     pub fn resolve(&self, frames: &mut Frames, tile: Bounds) {
         for (resolver, source, destination) in &self.resolves {
-            (0..self.layers).for_each(|layer| resolver.run(frames, source, destination, tile.into(), layer));
+            among_views(0..self.layers, self.views)
+                .for_each(|layer| resolver.run(frames, source, destination, tile.into(), layer));
         }
     }
 

@@ -10,6 +10,7 @@ mod tiles;
 use std::sync::Arc;
 
 pub use framebuffer::Framebuffer;
+use framebuffer::among_views;
 use parking_lot::{Mutex, RwLock};
 use tuff_spec::packet::{ClearAttachment, DEPTH_ATTACHMENT, Draw};
 
@@ -17,7 +18,7 @@ use crate::copy::BoundSurface;
 use crate::fragment::FragmentStage;
 use crate::geometry::{self, FrontEnd, StreamOut};
 use crate::raster::{Bins, Bounds, TileGrid};
-use crate::setup::{Projected, Setup};
+use crate::setup::{Layers, Projected, Setup};
 use crate::sm::{BoundStage, Resources};
 use crate::state::GraphicsState;
 use crate::units::Units;
@@ -51,6 +52,8 @@ pub struct Pipeline {
     /// Absent if the rasteriser discards.
     back_end: Option<(Setup, FragmentStage)>,
     rasterised_stream: usize,
+    /// Its batches run in order, on one worker.
+    is_serial: bool,
 }
 
 impl Pipeline {
@@ -63,18 +66,21 @@ impl Pipeline {
         counts: bool,
     ) -> Result<Pipeline, Fault> {
         let front_end = FrontEnd::new(units, state, resources)?;
-        let Framebuffer { attachments, area, layers } = framebuffer;
+        let Framebuffer { attachments, area, layers, views } = framebuffer;
         let back_end = if state.rasteriser.discards {
             None
         } else {
             let depth_format = attachments[DEPTH_ATTACHMENT].surface.format;
-            let setup = Setup::new(state, front_end.outputs, *area, *layers, depth_format);
+            let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(resources.view) };
+            let setup = Setup::new(state, front_end.outputs, *area, layers, depth_format);
             Some((
                 setup,
                 FragmentStage::new(units, state, resources, attachments, front_end.outputs, counts)?,
             ))
         };
-        Ok(Pipeline { front_end, back_end, rasterised_stream: state.rasteriser.stream.into() })
+        // A stipple pattern runs on from one batch into the next.
+        let is_serial = front_end.is_unbounded() || state.rasteriser.stipples_lines;
+        Ok(Pipeline { front_end, back_end, is_serial, rasterised_stream: state.rasteriser.stream.into() })
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &BoundStage> {
@@ -144,7 +150,9 @@ impl Pass {
         let bound = BoundSurface::bind(&surface, machinery.units.space)?;
         let texel = texel::encode_constant(surface.format, clear.value);
         let grid = TileGrid::new(Bounds::from(clear.rect).intersect(self.framebuffer.area));
-        let layers = clear.first_layer..clear.first_layer.saturating_add(clear.layers).min(surface.extent[2]);
+        let Framebuffer { layers, views, .. } = self.framebuffer;
+        let asked = clear.first_layer..clear.first_layer.saturating_add(clear.layers).min(surface.extent[2]);
+        let layers = among_views(if views == 0 { asked } else { 0..layers }, views);
         machinery.units.spread(grid.count, &|_, tile| {
             layers.clone().for_each(|layer| bound.clear(grid.bounds(tile).into(), layer, texel));
             Ok(())

@@ -3,7 +3,7 @@
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use wide::i32x8;
 
-use super::{Bounds, LANE_X, LANE_Y, Primitive, TILE_SIDE, WARP_SIZE, sample_locations};
+use super::{Bounds, Coverage, LANE_X, LANE_Y, Primitive, TILE_SIDE, WARP_SIZE, sample_locations};
 use crate::sm::address_of;
 
 const BLOCK_SIDE: i32 = 16;
@@ -165,6 +165,13 @@ impl WarpList {
             (3, 4) => self.cover::<3, 4>(primitive, bounds, enabled),
             (3, _) => self.cover::<3, 8>(primitive, bounds, enabled),
             (_, 1) => self.cover::<4, 1>(primitive, bounds, enabled),
+            _ if primitive.shape.coverage != Coverage::Samples => {
+                let first = self.len;
+                self.cover::<4, 1>(primitive, bounds, u8::MAX.into());
+                self.warps[first..self.len]
+                    .iter_mut()
+                    .for_each(|warp| warp.coverage = (warp.coverage * EACH_SAMPLE) & enabled);
+            }
             (_, 4) => self.cover::<4, 4>(primitive, bounds, enabled),
             (_, _) => self.cover::<4, 8>(primitive, bounds, enabled),
         }

@@ -79,6 +79,17 @@ impl From<Bounds> for Rect {
     }
 }
 
+/// What decides whether a shape covers a sample.
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Samples,
+    /// The pixel's centre stands for all its samples.
+    Pixels,
+    /// As for pixels; and alpha fades in the outermost pixel of a rectangle.
+    Smooth,
+}
+
 /// A triangle, or the rectangle of a line or a point.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -91,6 +102,7 @@ pub struct Shape {
     /// In sub-pixels, clockwise on the screen.
     pub corners: [[i32; 2]; 4],
     pub sides: u8,
+    pub coverage: Coverage,
 }
 
 impl Shape {

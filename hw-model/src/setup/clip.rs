@@ -51,7 +51,7 @@ fn planes(outcodes: u32, transform: &Transform) -> SmallVec<[Plane; 20]> {
         side(0, -1.0, 1.0),
         side(1, 1.0, 1.0),
         side(1, -1.0, 1.0),
-        side(2, 1.0, 0.0),
+        side(2, 1.0, -f64::from(transform.near)),
         side(2, -1.0, 1.0),
     ];
     let mut planes: SmallVec<_> =

@@ -1,10 +1,12 @@
 //! Clip and cull: from shaded vertices to binned primitives.
 
 mod clip;
+mod lines;
 mod shapes;
 mod viewport;
 
 use clip::{ClipVertex, Polygon};
+use lines::Lines;
 use shapes::{Corner, doubled_area};
 use smallvec::SmallVec;
 use tuff_isa::LANES;
@@ -23,12 +25,21 @@ use crate::state::GraphicsState;
 const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
 const CULL_DISTANCES: u32 = 0xff * outcode::CULL_DISTANCE;
 
+/// Which layer primitives go to.
+#[derive(Clone, Copy)]
+pub enum Layers {
+    /// The one of so many that the shader names.
+    Chosen(u32),
+    View(u32),
+}
+
 /// The unit's state for one draw.
 pub struct Setup {
     rasteriser: Rasteriser,
     transforms: SmallVec<[Transform; 1]>,
     is_multisampled: bool,
-    layers: u32,
+    layers: Layers,
+    lines: Lines,
     depth_format: Format,
     rows: Rows,
 }
@@ -49,7 +60,7 @@ impl Setup {
         state: &GraphicsState,
         slots: SlotSet,
         area: Bounds,
-        layers: u32,
+        layers: Layers,
         depth_format: Format,
     ) -> Setup {
         let rasteriser = state.rasteriser;
@@ -65,13 +76,14 @@ impl Setup {
             distances: distances.collect(),
         };
         let transforms = views
-            .map(|(viewport, scissor)| Transform::new(viewport, scissor.rect, area, rasteriser.clips_depth))
+            .map(|(viewport, scissor)| Transform::new(viewport, scissor.rect, area, &rasteriser))
             .collect();
         Setup {
             rasteriser,
             transforms,
             is_multisampled: state.multisample.samples > 1,
             layers,
+            lines: Lines::new(&rasteriser),
             depth_format,
             rows,
         }
@@ -101,10 +113,15 @@ impl Setup {
         let mut run = Run { setup: self, vertices, projected, base, tag, bins, unclipped: 0 };
         // From here on the provoking vertex comes first; a rotation keeps the winding.
         let is_last = self.rasteriser.is_provoking_last;
-        for (indices, id) in primitives.iter() {
+        for (place, (indices, id)) in primitives.iter().enumerate() {
             match *indices {
                 [a, b, c] => run.primitive(if is_last { [c, a, b] } else { [a, b, c] }, id),
-                [a, b] => run.primitive(if is_last { [b, a] } else { [a, b] }, id),
+                [a, b] => {
+                    if primitives.continues_strip.get(place) != Some(&true) {
+                        self.lines.restart_stipple();
+                    }
+                    run.primitive(if is_last { [b, a] } else { [a, b] }, id)
+                }
                 [a] => run.primitive([a], id),
                 _ => {}
             }
@@ -131,7 +148,8 @@ impl Setup {
         let info = self.depth_format.info();
         let resolution = match info.numeric {
             Numeric::Sfloat => f32::from_bits(max_depth.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON,
-            _ => 1.0 / ((1u64 << info.channels[0].bits) - 1).max(1) as f32,
+            // Depth is a float on its way, and a step of 24 bits could be lost in that.
+            _ => (1.0 / ((1u64 << info.channels[0].bits) - 1).max(1) as f32).max(f32::EPSILON),
         };
         let bias =
             shape.planes[1][0].abs().max(shape.planes[2][0].abs()) * bias_slope + resolution * bias_constant;
@@ -267,6 +285,8 @@ impl Run<'_> {
         match *corners {
             [] => {}
             [centre] => self.point(source, centre, source.indices[0], 0.0),
+            // Lines have a direction, which putting the provoking vertex first has reversed.
+            [a, b] if self.setup.rasteriser.is_provoking_last => self.line(source, [b, a], 0.0),
             [a, b] => self.line(source, [a, b], 0.0),
             _ => self.polygon(source, corners),
         }
@@ -293,6 +313,7 @@ impl Run<'_> {
                 self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), scissor, 1.0);
             }),
             PolygonMode::Line => {
+                setup.lines.restart_stipple();
                 (0..corners.len())
                     .for_each(|i| self.line(source, [corners[i], corners[(i + 1) % corners.len()]], bias));
             }
@@ -304,14 +325,9 @@ impl Run<'_> {
     }
 
     fn line(&mut self, source: Source, ends: [Corner; 2], bias: f32) {
-        if let Some(shape) = shapes::line(ends, self.setup.rasteriser.line_width) {
-            self.scissor_and_bin(
-                source,
-                shape.biased(bias),
-                self.setup.transforms[source.viewport].scissor,
-                1.0,
-            );
-        }
+        let setup = self.setup;
+        let scissor = setup.transforms[source.viewport].scissor;
+        setup.lines.cut(ends, &mut |shape| self.scissor_and_bin(source, shape.biased(bias), scissor, 1.0));
     }
 
     fn point(&mut self, source: Source, centre: Corner, vertex: u16, bias: f32) {
@@ -339,7 +355,10 @@ impl Run<'_> {
             id: rows.primitive_id.map_or(source.id, |row| self.vertices.word(provoking, row)),
             point_scale,
             draw: self.tag.draw,
-            layer: self.selector(provoking, rows.layer, self.setup.layers) as u16,
+            layer: match self.setup.layers {
+                Layers::Chosen(count) => self.selector(provoking, rows.layer, count) as u16,
+                Layers::View(view) => view as u16,
+            },
             viewport: source.viewport as u8,
             is_front: source.is_front,
         };

@@ -1,17 +1,17 @@
-//! Turns triangles, lines and points on the screen into the rasteriser's convex shapes and planes.
+//! Turns triangles and points on the screen into the rasteriser's convex shapes and planes.
 
-use tuff_spec::limits::{LINE_WIDTH, POINT_SIZE};
+use tuff_spec::limits::POINT_SIZE;
 use wide::f32x4;
 
 use super::viewport::{Projected, SUB_PIXELS};
-use crate::raster::Shape;
+use crate::raster::{Coverage, Shape};
 
 /// A vertex, with the values that vary linearly on the screen.
 #[derive(Clone, Copy)]
 pub struct Corner {
     pub position: [i32; 2],
     /// As [`Shape::planes`] has them.
-    values: f32x4,
+    pub values: f32x4,
 }
 
 impl Corner {
@@ -27,9 +27,15 @@ impl Corner {
     }
 
     #[inline]
-    fn shape(&self, gradients: [f32x4; 2], sides: u8, corners: [[i32; 2]; 4]) -> Shape {
+    pub fn shape(&self, gradients: [f32x4; 2], sides: u8, corners: [[i32; 2]; 4]) -> Shape {
         let planes = [self.values, gradients[0], gradients[1]].map(f32x4::to_array);
-        Shape { planes, origin: self.position.map(|value| value as f32 / SUB_PIXELS - 0.5), corners, sides }
+        Shape {
+            planes,
+            origin: self.position.map(|value| value as f32 / SUB_PIXELS - 0.5),
+            corners,
+            sides,
+            coverage: Coverage::Samples,
+        }
     }
 }
 
@@ -55,19 +61,6 @@ pub fn triangle([a, b, c]: [Corner; 3], area: i64) -> Shape {
     let gradients = [(to_b * cy - to_c * by) * scale, (to_c * bx - to_b * cx) * scale];
     let (second, third) = if area > 0 { (b, c) } else { (c, b) };
     a.shape(gradients, 3, [a.position, second.position, third.position, third.position])
-}
-
-/// The rectangle around a line; `None` if the line has no length.
-pub fn line([a, b]: [Corner; 2], width: f32) -> Option<Shape> {
-    let [dx, dy] = difference(a.position, b.position).map(f64::from);
-    let squared_length = Some(dx * dx + dy * dy).filter(|&squared| squared > 0.0)?;
-    let half_width = f64::from(width.clamp(LINE_WIDTH[0], LINE_WIDTH[1]) * SUB_PIXELS / 2.0);
-    let [nx, ny] =
-        [-dy, dx].map(|normal| (normal * half_width / squared_length.sqrt()).round_ties_even() as i32);
-    let gradients =
-        [dx, dy].map(|along| (b.values - a.values) * (along * f64::from(SUB_PIXELS) / squared_length) as f32);
-    let beside = |corner: Corner, side: i32| [corner.position[0] + side * nx, corner.position[1] + side * ny];
-    Some(a.shape(gradients, 4, [beside(a, -1), beside(b, -1), beside(b, 1), beside(a, 1)]))
 }
 
 /// The size that a point is drawn at.

@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use tuff_isa::LANES;
 use tuff_spec::limits::SUB_PIXEL_BITS;
-use tuff_spec::state::{Rect, Viewport};
+use tuff_spec::state::{Rasteriser, Rect, Viewport};
 use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x8, i32x8};
 
 use crate::raster::Bounds;
@@ -43,6 +43,8 @@ pub struct Transform {
     pub scale: [f32; 3],
     pub offset: [f32; 3],
     pub clips_depth: bool,
+    /// The near plane's z, over w.
+    pub near: f32,
     /// The scissor within the pass's area.
     pub scissor: Bounds,
     /// That, within the viewport: it stands in for clipping triangles to the view's sides.
@@ -50,7 +52,7 @@ pub struct Transform {
 }
 
 impl Transform {
-    pub fn new(viewport: &Viewport, scissor: Rect, area: Bounds, clips_depth: bool) -> Transform {
+    pub fn new(viewport: &Viewport, scissor: Rect, area: Bounds, rasteriser: &Rasteriser) -> Transform {
         let Viewport { x, y, width, height, min_depth, max_depth, .. } = *viewport;
         // The first pixel whose centre is not before `edge`.
         let pixel = |edge: f32| (edge - 0.5).ceil() as i32;
@@ -59,10 +61,16 @@ impl Transform {
             end: [x.max(x + width), y.max(y + height)].map(pixel),
         };
         let scissor = Bounds::from(scissor).intersect(area);
+        let (near, depth_scale, depth_offset) = if rasteriser.is_depth_symmetric {
+            (-1.0, (max_depth - min_depth) * 0.5, (max_depth + min_depth) * 0.5)
+        } else {
+            (0.0, max_depth - min_depth, min_depth)
+        };
         Transform {
-            scale: [width * 0.5 * SUB_PIXELS, height * 0.5 * SUB_PIXELS, max_depth - min_depth],
-            offset: [(x + width * 0.5) * SUB_PIXELS, (y + height * 0.5) * SUB_PIXELS, min_depth],
-            clips_depth,
+            scale: [width * 0.5 * SUB_PIXELS, height * 0.5 * SUB_PIXELS, depth_scale],
+            offset: [(x + width * 0.5) * SUB_PIXELS, (y + height * 0.5) * SUB_PIXELS, depth_offset],
+            clips_depth: rasteriser.clips_depth,
+            near,
             scissor,
             triangle_scissor: scissor.intersect(view),
         }
@@ -82,7 +90,7 @@ impl Transform {
             (x.cmp_gt(w), 2),
             (y.cmp_lt(-w), 4),
             (y.cmp_gt(w), 8),
-            (z.cmp_lt(f32x8::ZERO), outcode::NEAR & depth_planes),
+            (z.cmp_lt(w * self.near), outcode::NEAR & depth_planes),
             (z.cmp_gt(w), outcode::FAR & depth_planes),
             (!w.cmp_gt(f32x8::ZERO), outcode::BEHIND),
             (!(is_guarded[0] & is_guarded[1]), outcode::GUARD_BAND),

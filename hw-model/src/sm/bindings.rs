@@ -28,6 +28,8 @@ type Tables = [Range; DESCRIPTOR_TABLES];
 pub struct Resources<'a> {
     pub tables: &'a Tables,
     pub push: &'a [u32; PUSH_BYTES / 4],
+    /// The view of a multiview pass that is drawn.
+    pub view: u32,
 }
 
 #[repr(C)]
@@ -50,7 +52,7 @@ pub struct Bindings {
     pub(super) data: Vec<u8>,
 }
 
-/// Where things lie in [`Bindings::data`]: buffers, textures, push constants.
+/// Where things lie in [`Bindings::data`]: buffers, textures, the view, push constants.
 pub(super) struct Layout<'a>(pub &'a Program);
 
 impl Layout<'_> {
@@ -66,8 +68,12 @@ impl Layout<'_> {
         self.image(index) + size_of::<ImageData>()
     }
 
-    pub fn push(&self) -> usize {
+    pub fn view(&self) -> usize {
         self.image(self.0.textures.len())
+    }
+
+    pub fn push(&self) -> usize {
+        self.view() + size_of::<u64>()
     }
 
     fn size(&self) -> usize {
@@ -100,6 +106,7 @@ impl Bindings {
                 keys[place] = Some((site.image, site.sampler));
             }
         }
+        bindings.put(layout.view(), &resources.view);
         if program.reads_push {
             bindings.put(layout.push(), resources.push);
         }

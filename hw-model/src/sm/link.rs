@@ -149,6 +149,9 @@ impl<'a> Linker<'a> {
                     None
                 }
                 Op::BufferSize => Some(self.buffer(b, inst, args).size_word(b)),
+                Op::System if SystemValue::from_bits(inst.imm) == Some(SystemValue::ViewIndex) => {
+                    Some(Argument::Bindings.field(b, Elem::I32.scalar(), Layout(self.program).view()))
+                }
                 Op::System => SystemValue::from_bits(inst.imm).and_then(|value| unit.system(b, value)),
                 _ => unit.lower(b, self, inst, args),
             };

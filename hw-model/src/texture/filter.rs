@@ -6,6 +6,7 @@
 use tuff_isa::builder::Operand;
 use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::Format;
+use tuff_spec::descriptor::Reduction;
 use tuff_spec::format::Numeric;
 use tuff_spec::limits::SUB_TEXEL_BITS;
 
@@ -28,14 +29,19 @@ pub enum Arithmetic {
     /// On floats that are known to be finite.
     Finite,
     Float,
+    /// The least, or the greatest, of the floats that have a weight.
+    Min,
+    Max,
 }
 
 impl Arithmetic {
     /// `is_plain` says that a linear filter reads nothing but texels as they are stored.
-    pub fn new(format: Format, is_plain: bool, compares: bool) -> Arithmetic {
+    pub fn new(format: Format, is_plain: bool, compares: bool, reduction: Reduction) -> Arithmetic {
         let info = format.info();
         let has_bytes = info.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
         match info.numeric {
+            _ if reduction == Reduction::Min => Arithmetic::Min,
+            _ if reduction == Reduction::Max => Arithmetic::Max,
             _ if compares => Arithmetic::Finite,
             Numeric::Unorm if has_bytes && is_plain => Arithmetic::Packed,
             Numeric::Srgb if is_plain => Arithmetic::PackedSrgb,
@@ -75,9 +81,15 @@ impl Arithmetic {
                 let difference = b.fsub(to, from);
                 return b.fma(difference, weight, from);
             }
-            // This form cannot overflow, but an infinity times zero would still spoil it.
-            let kept = b.fmul(from, complement);
-            let blended = b.fma(to, weight, kept);
+            let blended = match self {
+                Arithmetic::Min => b.fmin(from, to),
+                Arithmetic::Max => b.fmax(from, to),
+                // This form cannot overflow, but an infinity times zero would still spoil it.
+                _ => {
+                    let kept = b.fmul(from, complement);
+                    b.fma(to, weight, kept)
+                }
+            };
             b.select(is_weightless, from, blended)
         };
         pairs.map(blend).collect()

@@ -74,7 +74,12 @@ impl<'a> Sampling<'a> {
         let has_border =
             cube.is_none() && sampler.address_modes[..view.axes()].contains(&AddressMode::ClampToBorder);
         let is_linear = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Linear);
-        let arithmetic = Arithmetic::new(view.texel_format(), is_linear && !has_border, site.access.compares);
+        let arithmetic = Arithmetic::new(
+            view.texel_format(),
+            is_linear && !has_border,
+            site.access.compares,
+            sampler.reduction,
+        );
         let (access, sampler_data) = (site.access, pointers.sampler);
         Sampling { access, args, view, sampler, sampler_data, arithmetic, cube, layer }
     }

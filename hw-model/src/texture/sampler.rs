@@ -1,7 +1,7 @@
 //! Splits sampler descriptors into key and data.
 
 use bytemuck::{Pod, Zeroable};
-use tuff_spec::descriptor::{AddressMode, Filter, SamplerDescriptor};
+use tuff_spec::descriptor::{AddressMode, Filter, Reduction, SamplerDescriptor};
 use tuff_spec::limits::{ANISOTROPY, LOD_BIAS};
 use tuff_spec::state::CompareOp;
 
@@ -15,6 +15,7 @@ pub struct SamplerKey {
     /// `None` if only the first level is ever read.
     pub(super) mip_filter: Option<Filter>,
     pub(super) address_modes: [AddressMode; 3],
+    pub(super) reduction: Reduction,
     pub(super) compare: CompareOp,
     pub(super) is_unnormalized: bool,
     pub(super) is_anisotropic: bool,
@@ -40,6 +41,7 @@ pub fn bind_sampler(descriptor: &SamplerDescriptor) -> (SamplerKey, SamplerData)
         min_filter: if max_lod > 0.0 { min_filter } else { mag_filter },
         mip_filter: (max_lod > first_level_ends).then_some(mip_filter),
         address_modes: descriptor.address_modes,
+        reduction: descriptor.reduction,
         compare: descriptor.compare,
         is_unnormalized: descriptor.is_unnormalized,
         is_anisotropic: descriptor.max_anisotropy > 1.0,

@@ -44,6 +44,13 @@ impl Returned for vk::Bool32 {
     }
 }
 
+impl Returned for vk::DeviceAddress {
+    const SUCCESS: Self = 0;
+    fn failure(_: vk::Result) -> Self {
+        0
+    }
+}
+
 impl Returned for vk::PFN_vkVoidFunction {
     const SUCCESS: Self = None;
     fn failure(_: vk::Result) -> Self {
@@ -89,6 +96,16 @@ pub trait Caller: Copy {
     /// # Safety
     /// `self` is the application's.
     unsafe fn allocator(self) -> Allocator;
+}
+
+impl<T> Caller for *mut T {
+    unsafe fn messengers<'a>(self) -> Option<&'a Messengers> {
+        None
+    }
+
+    unsafe fn allocator(self) -> Allocator {
+        Allocator::System
+    }
 }
 
 /// Global commands have no object to go by.

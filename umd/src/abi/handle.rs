@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::allocator::Allocator;
 use crate::error::Result;
+use crate::private_data::PrivateData;
 
 /// What the loader expects in the first word of a dispatchable object.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
@@ -28,6 +29,7 @@ pub struct Header {
     loader_word: AtomicUsize,
     pub(super) allocator: Allocator,
     name: Mutex<Option<Box<str>>>,
+    pub private_data: PrivateData,
 }
 
 impl Header {
@@ -102,8 +104,12 @@ impl<T: Object> Owned<T> {
             vk::ObjectType::DEVICE => vk::SystemAllocationScope::DEVICE,
             _ => vk::SystemAllocationScope::OBJECT,
         };
-        let header =
-            Header { loader_word: AtomicUsize::new(LOADER_MAGIC), allocator, name: Mutex::new(None) };
+        let header = Header {
+            loader_word: AtomicUsize::new(LOADER_MAGIC),
+            allocator,
+            name: Mutex::new(None),
+            private_data: PrivateData::default(),
+        };
         allocator.place(Obj { header, value }, scope).map(Owned)
     }
 

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::pipeline::ShaderModule;
 use crate::render_pass::{Framebuffer, RenderPass};
 use crate::resource::{Buffer, DeviceMemory, Image, ImageView, Sampler};
+use crate::sync::{Fence, Semaphore};
 use crate::wsi::{Surface, Swapchain};
 
 members! {
@@ -34,6 +35,12 @@ members! {
     }
     vk::PhysicalDeviceSurfaceInfo2KHR<'_> { get_surface: &Surface = surface }
     vk::SwapchainCreateInfoKHR<'_> { get_surface: &Surface = surface, old: Option<&Swapchain> = old_swapchain }
+    vk::AcquireNextImageInfoKHR<'_> {
+        chain: &Swapchain = swapchain,
+        get_semaphore: Option<&Semaphore> = semaphore,
+        get_fence: Option<&Fence> = fence,
+    }
+    vk::BindImageMemorySwapchainInfoKHR<'_> { chain: Option<&Swapchain> = swapchain }
     vk::PresentInfoKHR<'_> {
         waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
         chains: &[In<vk::SwapchainKHR>] = p_swapchains[swapchain_count],
@@ -46,6 +53,9 @@ members! {
     vk::BufferMemoryRequirementsInfo2<'_> { get_buffer: &Buffer = buffer }
     vk::BindBufferMemoryInfo<'_> { get_buffer: &Obj<Buffer> = buffer, get_memory: &DeviceMemory = memory }
     vk::BufferViewCreateInfo<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::BufferDeviceAddressInfo<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::DeviceBufferMemoryRequirements<'_> { info: &In<vk::BufferCreateInfo<'_>> = p_create_info }
+    vk::DeviceImageMemoryRequirements<'_> { info: &In<vk::ImageCreateInfo<'_>> = p_create_info }
     vk::ImageMemoryRequirementsInfo2<'_> { get_image: &Image = image }
     vk::BindImageMemoryInfo<'_> { get_image: &Obj<Image> = image, get_memory: &DeviceMemory = memory }
     vk::ImageViewCreateInfo<'_> { get_image: &Obj<Image> = image }
@@ -54,6 +64,11 @@ members! {
         get_bindings: &[In<vk::DescriptorSetLayoutBinding<'_>>] = p_bindings[binding_count],
     }
     vk::DescriptorSetLayoutBinding<'_> { samplers: Option<&[In<vk::Sampler>]> = p_immutable_samplers[descriptor_count] }
+    vk::DescriptorSetLayoutBindingFlagsCreateInfo<'_> {
+        flags: &[vk::DescriptorBindingFlags] = p_binding_flags[binding_count],
+    }
+    vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_> { counts: &[u32] = p_descriptor_counts[descriptor_set_count] }
+    vk::WriteDescriptorSetInlineUniformBlock<'_> { bytes: &[u8] = p_data[data_size] }
     vk::PipelineLayoutCreateInfo<'_> { sets: &[In<vk::DescriptorSetLayout>] = p_set_layouts[set_layout_count] }
     vk::DescriptorSetAllocateInfo<'_> {
         pool: &Obj<DescriptorPool> = descriptor_pool,
@@ -66,8 +81,8 @@ members! {
         texel_buffers: &[In<vk::BufferView>] = p_texel_buffer_view[descriptor_count],
     }
     vk::CopyDescriptorSet<'_> { source: &Obj<DescriptorSet> = src_set, destination: &Obj<DescriptorSet> = dst_set }
-    vk::DescriptorImageInfo { get_sampler: &Sampler = sampler, view: &ImageView = image_view }
-    vk::DescriptorBufferInfo { get_buffer: &Obj<Buffer> = buffer }
+    vk::DescriptorImageInfo { get_sampler: &Sampler = sampler, view: Option<&ImageView> = image_view }
+    vk::DescriptorBufferInfo { get_buffer: Option<&Obj<Buffer>> = buffer }
     vk::DescriptorUpdateTemplateCreateInfo<'_> {
         entries: &[vk::DescriptorUpdateTemplateEntry] = p_descriptor_update_entries[descriptor_update_entry_count],
     }
@@ -82,6 +97,31 @@ members! {
         resolves: Option<&[vk::AttachmentReference]> = p_resolve_attachments[color_attachment_count],
         depth_stencil: Option<&vk::AttachmentReference> = p_depth_stencil_attachment,
     }
+    vk::RenderPassMultiviewCreateInfo<'_> { masks: &[u32] = p_view_masks[subpass_count] }
+    vk::RenderPassCreateInfo2<'_> {
+        get_attachments: &[vk::AttachmentDescription2<'_>] = p_attachments[attachment_count],
+        get_subpasses: &[In<vk::SubpassDescription2<'_>>] = p_subpasses[subpass_count],
+    }
+    vk::SubpassDescription2<'_> {
+        inputs: &[vk::AttachmentReference2<'_>] = p_input_attachments[input_attachment_count],
+        colors: &[vk::AttachmentReference2<'_>] = p_color_attachments[color_attachment_count],
+        resolves: Option<&[vk::AttachmentReference2<'_>]> = p_resolve_attachments[color_attachment_count],
+        depth_stencil: Option<&vk::AttachmentReference2<'_>> = p_depth_stencil_attachment,
+    }
+    vk::SubpassDescriptionDepthStencilResolve<'_> {
+        reference: Option<&vk::AttachmentReference2<'_>> = p_depth_stencil_resolve_attachment,
+    }
+    vk::RenderPassAttachmentBeginInfo<'_> { views: &[In<vk::ImageView>] = p_attachments[attachment_count] }
+    vk::DeviceGroupRenderPassBeginInfo<'_> { areas: &[vk::Rect2D] = p_device_render_areas[device_render_area_count] }
+    vk::RenderingInfo<'_> {
+        colors: &[In<vk::RenderingAttachmentInfo<'_>>] = p_color_attachments[color_attachment_count],
+        depth: Option<&In<vk::RenderingAttachmentInfo<'_>>> = p_depth_attachment,
+        stencil: Option<&In<vk::RenderingAttachmentInfo<'_>>> = p_stencil_attachment,
+    }
+    vk::RenderingAttachmentInfo<'_> {
+        view: Option<&ImageView> = image_view,
+        resolve_view: Option<&ImageView> = resolve_image_view,
+    }
     vk::FramebufferCreateInfo<'_> { views: &[In<vk::ImageView>] = p_attachments[attachment_count] }
     vk::RenderPassBeginInfo<'_> {
         pass: &Obj<RenderPass> = render_pass,
@@ -89,6 +129,37 @@ members! {
         clears: &[In<vk::ClearValue>] = p_clear_values[clear_value_count],
     }
     vk::CommandBufferAllocateInfo<'_> { pool: &Obj<CommandPool> = command_pool }
+    vk::ConditionalRenderingBeginInfoEXT<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::CopyBufferInfo2<'_> {
+        source: &Obj<Buffer> = src_buffer,
+        destination: &Obj<Buffer> = dst_buffer,
+        get_regions: &[vk::BufferCopy2<'_>] = p_regions[region_count],
+    }
+    vk::CopyImageInfo2<'_> {
+        source: &Obj<Image> = src_image,
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[vk::ImageCopy2<'_>] = p_regions[region_count],
+    }
+    vk::CopyBufferToImageInfo2<'_> {
+        source: &Obj<Buffer> = src_buffer,
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[vk::BufferImageCopy2<'_>] = p_regions[region_count],
+    }
+    vk::CopyImageToBufferInfo2<'_> {
+        source: &Obj<Image> = src_image,
+        destination: &Obj<Buffer> = dst_buffer,
+        get_regions: &[vk::BufferImageCopy2<'_>] = p_regions[region_count],
+    }
+    vk::BlitImageInfo2<'_> {
+        source: &Obj<Image> = src_image,
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[vk::ImageBlit2<'_>] = p_regions[region_count],
+    }
+    vk::ResolveImageInfo2<'_> {
+        source: &Obj<Image> = src_image,
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[vk::ImageResolve2<'_>] = p_regions[region_count],
+    }
 
     vk::PipelineShaderStageCreateInfo<'_> {
         get_module: &Obj<ShaderModule> = module,
@@ -112,8 +183,9 @@ members! {
         color_blend: Option<&In<vk::PipelineColorBlendStateCreateInfo<'_>>> = p_color_blend_state,
         dynamic: Option<&In<vk::PipelineDynamicStateCreateInfo<'_>>> = p_dynamic_state,
         get_layout: &PipelineLayout = layout,
-        pass: &RenderPass = render_pass,
+        pass: Option<&RenderPass> = render_pass,
     }
+    vk::PipelineRenderingCreateInfo<'_> { formats: &[vk::Format] = p_color_attachment_formats[color_attachment_count] }
     vk::PipelineVertexInputStateCreateInfo<'_> {
         bindings: &[vk::VertexInputBindingDescription] =
             p_vertex_binding_descriptions[vertex_binding_description_count],
@@ -153,11 +225,23 @@ impl In<vk::ShaderModuleCreateInfo<'_>> {
     }
 }
 
-impl<'a> In<vk::ComputePipelineCreateInfo<'a>> {
-    pub fn get_stage(&self) -> &In<vk::PipelineShaderStageCreateInfo<'a>> {
-        // SAFETY: `In` is transparent, and the member is the application's as the whole is.
-        unsafe { &*std::ptr::from_ref(&self.stage).cast() }
-    }
+/// Declares accessors for the structures and unions that lie inside others.
+macro_rules! parts {
+    ($($structure:ty { $name:ident: $ty:ty = $member:ident })*) => {$(
+        impl In<$structure> {
+            pub fn $name(&self) -> &In<$ty> {
+                // SAFETY: `In` is transparent, and the member is the application's as the whole is.
+                unsafe { &*std::ptr::from_ref::<$ty>(&self.$member).cast() }
+            }
+        }
+    )*};
+}
+
+parts! {
+    vk::ComputePipelineCreateInfo<'_> { get_stage: vk::PipelineShaderStageCreateInfo<'_> = stage }
+    vk::ClearAttachment { value: vk::ClearValue = clear_value }
+    vk::RenderingAttachmentInfo<'_> { value: vk::ClearValue = clear_value }
+    vk::SamplerCustomBorderColorCreateInfoEXT<'_> { color: vk::ClearColorValue = custom_border_color }
 }
 
 impl In<vk::ClearColorValue> {
@@ -179,10 +263,15 @@ impl In<vk::ClearValue> {
     }
 }
 
-impl In<vk::ClearAttachment> {
-    pub fn value(&self) -> &In<vk::ClearValue> {
-        // SAFETY: `In` is transparent, and the member is the application's as the whole is.
-        unsafe { &*std::ptr::from_ref(&self.clear_value).cast() }
+impl In<vk::PipelineCreationFeedbackCreateInfo<'_>> {
+    /// Writes the feedback on the whole pipeline, and says that there is none on its stages.
+    pub fn report(&self, feedback: vk::PipelineCreationFeedback) -> Result {
+        let stages = (self.p_pipeline_stage_creation_feedbacks, self.pipeline_stage_creation_feedback_count);
+        // SAFETY: the pointers and the count are the application's.
+        unsafe {
+            <&mut [MaybeUninit<_>]>::from_raw(stages)?.fill(MaybeUninit::new(Default::default()));
+            super::entry::write(self.p_pipeline_creation_feedback, feedback)
+        }
     }
 }
 

@@ -17,7 +17,7 @@ mod output;
 
 pub use callback::Callback;
 pub use convert::FromRaw;
-pub use handle::{Obj, Object, Owned, destroy};
+pub use handle::{Header, Obj, Object, Owned, destroy};
 pub use input::{In, TemplateData};
 pub use objects::set_object_name;
 pub use output::{Chained, Enumeration};

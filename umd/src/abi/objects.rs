@@ -6,14 +6,14 @@ use ash::vk::{self, Handle};
 
 use super::allocator::Allocator;
 use super::convert::{conversions, not_null};
-use super::entry::{Caller, allocator_of};
+use super::entry::{Caller, allocator_of, convert};
 use super::handle::{Header, address_of};
 use super::{In, Obj, Object, Owned};
 use crate::debug::Messengers;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::{
-    command, debug, descriptor, device, instance, physical, pipeline, query, queue, render_pass, resource,
-    sync, wsi,
+    command, debug, descriptor, device, instance, physical, pipeline, private_data, query, queue,
+    render_pass, resource, sync, wsi,
 };
 
 macro_rules! objects {
@@ -63,6 +63,7 @@ objects! {
     ShaderModule => pipeline::ShaderModule, "shader module";
     PipelineCache => pipeline::PipelineCache, "pipeline cache";
     Pipeline => pipeline::Pipeline, "pipeline";
+    PrivateDataSlot => private_data::PrivateDataSlot, "private data slot";
     RenderPass => render_pass::RenderPass, "render pass";
     Framebuffer => render_pass::Framebuffer, "framebuffer";
     CommandPool => command::CommandPool, "command pool";
@@ -78,6 +79,10 @@ pub trait Named: Handle + Copy {
 
 conversions! {
     [H: Named<Object = T>, T: Object<Handle = H>] handle: H => Option<Owned<T>> { Ok(Owned::from_handle(handle)) }
+    [] (handle, kind): (u64, vk::ObjectType) => &Header {
+        require!(OWN_TYPES.contains(&kind), "is of type {kind:?}, which Tuff does not have");
+        not_null(address_of::<Header>(handle).map(|header| header.as_ref()))
+    }
 }
 
 impl<H: Named> In<H> {
@@ -120,10 +125,9 @@ pub fn set_object_name(info: &In<vk::DebugUtilsObjectNameInfoEXT>) -> Result {
         Type::DEBUG_REPORT_CALLBACK_EXT,
     ];
     if OWN_TYPES.contains(&info.object_type) && !LOADER_TYPES.contains(&info.object_type) {
-        let header =
-            not_null(address_of::<Header>(info.object_handle)).map_err(|error| error.about("the object"))?;
-        // SAFETY: the handle is the application's and of one of the types above, all of which start with a header.
-        unsafe { header.as_ref() }.set_name(info.name()?.map(|name| name.to_string_lossy()).as_deref());
+        // SAFETY: the handle is the application's.
+        let header: &Header = unsafe { convert((info.object_handle, info.object_type), "the object") }?;
+        header.set_name(info.name()?.map(|name| name.to_string_lossy()).as_deref());
     }
     Ok(())
 }

@@ -54,7 +54,10 @@ impl CommandBuffer {
                 return Err(misuse!("{buffer} is not being recorded"));
             }
         }
-        require!(!matches!(recorder.place, Place::Inside(_)), "{buffer} ends inside a render pass");
+        require!(
+            matches!(recorder.place, Place::Outside | Place::Inherited),
+            "{buffer} ends inside a render pass"
+        );
         let packets = recorder.stream.finish()?;
         *phase = Phase::Executable(packets);
         let Range { address, size } = packets.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Draws, dispatches and stream-out.
+//! Draws, dispatches, stream-out and the conditions on them.
 
 use ash::vk;
 use tuff_spec::limits::STREAMS;
@@ -6,7 +6,7 @@ use tuff_spec::packet::*;
 
 use super::Recorder;
 use crate::abi::{In, Obj};
-use crate::error::{Result, require};
+use crate::error::{Result, misuse, require};
 use crate::resource::Buffer;
 use crate::translate::indices_below;
 
@@ -157,17 +157,40 @@ impl Recorder {
 
     fn push_dispatch(&mut self, dispatch: impl Into<Packet>) -> Result {
         self.require_outside_pass()?;
-        require!(
-            self.shadow.shaders[ShaderStage::Compute as usize].is_some(),
-            "no compute pipeline is bound"
-        );
+        let sets = self.state.compute_sets.ok_or_else(|| misuse!("no compute pipeline is bound"))?;
+        self.state.require_sets(BindPoint::Compute, sets)?;
         self.stream.push(dispatch);
         self.dispatches += 1;
         Ok(())
     }
 
     pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result {
-        self.push_dispatch(Dispatch { first: [0; 3], count: [x, y, z] })
+        self.dispatch_from(0, 0, 0, x, y, z)
+    }
+
+    pub fn dispatch_from(
+        &mut self,
+        first_x: u32,
+        first_y: u32,
+        first_z: u32,
+        x: u32,
+        y: u32,
+        z: u32,
+    ) -> Result {
+        self.push_dispatch(Dispatch { first: [first_x, first_y, first_z], count: [x, y, z] })
+    }
+
+    pub fn begin_condition(&mut self, info: &In<vk::ConditionalRenderingBeginInfoEXT>) -> Result {
+        let address = info.get_buffer()?.address(info.offset, COUNTER_BYTES)?;
+        self.stream.push(Predicate {
+            address,
+            is_inverted: info.flags.contains(vk::ConditionalRenderingFlagsEXT::INVERTED),
+        });
+        Ok(())
+    }
+
+    pub fn end_condition(&mut self) {
+        self.stream.push(Predicate::default());
     }
 
     pub fn dispatch_indirect(&mut self, buffer: &Obj<Buffer>, offset: u64) -> Result {

@@ -2,6 +2,7 @@
 
 mod bind;
 mod buffer;
+mod descriptors;
 mod draw;
 mod dynamic;
 mod pass;
@@ -11,6 +12,7 @@ mod state;
 mod stream;
 mod sync;
 mod transfer;
+mod transfer2;
 
 use ash::vk;
 pub use buffer::CommandBuffer;
@@ -39,7 +41,8 @@ pub struct Recorder {
 enum Place {
     #[default]
     Outside,
-    Inside(Box<PassInstance>),
+    Subpass(Box<PassInstance>),
+    Rendering,
     /// A secondary command buffer that continues its caller's pass.
     Inherited,
 }

@@ -6,8 +6,8 @@ use tuff_spec::packet::{Call, ClearAttachment, DEPTH_ATTACHMENT, EndPass, STENCI
 
 use super::{Place, Recorder};
 use crate::abi::In;
-use crate::error::{Result, misuse};
-use crate::render_pass::{ClearBits, PassInstance};
+use crate::error::{Result, misuse, require};
+use crate::render_pass::{ClearBits, PassInstance, Rendering};
 use crate::translate;
 
 impl Recorder {
@@ -27,16 +27,34 @@ impl Recorder {
     }
 
     fn begin_subpass(&mut self, pass: Box<PassInstance>) -> Result {
-        pass.bindings()?.for_each(|binding| self.stream.push(binding));
-        self.stream.push(pass.begin);
-        let area = pass.begin.area;
-        tracing::debug!(target: "api", "recording subpass {} over {}x{} pixels", pass.subpass, area.width, area.height);
-        self.place = Place::Inside(pass);
+        self.begin_pass(pass.rendering()?);
+        self.place = Place::Subpass(pass);
         Ok(())
     }
 
+    pub fn begin_rendering(&mut self, info: &In<vk::RenderingInfo>) -> Result {
+        self.require_outside_pass()?;
+        self.begin_pass(Rendering::new(info)?);
+        self.place = Place::Rendering;
+        Ok(())
+    }
+
+    pub fn end_rendering(&mut self) -> Result {
+        require!(matches!(self.place, Place::Rendering), "this command buffer has begun no rendering");
+        self.stream.push(EndPass {});
+        self.place = Place::Outside;
+        Ok(())
+    }
+
+    fn begin_pass(&mut self, Rendering { attachments, begin }: Rendering) {
+        let (count, area) = (attachments.len(), begin.area);
+        tracing::debug!(target: "api", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
+        attachments.into_iter().for_each(|attachment| self.stream.push(attachment));
+        self.stream.push(begin);
+    }
+
     fn end_subpass(&mut self) -> Result<Box<PassInstance>> {
-        let Place::Inside(pass) = std::mem::take(&mut self.place) else {
+        let Place::Subpass(pass) = std::mem::take(&mut self.place) else {
             return Err(misuse!("this command buffer has begun no render pass"));
         };
         self.stream.push(EndPass {});

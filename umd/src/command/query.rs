@@ -33,13 +33,13 @@ impl Recorder {
 
     pub fn end_stream_query(&mut self, pool: &Obj<QueryPool>, query: u32, stream: u32) -> Result {
         let (kind, stream) = counter(pool, stream)?;
-        self.stream.push(EndQuery { kind, stream, address: pool.range(query, 1)?.address });
+        self.stream.push(EndQuery { kind, stream, slot: pool.slot(query)? });
         Ok(())
     }
 
     pub fn write_timestamp(&mut self, pool: &Obj<QueryPool>, query: u32) -> Result {
         require!(pool.kind.is_none(), "{pool} does not hold timestamps");
-        self.stream.push(Timestamp { address: pool.range(query, 1)?.address });
+        self.stream.push(Timestamp { slot: pool.slot(query)? });
         Ok(())
     }
 

@@ -8,16 +8,26 @@ use tuff_spec::packet::{BindPoint, BindShader, BindTable, ShaderStage};
 use tuff_spec::state::*;
 
 use super::Recorder;
-use crate::error::{Result, misuse};
-use crate::pipeline::{FixedState, GraphicsPipeline, ShaderCode};
+use crate::descriptor::DescriptorSet;
+use crate::error::{Result, misuse, require};
+use crate::pipeline::{Dynamic, DynamicSet, FixedState, GraphicsPipeline, ShaderCode};
 
 #[derive(Default)]
 pub struct State {
     pub pipeline: Option<Arc<GraphicsPipeline>>,
-    pub fixed: FixedState,
+    /// The descriptor sets that the compute pipeline uses, if there is one.
+    pub compute_sets: Option<u8>,
+    /// For each bind point, a bit for each set that is bound.
+    pub bound_sets: [u8; BindPoint::ALL.len()],
+    /// For each bind point, what has been pushed so far.
+    pub pushed: [Option<DescriptorSet>; BindPoint::ALL.len()],
+    /// The values of dynamic state, and which of them were given.
+    pub dynamic: FixedState,
+    pub given: DynamicSet,
     pub viewports: [Option<Viewport>; VIEWPORTS],
     pub scissors: [Option<Scissor>; VIEWPORTS],
-    pub vertex_buffers: [Range; VERTEX_BUFFERS],
+    pub vertex_buffers: [Option<Range>; VERTEX_BUFFERS],
+    pub strides: [Option<u32>; VERTEX_BUFFERS],
     pub changed: Changed,
 }
 
@@ -53,11 +63,24 @@ pub fn bind_shader(stage: ShaderStage, code: Option<&ShaderCode>) -> BindShader 
     BindShader { stage, code: code.map(|code| code.memory.range()).unwrap_or_default() }
 }
 
+impl State {
+    pub fn require_sets(&self, bind_point: BindPoint, used: u8) -> Result {
+        let missing = used & !self.bound_sets[bind_point as usize];
+        require!(
+            missing == 0,
+            "the pipeline uses descriptor set {}, which is not bound",
+            missing.trailing_zeros()
+        );
+        Ok(())
+    }
+}
+
 impl Recorder {
     /// Brings the hardware's graphics state up to date.
     pub(super) fn write_graphics_state(&mut self) -> Result {
         let Recorder { stream, state, shadow, .. } = self;
         let pipeline = state.pipeline.as_ref().ok_or_else(|| misuse!("no graphics pipeline is bound"))?;
+        state.require_sets(BindPoint::Graphics, pipeline.sets)?;
         let changed = std::mem::take(&mut state.changed);
         if changed.pipeline {
             for ((&stage, code), shadow) in
@@ -72,12 +95,18 @@ impl Recorder {
         if changed.pipeline || changed.vertex_buffers {
             for &buffer in &pipeline.vertex_buffers {
                 let index = usize::from(buffer.index);
-                let buffer = VertexBuffer { range: state.vertex_buffers[index], ..buffer };
+                let range = state.vertex_buffers[index]
+                    .ok_or_else(|| misuse!("no vertex buffer is bound to binding {index}"))?;
+                let mut buffer = VertexBuffer { range, ..buffer };
+                if pipeline.dynamic.contains(Dynamic::VertexInputBindingStride) {
+                    buffer.stride = state.strides[index]
+                        .ok_or_else(|| misuse!("the stride of vertex binding {index} was never set"))?;
+                }
                 stream.push_changed(&mut shadow.vertex_buffers[index], buffer);
             }
         }
         if changed.pipeline || changed.fixed {
-            let fixed = &state.fixed;
+            let fixed = pipeline.state(&state.dynamic, state.given)?;
             stream.push_changed(&mut shadow.input_assembly, fixed.input_assembly);
             stream.push_changed(&mut shadow.rasteriser, fixed.rasteriser);
             stream.push_changed(&mut shadow.multisample, fixed.multisample);
@@ -86,12 +115,14 @@ impl Recorder {
             stream.push_changed(&mut shadow.blend, fixed.blend);
             stream.push_changed(&mut shadow.blend_constants, fixed.blend_constants);
         }
-        if (changed.pipeline || changed.viewports) && !state.fixed.rasteriser.discards {
-            for index in 0..state.fixed.rasteriser.viewport_count.into() {
-                let viewport =
-                    state.viewports[index].ok_or_else(|| misuse!("viewport {index} was never set"))?;
-                let scissor =
-                    state.scissors[index].ok_or_else(|| misuse!("scissor {index} was never set"))?;
+        if (changed.pipeline || changed.fixed || changed.viewports)
+            && let Some(rasteriser) = shadow.rasteriser.filter(|rasteriser| !rasteriser.discards)
+        {
+            for index in 0..rasteriser.viewport_count.into() {
+                let viewport = pipeline.viewports.get(index).copied().or(state.viewports[index]);
+                let viewport = viewport.ok_or_else(|| misuse!("viewport {index} was never set"))?;
+                let scissor = pipeline.scissors.get(index).copied().or(state.scissors[index]);
+                let scissor = scissor.ok_or_else(|| misuse!("scissor {index} was never set"))?;
                 stream.push_changed(&mut shadow.viewports[index], viewport);
                 stream.push_changed(&mut shadow.scissors[index], scissor);
             }

@@ -25,6 +25,10 @@ impl Stream {
         Stream { gpu, packets: Vec::new(), blocks: Vec::new(), used_in_last_block: 0 }
     }
 
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
     #[inline]
     pub fn push(&mut self, packet: impl Into<Packet>) {
         packet.into().append_to(&mut self.packets);

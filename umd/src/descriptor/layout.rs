@@ -1,6 +1,6 @@
 //! Where each descriptor lies in its set's tables.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType as Type};
@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::abi::{Chained, In};
 use crate::error::{Result, misuse, require};
-use crate::physical::limits::{DESCRIPTOR_SETS, DESCRIPTORS};
+use crate::physical::limits::{DESCRIPTOR_SETS, DESCRIPTORS, INLINE_BLOCK_BYTES};
 
 /// What one descriptor of a binding consists of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,8 @@ pub enum Contents {
     Buffer,
     /// Not in the set's table: binding the set makes a second table, with the offsets added.
     DynamicBuffer,
+    /// A byte of an inline uniform block. A buffer descriptor before the first one points to them all.
+    InlineByte,
 }
 
 impl Contents {
@@ -35,6 +37,7 @@ impl Contents {
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Contents::TexelBuffer,
             Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => Contents::Buffer,
             Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => Contents::DynamicBuffer,
+            Type::INLINE_UNIFORM_BLOCK => Contents::InlineByte,
             _ => return Err(misuse!("descriptor type {ty:?} is not supported")),
         })
     }
@@ -45,6 +48,7 @@ impl Contents {
             Contents::Image | Contents::TexelBuffer => ImageDescriptor::SIZE,
             Contents::ImageAndSampler => ImageDescriptor::SIZE + SamplerDescriptor::SIZE,
             Contents::Buffer | Contents::DynamicBuffer => Range::SIZE,
+            Contents::InlineByte => 1,
         }) as u32
     }
 
@@ -75,14 +79,36 @@ impl Binding {
     pub fn offset_of(&self, element: u32) -> u32 {
         self.offset + element * self.contents.size()
     }
+
+    /// Where the buffer descriptor of an inline uniform block is.
+    pub fn inline_header(&self) -> Option<u32> {
+        (self.contents == Contents::InlineByte).then(|| self.offset - Range::SIZE as u32)
+    }
 }
 
 #[derive(Default)]
 pub struct SetLayout {
     /// In the order of their numbers, without the empty ones.
     pub bindings: Vec<Binding>,
-    pub table_bytes: u32,
+    table_bytes: u32,
     pub dynamic_buffers: u32,
+    /// Each set says how many descriptors its last binding has.
+    is_variable: bool,
+    /// Equal for layouts that put every descriptor in the same place.
+    fingerprint: u128,
+}
+
+/// The binding whose length each set chooses.
+fn variable_binding<'a>(
+    info: &'a In<vk::DescriptorSetLayoutCreateInfo>,
+) -> Result<Option<&'a In<vk::DescriptorSetLayoutBinding<'a>>>> {
+    let Some(own) = info.next::<vk::DescriptorSetLayoutBindingFlagsCreateInfo>() else { return Ok(None) };
+    let place = own
+        .flags()?
+        .iter()
+        .position(|flags| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT));
+    let bindings = info.get_bindings()?;
+    Ok(place.and_then(|place| bindings.get(place)))
 }
 
 fn descriptor_count(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<u64> {
@@ -99,7 +125,30 @@ impl SetLayout {
         infos.sort_by_key(|binding| binding.binding);
         let mut layout = SetLayout::default();
         infos.into_iter().try_for_each(|binding| layout.append(binding))?;
+        layout.is_variable = variable_binding(info)?.is_some_and(|binding| binding.descriptor_count != 0);
+        let mut hasher = Xxh3::new();
+        layout
+            .bindings
+            .iter()
+            .for_each(|binding| (binding.number, binding.contents, binding.count).hash(&mut hasher));
+        layout.fingerprint = hasher.digest128();
         Ok(Arc::new(layout))
+    }
+
+    /// Whether a set of this layout can serve as one of the other.
+    pub fn is_like(&self, other: &SetLayout) -> bool {
+        self.fingerprint == other.fingerprint
+            && self
+                .bindings
+                .iter()
+                .zip(&other.bindings)
+                .all(|(own, other)| own.immutable_samplers == other.immutable_samplers)
+    }
+
+    /// The size of a set's table, if a variable binding is to have `variable_count` descriptors.
+    pub fn table_bytes(&self, variable_count: u32) -> u32 {
+        let variable = self.bindings.last().filter(|_| self.is_variable);
+        variable.map_or(self.table_bytes, |last| last.offset_of(variable_count.min(last.count)))
     }
 
     fn append(&mut self, info: &In<vk::DescriptorSetLayoutBinding>) -> Result {
@@ -109,8 +158,11 @@ impl SetLayout {
             offset = self.dynamic_buffers * contents.size();
             self.dynamic_buffers += count;
         } else {
-            offset = self.table_bytes;
-            self.table_bytes += count * contents.size();
+            const HEADER: u32 = Range::SIZE as u32;
+            let is_inline = contents == Contents::InlineByte;
+            offset =
+                if is_inline { self.table_bytes.next_multiple_of(HEADER) + HEADER } else { self.table_bytes };
+            self.table_bytes = offset + count * contents.size();
         }
         let samplers =
             if contents.offset_of(ResourceKind::Sampler).is_some() { info.samplers()? } else { None };
@@ -127,7 +179,16 @@ impl SetLayout {
         info: &In<vk::DescriptorSetLayoutCreateInfo>,
         out: &mut Chained<vk::DescriptorSetLayoutSupport>,
     ) -> Result {
-        out.supported = (descriptor_count(info)? <= DESCRIPTORS.into()).into();
+        let count = descriptor_count(info)?;
+        out.supported = (count <= DESCRIPTORS.into()).into();
+        if let Some(out) = out.next::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
+            out.max_variable_descriptor_count = variable_binding(info)?.map_or(0, |binding| {
+                let others = count - u64::from(binding.descriptor_count);
+                let room = u64::from(DESCRIPTORS).saturating_sub(others) as u32;
+                let is_inline = binding.descriptor_type == Type::INLINE_UNIFORM_BLOCK;
+                if is_inline { room.min(INLINE_BLOCK_BYTES) } else { room }
+            });
+        }
         Ok(())
     }
 
@@ -168,13 +229,12 @@ impl PipelineLayout {
         let sets: Vec<Arc<SetLayout>> =
             info.sets()?.iter().map(|set| Ok(Arc::clone(set.get()?))).collect::<Result<_>>()?;
         let mut hasher = Xxh3::new();
-        for set in &sets {
-            hasher.write_usize(set.bindings.len());
-            set.bindings
-                .iter()
-                .for_each(|binding| (binding.number, binding.contents, binding.count).hash(&mut hasher));
-        }
+        sets.iter().for_each(|set| set.fingerprint.hash(&mut hasher));
         Ok(PipelineLayout { sets, fingerprint: hasher.digest128() })
+    }
+
+    pub fn set(&self, index: u32) -> Result<&Arc<SetLayout>> {
+        self.sets.get(index as usize).ok_or_else(|| misuse!("the pipeline layout has no set {index}"))
     }
 
     /// Where a shader finds the descriptors of one kind in a binding.
@@ -185,6 +245,9 @@ impl PipelineLayout {
             .bindings_from(number)
             .first()
             .filter(|found| found.number == number)?;
+        if let Some(offset) = binding.inline_header().filter(|_| kind == ResourceKind::Buffer) {
+            return Some(DescriptorArray { table: set as u8, offset, stride: Range::SIZE as u32, count: 1 });
+        }
         let is_dynamic = binding.contents == Contents::DynamicBuffer;
         Some(DescriptorArray {
             table: if is_dynamic { dynamic_table(set as u8) } else { set as u8 },

@@ -8,4 +8,4 @@ mod update;
 pub use layout::{PipelineLayout, SetLayout, dynamic_table};
 pub use pool::DescriptorPool;
 pub use set::DescriptorSet;
-pub use update::{UpdateTemplate, update};
+pub use update::{Target, UpdateTemplate, update, write_to};

@@ -27,13 +27,19 @@ impl DescriptorPool {
         out: &mut [MaybeUninit<vk::DescriptorSet>],
     ) -> Result {
         let (pool, layouts) = (info.pool()?, info.layouts()?);
+        let counts = info.next::<vk::DescriptorSetVariableDescriptorCountAllocateInfo>();
+        let counts = counts.map(|own| own.counts()).transpose()?.unwrap_or_default();
         let room = pool.max_sets - pool.sets.count();
         pool.sets.add(out, |index| {
             if index >= room {
                 let cause = format!("{pool} is full with {} sets", pool.max_sets);
                 return Err(Error::routine(vk::Result::ERROR_OUT_OF_POOL_MEMORY, cause));
             }
-            pool.child(DescriptorSet::new(&device.gpu, layouts[index].get()?)?)
+            pool.child(DescriptorSet::new(
+                &device.gpu,
+                layouts[index].get()?,
+                counts.get(index).copied().unwrap_or(0),
+            )?)
         })
     }
 

@@ -46,27 +46,44 @@ pub struct Slot<'a> {
 }
 
 impl DescriptorSet {
-    /// A set of null descriptors, but for its immutable samplers.
-    pub fn new(gpu: &Arc<Gpu>, layout: &Arc<SetLayout>) -> Result<DescriptorSet> {
+    /// A set of null descriptors, but for its immutable samplers and inline blocks.
+    pub fn new(gpu: &Arc<Gpu>, layout: &Arc<SetLayout>, variable_count: u32) -> Result<DescriptorSet> {
         let set = DescriptorSet {
             layout: layout.clone(),
-            table: gpu.allocate_zeroed(layout.table_bytes.into())?,
+            table: gpu.allocate_zeroed(layout.table_bytes(variable_count).into())?,
             dynamic_buffers: Mutex::new(vec![BufferSlice::default(); layout.dynamic_buffers as usize].into()),
         };
         for binding in &layout.bindings {
-            for (element, sampler) in (0..).zip(&binding.immutable_samplers) {
-                Slot { set: &set, binding, element }.set_sampler(sampler);
+            for (sampler, slot) in binding.immutable_samplers.iter().zip(set.slots_from(binding.number, 0)) {
+                slot.set_sampler(sampler);
+            }
+            if let Some(header) = binding.inline_header() {
+                let offset = u64::from(binding.offset);
+                let size = (set.table.size() - offset).min(binding.count.into());
+                set.write(header.into(), &Range { address: set.table.address() + offset, size });
             }
         }
         Ok(set)
     }
 
     pub fn slots_from(&self, binding: u32, element: u32) -> impl Iterator<Item = Slot<'_>> {
-        self.layout.descriptors_from(binding, element).map(|(binding, element)| Slot {
+        let slots = self.layout.descriptors_from(binding, element).map(|(binding, element)| Slot {
             set: self,
             binding,
             element,
+        });
+        // A variable binding ends with the table.
+        slots.take_while(|slot| {
+            slot.contents() == Contents::DynamicBuffer || slot.offset() < self.table.size()
         })
+    }
+
+    fn write<T: Wire>(&self, offset: u64, record: &T) {
+        const LARGEST: usize = 64;
+        const { assert!(T::SIZE <= LARGEST) };
+        let mut bytes = [0; LARGEST];
+        record.encode(&mut bytes);
+        self.table.write(offset, &bytes[..T::SIZE]);
     }
 }
 
@@ -90,12 +107,13 @@ impl Slot<'_> {
 
     /// Writes the part of this kind, if the descriptor has one.
     fn write<T: Wire>(self, kind: ResourceKind, part: &T) {
-        const LARGEST: usize = 64;
-        const { assert!(T::SIZE <= LARGEST) };
-        let Some(within) = self.contents().offset_of(kind) else { return };
-        let mut bytes = [0; LARGEST];
-        part.encode(&mut bytes);
-        self.set.table.write(self.offset() + u64::from(within), &bytes[..T::SIZE]);
+        if let Some(within) = self.contents().offset_of(kind) {
+            self.set.write(self.offset() + u64::from(within), part);
+        }
+    }
+
+    pub fn set_byte(self, byte: u8) {
+        self.set.write(self.offset(), &byte);
     }
 
     pub fn set_image(self, image: &ImageDescriptor) {

@@ -12,6 +12,7 @@ trait Source {
     fn image(&self, index: usize) -> Result<&In<vk::DescriptorImageInfo>>;
     fn buffer(&self, index: usize) -> Result<&In<vk::DescriptorBufferInfo>>;
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>>;
+    fn byte(&self, index: usize) -> Result<u8>;
 }
 
 impl Source for In<vk::WriteDescriptorSet<'_>> {
@@ -25,6 +26,13 @@ impl Source for In<vk::WriteDescriptorSet<'_>> {
 
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
         Ok(&self.texel_buffers()?[index])
+    }
+
+    fn byte(&self, index: usize) -> Result<u8> {
+        let bytes =
+            self.next::<vk::WriteDescriptorSetInlineUniformBlock>().map(|own| own.bytes()).transpose()?;
+        let byte = bytes.unwrap_or_default().get(index).copied();
+        byte.ok_or_else(|| misuse!("the write to an inline uniform block has too few bytes"))
     }
 }
 
@@ -48,21 +56,52 @@ impl Source for TemplateEntry<'_> {
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
         self.element(index)
     }
+
+    fn byte(&self, index: usize) -> Result<u8> {
+        Ok(**self.1.at(self.0.offset + index))
+    }
+}
+
+/// A set, and what messages call it.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub set: &'a DescriptorSet,
+    pub name: &'a dyn std::fmt::Display,
+}
+
+impl<'a> From<&'a Obj<DescriptorSet>> for Target<'a> {
+    fn from(set: &'a Obj<DescriptorSet>) -> Target<'a> {
+        Target { set, name: set }
+    }
 }
 
 /// Exactly `count` descriptors of a set; an error takes the place of each that the set lacks.
 fn slots(
-    set: &Obj<DescriptorSet>,
+    Target { set, name }: Target<'_>,
     binding: u32,
     element: u32,
     count: u32,
 ) -> impl Iterator<Item = Result<Slot<'_>>> {
     let mut slots = set.slots_from(binding, element);
     (0..count).map(move |_| {
-        slots
-            .next()
-            .ok_or_else(|| misuse!("{set} has no {count} descriptor(s) from binding {binding}[{element}] on"))
+        slots.next().ok_or_else(|| {
+            misuse!("{name} has no {count} descriptor(s) from binding {binding}[{element}] on")
+        })
     })
+}
+
+fn buffer_slice(info: &In<vk::DescriptorBufferInfo>) -> Result<BufferSlice> {
+    let Some(buffer) = info.get_buffer()? else { return Ok(BufferSlice::default()) };
+    let range = buffer.addressable_range(info.offset, info.range)?;
+    Ok(BufferSlice { range, room: buffer.size() - info.offset })
+}
+
+pub fn write_to(target: Target, info: &In<vk::WriteDescriptorSet>) -> Result {
+    write(
+        slots(target, info.dst_binding, info.dst_array_element, info.descriptor_count),
+        info.descriptor_type,
+        info,
+    )
 }
 
 fn write<'a>(
@@ -76,15 +115,15 @@ fn write<'a>(
         require!(slot.contents() == contents, "a {ty:?} is written to a binding of another type");
         match contents {
             Contents::Sampler => {}
+            Contents::InlineByte => slot.set_byte(source.byte(index)?),
             Contents::Image | Contents::ImageAndSampler => {
-                slot.set_image(&source.image(index)?.view()?.descriptor)
+                slot.set_image(&source.image(index)?.view()?.map(|view| view.descriptor).unwrap_or_default())
             }
-            Contents::TexelBuffer => slot.set_image(&source.texel_buffer(index)?.get()?.descriptor),
+            Contents::TexelBuffer => slot.set_image(
+                &source.texel_buffer(index)?.optional().map(|view| view.descriptor).unwrap_or_default(),
+            ),
             Contents::Buffer | Contents::DynamicBuffer => {
-                let info = source.buffer(index)?;
-                let buffer = info.get_buffer()?;
-                let range = buffer.addressable_range(info.offset, info.range)?;
-                slot.set_buffer(BufferSlice { range, room: buffer.size() - info.offset });
+                slot.set_buffer(buffer_slice(source.buffer(index)?)?)
             }
         }
         if slot.takes_sampler() {
@@ -95,9 +134,10 @@ fn write<'a>(
 }
 
 fn copy(info: &In<vk::CopyDescriptorSet>) -> Result {
-    let sources = slots(info.source()?, info.src_binding, info.src_array_element, info.descriptor_count);
+    let sources =
+        slots(info.source()?.into(), info.src_binding, info.src_array_element, info.descriptor_count);
     let destinations =
-        slots(info.destination()?, info.dst_binding, info.dst_array_element, info.descriptor_count);
+        slots(info.destination()?.into(), info.dst_binding, info.dst_array_element, info.descriptor_count);
     for (source, destination) in sources.zip(destinations) {
         let (source, destination) = (source?, destination?);
         require!(
@@ -111,25 +151,28 @@ fn copy(info: &In<vk::CopyDescriptorSet>) -> Result {
 
 /// One bad update does not hold up the others; the first error is returned.
 pub fn update(writes: &[In<vk::WriteDescriptorSet>], copies: &[In<vk::CopyDescriptorSet>]) -> Result {
-    let writes = writes.iter().map(|info| {
-        let slots = slots(info.set()?, info.dst_binding, info.dst_array_element, info.descriptor_count);
-        write(slots, info.descriptor_type, info)
-    });
+    let writes = writes.iter().map(|info| write_to(info.set()?.into(), info));
     writes.chain(copies.iter().map(copy)).fold(Ok(()), Result::and)
 }
 
 pub struct UpdateTemplate {
     entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    /// Only a template for push descriptors has a valid one.
+    pub bind_point: vk::PipelineBindPoint,
 }
 
 impl UpdateTemplate {
     pub fn new(info: &In<vk::DescriptorUpdateTemplateCreateInfo>) -> Result<UpdateTemplate> {
-        Ok(UpdateTemplate { entries: info.entries()?.to_vec() })
+        Ok(UpdateTemplate { entries: info.entries()?.to_vec(), bind_point: info.pipeline_bind_point })
     }
 
     pub fn apply(&self, set: &Obj<DescriptorSet>, data: TemplateData) -> Result {
+        self.write_to(set.into(), data)
+    }
+
+    pub fn write_to(&self, target: Target, data: TemplateData) -> Result {
         self.entries.iter().try_for_each(|entry| {
-            let slots = slots(set, entry.dst_binding, entry.dst_array_element, entry.descriptor_count);
+            let slots = slots(target, entry.dst_binding, entry.dst_array_element, entry.descriptor_count);
             write(slots, entry.descriptor_type, &TemplateEntry(entry, data))
         })
     }

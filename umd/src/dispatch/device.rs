@@ -1,9 +1,9 @@
 //! The table of device and queue commands.
 
-use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2};
+use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Promoted};
-use super::{Group, device_command, nothing_to_do};
+use super::Gate::{Core, Extension, Precursor, Promoted};
+use super::{Group, device_command, no_address, nothing_to_do};
 use crate::abi::entry::commands;
 use crate::abi::{destroy, set_object_name};
 use crate::command::{CommandBuffer, CommandPool};
@@ -11,8 +11,9 @@ use crate::debug;
 use crate::descriptor::{self, DescriptorPool, PipelineLayout, SetLayout, UpdateTemplate};
 use crate::device::Device;
 use crate::extensions::Extension::*;
-use crate::physical::empty_list;
+use crate::physical::{clocks, empty_list, memory};
 use crate::pipeline::{Pipeline, PipelineCache, ShaderModule};
+use crate::private_data::PrivateDataSlot;
 use crate::query::QueryPool;
 use crate::queue::Queue;
 use crate::render_pass::{Framebuffer, RenderPass};
@@ -44,7 +45,7 @@ pub const DEVICE: &[Group] = commands! {
         vkCreateBufferView(device, info, allocator, out) creates BufferView::new(info);
         vkDestroyBufferView(device, view, allocator) calls destroy(view);
 
-        vkCreateImage(device, info, allocator, out) creates Image::new(info);
+        vkCreateImage(device, info, allocator, out) creates Image::create(info);
         vkDestroyImage(device, image, allocator) calls destroy(image);
         vkGetImageMemoryRequirements(device, image, out) returns Image::requirements(image);
         vkGetImageSparseMemoryRequirements(device, image, count, out) calls empty_list(out[count]);
@@ -80,9 +81,9 @@ pub const DEVICE: &[Group] = commands! {
         vkGetPipelineCacheData(device, cache, size, data) calls PipelineCache::data(data[size]);
         vkMergePipelineCaches(device, cache, count, sources) calls nothing_to_do();
         vkCreateGraphicsPipelines(device, cache, count, infos, allocator, out)
-            calls Pipeline::create_graphics(device, infos[count], allocator[device], out[count]);
+            calls Pipeline::create_graphics(device, cache, infos[count], allocator[device], out[count]);
         vkCreateComputePipelines(device, cache, count, infos, allocator, out)
-            calls Pipeline::create_compute(device, infos[count], allocator[device], out[count]);
+            calls Pipeline::create_compute(device, cache, infos[count], allocator[device], out[count]);
         vkDestroyPipeline(device, pipeline, allocator) calls destroy(pipeline);
 
         vkCreatePipelineLayout(device, info, allocator, out) creates PipelineLayout::new(info);
@@ -112,6 +113,14 @@ pub const DEVICE: &[Group] = commands! {
         vkEndCommandBuffer(buffer) calls CommandBuffer::end(buffer);
         vkResetCommandBuffer(buffer, flags) calls CommandBuffer::reset(buffer, flags);
     }
+    Core(API_VERSION_1_1) => {
+        vkGetDeviceQueue2(device, info, out) returns Device::queue2(device, info);
+        vkCreateSamplerYcbcrConversion(device, info, allocator, out) calls Sampler::new_ycbcr_conversion();
+        vkDestroySamplerYcbcrConversion(device, conversion, allocator) calls nothing_to_do();
+    }
+    Promoted(API_VERSION_1_1, KhrDeviceGroup) => {
+        vkGetDeviceGroupPeerMemoryFeatures(device, heap, local, remote, out) returns memory::peer_features();
+    }
     Promoted(API_VERSION_1_1, KhrBindMemory2) => {
         vkBindBufferMemory2(device, count, infos) calls Buffer::bind_all(infos[count]);
         vkBindImageMemory2(device, count, infos) calls Image::bind_all(infos[count]);
@@ -134,6 +143,28 @@ pub const DEVICE: &[Group] = commands! {
     }
     Promoted(API_VERSION_1_2, ExtHostQueryReset) => {
         vkResetQueryPool(device, pool, first, count) calls QueryPool::reset(pool, first, count);
+    }
+    Promoted(API_VERSION_1_2, KhrBufferDeviceAddress) => {
+        vkGetBufferDeviceAddress(device, info) calls Buffer::device_address(info);
+        vkGetBufferOpaqueCaptureAddress(device, info) calls no_address();
+        vkGetDeviceMemoryOpaqueCaptureAddress(device, info) calls no_address();
+    }
+    Promoted(API_VERSION_1_2, KhrCreateRenderpass2) => {
+        vkCreateRenderPass2(device, info, allocator, out) creates RenderPass::new2(info);
+    }
+    Promoted(API_VERSION_1_3, KhrMaintenance4) => {
+        vkGetDeviceBufferMemoryRequirements(device, info, out) calls Buffer::requirements_of(info, out);
+        vkGetDeviceImageMemoryRequirements(device, info, out) calls Image::requirements_of(info, out);
+        vkGetDeviceImageSparseMemoryRequirements(device, info, count, out) calls empty_list(out[count]);
+    }
+    Promoted(API_VERSION_1_3, ExtPrivateData) => {
+        vkCreatePrivateDataSlot(device, info, allocator, out) creates PrivateDataSlot::new();
+        vkDestroyPrivateDataSlot(device, slot, allocator) calls destroy(slot);
+        vkSetPrivateData(device, kind, object, slot, value) calls PrivateDataSlot::set(slot, object[kind], value);
+        vkGetPrivateData(device, kind, object, slot, out) returns PrivateDataSlot::get(slot, object[kind]);
+    }
+    Precursor(ExtCalibratedTimestamps) => {
+        vkGetCalibratedTimestampsKHR(device, count, infos, times, deviation) returns clocks::read(infos[count], times[count]);
     }
     Extension(ExtDebugUtils) => {
         vkSetDebugUtilsObjectNameEXT(device, info) calls set_object_name(info);

@@ -1,8 +1,8 @@
 //! The tables of global, instance and physical-device commands.
 
-use ash::vk::{API_VERSION_1_0, API_VERSION_1_1};
+use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Promoted};
+use super::Gate::{Core, Extension, Precursor, Promoted};
 use super::Group;
 use crate::abi::destroy;
 use crate::abi::entry::commands;
@@ -10,12 +10,15 @@ use crate::debug::{self, Messenger, ReportCallback};
 use crate::device::Device;
 use crate::extensions::Extension::*;
 use crate::instance::Instance;
-use crate::physical::{self, empty_list, features, formats, properties};
+use crate::physical::{self, clocks, empty_list, features, formats, memory, properties};
 
 pub const GLOBAL: &[Group] = commands! {
     Core(API_VERSION_1_0) => {
         vkCreateInstance(info, allocator, out) creates Instance::new(info);
         vkEnumerateInstanceExtensionProperties(layer, count, out) calls Instance::extension_properties(layer, out[count]);
+    }
+    Core(API_VERSION_1_1) => {
+        vkEnumerateInstanceVersion(out) returns Instance::version();
     }
 };
 
@@ -23,6 +26,9 @@ pub const INSTANCE: &[Group] = commands! {
     Core(API_VERSION_1_0) => {
         vkDestroyInstance(instance, allocator) calls destroy(instance);
         vkEnumeratePhysicalDevices(instance, count, out) calls Instance::physical_devices(instance, out[count]);
+    }
+    Promoted(API_VERSION_1_1, KhrDeviceGroupCreation) => {
+        vkEnumeratePhysicalDeviceGroups(instance, count, out) calls Instance::physical_device_groups(instance, out[count]);
     }
     Extension(ExtDebugReport) => {
         vkCreateDebugReportCallbackEXT(instance, info, allocator, out) creates ReportCallback::new(instance, info);
@@ -46,7 +52,7 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
         vkGetPhysicalDeviceFormatProperties(gpu, format, out) returns formats::properties(format);
         vkGetPhysicalDeviceImageFormatProperties(gpu, format, kind, tiling, usage, flags, out)
             calls formats::image_properties(format, kind, tiling, usage, flags, out);
-        vkGetPhysicalDeviceMemoryProperties(gpu, out) returns physical::memory_properties();
+        vkGetPhysicalDeviceMemoryProperties(gpu, out) returns memory::properties();
         vkGetPhysicalDeviceProperties(gpu, out) returns properties::core();
         vkGetPhysicalDeviceQueueFamilyProperties(gpu, count, out) calls physical::queue_families(out[count]);
         vkGetPhysicalDeviceSparseImageFormatProperties(gpu, format, kind, samples, usage, tiling, count, out)
@@ -56,9 +62,15 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
         vkGetPhysicalDeviceFeatures2(gpu, out) calls features::chained(out);
         vkGetPhysicalDeviceFormatProperties2(gpu, format, out) calls formats::properties2(format, out);
         vkGetPhysicalDeviceImageFormatProperties2(gpu, info, out) calls formats::image_properties2(info, out);
-        vkGetPhysicalDeviceMemoryProperties2(gpu, out) calls physical::memory_properties2(out);
+        vkGetPhysicalDeviceMemoryProperties2(gpu, out) calls memory::properties2(out);
         vkGetPhysicalDeviceProperties2(gpu, out) calls properties::chained(out);
         vkGetPhysicalDeviceQueueFamilyProperties2(gpu, count, out) calls physical::queue_families2(out[count]);
         vkGetPhysicalDeviceSparseImageFormatProperties2(gpu, info, count, out) calls empty_list(out[count]);
+    }
+    Promoted(API_VERSION_1_3, ExtToolingInfo) => {
+        vkGetPhysicalDeviceToolProperties(gpu, count, out) calls empty_list(out[count]);
+    }
+    Precursor(ExtCalibratedTimestamps) => {
+        vkGetPhysicalDeviceCalibrateableTimeDomainsKHR(gpu, count, out) calls clocks::domains(out[count]);
     }
 };

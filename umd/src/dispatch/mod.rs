@@ -7,6 +7,7 @@ mod instance;
 mod recording;
 mod wsi;
 
+use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
 use ash::vk;
@@ -28,6 +29,8 @@ pub enum Gate {
     Extension(Extension),
     /// The version has the commands under their own names, and the extension has them with its suffix.
     Promoted(u32, Extension),
+    /// An `EXT` extension, whose commands the table has under the names of its `KHR` successor.
+    Precursor(Extension),
 }
 
 pub struct Group {
@@ -37,22 +40,30 @@ pub struct Group {
 
 impl Gate {
     /// The name in the table of the command that the application calls `name`, if the gate is open to it.
-    fn admit(self, name: &str, extensions: ExtensionSet) -> Option<&str> {
+    fn admit<'a>(self, name: &'a str, extensions: &ExtensionSet) -> Option<Cow<'a, str>> {
         match self {
-            Gate::Core(version) => (version <= API_VERSION).then_some(name),
-            Gate::Extension(extension) => extensions.contains(extension).then_some(name),
+            Gate::Core(version) => (version <= API_VERSION).then_some(name.into()),
+            Gate::Extension(extension) => extensions.contains(extension).then_some(name.into()),
             Gate::Promoted(version, extension) => match name.strip_suffix(extension.author()) {
                 Some(core_name) => Gate::Extension(extension).admit(core_name, extensions),
                 None => Gate::Core(version).admit(name, extensions),
             },
+            Gate::Precursor(extension) => {
+                let stem =
+                    name.strip_suffix(extension.author()).filter(|_| extensions.contains(extension))?;
+                Some(format!("{stem}KHR").into())
+            }
         }
     }
 }
 
 fn find(tables: &[&[Group]], name: &CStr, extensions: ExtensionSet) -> vk::PFN_vkVoidFunction {
     let name = name.to_str().ok()?;
-    let address =
-        tables.iter().copied().flatten().find_map(|group| (group.find)(group.gate.admit(name, extensions)?));
+    let address = tables
+        .iter()
+        .copied()
+        .flatten()
+        .find_map(|group| (group.find)(&group.gate.admit(name, &extensions)?));
     address.and_then(erase)
 }
 
@@ -99,6 +110,11 @@ fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
 
 /// The body of commands that leave a driver nothing to do, such as flushing coherent memory.
 fn nothing_to_do() {}
+
+/// The answer to questions about capture and replay, which Tuff does not support.
+fn no_address() -> u64 {
+    0
+}
 
 fn negotiate(offered: u32) -> Result<u32> {
     if offered < *LOADER_INTERFACES.start() {

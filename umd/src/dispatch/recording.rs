@@ -1,8 +1,8 @@
 //! The table of commands that are recorded in a command buffer.
 
-use ash::vk::{API_VERSION_1_0, API_VERSION_1_2};
+use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Promoted};
+use super::Gate::{Core, Extension, Precursor, Promoted};
 use super::{Group, nothing_to_do};
 use crate::abi::entry::commands;
 use crate::extensions::Extension::*;
@@ -75,11 +75,77 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdCopyQueryPoolResults(cmd, pool, first, count, buffer, offset, stride, flags)
             records copy_queries(pool, first[count], buffer, offset, stride, flags);
     }
+    Promoted(API_VERSION_1_1, KhrDeviceGroup) => {
+        vkCmdSetDeviceMask(cmd, mask) calls nothing_to_do();
+        vkCmdDispatchBase(cmd, first_x, first_y, first_z, x, y, z) records dispatch_from(first_x, first_y, first_z, x, y, z);
+    }
+    Promoted(API_VERSION_1_2, KhrCreateRenderpass2) => {
+        vkCmdBeginRenderPass2(cmd, info, begin) records begin_render_pass(info);
+        vkCmdNextSubpass2(cmd, begin, end) records next_subpass();
+        vkCmdEndRenderPass2(cmd, end) records end_render_pass();
+    }
     Promoted(API_VERSION_1_2, KhrDrawIndirectCount) => {
         vkCmdDrawIndirectCount(cmd, buffer, offset, counter, counter_offset, limit, stride)
             records draw_indirect_count(buffer, offset, counter, counter_offset, limit, stride);
         vkCmdDrawIndexedIndirectCount(cmd, buffer, offset, counter, counter_offset, limit, stride)
             records draw_indexed_indirect_count(buffer, offset, counter, counter_offset, limit, stride);
+    }
+    Promoted(API_VERSION_1_3, KhrCopyCommands2) => {
+        vkCmdCopyBuffer2(cmd, info) records copy_buffer2(info);
+        vkCmdCopyImage2(cmd, info) records copy_image2(info);
+        vkCmdCopyBufferToImage2(cmd, info) records copy_buffer_to_image2(info);
+        vkCmdCopyImageToBuffer2(cmd, info) records copy_image_to_buffer2(info);
+        vkCmdBlitImage2(cmd, info) records blit_image2(info);
+        vkCmdResolveImage2(cmd, info) records resolve_image2(info);
+    }
+    Promoted(API_VERSION_1_3, KhrDynamicRendering) => {
+        vkCmdBeginRendering(cmd, info) records begin_rendering(info);
+        vkCmdEndRendering(cmd) records end_rendering();
+    }
+    Promoted(API_VERSION_1_3, KhrSynchronization2) => {
+        vkCmdPipelineBarrier2(cmd, dependency) records barrier();
+        vkCmdSetEvent2(cmd, event, dependency) records set_event(event);
+        vkCmdResetEvent2(cmd, event, stages) records reset_event(event);
+        vkCmdWaitEvents2(cmd, count, events, dependencies) records wait_events(events[count]);
+        vkCmdWriteTimestamp2(cmd, stage, pool, query) records write_timestamp(pool, query);
+    }
+    Promoted(API_VERSION_1_3, ExtExtendedDynamicState) => {
+        vkCmdBindVertexBuffers2(cmd, first, count, buffers, offsets, sizes, strides)
+            records bind_vertex_buffers2(first, buffers[count], offsets[count], sizes[count], strides[count]);
+        vkCmdSetViewportWithCount(cmd, count, viewports) records set_all_viewports(viewports[count]);
+        vkCmdSetScissorWithCount(cmd, count, scissors) records set_all_scissors(scissors[count]);
+        vkCmdSetPrimitiveTopology(cmd, topology) records set_topology(topology);
+        vkCmdSetCullMode(cmd, mode) records set_cull_mode(mode);
+        vkCmdSetFrontFace(cmd, face) records set_front_face(face);
+        vkCmdSetDepthTestEnable(cmd, flag) records enable_depth_test(flag);
+        vkCmdSetDepthWriteEnable(cmd, flag) records enable_depth_write(flag);
+        vkCmdSetDepthCompareOp(cmd, op) records set_depth_compare(op);
+        vkCmdSetDepthBoundsTestEnable(cmd, flag) records enable_depth_bounds(flag);
+        vkCmdSetStencilTestEnable(cmd, flag) records enable_stencil_test(flag);
+        vkCmdSetStencilOp(cmd, faces, fail, pass, depth_fail, compare)
+            records set_stencil_op(faces, fail, pass, depth_fail, compare);
+    }
+    Promoted(API_VERSION_1_3, ExtExtendedDynamicState2) => {
+        vkCmdSetRasterizerDiscardEnable(cmd, flag) records enable_discard(flag);
+        vkCmdSetDepthBiasEnable(cmd, flag) records enable_depth_bias(flag);
+        vkCmdSetPrimitiveRestartEnable(cmd, flag) records enable_restart(flag);
+    }
+    Extension(ExtExtendedDynamicState2) => {
+        vkCmdSetLogicOpEXT(cmd, op) records set_logic_op(op);
+        vkCmdSetPatchControlPointsEXT(cmd, count) records set_patch_vertices(count);
+    }
+    Precursor(ExtLineRasterization) => {
+        vkCmdSetLineStippleKHR(cmd, factor, pattern) records set_line_stipple(factor, pattern);
+    }
+    Extension(ExtConditionalRendering) => {
+        vkCmdBeginConditionalRenderingEXT(cmd, info) records begin_condition(info);
+        vkCmdEndConditionalRenderingEXT(cmd) records end_condition();
+    }
+    Extension(KhrPushDescriptor) => {
+        vkCmdPushDescriptorSetKHR(cmd, bind_point, layout, set, count, writes)
+            records push_descriptors(bind_point, layout, set, writes[count]);
+        vkCmdPushDescriptorSetWithTemplateKHR(cmd, template, layout, set, data)
+            records push_descriptors_by_template(template, layout, set, data);
     }
     Extension(ExtTransformFeedback) => {
         vkCmdBindTransformFeedbackBuffersEXT(cmd, first, count, buffers, offsets, sizes)

@@ -33,6 +33,10 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
         vkGetPhysicalDeviceSurfacePresentModesKHR(gpu, surface, count, out)
             calls Surface::present_modes(surface, out[count]);
     }
+    Extension(KhrSwapchain) => {
+        vkGetPhysicalDevicePresentRectanglesKHR(gpu, surface, count, out)
+            calls Surface::present_rectangles(surface, out[count]);
+    }
     Extension(KhrGetSurfaceCapabilities2) => {
         vkGetPhysicalDeviceSurfaceCapabilities2KHR(gpu, info, out) calls Surface::capabilities2(info, out);
         vkGetPhysicalDeviceSurfaceFormats2KHR(gpu, info, count, out) calls Surface::formats2(info, out[count]);
@@ -57,6 +61,9 @@ pub const DEVICE: &[Group] = commands! {
         vkGetSwapchainImagesKHR(device, swapchain, count, out) calls Swapchain::images(swapchain, out[count]);
         vkAcquireNextImageKHR(device, swapchain, timeout, semaphore, fence, out)
             calls Swapchain::acquire(swapchain, timeout, semaphore, fence, out);
+        vkAcquireNextImage2KHR(device, info, out) calls Swapchain::acquire2(info, out);
+        vkGetDeviceGroupPresentCapabilitiesKHR(device, out) calls surface::group_capabilities(out);
+        vkGetDeviceGroupSurfacePresentModesKHR(device, surface, out) returns surface::group_modes();
         vkQueuePresentKHR(queue, info) calls swapchain::present(queue, info);
     }
 };

@@ -15,32 +15,41 @@ fn check_feature(name: &str, requested: vk::Bool32, is_supported: bool) -> Resul
     Ok(())
 }
 
+macro_rules! answer {
+    ($features:ident { $($name:ident: $has:literal),* $(,)? }) => { $($features.$name = $has.into();)* };
+}
+
+macro_rules! check {
+    ($features:ident { $($name:ident: $has:literal),* $(,)? }) => {
+        $(check_feature(stringify!($name), $features.$name, $has)?;)*
+    };
+}
+
+/// A row names every structure that has its members.
 macro_rules! features {
-    (
-        core { $($core:ident: $has_core:literal,)* }
-        $($structure:ident { $($name:ident: $has:literal),* $(,)? })*
-    ) => {
+    (core $core:tt $($($structure:ident)|+ => $members:tt)*) => {
         pub fn core() -> vk::PhysicalDeviceFeatures {
-            vk::PhysicalDeviceFeatures { $($core: $has_core.into()),* }
+            let mut features = vk::PhysicalDeviceFeatures::default();
+            answer!(features $core);
+            features
         }
 
         pub fn chained(out: &mut Chained<vk::PhysicalDeviceFeatures2>) {
             out.features = core();
-            $(if let Some(features) = out.next::<vk::$structure>() {
-                $(features.$name = $has.into();)*
-            })*
+            $($(if let Some(features) = out.next::<vk::$structure>() {
+                answer!(features $members);
+            })+)*
         }
 
-        /// Fails if the application asks for a feature that Tuff lacks.
-        pub fn check(info: &In<vk::DeviceCreateInfo>) -> Result {
+        /// The Vulkan 1.0 features that the application enables. Fails if it asks for any that Tuff lacks.
+        pub fn enabled(info: &In<vk::DeviceCreateInfo>) -> Result<vk::PhysicalDeviceFeatures> {
+            $($(if let Some(features) = info.next::<vk::$structure>() {
+                check!(features $members);
+            })+)*
             let chained = info.next::<vk::PhysicalDeviceFeatures2>().map(|all| &all.features);
-            for features in [info.features()?, chained].into_iter().flatten() {
-                $(check_feature(stringify!($core), features.$core, $has_core)?;)*
-            }
-            $(if let Some(features) = info.next::<vk::$structure>() {
-                $(check_feature(stringify!($name), features.$name, $has)?;)*
-            })*
-            Ok(())
+            let features = chained.or(info.features()?).copied().unwrap_or_default();
+            check!(features $core);
+            Ok(features)
         }
     };
 }
@@ -103,18 +112,173 @@ features! {
         variable_multisample_rate: true,
         inherited_queries: true,
     }
-    PhysicalDeviceDepthClipEnableFeaturesEXT { depth_clip_enable: true }
-    PhysicalDeviceHostQueryResetFeatures { host_query_reset: true }
-    PhysicalDeviceIndexTypeUint8FeaturesKHR { index_type_uint8: true }
-    PhysicalDeviceProtectedMemoryFeatures { protected_memory: false }
-    PhysicalDeviceProvokingVertexFeaturesEXT {
+
+    PhysicalDevice16BitStorageFeatures | PhysicalDeviceVulkan11Features => {
+        storage_buffer16_bit_access: true,
+        uniform_and_storage_buffer16_bit_access: true,
+        storage_push_constant16: true,
+        storage_input_output16: true,
+    }
+    PhysicalDeviceMultiviewFeatures | PhysicalDeviceVulkan11Features => {
+        multiview: true,
+        multiview_geometry_shader: true,
+        multiview_tessellation_shader: true,
+    }
+    PhysicalDeviceProtectedMemoryFeatures | PhysicalDeviceVulkan11Features => { protected_memory: false }
+    PhysicalDeviceSamplerYcbcrConversionFeatures | PhysicalDeviceVulkan11Features => { sampler_ycbcr_conversion: false }
+    PhysicalDeviceShaderDrawParametersFeatures | PhysicalDeviceVulkan11Features => { shader_draw_parameters: true }
+    PhysicalDeviceVariablePointersFeatures | PhysicalDeviceVulkan11Features => {
+        variable_pointers_storage_buffer: true,
+        variable_pointers: true,
+    }
+
+    PhysicalDeviceVulkan12Features => {
+        sampler_mirror_clamp_to_edge: true,
+        draw_indirect_count: true,
+        descriptor_indexing: true,
+        sampler_filter_minmax: true,
+        shader_output_viewport_index: true,
+        shader_output_layer: true,
+        subgroup_broadcast_dynamic_id: true,
+    }
+    PhysicalDevice8BitStorageFeatures | PhysicalDeviceVulkan12Features => {
+        storage_buffer8_bit_access: true,
+        uniform_and_storage_buffer8_bit_access: true,
+        storage_push_constant8: true,
+    }
+    PhysicalDeviceBufferDeviceAddressFeatures | PhysicalDeviceVulkan12Features => {
+        buffer_device_address: true,
+        buffer_device_address_capture_replay: false,
+        buffer_device_address_multi_device: false,
+    }
+    PhysicalDeviceDescriptorIndexingFeatures | PhysicalDeviceVulkan12Features => {
+        shader_input_attachment_array_dynamic_indexing: true,
+        shader_uniform_texel_buffer_array_dynamic_indexing: true,
+        shader_storage_texel_buffer_array_dynamic_indexing: true,
+        shader_uniform_buffer_array_non_uniform_indexing: true,
+        shader_sampled_image_array_non_uniform_indexing: true,
+        shader_storage_buffer_array_non_uniform_indexing: true,
+        shader_storage_image_array_non_uniform_indexing: true,
+        shader_input_attachment_array_non_uniform_indexing: true,
+        shader_uniform_texel_buffer_array_non_uniform_indexing: true,
+        shader_storage_texel_buffer_array_non_uniform_indexing: true,
+        descriptor_binding_uniform_buffer_update_after_bind: true,
+        descriptor_binding_sampled_image_update_after_bind: true,
+        descriptor_binding_storage_image_update_after_bind: true,
+        descriptor_binding_storage_buffer_update_after_bind: true,
+        descriptor_binding_uniform_texel_buffer_update_after_bind: true,
+        descriptor_binding_storage_texel_buffer_update_after_bind: true,
+        descriptor_binding_update_unused_while_pending: true,
+        descriptor_binding_partially_bound: true,
+        descriptor_binding_variable_descriptor_count: true,
+        runtime_descriptor_array: true,
+    }
+    PhysicalDeviceHostQueryResetFeatures | PhysicalDeviceVulkan12Features => { host_query_reset: true }
+    PhysicalDeviceImagelessFramebufferFeatures | PhysicalDeviceVulkan12Features => { imageless_framebuffer: true }
+    PhysicalDeviceScalarBlockLayoutFeatures | PhysicalDeviceVulkan12Features => { scalar_block_layout: true }
+    PhysicalDeviceSeparateDepthStencilLayoutsFeatures | PhysicalDeviceVulkan12Features => {
+        separate_depth_stencil_layouts: true,
+    }
+    PhysicalDeviceShaderAtomicInt64Features | PhysicalDeviceVulkan12Features => {
+        shader_buffer_int64_atomics: true,
+        shader_shared_int64_atomics: true,
+    }
+    PhysicalDeviceShaderFloat16Int8Features | PhysicalDeviceVulkan12Features => {
+        shader_float16: true,
+        shader_int8: true,
+    }
+    PhysicalDeviceShaderSubgroupExtendedTypesFeatures | PhysicalDeviceVulkan12Features => {
+        shader_subgroup_extended_types: true,
+    }
+    PhysicalDeviceTimelineSemaphoreFeatures | PhysicalDeviceVulkan12Features => { timeline_semaphore: true }
+    PhysicalDeviceUniformBufferStandardLayoutFeatures | PhysicalDeviceVulkan12Features => {
+        uniform_buffer_standard_layout: true,
+    }
+    PhysicalDeviceVulkanMemoryModelFeatures | PhysicalDeviceVulkan12Features => {
+        vulkan_memory_model: true,
+        vulkan_memory_model_device_scope: true,
+        vulkan_memory_model_availability_visibility_chains: true,
+    }
+
+    PhysicalDeviceDynamicRenderingFeatures | PhysicalDeviceVulkan13Features => { dynamic_rendering: true }
+    PhysicalDeviceImageRobustnessFeatures | PhysicalDeviceVulkan13Features => { robust_image_access: true }
+    PhysicalDeviceInlineUniformBlockFeatures | PhysicalDeviceVulkan13Features => {
+        inline_uniform_block: true,
+        descriptor_binding_inline_uniform_block_update_after_bind: true,
+    }
+    PhysicalDeviceMaintenance4Features | PhysicalDeviceVulkan13Features => { maintenance4: true }
+    PhysicalDevicePipelineCreationCacheControlFeatures | PhysicalDeviceVulkan13Features => {
+        pipeline_creation_cache_control: true,
+    }
+    PhysicalDevicePrivateDataFeatures | PhysicalDeviceVulkan13Features => { private_data: true }
+    PhysicalDeviceShaderDemoteToHelperInvocationFeatures | PhysicalDeviceVulkan13Features => {
+        shader_demote_to_helper_invocation: true,
+    }
+    PhysicalDeviceShaderIntegerDotProductFeatures | PhysicalDeviceVulkan13Features => {
+        shader_integer_dot_product: true,
+    }
+    PhysicalDeviceShaderTerminateInvocationFeatures | PhysicalDeviceVulkan13Features => {
+        shader_terminate_invocation: true,
+    }
+    PhysicalDeviceSubgroupSizeControlFeatures | PhysicalDeviceVulkan13Features => {
+        subgroup_size_control: true,
+        compute_full_subgroups: true,
+    }
+    PhysicalDeviceSynchronization2Features | PhysicalDeviceVulkan13Features => { synchronization2: true }
+    PhysicalDeviceTextureCompressionASTCHDRFeatures | PhysicalDeviceVulkan13Features => {
+        texture_compression_astc_hdr: false,
+    }
+    PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures | PhysicalDeviceVulkan13Features => {
+        shader_zero_initialize_workgroup_memory: true,
+    }
+
+    PhysicalDevice4444FormatsFeaturesEXT => { format_a4r4g4b4: true, format_a4b4g4r4: true }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT => { border_color_swizzle: true, border_color_swizzle_from_image: true }
+    PhysicalDeviceConditionalRenderingFeaturesEXT => {
+        conditional_rendering: true,
+        inherited_conditional_rendering: true,
+    }
+    PhysicalDeviceCustomBorderColorFeaturesEXT => {
+        custom_border_colors: true,
+        custom_border_color_without_format: true,
+    }
+    PhysicalDeviceDepthClipControlFeaturesEXT => { depth_clip_control: true }
+    PhysicalDeviceDepthClipEnableFeaturesEXT => { depth_clip_enable: true }
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT => { extended_dynamic_state: true }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT => {
+        extended_dynamic_state2: true,
+        extended_dynamic_state2_logic_op: true,
+        extended_dynamic_state2_patch_control_points: true,
+    }
+    PhysicalDeviceImage2DViewOf3DFeaturesEXT => { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
+    PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8: true }
+    PhysicalDeviceLineRasterizationFeaturesKHR => {
+        rectangular_lines: true,
+        bresenham_lines: true,
+        smooth_lines: true,
+        stippled_rectangular_lines: true,
+        stippled_bresenham_lines: true,
+        stippled_smooth_lines: true,
+    }
+    PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT => {
+        primitives_generated_query: true,
+        primitives_generated_query_with_rasterizer_discard: true,
+        primitives_generated_query_with_non_zero_streams: true,
+    }
+    PhysicalDeviceProvokingVertexFeaturesEXT => {
         provoking_vertex_last: true,
         transform_feedback_preserves_provoking_vertex: false,
     }
-    PhysicalDeviceShaderDrawParametersFeatures { shader_draw_parameters: true }
-    PhysicalDeviceTransformFeedbackFeaturesEXT { transform_feedback: true, geometry_streams: true }
-    PhysicalDeviceVertexAttributeDivisorFeaturesKHR {
+    PhysicalDeviceRobustness2FeaturesEXT => {
+        robust_buffer_access2: true,
+        robust_image_access2: true,
+        null_descriptor: true,
+    }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT => { texel_buffer_alignment: true }
+    PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback: true, geometry_streams: true }
+    PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {
         vertex_attribute_instance_rate_divisor: true,
         vertex_attribute_instance_rate_zero_divisor: true,
     }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT => { ycbcr2plane444_formats: false }
 }

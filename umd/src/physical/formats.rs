@@ -6,8 +6,9 @@ use tuff_spec::format::{Aspect, Numeric};
 use tuff_spec::{Format, limits as hardware};
 
 use super::limits::sample_counts;
-use crate::abi::Chained;
+use crate::abi::{Chained, In};
 use crate::error::{Error, Result};
+use crate::translate;
 
 /// The hardware's formats for the planes of a Vulkan format; none if it is not supported.
 pub fn planes(format: vk::Format) -> SmallVec<[Format; 2]> {
@@ -15,7 +16,7 @@ pub fn planes(format: vk::Format) -> SmallVec<[Format; 2]> {
         vk::Format::D16_UNORM_S8_UINT => [Format::D16_UNORM, Format::S8_UINT].into(),
         vk::Format::D24_UNORM_S8_UINT => [Format::X8_D24_UNORM_PACK32, Format::S8_UINT].into(),
         vk::Format::D32_SFLOAT_S8_UINT => [Format::D32_SFLOAT, Format::S8_UINT].into(),
-        _ => Format::from_code(format.as_raw() as u32).into_iter().collect(),
+        _ => translate::format(format).into_iter().collect(),
     }
 }
 
@@ -37,7 +38,10 @@ fn image_features(format: Format) -> Features {
     features_where(&[
         (true, Features::TRANSFER_SRC | Features::TRANSFER_DST),
         (format.is_sampled(), Features::SAMPLED_IMAGE | Features::BLIT_SRC),
-        (format.is_sampled() && !format.is_integer(), Features::SAMPLED_IMAGE_FILTER_LINEAR),
+        (
+            format.is_sampled() && !format.is_integer(),
+            Features::SAMPLED_IMAGE_FILTER_LINEAR | Features::SAMPLED_IMAGE_FILTER_MINMAX,
+        ),
         (format.is_writable(), Features::BLIT_DST),
         (format.is_writable() && is_color, Features::COLOR_ATTACHMENT),
         (format.is_writable() && is_color && !format.is_integer(), Features::COLOR_ATTACHMENT_BLEND),
@@ -66,7 +70,27 @@ pub fn properties(format: vk::Format) -> vk::FormatProperties {
 }
 
 pub fn properties2(format: vk::Format, out: &mut Chained<vk::FormatProperties2>) {
-    out.format_properties = properties(format);
+    let all = properties(format);
+    out.format_properties = all;
+    if let Some(out) = out.next::<vk::FormatProperties3>() {
+        let is_depth = planes(format).first().is_some_and(|plane| plane.info().aspect == Aspect::Depth);
+        out.linear_tiling_features = widen(all.linear_tiling_features, is_depth);
+        out.optimal_tiling_features = widen(all.optimal_tiling_features, is_depth);
+        out.buffer_features = widen(all.buffer_features, is_depth);
+    }
+}
+
+/// Adds the features that only the 64-bit flags have.
+fn widen(features: Features, is_depth: bool) -> vk::FormatFeatureFlags2 {
+    use vk::FormatFeatureFlags2 as Wide;
+    let mut wide = Wide::from_raw(features.as_raw().into());
+    if features.intersects(Features::STORAGE_IMAGE | Features::STORAGE_TEXEL_BUFFER) {
+        wide |= Wide::STORAGE_READ_WITHOUT_FORMAT | Wide::STORAGE_WRITE_WITHOUT_FORMAT;
+    }
+    if is_depth && features.contains(Features::SAMPLED_IMAGE) {
+        wide |= Wide::SAMPLED_IMAGE_DEPTH_COMPARISON;
+    }
+    wide
 }
 
 fn attachment_features() -> Features {
@@ -139,10 +163,18 @@ fn supported_image(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Imag
 }
 
 pub fn image_properties2(
-    info: &vk::PhysicalDeviceImageFormatInfo2,
+    info: &In<vk::PhysicalDeviceImageFormatInfo2>,
     out: &mut Chained<vk::ImageFormatProperties2>,
 ) -> Result {
-    image_properties_into(info, &mut out.image_format_properties)
+    let stencil_usage = info.next::<vk::ImageStencilUsageCreateInfo>().map(|own| own.stencil_usage);
+    let usage = info.usage | stencil_usage.unwrap_or_default();
+    if let Some(ycbcr) = out.next::<vk::SamplerYcbcrConversionImageFormatProperties>() {
+        ycbcr.combined_image_sampler_descriptor_count = 1;
+    }
+    image_properties_into(
+        &vk::PhysicalDeviceImageFormatInfo2 { usage, ..**info },
+        &mut out.image_format_properties,
+    )
 }
 
 fn image_properties_into(

@@ -11,12 +11,15 @@ pub const DESCRIPTORS: u32 = 1 << 20;
 /// Buffers and images start on cache lines.
 pub const RESOURCE_ALIGNMENT: u64 = 64;
 pub const STREAM_OUT_STRIDE: u32 = 2048;
+pub const DYNAMIC_BUFFERS: u32 = 64;
+pub const PUSH_DESCRIPTORS: u32 = 256;
+pub const INLINE_BLOCKS: u32 = 64;
+pub const INLINE_BLOCK_BYTES: u32 = 4096;
+pub const OBJECTS: u32 = 1 << 20;
+pub const BUFFER_OFFSET_ALIGNMENT: u64 = 16;
 
-const DYNAMIC_BUFFERS: u32 = 64;
-const OBJECTS: u32 = 1 << 20;
 const STAGE_COMPONENTS: u32 = slot::GENERIC as u32;
 const DISTANCES: u32 = slot::DISTANCES as u32;
-const BUFFER_OFFSET_ALIGNMENT: u64 = 16;
 /// Sizes are snapped as positions are, half on each side.
 const SIZE_GRANULARITY: f32 = 2.0 / (1 << hardware::SUB_PIXEL_BITS) as f32;
 

@@ -1,22 +1,25 @@
 //! The physical device: what Tuff says that it is and can do.
 
+pub mod clocks;
 pub mod features;
 pub mod formats;
 pub mod limits;
+pub mod memory;
 pub mod properties;
 
 use std::ffi::CStr;
 use std::sync::Arc;
 
 use ash::vk;
+pub use memory::heap_size;
 use tuff_uapi::Kernel;
 
-use crate::abi::{Chained, Enumeration};
+use crate::abi::Enumeration;
 use crate::debug::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
 
-pub const API_VERSION: u32 = vk::API_VERSION_1_0;
+pub const API_VERSION: u32 = vk::API_VERSION_1_3;
 /// The queues of the one family.
 pub const QUEUES: u32 = 4;
 /// `memoryTypeBits` of every resource: there is one memory type.
@@ -64,26 +67,7 @@ pub fn queue_families2(out: Enumeration<vk::QueueFamilyProperties2>) {
     let _ = out.fill_chained([QUEUE_FAMILY], |out, family| out.queue_family_properties = family);
 }
 
-/// Three quarters of the host's memory, since applications take the heap's size as theirs to fill.
-pub fn heap_size() -> u64 {
-    let host = rustix::system::sysinfo();
-    host.totalram * u64::from(host.mem_unit) / 4 * 3
-}
-
-pub fn memory_properties() -> vk::PhysicalDeviceMemoryProperties {
-    use vk::MemoryPropertyFlags as Flags;
-    let property_flags =
-        Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
-    vk::PhysicalDeviceMemoryProperties::default()
-        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
-        .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
-}
-
-pub fn memory_properties2(out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
-    out.memory_properties = memory_properties();
-}
-
-/// Answers queries about what Tuff has none of: layers and sparse resources.
+/// Answers queries about what Tuff has none of: layers, tools and sparse resources.
 pub fn empty_list<T>(out: Enumeration<T>) {
     let _ = out.fill([]);
 }

@@ -1,4 +1,4 @@
-//! The device's identity, and the properties of its extensions.
+//! The device's identity, and the table of the properties that came after Vulkan 1.0.
 
 use ash::vk;
 use tuff_spec::limits as hardware;
@@ -14,8 +14,35 @@ const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
 const NAME: &str = "Tuff";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+const SUBGROUP_SIZE: u32 = tuff_isa::LANES as u32;
+
+fn uuid(text: &str) -> [u8; vk::UUID_SIZE] {
+    xxhash_rust::xxh3::xxh3_128(text.as_bytes()).to_le_bytes()
+}
+
+/// Also the driver's UUID: only equal versions are sure to lay images out alike.
 pub fn pipeline_cache_uuid() -> [u8; vk::UUID_SIZE] {
-    xxhash_rust::xxh3::xxh3_128(format!("{NAME} {VERSION}").as_bytes()).to_le_bytes()
+    uuid(&format!("{NAME} {VERSION}"))
+}
+
+fn subgroup_stages() -> vk::ShaderStageFlags {
+    vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE
+}
+
+fn subgroup_operations() -> vk::SubgroupFeatureFlags {
+    use vk::SubgroupFeatureFlags as Flags;
+    Flags::BASIC
+        | Flags::VOTE
+        | Flags::ARITHMETIC
+        | Flags::BALLOT
+        | Flags::SHUFFLE
+        | Flags::SHUFFLE_RELATIVE
+        | Flags::CLUSTERED
+        | Flags::QUAD
+}
+
+fn integer_resolve_modes() -> vk::ResolveModeFlags {
+    vk::ResolveModeFlags::SAMPLE_ZERO | vk::ResolveModeFlags::MIN | vk::ResolveModeFlags::MAX
 }
 
 fn driver_version() -> u32 {
@@ -57,36 +84,187 @@ pub fn core() -> vk::PhysicalDeviceProperties {
     }
 }
 
-/// Sets members of the structures in a chain.
+macro_rules! set_members {
+    ($properties:ident { $($member:ident: $value:expr),* $(,)? }) => { $($properties.$member = $value;)* };
+}
+
+/// Sets members of the structures in a chain. A row names every structure that has its members.
 macro_rules! fill_chain {
-    ($out:ident: $($structure:ident { $($member:ident: $value:expr),* $(,)? })*) => {$(
+    ($out:ident: $($($structure:ident)|+ => $members:tt)*) => {$($(
         if let Some(properties) = $out.next::<vk::$structure>() {
-            $(properties.$member = $value;)*
+            set_members!(properties $members);
         }
-    )*};
+    )+)*};
 }
 
 pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
     out.properties = core();
     fill_chain! { out:
-        PhysicalDeviceDriverProperties {
+        PhysicalDeviceIDProperties | PhysicalDeviceVulkan11Properties => {
+            device_uuid: uuid(NAME),
+            driver_uuid: pipeline_cache_uuid(),
+            device_luid: [0; vk::LUID_SIZE],
+            device_node_mask: 0,
+            device_luid_valid: vk::FALSE,
+        }
+        PhysicalDeviceMaintenance3Properties | PhysicalDeviceVulkan11Properties => {
+            max_per_set_descriptors: limits::DESCRIPTORS,
+            max_memory_allocation_size: heap_size(),
+        }
+        PhysicalDeviceMultiviewProperties | PhysicalDeviceVulkan11Properties => {
+            max_multiview_view_count: hardware::VIEWS,
+            max_multiview_instance_index: u32::MAX,
+        }
+        PhysicalDevicePointClippingProperties | PhysicalDeviceVulkan11Properties => {
+            point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
+        }
+        PhysicalDeviceProtectedMemoryProperties | PhysicalDeviceVulkan11Properties => { protected_no_fault: vk::FALSE }
+        PhysicalDeviceSubgroupProperties => {
+            subgroup_size: SUBGROUP_SIZE,
+            supported_stages: subgroup_stages(),
+            supported_operations: subgroup_operations(),
+            quad_operations_in_all_stages: vk::TRUE,
+        }
+        PhysicalDeviceVulkan11Properties => {
+            subgroup_size: SUBGROUP_SIZE,
+            subgroup_supported_stages: subgroup_stages(),
+            subgroup_supported_operations: subgroup_operations(),
+            subgroup_quad_operations_in_all_stages: vk::TRUE,
+        }
+
+        PhysicalDeviceVulkan12Properties => { framebuffer_integer_color_sample_counts: limits::sample_counts() }
+        PhysicalDeviceDepthStencilResolveProperties | PhysicalDeviceVulkan12Properties => {
+            supported_depth_resolve_modes: integer_resolve_modes() | vk::ResolveModeFlags::AVERAGE,
+            supported_stencil_resolve_modes: integer_resolve_modes(),
+            independent_resolve_none: vk::TRUE,
+            independent_resolve: vk::TRUE,
+        }
+        PhysicalDeviceDescriptorIndexingProperties | PhysicalDeviceVulkan12Properties => {
+            max_update_after_bind_descriptors_in_all_pools: u32::MAX,
+            shader_uniform_buffer_array_non_uniform_indexing_native: vk::FALSE,
+            shader_storage_buffer_array_non_uniform_indexing_native: vk::FALSE,
+            shader_sampled_image_array_non_uniform_indexing_native: vk::FALSE,
+            shader_storage_image_array_non_uniform_indexing_native: vk::FALSE,
+            shader_input_attachment_array_non_uniform_indexing_native: vk::FALSE,
+            robust_buffer_access_update_after_bind: vk::TRUE,
+            quad_divergent_implicit_lod: vk::FALSE,
+            max_per_stage_descriptor_update_after_bind_samplers: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_buffers: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_sampled_images: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_images: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_input_attachments: limits::DESCRIPTORS,
+            max_per_stage_update_after_bind_resources: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_samplers: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_buffers: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_sampled_images: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_images: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_input_attachments: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+        }
+        PhysicalDeviceDriverProperties | PhysicalDeviceVulkan12Properties => {
             driver_id: DRIVER_ID,
             driver_name: fixed_text(NAME.as_bytes()),
             driver_info: fixed_text(VERSION.as_bytes()),
             conformance_version: conformance_version(),
         }
-        PhysicalDeviceMaintenance3Properties {
-            max_per_set_descriptors: limits::DESCRIPTORS,
-            max_memory_allocation_size: heap_size(),
+        PhysicalDeviceFloatControlsProperties | PhysicalDeviceVulkan12Properties => {
+            denorm_behavior_independence: vk::ShaderFloatControlsIndependence::ALL,
+            rounding_mode_independence: vk::ShaderFloatControlsIndependence::ALL,
+            shader_signed_zero_inf_nan_preserve_float16: vk::TRUE,
+            shader_signed_zero_inf_nan_preserve_float32: vk::TRUE,
+            shader_signed_zero_inf_nan_preserve_float64: vk::TRUE,
+            shader_denorm_preserve_float16: vk::FALSE,
+            shader_denorm_preserve_float32: vk::FALSE,
+            shader_denorm_preserve_float64: vk::FALSE,
+            shader_denorm_flush_to_zero_float16: vk::FALSE,
+            shader_denorm_flush_to_zero_float32: vk::FALSE,
+            shader_denorm_flush_to_zero_float64: vk::FALSE,
+            shader_rounding_mode_rte_float16: vk::TRUE,
+            shader_rounding_mode_rte_float32: vk::TRUE,
+            shader_rounding_mode_rte_float64: vk::TRUE,
+            shader_rounding_mode_rtz_float16: vk::FALSE,
+            shader_rounding_mode_rtz_float32: vk::FALSE,
+            shader_rounding_mode_rtz_float64: vk::FALSE,
         }
-        PhysicalDevicePointClippingProperties {
-            point_clipping_behavior: vk::PointClippingBehavior::ALL_CLIP_PLANES,
+        PhysicalDeviceSamplerFilterMinmaxProperties | PhysicalDeviceVulkan12Properties => {
+            filter_minmax_single_component_formats: vk::TRUE,
+            filter_minmax_image_component_mapping: vk::TRUE,
         }
-        PhysicalDeviceProvokingVertexPropertiesEXT {
+        PhysicalDeviceTimelineSemaphoreProperties | PhysicalDeviceVulkan12Properties => {
+            max_timeline_semaphore_value_difference: u64::MAX,
+        }
+
+        PhysicalDeviceInlineUniformBlockProperties | PhysicalDeviceVulkan13Properties => {
+            max_inline_uniform_block_size: limits::INLINE_BLOCK_BYTES,
+            max_per_stage_descriptor_inline_uniform_blocks: limits::INLINE_BLOCKS,
+            max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: limits::INLINE_BLOCKS,
+            max_descriptor_set_inline_uniform_blocks: limits::INLINE_BLOCKS,
+            max_descriptor_set_update_after_bind_inline_uniform_blocks: limits::INLINE_BLOCKS,
+        }
+        PhysicalDeviceVulkan13Properties => {
+            max_inline_uniform_total_size: limits::INLINE_BLOCKS * limits::INLINE_BLOCK_BYTES,
+        }
+        PhysicalDeviceMaintenance4Properties | PhysicalDeviceVulkan13Properties => { max_buffer_size: heap_size() }
+        PhysicalDeviceShaderIntegerDotProductProperties | PhysicalDeviceVulkan13Properties => {
+            integer_dot_product8_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product8_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product8_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::FALSE,
+            integer_dot_product4x8_bit_packed_signed_accelerated: vk::FALSE,
+            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product16_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product16_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product16_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product32_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product32_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product32_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product64_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product64_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product64_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating8_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating8_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating8_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating4x8_bit_packed_unsigned_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating4x8_bit_packed_signed_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating4x8_bit_packed_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating16_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating16_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating16_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating32_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating32_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating32_bit_mixed_signedness_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating64_bit_unsigned_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating64_bit_signed_accelerated: vk::FALSE,
+            integer_dot_product_accumulating_saturating64_bit_mixed_signedness_accelerated: vk::FALSE,
+        }
+        PhysicalDeviceSubgroupSizeControlProperties | PhysicalDeviceVulkan13Properties => {
+            min_subgroup_size: SUBGROUP_SIZE,
+            max_subgroup_size: SUBGROUP_SIZE,
+            max_compute_workgroup_subgroups: tuff_isa::shader::limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
+            required_subgroup_size_stages: subgroup_stages(),
+        }
+        PhysicalDeviceTexelBufferAlignmentProperties | PhysicalDeviceVulkan13Properties => {
+            storage_texel_buffer_offset_alignment_bytes: limits::BUFFER_OFFSET_ALIGNMENT,
+            storage_texel_buffer_offset_single_texel_alignment: vk::TRUE,
+            uniform_texel_buffer_offset_alignment_bytes: limits::BUFFER_OFFSET_ALIGNMENT,
+            uniform_texel_buffer_offset_single_texel_alignment: vk::TRUE,
+        }
+
+        PhysicalDeviceCustomBorderColorPropertiesEXT => { max_custom_border_color_samplers: limits::OBJECTS }
+        PhysicalDeviceLineRasterizationPropertiesKHR => { line_sub_pixel_precision_bits: hardware::SUB_PIXEL_BITS }
+        PhysicalDevicePushDescriptorPropertiesKHR => { max_push_descriptors: limits::PUSH_DESCRIPTORS }
+        PhysicalDeviceRobustness2PropertiesEXT => {
+            robust_storage_buffer_access_size_alignment: 4,
+            robust_uniform_buffer_access_size_alignment: 4,
+        }
+        PhysicalDeviceProvokingVertexPropertiesEXT => {
             provoking_vertex_mode_per_pipeline: vk::TRUE,
             transform_feedback_preserves_triangle_fan_provoking_vertex: vk::FALSE,
         }
-        PhysicalDeviceTransformFeedbackPropertiesEXT {
+        PhysicalDeviceTransformFeedbackPropertiesEXT => {
             max_transform_feedback_streams: hardware::STREAMS as u32,
             max_transform_feedback_buffers: hardware::STREAMS as u32,
             max_transform_feedback_buffer_size: hardware::BUFFER_RANGE.into(),
@@ -98,7 +276,7 @@ pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
             transform_feedback_rasterization_stream_select: vk::TRUE,
             transform_feedback_draw: vk::TRUE,
         }
-        PhysicalDeviceVertexAttributeDivisorPropertiesEXT { max_vertex_attrib_divisor: u32::MAX }
+        PhysicalDeviceVertexAttributeDivisorPropertiesEXT => { max_vertex_attrib_divisor: u32::MAX }
     }
 }
 

@@ -8,10 +8,11 @@ use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{VERTEX_ATTRIBUTES, VERTEX_BUFFERS, VIEWPORTS};
 use tuff_spec::state::{Scissor, VertexAttribute, VertexBuffer, Viewport};
 
-use super::shader::{ShaderCode, compile};
-use super::state::{FixedState, Keeper, keeper, scissor, viewport};
+use super::dynamic::{Dynamic, DynamicSet};
+use super::shader::{Compilation, ShaderCode};
+use super::state::{FixedState, scissor, viewport};
 use crate::abi::In;
-use crate::device::Device;
+use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
 use crate::translate::{Translate, index_below};
 
@@ -22,20 +23,26 @@ pub struct GraphicsPipeline {
     /// By stage.
     pub shaders: [Option<Arc<ShaderCode>>; STAGES],
     pub attributes: Vec<VertexAttribute>,
-    /// Without their ranges.
+    /// Those that the vertex shader reads, without their ranges.
     pub vertex_buffers: Vec<VertexBuffer>,
     /// Empty if they are dynamic.
     pub viewports: Vec<Viewport>,
     pub scissors: Vec<Scissor>,
+    /// A bit for each descriptor set that a shader uses.
+    pub sets: u8,
+    pub dynamic: DynamicSet,
     fixed: FixedState,
-    dynamic: Vec<Keeper>,
 }
 
 impl GraphicsPipeline {
-    pub fn new(device: &Device, info: &In<vk::GraphicsPipelineCreateInfo>) -> Result<GraphicsPipeline> {
+    pub(super) fn new(
+        compilation: &mut Compilation,
+        info: &In<vk::GraphicsPipelineCreateInfo>,
+    ) -> Result<GraphicsPipeline> {
         let mut pipeline = GraphicsPipeline::default();
         for stage in info.get_stages()? {
-            let code = compile(device, stage, info.get_layout()?)?;
+            let code = compilation.compile(stage, info.get_layout()?)?;
+            pipeline.sets |= code.sets;
             let place = pipeline.shaders.get_mut(code.stage as usize);
             *place.ok_or_else(|| misuse!("a graphics pipeline has a compute stage"))? = Some(code);
         }
@@ -45,13 +52,21 @@ impl GraphicsPipeline {
             is_tessellated == pipeline.has(Stage::TessEval),
             "only one of the tessellation stages is given"
         );
+        let features = &compilation.device.features;
+        if is_tessellated {
+            require_feature(features.tessellation_shader, "tessellationShader")?;
+        }
+        if pipeline.has(Stage::Geometry) {
+            require_feature(features.geometry_shader, "geometryShader")?;
+        }
 
         let dynamic = info.dynamic()?.map(|info| info.states()).transpose()?.unwrap_or_default();
-        pipeline.dynamic = dynamic.iter().copied().map(keeper).collect::<Result<_>>()?;
-        pipeline.fixed = FixedState::new(info, is_tessellated)?;
+        pipeline.dynamic = DynamicSet::new(dynamic)?;
+        pipeline.fixed = FixedState::new(info, is_tessellated, pipeline.dynamic)?;
+        pipeline.fixed.has_geometry_shader = pipeline.has(Stage::Geometry);
         pipeline.set_vertex_input(info.vertex_input()?)?;
         if !pipeline.fixed.rasteriser.discards {
-            pipeline.set_viewports(info.viewport()?, dynamic)?;
+            pipeline.set_viewports(info.viewport()?)?;
         }
         tracing::debug!(
             target: "api",
@@ -90,39 +105,46 @@ impl GraphicsPipeline {
                 offset: attribute.offset,
             });
         }
+        let inputs =
+            self.shaders[Stage::Vertex as usize].as_ref().map(|code| code.inputs).unwrap_or_default();
+        let is_read = |attribute: &VertexAttribute| {
+            (0..4).any(|component| inputs.contains(4 * attribute.location + component))
+        };
+        self.vertex_buffers.retain(|buffer| {
+            self.attributes.iter().any(|attribute| attribute.buffer == buffer.index && is_read(attribute))
+        });
         Ok(())
     }
 
-    fn set_viewports(
-        &mut self,
-        info: &In<vk::PipelineViewportStateCreateInfo>,
-        dynamic: &[vk::DynamicState],
-    ) -> Result {
-        let count = info.viewport_count;
-        require!(
-            (1..=VIEWPORTS as u32).contains(&count),
-            "a pipeline has 1 to {VIEWPORTS} viewports, not {count}"
-        );
-        require!(
-            info.scissor_count == count,
-            "there are {count} viewport(s) but {} scissor(s)",
-            info.scissor_count
-        );
-        self.fixed.rasteriser.viewport_count = count as u8;
-        if !dynamic.contains(&vk::DynamicState::VIEWPORT) {
-            self.viewports =
-                info.get_viewports()?.iter().enumerate().map(|(i, given)| viewport(i, given)).collect();
+    fn set_viewports(&mut self, info: &In<vk::PipelineViewportStateCreateInfo>) -> Result {
+        let is_dynamic = |state| self.dynamic.contains(state);
+        if !is_dynamic(Dynamic::ViewportWithCount) {
+            self.fixed.rasteriser.viewport_count = viewport_count(info.viewport_count as usize)?;
+            if !is_dynamic(Dynamic::Viewport) {
+                self.viewports =
+                    info.get_viewports()?.iter().enumerate().map(|(i, given)| viewport(i, given)).collect();
+            }
         }
-        if !dynamic.contains(&vk::DynamicState::SCISSOR) {
+        if !is_dynamic(Dynamic::ScissorWithCount) && !is_dynamic(Dynamic::Scissor) {
             self.scissors =
                 info.get_scissors()?.iter().enumerate().map(|(i, given)| scissor(i, given)).collect();
         }
         Ok(())
     }
 
-    /// Sets all of `state` that is not dynamic in this pipeline.
-    pub fn apply(&self, state: &mut FixedState) {
-        let before = std::mem::replace(state, self.fixed);
-        self.dynamic.iter().for_each(|keep| keep(&before, state));
+    /// The state of a draw: the pipeline's own, with its dynamic parts from `values`, of which `given` were set.
+    pub fn state(&self, values: &FixedState, given: DynamicSet) -> Result<FixedState> {
+        let mut state = self.fixed;
+        self.dynamic.iter().for_each(|part| part.copy(values, &mut state));
+        state.simplify();
+        match self.dynamic.without(given).iter().find(|part| part.is_needed(&state)) {
+            Some(part) => Err(misuse!("the pipeline has {part:?}, which was never set")),
+            None => Ok(state),
+        }
     }
+}
+
+pub fn viewport_count(count: usize) -> Result<u8> {
+    require!((1..=VIEWPORTS).contains(&count), "there are 1 to {VIEWPORTS} viewports, not {count}");
+    Ok(count as u8)
 }

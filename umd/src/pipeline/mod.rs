@@ -1,19 +1,22 @@
 //! Pipelines: shaders in GPU memory and, for graphics, a set of values for the command buffer's state.
 
 mod cache;
+mod dynamic;
 mod graphics;
 mod shader;
 mod state;
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
 pub use cache::{PipelineCache, ShaderCache};
-pub use graphics::GraphicsPipeline;
-
+pub use dynamic::{Dynamic, DynamicSet};
+pub use graphics::{GraphicsPipeline, viewport_count};
+use shader::Compilation;
 pub use shader::{ShaderCode, ShaderModule};
-pub use state::{FixedState, scissor, viewport};
+pub use state::{FixedState, patch_vertices, scissor, stencil_face, viewport};
 
 use crate::abi::In;
 use crate::abi::entry::Factory;
@@ -28,44 +31,95 @@ pub enum Pipeline {
 impl Pipeline {
     pub fn create_graphics(
         device: &Device,
+        cache: Option<&PipelineCache>,
         infos: &[In<vk::GraphicsPipelineCreateInfo>],
         factory: Factory,
         out: &mut [MaybeUninit<vk::Pipeline>],
     ) -> Result {
-        create_each(infos, factory, out, |info| {
-            Ok(Pipeline::Graphics(Arc::new(GraphicsPipeline::new(device, info)?)))
-        })
+        Batch { device, has_cache: cache.is_some(), factory }.create(
+            infos,
+            out,
+            |info| info.flags,
+            |compilation, info| Ok(Pipeline::Graphics(Arc::new(GraphicsPipeline::new(compilation, info)?))),
+        )
     }
 
     pub fn create_compute(
         device: &Device,
+        cache: Option<&PipelineCache>,
         infos: &[In<vk::ComputePipelineCreateInfo>],
         factory: Factory,
         out: &mut [MaybeUninit<vk::Pipeline>],
     ) -> Result {
-        create_each(infos, factory, out, |info| {
-            let stage = info.get_stage();
-            require!(
-                stage.stage == vk::ShaderStageFlags::COMPUTE,
-                "a compute pipeline has a {:?} stage",
-                stage.stage
-            );
-            shader::compile(device, stage, info.get_layout()?).map(Pipeline::Compute)
-        })
+        Batch { device, has_cache: cache.is_some(), factory }.create(
+            infos,
+            out,
+            |info| info.flags,
+            |compilation, info| {
+                let stage = info.get_stage();
+                require!(
+                    stage.stage == vk::ShaderStageFlags::COMPUTE,
+                    "a compute pipeline has a {:?} stage",
+                    stage.stage
+                );
+                compilation.compile(stage, info.get_layout()?).map(Pipeline::Compute)
+            },
+        )
     }
 }
 
-/// Tries every pipeline, leaves null handles for those that fail, and returns the first error.
-fn create_each<Info>(
-    infos: &[Info],
+/// What the pipelines of one call share.
+struct Batch<'a> {
+    device: &'a Device,
+    has_cache: bool,
     factory: Factory,
-    out: &mut [MaybeUninit<vk::Pipeline>],
-    create: impl Fn(&Info) -> Result<Pipeline>,
-) -> Result {
-    out.fill(MaybeUninit::new(vk::Pipeline::null()));
-    let outcomes = infos.iter().zip(out).map(|(info, out)| {
-        out.write(factory.create(create(info)?)?);
-        Ok(())
-    });
-    outcomes.fold(Ok(()), Result::and)
+}
+
+impl Batch<'_> {
+    /// Leaves null handles for the pipelines that fail, and returns the first error, or else that one needs compiling.
+    fn create<Info: vk::TaggedStructure>(
+        &self,
+        infos: &[In<Info>],
+        out: &mut [MaybeUninit<vk::Pipeline>],
+        flags: fn(&Info) -> vk::PipelineCreateFlags,
+        build: fn(&mut Compilation, &In<Info>) -> Result<Pipeline>,
+    ) -> Result {
+        use vk::PipelineCreateFlags as Flags;
+        out.fill(MaybeUninit::new(vk::Pipeline::null()));
+        let mut overall: Result = Ok(());
+        for (info, out) in infos.iter().zip(out) {
+            let (start, flags) = (Instant::now(), flags(info));
+            let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+            let mut compilation = Compilation { device: self.device, may_compile, has_compiled: false };
+            let outcome = build(&mut compilation, info).and_then(|pipeline| {
+                if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
+                    feedback.report(self.feedback(&compilation, start))?;
+                }
+                out.write(self.factory.create(pipeline)?);
+                Ok(())
+            });
+            let ends = outcome.is_err() && flags.contains(Flags::EARLY_RETURN_ON_FAILURE);
+            if outcome.is_err()
+                && overall
+                    .as_ref()
+                    .err()
+                    .is_none_or(|error| error.code() == vk::Result::PIPELINE_COMPILE_REQUIRED)
+            {
+                overall = outcome;
+            }
+            if ends {
+                break;
+            }
+        }
+        overall
+    }
+
+    /// Every pipeline cache is a front for the device's.
+    fn feedback(&self, compilation: &Compilation, start: Instant) -> vk::PipelineCreationFeedback {
+        let mut flags = vk::PipelineCreationFeedbackFlags::VALID;
+        if self.has_cache && !compilation.has_compiled {
+            flags |= vk::PipelineCreationFeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT;
+        }
+        vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 }
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ash::vk::{self, ShaderStageFlags as Flags};
 use tuff_isa::Stage;
+use tuff_isa::shader::SlotSet;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::abi::In;
@@ -12,6 +13,7 @@ use crate::descriptor::PipelineLayout;
 use crate::device::Device;
 use crate::error::{Error, Result, misuse};
 use crate::gpu::Allocation;
+use crate::physical::limits::DESCRIPTOR_SETS;
 
 pub struct ShaderModule {
     words: Vec<u32>,
@@ -42,6 +44,9 @@ impl ShaderModule {
 pub struct ShaderCode {
     pub stage: Stage,
     pub memory: Allocation,
+    pub inputs: SlotSet,
+    /// A bit for each descriptor set that it uses.
+    pub sets: u8,
 }
 
 fn stage_of(flags: Flags) -> Result<Stage> {
@@ -70,33 +75,54 @@ fn constants(info: &In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
     info.entries()?.iter().map(constant).collect()
 }
 
-pub fn compile(
-    device: &Device,
-    info: &In<vk::PipelineShaderStageCreateInfo>,
-    layout: &PipelineLayout,
-) -> Result<Arc<ShaderCode>> {
-    let (module, stage, entry) = (info.get_module()?, stage_of(info.stage)?, info.entry()?.to_string_lossy());
-    let specialization = info.specialization()?.map(constants).transpose()?.unwrap_or_default();
-    let mut key = Xxh3::new();
-    (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
+/// The compiling of one pipeline's stages.
+pub struct Compilation<'a> {
+    pub device: &'a Device,
+    pub may_compile: bool,
+    /// Some stage was not in the cache.
+    pub has_compiled: bool,
+}
 
-    device.shaders.get_or_compile(key.digest128(), || {
-        let request = tuff_compiler::Request {
-            words: &module.words,
-            stage,
-            entry: &entry,
-            specialization: &specialization,
-            layout: &|set, binding, kind| layout.locate(set, binding, kind),
-        };
-        let shader = tuff_compiler::compile(&request).map_err(|error| {
-            refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {module}"), error)
-        })?;
-        let memory = device.gpu.upload(&shader.to_bytes())?;
-        tracing::debug!(
-            target: "api",
-            "compiled {stage:?} shader {entry:?}: {} words of SPIR-V gave {} bytes of ISA at {:#x}",
-            module.words.len(), memory.size(), memory.address()
-        );
-        Ok(ShaderCode { stage, memory })
-    })
+impl Compilation<'_> {
+    pub fn compile(
+        &mut self,
+        info: &In<vk::PipelineShaderStageCreateInfo>,
+        layout: &PipelineLayout,
+    ) -> Result<Arc<ShaderCode>> {
+        let (module, stage, entry) =
+            (info.get_module()?, stage_of(info.stage)?, info.entry()?.to_string_lossy());
+        let specialization = info.specialization()?.map(constants).transpose()?.unwrap_or_default();
+        let mut key = Xxh3::new();
+        (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
+
+        let device = self.device;
+        device.shaders.get_or_compile(key.digest128(), || {
+            if !self.may_compile {
+                return Err(Error::routine(
+                    vk::Result::PIPELINE_COMPILE_REQUIRED,
+                    format!("{module} is not compiled yet"),
+                ));
+            }
+            self.has_compiled = true;
+            let request = tuff_compiler::Request {
+                words: &module.words,
+                stage,
+                entry: &entry,
+                specialization: &specialization,
+                layout: &|set, binding, kind| layout.locate(set, binding, kind),
+            };
+            let shader = tuff_compiler::compile(&request).map_err(|error| {
+                refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {module}"), error)
+            })?;
+            let memory = device.gpu.upload(&shader.to_bytes())?;
+            tracing::debug!(
+                target: "api",
+                "compiled {stage:?} shader {entry:?}: {} words of SPIR-V gave {} bytes of ISA at {:#x}",
+                module.words.len(), memory.size(), memory.address()
+            );
+            let tables = shader.resources.iter().map(|resource| usize::from(resource.array.table));
+            let sets = tables.fold(0, |sets, table| sets | 1 << (table % DESCRIPTOR_SETS));
+            Ok(ShaderCode { stage, memory, inputs: shader.inputs, sets })
+        })
+    }
 }

@@ -38,6 +38,17 @@ impl Buffer {
         info.get_buffer().map(|buffer| buffer.binding.requirements2(out))
     }
 
+    pub fn requirements_of(
+        info: &In<vk::DeviceBufferMemoryRequirements>,
+        out: &mut Chained<vk::MemoryRequirements2>,
+    ) -> Result {
+        info.info().map(|info| Binding::new(info.size).requirements2(out))
+    }
+
+    pub fn device_address(info: &In<vk::BufferDeviceAddressInfo>) -> Result<vk::DeviceAddress> {
+        info.get_buffer()?.address(0, 0)
+    }
+
     pub fn bind(buffer: &Obj<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
         buffer.binding.bind(memory, offset).map_err(|error| error.about(&buffer.to_string()))
     }

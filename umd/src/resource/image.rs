@@ -1,6 +1,6 @@
 //! Images: one plane, or a depth plane followed by a stencil plane.
 
-use ash::vk;
+use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 use tuff_spec::format::Aspect;
 use tuff_spec::layout::{ImageLayout, Surface};
@@ -89,14 +89,32 @@ impl Image {
         info.get_image().map(|image| image.binding.requirements2(out))
     }
 
+    /// An image that is to be bound to a swapchain's memory is laid out as the swapchain's own.
+    pub fn create(info: &In<vk::ImageCreateInfo>) -> Result<Image> {
+        let swapchain = info.next::<vk::ImageSwapchainCreateInfoKHR>().filter(|own| !own.swapchain.is_null());
+        Image::new(&if swapchain.is_some() { info.tiling(vk::ImageTiling::LINEAR) } else { **info })
+    }
+
+    pub fn requirements_of(
+        info: &In<vk::DeviceImageMemoryRequirements>,
+        out: &mut Chained<vk::MemoryRequirements2>,
+    ) -> Result {
+        Image::create(info.info()?).map(|image| image.binding.requirements2(out))
+    }
+
     pub fn bind(image: &Obj<Image>, memory: &DeviceMemory, offset: u64) -> Result {
         image.binding.bind(memory, offset).map_err(|error| error.about(&image.to_string()))
     }
 
     pub fn bind_all(infos: &[In<vk::BindImageMemoryInfo>]) -> Result {
-        infos
-            .iter()
-            .try_for_each(|info| Image::bind(info.get_image()?, info.get_memory()?, info.memory_offset))
+        infos.iter().try_for_each(|info| {
+            if let Some(own) = info.next::<vk::BindImageMemorySwapchainInfoKHR>()
+                && let Some(swapchain) = own.chain()?
+            {
+                return Image::bind(info.get_image()?, swapchain.memory(own.image_index)?, 0);
+            }
+            Image::bind(info.get_image()?, info.get_memory()?, info.memory_offset)
+        })
     }
 
     pub fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> Result<vk::SubresourceLayout> {

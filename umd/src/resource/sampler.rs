@@ -1,11 +1,12 @@
 //! Samplers.
 
 use ash::vk;
-use tuff_spec::descriptor::SamplerDescriptor;
+use tuff_spec::descriptor::{Reduction, SamplerDescriptor};
 use tuff_spec::limits;
 use tuff_spec::state::CompareOp;
 
-use crate::error::Result;
+use crate::abi::In;
+use crate::error::{Result, misuse};
 use crate::translate::Translate;
 
 pub struct Sampler {
@@ -13,8 +14,9 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(info: &vk::SamplerCreateInfo) -> Result<Sampler> {
+    pub fn new(info: &In<vk::SamplerCreateInfo>) -> Result<Sampler> {
         let is_anisotropic = info.anisotropy_enable != vk::FALSE;
+        let reduction = info.next::<vk::SamplerReductionModeCreateInfo>();
         let descriptor = SamplerDescriptor {
             mag_filter: info.mag_filter.translate()?,
             min_filter: info.min_filter.translate()?,
@@ -24,6 +26,7 @@ impl Sampler {
                 info.address_mode_v.translate()?,
                 info.address_mode_w.translate()?,
             ],
+            reduction: reduction.map_or(Ok(Reduction::Average), |own| own.reduction_mode.translate())?,
             compare: if info.compare_enable != vk::FALSE {
                 info.compare_op.translate()?
             } else {
@@ -38,16 +41,23 @@ impl Sampler {
             lod_bias: info.mip_lod_bias,
             min_lod: info.min_lod,
             max_lod: info.max_lod,
-            border: border(info.border_color),
+            border: border(info),
         };
         Ok(Sampler { descriptor })
+    }
+
+    pub fn new_ycbcr_conversion() -> Result {
+        Err(misuse!("the samplerYcbcrConversion feature is not supported"))
     }
 }
 
 /// A sampler that never clamps to the border may name any colour, so none is an error.
-fn border(color: vk::BorderColor) -> [u32; 4] {
+fn border(info: &In<vk::SamplerCreateInfo>) -> [u32; 4] {
     const ONE: u32 = 1f32.to_bits();
-    match color {
+    match info.border_color {
+        vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT => {
+            info.next::<vk::SamplerCustomBorderColorCreateInfoEXT>().map_or([0; 4], |own| own.color().bits())
+        }
         vk::BorderColor::FLOAT_OPAQUE_BLACK => [0, 0, 0, ONE],
         vk::BorderColor::INT_OPAQUE_BLACK => [0, 0, 0, 1],
         vk::BorderColor::FLOAT_OPAQUE_WHITE => [ONE; 4],

@@ -97,6 +97,10 @@ impl Surface {
         Ok(out.fill_chained(info.get_surface()?.offered_formats(), |out, format| out.surface_format = format))
     }
 
+    pub fn present_rectangles(&self, out: Enumeration<vk::Rect2D>) -> Result<vk::Result> {
+        Ok(out.fill([self.capabilities()?.max_image_extent.into()]))
+    }
+
     pub fn present_modes(&self, out: Enumeration<vk::PresentModeKHR>) -> vk::Result {
         out.fill(self.window.offer().modes.iter().copied())
     }
@@ -124,4 +128,14 @@ pub unsafe fn xlib_support(display: *mut vk::Display, visual: vk::VisualID) -> R
 /// Every compositor takes shared-memory buffers.
 pub fn wayland_support() -> vk::Bool32 {
     vk::TRUE
+}
+
+/// The one device of a group presents its own images.
+pub fn group_modes() -> vk::DeviceGroupPresentModeFlagsKHR {
+    vk::DeviceGroupPresentModeFlagsKHR::LOCAL
+}
+
+pub fn group_capabilities(out: &mut Chained<vk::DeviceGroupPresentCapabilitiesKHR>) {
+    out.present_mask = std::array::from_fn(|device| (device == 0).into());
+    out.modes = group_modes();
 }

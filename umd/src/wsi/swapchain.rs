@@ -14,7 +14,7 @@ use super::surface::MAX_IMAGES;
 use super::window::{Config, Fit, Frame, Presenter, Window, surface_lost};
 use crate::abi::{Enumeration, In, Owned};
 use crate::device::Device;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, misuse, require};
 use crate::gpu::Gpu;
 use crate::queue::{Batch, Queue};
 use crate::resource::{DeviceMemory, Image};
@@ -124,6 +124,21 @@ impl Swapchain {
 
     pub fn images(&self, out: Enumeration<vk::Image>) -> vk::Result {
         out.fill(self.images.iter().map(|image| image.image.handle()))
+    }
+
+    pub fn memory(&self, index: u32) -> Result<&DeviceMemory> {
+        Ok(&self
+            .images
+            .get(index as usize)
+            .ok_or_else(|| misuse!("the swapchain has no image {index}"))?
+            .memory)
+    }
+
+    pub fn acquire2(
+        info: &In<vk::AcquireNextImageInfoKHR>,
+        out: &mut MaybeUninit<u32>,
+    ) -> Result<vk::Result> {
+        info.chain()?.acquire(info.timeout, info.get_semaphore()?, info.get_fence()?, out)
     }
 
     pub fn acquire(

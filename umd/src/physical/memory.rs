@@ -1,0 +1,45 @@
+//! The one heap and its one memory type.
+
+use ash::vk;
+
+use crate::abi::Chained;
+
+/// Three quarters of the host's memory, since applications take the heap's size as theirs to fill.
+pub fn heap_size() -> u64 {
+    let host = rustix::system::sysinfo();
+    host.totalram * u64::from(host.mem_unit) / 4 * 3
+}
+
+pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
+    use vk::MemoryPropertyFlags as Flags;
+    let property_flags =
+        Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+    vk::PhysicalDeviceMemoryProperties::default()
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
+        .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
+}
+
+pub fn properties2(out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
+    out.memory_properties = properties();
+    if let Some(budget) = out.next::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
+        // The heap is the host's memory, so all that the process holds counts as used.
+        let usage = kernel_figure("/proc/self/status", "VmRSS:").unwrap_or(0);
+        let available = kernel_figure("/proc/meminfo", "MemAvailable:").unwrap_or(u64::MAX);
+        (budget.heap_usage, budget.heap_budget) = Default::default();
+        budget.heap_usage[0] = usage;
+        budget.heap_budget[0] = usage.saturating_add(available).min(heap_size());
+    }
+}
+
+/// The bytes that a line such as `VmRSS: 1234 kB` gives.
+fn kernel_figure(path: &str, key: &str) -> Option<u64> {
+    let text = std::fs::read_to_string(path).ok()?;
+    let figure = text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;
+    Some(figure.parse::<u64>().ok()? << 10)
+}
+
+/// A group has one device, whose memory is all its own.
+pub fn peer_features() -> vk::PeerMemoryFeatureFlags {
+    use vk::PeerMemoryFeatureFlags as Flags;
+    Flags::COPY_SRC | Flags::COPY_DST | Flags::GENERIC_SRC | Flags::GENERIC_DST
+}

@@ -1,0 +1,76 @@
+//! What matters of a render pass's description, from either version of Vulkan's structures.
+
+use ash::vk;
+
+use crate::abi::In;
+use crate::error::Result;
+
+pub struct Description {
+    pub attachments: Vec<AttachmentUse>,
+    pub subpasses: Vec<SubpassUse>,
+}
+
+pub struct AttachmentUse {
+    pub format: vk::Format,
+    pub load: vk::AttachmentLoadOp,
+    pub stencil_load: vk::AttachmentLoadOp,
+}
+
+/// Indices of attachments, any of which may be `VK_ATTACHMENT_UNUSED`.
+#[derive(Default)]
+pub struct SubpassUse {
+    pub inputs: Vec<u32>,
+    pub colors: Vec<u32>,
+    pub resolves: Vec<u32>,
+    pub depth_stencil: Option<u32>,
+    /// With the modes for depth and for stencil.
+    pub depth_stencil_resolve: Option<(u32, [vk::ResolveModeFlags; 2])>,
+    pub views: u32,
+}
+
+/// The members that both versions have, under the same names.
+macro_rules! common_parts {
+    ($info:ident) => {{
+        let attachments = $info.get_attachments()?.iter().map(|own| AttachmentUse {
+            format: own.format,
+            load: own.load_op,
+            stencil_load: own.stencil_load_op,
+        });
+        let subpasses = $info.get_subpasses()?.iter().map(|own| {
+            Ok(SubpassUse {
+                inputs: own.inputs()?.iter().map(|used| used.attachment).collect(),
+                colors: own.colors()?.iter().map(|used| used.attachment).collect(),
+                resolves: own.resolves()?.into_iter().flatten().map(|used| used.attachment).collect(),
+                depth_stencil: own.depth_stencil()?.map(|used| used.attachment),
+                ..SubpassUse::default()
+            })
+        });
+        Description { attachments: attachments.collect(), subpasses: subpasses.collect::<Result<_>>()? }
+    }};
+}
+
+impl Description {
+    pub fn new(info: &In<vk::RenderPassCreateInfo>) -> Result<Description> {
+        let mut description = common_parts!(info);
+        if let Some(multiview) = info.next::<vk::RenderPassMultiviewCreateInfo>() {
+            description
+                .subpasses
+                .iter_mut()
+                .zip(multiview.masks()?)
+                .for_each(|(subpass, &mask)| subpass.views = mask);
+        }
+        Ok(description)
+    }
+
+    pub fn new2(info: &In<vk::RenderPassCreateInfo2>) -> Result<Description> {
+        let mut description = common_parts!(info);
+        for (subpass, info) in description.subpasses.iter_mut().zip(info.get_subpasses()?) {
+            subpass.views = info.view_mask;
+            if let Some(resolve) = info.next::<vk::SubpassDescriptionDepthStencilResolve>() {
+                let modes = [resolve.depth_resolve_mode, resolve.stencil_resolve_mode];
+                subpass.depth_stencil_resolve = resolve.reference()?.map(|used| (used.attachment, modes));
+            }
+        }
+        Ok(description)
+    }
+}

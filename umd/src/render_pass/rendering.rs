@@ -1,0 +1,69 @@
+//! One pass of the hardware. Dynamic rendering describes it directly.
+
+use ash::vk::{self, RenderingFlags as Flags};
+use smallvec::SmallVec;
+use tuff_spec::layout::Surface;
+use tuff_spec::limits::COLOR_ATTACHMENTS;
+use tuff_spec::packet::{BeginPass, BindAttachment, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::state::{Attachment, ResolveMode};
+
+use super::{ClearBits, for_attachment, render_area, resolve_mode, view_mask};
+use crate::abi::In;
+use crate::error::Result;
+use crate::resource::Surfaces;
+use crate::translate;
+
+pub struct Rendering {
+    pub attachments: SmallVec<[BindAttachment; 4]>,
+    pub begin: BeginPass,
+}
+
+impl Rendering {
+    /// A pass that is suspended and resumed becomes two, of which the first clears and the second resolves.
+    pub fn new(info: &In<vk::RenderingInfo>) -> Result<Rendering> {
+        let (area, views) = (render_area(info.render_area, info.next())?, view_mask(info.view_mask)?);
+        let mut rendering = Rendering::empty(BeginPass { area, layers: info.layer_count, views });
+        let colors = info.colors()?;
+        let numbers = translate::indices_below(0, colors.len(), COLOR_ATTACHMENTS, "colour attachments")?;
+        let others = [(DEPTH_ATTACHMENT, info.depth()?), (STENCIL_ATTACHMENT, info.stencil()?)];
+        for (number, own) in numbers.zip(colors.iter().map(Some)).chain(others) {
+            let Some(own) = own else { continue };
+            let Some(view) = own.view()? else { continue };
+            let clears = own.load_op == vk::AttachmentLoadOp::CLEAR && !info.flags.contains(Flags::RESUMING);
+            let resolve =
+                match resolve_mode(own.resolve_mode)?.filter(|_| !info.flags.contains(Flags::SUSPENDING)) {
+                    Some(mode) => own.resolve_view()?.map(|to| (&to.surfaces, mode)),
+                    None => None,
+                };
+            rendering.attach(number, &view.surfaces, clears.then(|| ClearBits::new(own.value())), resolve);
+        }
+        Ok(rendering)
+    }
+
+    pub(super) fn empty(begin: BeginPass) -> Rendering {
+        Rendering { attachments: SmallVec::new(), begin }
+    }
+
+    /// Makes a view the hardware's attachment of this number.
+    pub(super) fn attach(
+        &mut self,
+        number: usize,
+        view: &Surfaces,
+        clear: Option<ClearBits>,
+        resolve: Option<(&Surfaces, ResolveMode)>,
+    ) -> &mut Attachment {
+        let plane = |view: &Surfaces| for_attachment(number, [view.color, view.depth, view.stencil]);
+        let bits = clear.unwrap_or_default();
+        let attachment = Attachment {
+            surface: plane(view),
+            clears: clear.is_some(),
+            kept_views: 0,
+            clear_value: for_attachment(number, [bits.color, bits.depth, bits.stencil]),
+            resolve: resolve.map_or_else(Surface::default, |(to, _)| plane(to)),
+            resolve_mode: resolve.map(|(_, mode)| mode).unwrap_or_default(),
+        };
+        let place = self.attachments.len();
+        self.attachments.push(BindAttachment { index: number as u8, attachment });
+        &mut self.attachments[place].attachment
+    }
+}
