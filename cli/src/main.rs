@@ -2,10 +2,13 @@
 //!
 //! This crate is internal to Tuff and offers no Rust API.
 
+mod daemon;
 mod disasm;
 mod install;
 mod library;
 mod run;
+mod status;
+mod system;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write, stdout};
@@ -38,6 +41,17 @@ enum Command {
     /// Remove what `tuff install` put in the same place
     #[command(after_help = "Example:\n  tuff uninstall --prefix /opt/tuff")]
     Uninstall(install::Place),
+    /// Host one GPU for all applications that set TUFF_SOCKET
+    #[command(
+        after_help = "Example:\n  tuff daemon &\n  TUFF_SOCKET=$XDG_RUNTIME_DIR/tuff.sock tuff run -- vkcube"
+    )]
+    Daemon(daemon::Options),
+    /// List the daemon's clients, with their queues, fences, memory and GPU time
+    #[command(after_help = "Example:\n  tuff status --json")]
+    Status(status::StatusOptions),
+    /// Show the daemon's status live
+    #[command(after_help = "Example:\n  tuff top --interval 0.5")]
+    Top(status::TopOptions),
     /// Print what a SPIR-V shader compiles to
     #[command(after_help = "Example:\n  glslangValidator -V shader.frag && tuff disasm --host frag.spv")]
     Disasm(disasm::Options),
@@ -48,6 +62,9 @@ fn main() -> ExitCode {
         Command::Run { command } => run::run(&command[0], &command[1..]),
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),
+        Command::Daemon(options) => daemon::run(&options),
+        Command::Status(options) => status::once(&options).and_then(print),
+        Command::Top(options) => status::top(&options),
         Command::Disasm(options) => disasm::disassemble(&options).and_then(print),
     };
     result.unwrap_or_else(|error| {
@@ -56,12 +73,15 @@ fn main() -> ExitCode {
     })
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
 fn print(text: String) -> Result<ExitCode> {
-    match stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the output: {error}").into())
-        }
-        _ => Ok(ExitCode::SUCCESS),
+    offer(&text).map(|_| ExitCode::SUCCESS)
+}
+
+/// Prints, and says whether anyone still reads. A reader that has seen enough, such as `head`, is no error.
+fn offer(text: &str) -> Result<bool> {
+    match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(format!("cannot write the output: {error}").into()),
     }
 }

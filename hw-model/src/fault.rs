@@ -19,6 +19,19 @@ pub enum Fault {
     InShader { site: Box<Whereabouts>, cause: Box<Fault> },
     #[error("the host has no memory left for a shader's registers")]
     OutOfMemory,
+    /// kmd gave the job up, or another worker has faulted.
+    #[error("the job was aborted")]
+    Aborted,
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl Fault {
+    /// The access that failed, if that is the cause.
+    pub fn page_fault(&self) -> Option<PageFault> {
+        match self {
+            Fault::PageFault(access) => Some(*access),
+            _ => None,
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The hardware that a slice of work runs on.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -25,15 +25,15 @@ impl Units<'_> {
         is_small: bool,
         step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
     ) -> Result<(), Fault> {
-        let (fault, has_failed) = (Mutex::new(None), AtomicBool::new(false));
+        let fault = Mutex::new(None);
         let job = |worker| {
-            while !has_failed.load(Relaxed) {
-                match step(worker) {
+            loop {
+                match self.workers.checkpoint().and_then(|()| step(worker)) {
                     Ok(true) => {}
                     Ok(false) => break,
                     Err(error) => {
                         fault.lock().get_or_insert(error);
-                        has_failed.store(true, Relaxed);
+                        break self.workers.abort();
                     }
                 }
             }

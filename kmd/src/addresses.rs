@@ -1,6 +1,6 @@
 //! Chooses GPU addresses for buffer objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use tuff_hw_model::memory::{ADDRESS_LIMIT, PAGE_SIZE};
 
@@ -9,17 +9,28 @@ const FIRST_ADDRESS: u64 = 1 << 32;
 /// At least this much is unmapped after each buffer object.
 const GUARD: u64 = PAGE_SIZE;
 
+/// A freed range stays unmapped, so that its use faults, until this many more objects or bytes have been freed.
+const QUARANTINED_OBJECTS: usize = 1024;
+const QUARANTINED_BYTES: u64 = 16 << 30;
+
 const _: () = assert!(PAGE_SIZE.is_multiple_of(tuff_uapi::GPU_ALIGNMENT));
 
 /// First fit, which keeps the page table small.
 pub(crate) struct Addresses {
     /// From the start of each free range to its end. No two ranges touch.
     free: BTreeMap<u64, u64>,
+    /// Addresses and sizes, oldest first.
+    quarantine: VecDeque<(u64, u64)>,
+    quarantined_bytes: u64,
 }
 
 impl Default for Addresses {
     fn default() -> Self {
-        Self { free: BTreeMap::from([(FIRST_ADDRESS, ADDRESS_LIMIT)]) }
+        Self {
+            free: BTreeMap::from([(FIRST_ADDRESS, ADDRESS_LIMIT)]),
+            quarantine: VecDeque::new(),
+            quarantined_bytes: 0,
+        }
     }
 }
 
@@ -35,6 +46,17 @@ impl Addresses {
     }
 
     pub fn release(&mut self, address: u64, size: u64) {
+        while (self.quarantine.len() >= QUARANTINED_OBJECTS || self.quarantined_bytes > QUARANTINED_BYTES)
+            && let Some((address, size)) = self.quarantine.pop_front()
+        {
+            self.quarantined_bytes -= size;
+            self.make_free(address, size);
+        }
+        self.quarantine.push_back((address, size));
+        self.quarantined_bytes += size;
+    }
+
+    fn make_free(&mut self, address: u64, size: u64) {
         let end = address + footprint(size);
         let end = self.free.remove(&end).unwrap_or(end);
         let before = self.free.range(..address).next_back().filter(|&(_, &end)| end == address);
@@ -59,9 +81,21 @@ mod tests {
             assert!(starts[index] >= starts[index - 1] + sizes[index - 1] + GUARD);
         }
         for index in [1, 3, 0, 2] {
-            addresses.release(starts[index], sizes[index]);
+            addresses.make_free(starts[index], sizes[index]);
         }
         assert_eq!(addresses.free, Addresses::default().free);
+    }
+
+    #[test]
+    fn a_freed_address_comes_back_only_after_many_others() {
+        let mut addresses = Addresses::default();
+        let mut cycle = || {
+            let address = addresses.allocate(1).unwrap();
+            addresses.release(address, 1);
+            address
+        };
+        let first = cycle();
+        assert_eq!((0..).position(|_| cycle() == first), Some(QUARANTINED_OBJECTS));
     }
 
     #[test]

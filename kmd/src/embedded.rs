@@ -4,66 +4,37 @@ use std::process;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tuff_hw_model::device::{Gpu, Registers, Settings};
-use tuff_uapi::{Error, Kernel, Result};
+use tuff_uapi::{Kernel, LossHandler, Result};
 
+use crate::account::{Account, Limits};
+use crate::board::{Board, DEVICE_CELLS, mapping_error};
 use crate::device::Device;
-use crate::scheduler::Scheduler;
-use crate::settings;
+use crate::machine::Machine;
 
-/// The kernel-mode driver that this process is to use. Connecting starts no thread.
-pub fn connect() -> Result<Arc<dyn Kernel>> {
-    tuff_diag::init();
-    match tuff_diag::path("TUFF_SOCKET") {
-        None => Ok(Arc::new(Embedded)),
-        Some(socket) => Err(Error::Unavailable(format!(
-            "TUFF_SOCKET={} asks for a daemon, and this version of Tuff has none; unset it to run the GPU \
-             inside the application",
-            socket.display()
-        ))),
-    }
-}
-
-/// A running GPU and its scheduler.
-pub(crate) struct Machine {
-    pub settings: Settings,
-    pub registers: Arc<Registers>,
-    pub scheduler: Arc<Scheduler>,
-    _gpu: Gpu,
-}
-
-impl Machine {
-    fn start(settings: Settings) -> Result<Self> {
-        let registers = Arc::new(Registers::default());
-        let scheduler = Arc::new(Scheduler::new(registers.clone()));
-        let handler = scheduler.clone();
-        let gpu =
-            Gpu::start(&settings, registers.clone(), Box::new(move |interrupt| handler.interrupt(interrupt)))
-                .map_err(|error| {
-                    Error::Unavailable(format!("cannot start {} GPU threads: {error}", settings.threads))
-                })?;
-        Ok(Self { settings, registers, scheduler, _gpu: gpu })
-    }
-
-    fn of_this_process() -> Result<Arc<Self>> {
-        // A forked child inherits the machine without its threads, so it starts its own.
-        static CURRENT: Mutex<(u32, Weak<Machine>)> = Mutex::new((0, Weak::new()));
-        let mut current = CURRENT.lock();
-        if current.0 == process::id()
-            && let Some(machine) = current.1.upgrade()
-        {
-            return Ok(machine);
-        }
-        let machine = Arc::new(Self::start(settings::from_environment())?);
-        *current = (process::id(), Arc::downgrade(&machine));
-        Ok(machine)
-    }
-}
-
-struct Embedded;
+pub(crate) struct Embedded;
 
 impl Kernel for Embedded {
-    fn open_device(&self) -> Result<Box<dyn tuff_uapi::Device>> {
-        Ok(Box::new(Device::new(Machine::of_this_process()?)))
+    fn open_device(&self, on_loss: LossHandler) -> Result<Box<dyn tuff_uapi::Device>> {
+        let board = Board::private(DEVICE_CELLS).map_err(mapping_error)?;
+        Ok(Box::new(Device::new(
+            machine_of_this_process()?,
+            Account::new(Limits::NONE, None),
+            board,
+            on_loss,
+        )))
     }
+}
+
+fn machine_of_this_process() -> Result<Arc<Machine>> {
+    // A forked child inherits the machine without its threads, so it starts its own.
+    static CURRENT: Mutex<(u32, Weak<Machine>)> = Mutex::new((0, Weak::new()));
+    let mut current = CURRENT.lock();
+    if current.0 == process::id()
+        && let Some(machine) = current.1.upgrade()
+    {
+        return Ok(machine);
+    }
+    let machine = Machine::start()?;
+    *current = (process::id(), Arc::downgrade(&machine));
+    Ok(machine)
 }

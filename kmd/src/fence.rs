@@ -1,27 +1,14 @@
-//! Timelines, and the host's waits on them.
+//! Points on timelines, and the host's waits for them.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tuff_hw_model::device::EventCount;
-use tuff_uapi::{Error, Result, WaitMode};
+use tuff_uapi::{Error, Loss, LossHandler, Result, WaitMode};
 
-pub(crate) struct Timeline {
-    id: u64,
-    value: AtomicU64,
-}
-
-impl Timeline {
-    pub fn new(id: u64, value: u64) -> Self {
-        Self { id, value: value.into() }
-    }
-
-    pub fn value(&self) -> u64 {
-        self.value.load(Ordering::Acquire)
-    }
-}
+use crate::board::{Board, Slot};
+use crate::timeline::Timeline;
 
 /// A point on a timeline.
 pub(crate) struct Fence {
@@ -31,7 +18,7 @@ pub(crate) struct Fence {
 
 impl Fence {
     pub fn is_reached(&self) -> bool {
-        self.timeline.value() >= self.value
+        self.timeline.slot.value() >= self.value
     }
 }
 
@@ -43,49 +30,71 @@ impl fmt::Debug for Fence {
 
 /// Where a device's host threads learn that a fence was signalled or that the device is lost.
 pub(crate) struct Waiters {
-    pub device: u64,
-    lost: OnceLock<String>,
-    changed: EventCount,
+    pub board: Arc<Board>,
+    loss: OnceLock<Loss>,
 }
 
 impl Waiters {
-    pub fn new(device: u64) -> Self {
-        Self { device, lost: OnceLock::new(), changed: EventCount::default() }
+    pub fn new(board: Arc<Board>) -> Self {
+        Self { board, loss: OnceLock::new() }
     }
 
-    pub fn status(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
+    pub fn loss(&self) -> Option<&Loss> {
+        self.loss.get()
     }
 
-    /// Ends every wait, now and later. The first reason is kept.
-    pub fn lose(&self, reason: String) {
-        self.lost.get_or_init(|| reason);
-        self.changed.notify();
+    /// Ends every wait, now and later. The first cause is kept.
+    pub fn lose(&self, loss: Loss) {
+        self.loss.get_or_init(|| loss);
+        self.board.header().lost.store(1, SeqCst);
+        self.board.header().changed.notify();
     }
 
     pub fn signal(&self, fences: &[Fence]) {
         for fence in fences {
             tracing::debug!(target: "fence", "signalled {fence:?}");
-            fence.timeline.value.fetch_max(fence.value, Ordering::AcqRel);
+            fence.timeline.raise(fence.value);
         }
         if !fences.is_empty() {
-            self.changed.notify();
+            self.board.header().changed.notify();
         }
     }
 
-    /// Whether the fences were reached in time.
-    pub fn wait(&self, fences: &[Fence], mode: WaitMode, timeout: Duration) -> Result<bool> {
-        let reached = || match mode {
-            WaitMode::All => fences.iter().all(Fence::is_reached),
-            WaitMode::Any => fences.is_empty() || fences.iter().any(Fence::is_reached),
+    /// Whether the slots reached their values in time. It also ends, with `false`, when the device is lost.
+    pub fn wait(&self, points: &[(Slot, u64)], mode: WaitMode, timeout: Duration) -> bool {
+        let is_reached = |(slot, value): &(Slot, u64)| slot.value() >= *value;
+        let header = self.board.header();
+        let outcome = || match mode {
+            _ if header.lost.load(SeqCst) != 0 => Some(false),
+            WaitMode::All => points.iter().all(is_reached).then_some(true),
+            WaitMode::Any => (points.is_empty() || points.iter().any(is_reached)).then_some(true),
         };
-        let outcome = || self.status().map(|()| reached().then_some(())).transpose();
-        if outcome().is_none() && !timeout.is_zero() {
+        outcome().or(timeout.is_zero().then_some(false)).unwrap_or_else(|| {
             let start = Instant::now();
-            tracing::debug!(target: "fence", "host waits for {mode:?} of {fences:?}");
-            self.changed.wait(start.checked_add(timeout), outcome);
+            tracing::debug!(target: "fence", "host waits for {mode:?} of {} fence(s)", points.len());
+            let outcome = header.changed.wait(start.checked_add(timeout), outcome);
             tracing::debug!(target: "fence", "host wakes after {:.1?}", start.elapsed());
+            outcome.unwrap_or(false)
+        })
+    }
+}
+
+/// Tells a client of its device's loss, once.
+pub(crate) struct Herald {
+    on_loss: LossHandler,
+    has_told: AtomicBool,
+}
+
+impl Herald {
+    pub fn new(on_loss: LossHandler) -> Self {
+        Self { on_loss, has_told: AtomicBool::new(false) }
+    }
+
+    pub fn status(&self, waiters: &Waiters) -> Result<()> {
+        let Some(loss) = waiters.loss() else { return Ok(()) };
+        if !self.has_told.swap(true, SeqCst) {
+            (self.on_loss)(loss);
         }
-        Ok(outcome().transpose()?.is_some())
+        Err(Error::DeviceLost(loss.cause.clone()))
     }
 }

@@ -1,21 +1,38 @@
 //! A submission on its way through the scheduler.
 
-use tuff_uapi::IndirectBuffer;
+use tuff_uapi::{Error, IndirectBuffer, Result};
 
+use crate::account::Receipt;
 use crate::fence::Fence;
 
+/// The waits, command buffers and signals of one job. So many fit in a message.
+const MAX_PARTS: usize = 250_000;
+
 pub(crate) struct Job {
-    /// Counts the device's submissions, from 1.
-    pub number: u64,
+    /// Emptied when the job starts.
     pub waits: Vec<Fence>,
     pub buffers: Vec<IndirectBuffer>,
     pub signals: Vec<Fence>,
     /// How many of the buffers have gone through the ring.
     pub loaded: usize,
+    pub _receipts: [Receipt; 2],
 }
 
 impl Job {
     pub fn is_ready(&self) -> bool {
         self.waits.iter().all(Fence::is_reached)
+    }
+
+    /// Drops the job unfinished. Other devices that wait for it go on.
+    pub fn discard(self) {
+        let shared = self.signals.iter().filter(|fence| fence.timeline.is_shared());
+        shared.for_each(|fence| fence.timeline.raise(fence.value));
+    }
+}
+
+pub(crate) fn count_parts(job: &tuff_uapi::Job) -> Result<u64> {
+    match job.waits.len() + job.buffers.len() + job.signals.len() {
+        parts @ ..=MAX_PARTS => Ok(parts as u64),
+        _ => Err(Error::Limit(format!("a batch can have {MAX_PARTS} waits, command buffers and signals"))),
     }
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use tuff_hw_model::device::Registers;
 use tuff_spec::ring::{Entry, Operation, RING_ENTRIES};
+use tuff_uapi::IndirectBuffer;
 
 use crate::job::Job;
 
 /// Short enough that others get their frames, long enough that switching costs nothing.
-const SLICE: Duration = Duration::from_millis(8);
+pub(crate) const SLICE: Duration = Duration::from_millis(8);
 
 /// Writes the job's next turn to the ring, which is empty, and rings the doorbell. One interrupt follows.
 pub(crate) fn write_turn(registers: &Registers, context: u64, job: &mut Job) {
@@ -20,7 +21,15 @@ pub(crate) fn write_turn(registers: &Registers, context: u64, job: &mut Job) {
         Operation::Run { begin: !loads.is_empty(), microseconds: SLICE.as_micros() as u64 }
     };
     job.loaded += loads.len();
+    write(registers, context, loads, last);
+}
 
+/// As [`write_turn`], for a turn in which a parked job is given up.
+pub(crate) fn write_abort(registers: &Registers, context: u64) {
+    write(registers, context, &[], Operation::Abort { microseconds: SLICE.as_micros() as u64 });
+}
+
+fn write(registers: &Registers, context: u64, loads: &[IndirectBuffer], last: Operation) {
     let first = registers.ring.write_pointer();
     let mut pointer = first;
     for operation in loads

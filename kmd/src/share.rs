@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use tuff_uapi::Priority;
 
+use crate::ring::SLICE;
+
 /// A context's GPU time in nanoseconds, scaled by its priority. The ready context with the least goes next.
 pub(crate) struct Share {
     /// What one nanosecond is charged as.
@@ -13,11 +15,13 @@ pub(crate) struct Share {
 
 impl Share {
     /// As in Linux's `drm_sched`, high priority earns 4 times normal's share, and normal 8 times low's.
+    /// Realtime earns 4 times high's.
     pub fn new(priority: Priority) -> Self {
         let price = match priority {
-            Priority::High => 1,
-            Priority::Normal => 4,
-            Priority::Low => 32,
+            Priority::Realtime => 1,
+            Priority::High => 4,
+            Priority::Normal => 16,
+            Priority::Low => 128,
         };
         Self { price, used: 0 }
     }
@@ -26,11 +30,12 @@ impl Share {
         self.used
     }
 
-    /// Charges for a slice. `floor` is where the latest slice began: a context that returns from idling
-    /// starts there, and so has banked nothing.
+    /// Charges for a slice. `floor` is the furthest that any slice began: a context that returns from idling
+    /// starts one slice behind that, so it loses nothing by a pause between two jobs and banks nothing more.
     pub fn charge(&mut self, time: Duration, floor: &mut u128) {
-        *floor = self.used.max(*floor);
-        self.used = *floor + time.as_nanos() * self.price;
+        let start = self.used.max(floor.saturating_sub(SLICE.as_nanos() * self.price));
+        *floor = start.max(*floor);
+        self.used = start + time.as_nanos() * self.price;
     }
 }
 
@@ -62,11 +67,11 @@ mod tests {
     }
 
     #[test]
-    fn idling_banks_nothing() {
+    fn idling_banks_one_slice_at_most() {
         let mut shares = [Priority::Normal; 2].map(Share::new);
         let mut floor = 0;
         compete(&mut shares[..1], &[1], &mut floor, 1000);
         let times = compete(&mut shares, &[1, 1], &mut floor, 100);
-        assert!(times[0].abs_diff(times[1]) <= 2, "{times:?}");
+        assert!(times[0].abs_diff(times[1]) <= SLICE.as_millis() as u64 + 2, "{times:?}");
     }
 }

@@ -17,7 +17,7 @@ struct Client {
 
 impl Client {
     fn new() -> Self {
-        let device = tuff_kmd::connect().unwrap().open_device().unwrap();
+        let device = tuff_kmd::connect().unwrap().open_device(Box::new(|_| {})).unwrap();
         let context = device.create_context(Priority::Normal).unwrap();
         Self { device, context }
     }

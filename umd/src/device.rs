@@ -34,7 +34,9 @@ impl Device {
         };
         require!(queue_count <= QUEUES, "{queue_count} queues are asked for, but there are {QUEUES}");
 
-        let gpu = Gpu::new(physical.kernel.open_device()?);
+        let gpu = Gpu::new(physical.kernel.open_device(Box::new(
+            |loss| tracing::error!(target: "sched", "the device is lost: {}", loss.cause),
+        ))?);
         let messengers = physical.messengers.clone();
         let queues =
             (0..queue_count).map(|_| Owned::new(Queue::new(&gpu, &messengers)?)).collect::<Result<_>>()?;

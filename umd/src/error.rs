@@ -77,6 +77,8 @@ impl From<tuff_uapi::Error> for Error {
             OutOfMemory => Error::routine(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause),
             DeviceLost(_) => Error::routine(vk::Result::ERROR_DEVICE_LOST, cause),
             InvalidArgument(_) => Error::new(vk::Result::ERROR_UNKNOWN, cause),
+            Limit(_) => Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, cause),
+            BadFile(_) => Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, cause),
             Unavailable(_) => Error::new(vk::Result::ERROR_INITIALIZATION_FAILED, cause),
         }
     }

@@ -11,6 +11,7 @@ const OPCODE_BITS: u32 = 8;
 const LOAD: u8 = 1;
 const RUN: u8 = 2;
 const NOTIFY: u8 = 3;
+const ABORT: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -28,6 +29,8 @@ pub enum Operation {
     Run { begin: bool, microseconds: u64 },
     /// Raises an interrupt, so that kmd can go on loading a job that is longer than the ring.
     Notify,
+    /// As `Run` for a context that is parked, whose workers give the job up at their next checkpoint.
+    Abort { microseconds: u64 },
 }
 
 impl Entry {
@@ -36,6 +39,7 @@ impl Entry {
             Operation::Load { address, size } => (LOAD, address, size),
             Operation::Run { begin, microseconds } => (RUN, begin.into(), microseconds),
             Operation::Notify => (NOTIFY, 0, 0),
+            Operation::Abort { microseconds } => (ABORT, 0, microseconds),
         };
         [self.context << OPCODE_BITS | u64::from(opcode), first, second]
     }
@@ -46,6 +50,7 @@ impl Entry {
             LOAD => Operation::Load { address: first, size: second },
             RUN => Operation::Run { begin: first != 0, microseconds: second },
             NOTIFY => Operation::Notify,
+            ABORT => Operation::Abort { microseconds: second },
             _ => return None,
         };
         Some(Self { context: header >> OPCODE_BITS, operation })
@@ -62,6 +67,7 @@ mod tests {
             (Operation::Load { address: 0x10000, size: 64 }, [0x501, 0x10000, 64]),
             (Operation::Run { begin: true, microseconds: 900 }, [0x502, 1, 900]),
             (Operation::Notify, [0x503, 0, 0]),
+            (Operation::Abort { microseconds: 900 }, [0x504, 0, 900]),
         ] {
             let entry = Entry { context: 5, operation };
             assert_eq!(entry.encode(), words);

@@ -127,6 +127,7 @@ fn run_packets(
 ) -> Result<Progress, Fault> {
     let mut light_packets = 0;
     while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
+        machinery.units.workers.checkpoint()?;
         tracing::trace!(target: "cmd", "{:#x}: {packet:?}", place.address);
         let sets_state = job.registers.set(&packet).is_some();
         if sets_state {

@@ -170,6 +170,7 @@ fn spread(
     let (next, done) = (AtomicU64::new(0), AtomicU64::new(0));
     let take_shares = |_| {
         while let Some(start) = Some(next.fetch_add(share, Ordering::Relaxed)).filter(|&start| start < count)
+            && workers.checkpoint().is_ok()
         {
             let end = count.min(start + share);
             done.fetch_add(work(start..end).map_or(0, |()| end - start), Ordering::Relaxed);
@@ -180,6 +181,7 @@ fn spread(
     } else {
         take_shares(0)
     }
+    workers.checkpoint()?;
     if done.into_inner() == count {
         Ok(())
     } else {

@@ -11,20 +11,35 @@ const SPIN: Duration = Duration::from_micros(50);
 const SPINS_PER_CLOCK_READING: u32 = 16;
 
 /// Wakes threads that wait for a condition kept elsewhere. With no sleeper, notifying makes no system call.
+///
+/// A `SHARED` one may lie in memory that several processes map. Any bytes are a valid one.
 #[derive(Debug, Default)]
-pub struct EventCount {
+#[repr(C)]
+pub struct EventCount<const SHARED: bool = false> {
     epoch: AtomicU32,
     sleepers: AtomicU32,
 }
 
-impl EventCount {
+impl<const SHARED: bool> EventCount<SHARED> {
+    const FLAGS: Flags = if SHARED { Flags::empty() } else { Flags::PRIVATE };
+
     /// Has every waiter look at its condition again.
     pub fn notify(&self) {
         self.epoch.fetch_add(1, SeqCst);
         if self.sleepers.load(SeqCst) > 0 {
-            // Waking fails only for a bad address.
-            let _ = futex::wake(&self.epoch, Flags::PRIVATE, i32::MAX as u32);
+            self.wake();
         }
+    }
+
+    /// As [`Self::notify`], without trusting the count of sleepers, which another process may have overwritten.
+    pub fn notify_surely(&self) {
+        self.epoch.fetch_add(1, SeqCst);
+        self.wake();
+    }
+
+    fn wake(&self) {
+        // Waking fails only for a bad address.
+        let _ = futex::wake(&self.epoch, Self::FLAGS, i32::MAX as u32);
     }
 
     /// Waits until `ready` gives a value, or gives `None` at the deadline. Whoever changes what `ready` reads
@@ -58,7 +73,7 @@ impl EventCount {
         let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
         self.sleepers.fetch_add(1, SeqCst);
         // However the sleep ends, the caller looks again.
-        let _ = futex::wait(&self.epoch, Flags::PRIVATE, epoch, limit.as_ref());
+        let _ = futex::wait(&self.epoch, Self::FLAGS, epoch, limit.as_ref());
         self.sleepers.fetch_sub(1, SeqCst);
     }
 }

@@ -14,12 +14,21 @@ use crate::memory::AddressSpace;
 /// The part of the GPU that belongs to one device: its memory, and the caches made from that.
 pub struct Partition {
     pub space: AddressSpace,
-    pub(super) shared: command::Shared,
+    settings: Settings,
+    /// The units that no slice is using. A parked slice keeps its set, so the device's other queues get another.
+    idle_units: Mutex<Vec<command::Shared>>,
 }
 
 impl Partition {
     pub fn new(settings: &Settings) -> Self {
-        Self { space: AddressSpace::default(), shared: command::Shared::new(settings) }
+        Self { space: AddressSpace::default(), settings: *settings, idle_units: Mutex::default() }
+    }
+
+    pub(super) fn with_units<T>(&self, work: impl FnOnce(&command::Shared) -> T) -> T {
+        let units = self.idle_units.lock().pop().unwrap_or_else(|| command::Shared::new(&self.settings));
+        let result = work(&units);
+        self.idle_units.lock().push(units);
+        result
     }
 }
 

@@ -43,15 +43,15 @@ impl Ring {
         self.write.store(write_pointer, Release);
     }
 
-    /// Takes the next entry, and gives its pointer too.
-    pub(super) fn take(&self) -> Option<(u64, [u64; ENTRY_WORDS])> {
+    /// The next entry, and its pointer. It stays the next until [`Self::advance`].
+    pub(super) fn peek(&self) -> Option<(u64, [u64; ENTRY_WORDS])> {
         let pointer = self.read_pointer();
-        if pointer == self.write_pointer() {
-            return None;
-        }
-        let words = self.slot(pointer).each_ref().map(|word| word.load(Relaxed));
-        self.read.store(pointer + 1, Release);
-        Some((pointer, words))
+        (pointer != self.write_pointer())
+            .then(|| (pointer, self.slot(pointer).each_ref().map(|word| word.load(Relaxed))))
+    }
+
+    pub(super) fn advance(&self) {
+        self.read.fetch_add(1, Release);
     }
 
     fn slot(&self, pointer: u64) -> &[AtomicU64; ENTRY_WORDS] {

@@ -12,8 +12,8 @@ const STACK_SIZE: usize = 8 << 20;
 const OWN_SIGNALS: [i32; 7] =
     [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS, libc::SIGPROF];
 
-pub(super) fn spawn_worker(index: usize, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    Builder::new().name(format!("tuff-gpu-{index}")).stack_size(STACK_SIZE).spawn(move || {
+pub fn spawn_worker(name: String, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    Builder::new().name(name).stack_size(STACK_SIZE).spawn(move || {
         block_application_signals();
         reset_floating_point_mode();
         body();

@@ -1,4 +1,4 @@
-//! The pool of workers, which stand for a GPU's shader cores.
+//! A crew of workers, which stand for a GPU's shader cores.
 
 use std::any::Any;
 use std::io;
@@ -10,7 +10,9 @@ use std::thread::JoinHandle;
 use parking_lot::Mutex;
 
 use super::EventCount;
+use super::brake::Brake;
 use super::thread::spawn_worker;
+use crate::Fault;
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -24,6 +26,7 @@ pub struct Workers {
     board: Arc<Board>,
     helpers: Vec<JoinHandle<()>>,
     in_use: Mutex<()>,
+    pub(super) brake: Arc<Brake>,
 }
 
 /// Where jobs are posted.
@@ -42,12 +45,33 @@ struct Board {
 impl Workers {
     /// Starts `count - 1` threads.
     pub fn new(count: usize) -> io::Result<Self> {
-        let mut workers = Self { board: Arc::default(), helpers: Vec::new(), in_use: Mutex::new(()) };
-        for index in 1..count.min(JOINED as usize) {
-            let board = workers.board.clone();
-            workers.helpers.push(spawn_worker(index, move || board.help(index))?);
-        }
+        let mut workers = Self::alone();
+        workers.grow_to(count)?;
         Ok(workers)
+    }
+
+    pub(super) fn alone() -> Self {
+        Self { board: Arc::default(), helpers: Vec::new(), in_use: Mutex::new(()), brake: Arc::default() }
+    }
+
+    pub(super) fn grow_to(&mut self, count: usize) -> io::Result<()> {
+        for index in self.count()..count.min(JOINED as usize) {
+            let board = self.board.clone();
+            self.helpers.push(spawn_worker(format!("tuff-gpu-{index}"), move || board.help(index))?);
+        }
+        Ok(())
+    }
+
+    /// Every loop that can run long calls this. It sleeps while other contexts have the GPU, and fails once
+    /// the job is given up.
+    #[inline]
+    pub fn checkpoint(&self) -> Result<(), Fault> {
+        self.brake.checkpoint()
+    }
+
+    /// Makes all workers fail at their next checkpoint, since the job has faulted.
+    pub fn abort(&self) {
+        self.brake.abort();
     }
 
     pub fn count(&self) -> usize {

@@ -35,8 +35,11 @@ pub struct AddressSpace {
 struct Owned {
     mapped: FxHashMap<u64, Mapping>,
     /// Out of the page table, but perhaps still in the spans of running work.
-    unmapped: Vec<Mapping>,
-    running: usize,
+    /// Each has the ticket of the last work that began before it was unmapped.
+    unmapped: Vec<(u64, Mapping)>,
+    /// The tickets of the work that runs, oldest first.
+    running: Vec<u64>,
+    last_ticket: u64,
 }
 
 struct Mapping {
@@ -46,7 +49,7 @@ struct Mapping {
 }
 
 /// Says that work runs in an address space.
-pub struct Running<'a>(&'a AddressSpace);
+pub struct Running<'a>(&'a AddressSpace, u64);
 
 impl AddressSpace {
     /// An address space with `len` zeroed bytes, and their address.
@@ -99,32 +102,32 @@ impl AddressSpace {
         Ok(())
     }
 
-    /// Unmaps what starts at `address` and gives its size. Its memory is released once no work runs.
+    /// Unmaps what starts at `address` and gives its size. Its memory is released once the work that runs now stops.
     pub fn unmap(&self, address: u64) -> Option<u64> {
         let mut owned = self.owned.lock();
         let mapping = owned.mapped.remove(&address)?;
         mapping.extent.pages().for_each(|page| self.table.set(page, ptr::null()));
         let len = mapping.extent.bytes.len();
-        if owned.running > 0 {
-            owned.unmapped.push(mapping);
+        if let Some(&ticket) = owned.running.last() {
+            owned.unmapped.push((ticket, mapping));
         }
         Some(len)
     }
 
     /// Keeps every span valid until the result is dropped.
     pub fn enter(&self) -> Running<'_> {
-        self.owned.lock().running += 1;
-        Running(self)
+        let Owned { running, last_ticket, .. } = &mut *self.owned.lock();
+        *last_ticket += 1;
+        running.push(*last_ticket);
+        Running(self, *last_ticket)
     }
 }
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        let mut owned = self.0.owned.lock();
-        owned.running -= 1;
-        if owned.running == 0 {
-            owned.unmapped.clear();
-        }
+        let Owned { running, unmapped, .. } = &mut *self.0.owned.lock();
+        running.retain(|&ticket| ticket != self.1);
+        unmapped.retain(|(ticket, _)| running.first().is_some_and(|oldest| oldest <= ticket));
     }
 }
 
@@ -162,6 +165,7 @@ mod tests {
         assert_eq!(space.unmap(base), Some(8));
         assert!(space.span(base, 8).is_err());
         assert_eq!(span.write(0, 1u64), Some(()));
+        let _later = space.enter();
         drop(running);
         assert!(space.owned.lock().unmapped.is_empty());
     }

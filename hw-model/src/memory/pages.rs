@@ -1,9 +1,13 @@
 //! The host memory behind a buffer object.
 
+use std::any::Any;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
+
+use rustix::fs::{self, MemfdFlags, SealFlags};
 
 use super::Span;
 
@@ -19,6 +23,7 @@ pub struct Pages {
     map: MmapRaw,
     offset: usize,
     len: usize,
+    receipt: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Pages {
@@ -34,7 +39,49 @@ impl Pages {
             // Only a hint: the memory works the same where it is refused.
             let _ = map.advise_range(Advice::HugePage, offset, len);
         }
-        Ok(Self { map, offset, len })
+        Ok(Self { map, offset, len, receipt: None })
+    }
+
+    /// As [`Self::zeroed`], for memory of which little will be touched.
+    pub fn sparse(len: u64) -> io::Result<Self> {
+        let map = MmapRaw::from(MmapOptions::new().len(with_overread(len)?).map_anon()?);
+        // Only a hint.
+        let _ = map.advise(Advice::NoHugePage);
+        Ok(Self { map, offset: 0, len: len as usize, receipt: None })
+    }
+
+    /// As [`Self::zeroed`], in a file that other processes can [`Self::import`]. Its size is sealed.
+    pub fn shared(len: u64) -> io::Result<(Self, OwnedFd)> {
+        let file = fs::memfd_create(c"tuff", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+        fs::ftruncate(&file, with_overread(len)? as u64)?;
+        fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+        Ok((Self::import(file.as_fd(), len)?, file))
+    }
+
+    /// Maps the first `len` bytes of a file. One on which an access could raise a signal, because it can shrink
+    /// or needs reserved huge pages, is refused as `InvalidInput`.
+    pub fn import(file: BorrowedFd, len: u64) -> io::Result<Self> {
+        let refuse = |cause| Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        let total = with_overread(len)?;
+        let seals = fs::fcntl_get_seals(file).unwrap_or(SealFlags::empty());
+        if !seals.contains(SealFlags::SHRINK) || fs::fstatfs(file)?.f_type != libc::TMPFS_MAGIC {
+            return refuse("it is not a memory file that Tuff exported");
+        }
+        if (fs::fstat(file)?.st_size as u64) < total as u64 {
+            return refuse("it is smaller than the size that is asked for");
+        }
+        let map = MmapOptions::new().len(total).map_raw(&file)?;
+        if total > HUGE_PAGE {
+            // Most systems refuse this for shared memory.
+            let _ = map.advise(Advice::HugePage);
+        }
+        Ok(Self { map, offset: 0, len: total - OVERREAD, receipt: None })
+    }
+
+    /// Keeps `receipt` until the memory is released, which may be well after it is unmapped from the GPU.
+    pub fn with_receipt(mut self, receipt: Box<dyn Any + Send + Sync>) -> Self {
+        self.receipt = Some(receipt);
+        self
     }
 
     /// The first byte.
@@ -47,4 +94,9 @@ impl Pages {
     pub(super) fn span(&self) -> Span {
         Span::new(self.host(), self.len as u64)
     }
+}
+
+fn with_overread(len: u64) -> io::Result<usize> {
+    let total = isize::try_from(len).ok().and_then(|len| len.checked_add(OVERREAD as isize));
+    total.map(|total| total as usize).ok_or(io::ErrorKind::OutOfMemory.into())
 }

@@ -75,6 +75,7 @@ impl Core {
         work: u64,
         draw: u64,
     ) -> Result<(), Fault> {
+        units.workers.checkpoint()?;
         if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
             self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
         }
@@ -159,6 +160,7 @@ impl Host for Services<'_> {
     }
 
     fn poll(&mut self) -> Result<(), Abort> {
+        self.units.workers.checkpoint().map_err(|fault| self.abort(fault))?;
         match self.units.sm.hang_time {
             Some(limit) if self.watchdog.is_hung(self.registers.progress.get(), limit) => {
                 Err(self.abort(Fault::Hang("shader".to_owned())))

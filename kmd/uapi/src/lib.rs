@@ -1,10 +1,11 @@
 //! The calls between umd and kmd.
 //!
-//! Every argument and result is plain data, so the calls work the same in one process or over a socket.
+//! Every argument and result is plain data or a file, so the calls work the same in one process or over a socket.
 //! kmd trusts none of them. `tuff_kmd::connect` gives the [`Kernel`] of this process.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::time::Duration;
 
@@ -16,7 +17,21 @@ pub const HOST_ALIGNMENT: u64 = 1 << 12;
 /// The kernel-mode driver, as one client sees it.
 pub trait Kernel: Send + Sync {
     /// Opens a device with an empty address space. The first one starts the GPU's threads.
-    fn open_device(&self) -> Result<Box<dyn Device>>;
+    fn open_device(&self, on_loss: LossHandler) -> Result<Box<dyn Device>>;
+}
+
+/// Called once if the device is lost: by the first call that finds it so, or else when the device is dropped.
+pub type LossHandler = Box<dyn Fn(&Loss) + Send + Sync>;
+
+/// Why a device was lost.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Loss {
+    /// A line with the cause, and then lines that say where it arose.
+    pub cause: String,
+    /// The context of the job that faulted and the job's number there, from 1. Absent if no job is to blame.
+    pub job: Option<(ContextId, u64)>,
+    /// The address and length of the access, for a page fault.
+    pub access: Option<(u64, u64)>,
 }
 
 /// One GPU address space and the objects in it.
@@ -25,6 +40,9 @@ pub trait Kernel: Send + Sync {
 pub trait Device: Send + Sync {
     /// Makes `size` zeroed bytes, mapped for the GPU and the CPU. Unmapped addresses lie on both sides.
     fn create_buffer(&self, size: u64) -> Result<BufferObject>;
+    /// As [`Self::create_buffer`], with a file through which any device, in any process, can import the memory.
+    fn create_shared_buffer(&self, size: u64) -> Result<(BufferObject, OwnedFd)>;
+    fn import_buffer(&self, file: BorrowedFd, size: u64) -> Result<BufferObject>;
     /// Frees the buffer object that starts at `address`. Later GPU accesses to it are page faults.
     fn free_buffer(&self, address: u64);
 
@@ -35,6 +53,12 @@ pub trait Device: Send + Sync {
 
     /// Makes a 64-bit counter that only grows.
     fn create_timeline(&self, initial: u64) -> Result<TimelineId>;
+    /// As [`Self::create_timeline`], with a file through which any device, in any process, can import it.
+    fn create_shared_timeline(&self, initial: u64) -> Result<(TimelineId, OwnedFd)>;
+    fn import_timeline(&self, file: BorrowedFd) -> Result<TimelineId>;
+    /// Adds to the timeline's promise, and gives the sum. The promise starts at 0 and means nothing to kmd: the
+    /// users of a timeline keep there the value that its latest signal will raise it to.
+    fn promise(&self, timeline: TimelineId, increase: i64) -> Result<u64>;
     /// Destroys a timeline. Jobs that already name it keep it until they finish.
     fn destroy_timeline(&self, timeline: TimelineId);
     /// The timeline's present value. Fails once the device is lost.
@@ -45,7 +69,8 @@ pub trait Device: Send + Sync {
     /// Fails once the device is lost.
     fn wait(&self, points: &[Point], mode: WaitMode, timeout: Duration) -> Result<bool>;
 
-    /// Queues a job and returns at once.
+    /// Queues a job and returns at once. If the job is discarded, it still signals its shared timelines, so that
+    /// no other device waits for ever.
     fn submit(&self, context: ContextId, job: &Job<'_>) -> Result<()>;
 
     /// [`Error::DeviceLost`], with the reason, once a job of this device has faulted.
@@ -80,6 +105,7 @@ pub enum Priority {
     #[default]
     Normal,
     High,
+    Realtime,
 }
 
 /// The moment when a timeline is at or above a value.
@@ -119,7 +145,12 @@ pub enum Error {
     #[error("the device is lost: {0}")]
     DeviceLost(String),
     #[error("invalid argument: {0}")]
-    InvalidArgument(&'static str),
+    InvalidArgument(String),
+    /// The call would pass a limit, which the text names.
+    #[error("{0}")]
+    Limit(String),
+    #[error("the file cannot be imported: {0}")]
+    BadFile(String),
     /// The kernel-mode driver cannot be reached or cannot start.
     #[error("{0}")]
     Unavailable(String),

@@ -1,0 +1,103 @@
+//! `tuff daemon`.
+
+use std::os::fd::AsFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, io};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tuff_kmd::Limits;
+use tuff_kmd::daemon::{Daemon, Socket};
+
+use crate::{Result, system};
+
+const SOCKET_NAME: &str = "tuff.sock";
+
+/// Where the daemon is.
+#[derive(clap::Args)]
+pub struct Place {
+    /// The daemon's socket [default: $TUFF_SOCKET, or else $XDG_RUNTIME_DIR/tuff.sock]
+    #[arg(long, value_name = "PATH")]
+    socket: Option<PathBuf>,
+}
+
+impl Place {
+    pub fn socket(&self) -> Result<PathBuf> {
+        let usual = || Some(tuff_diag::path("XDG_RUNTIME_DIR")?.join(SOCKET_NAME));
+        let socket = self.socket.clone().or_else(|| tuff_diag::path("TUFF_SOCKET")).or_else(usual);
+        Ok(socket
+            .ok_or("neither TUFF_SOCKET nor XDG_RUNTIME_DIR is set; name the socket with --socket PATH")?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    place: Place,
+    /// Admit the members of this group too, by name or number
+    #[arg(long)]
+    group: Option<String>,
+    /// The memory that one process may hold, such as 512M or 4G [default: three quarters of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    client_memory: Option<u64>,
+}
+
+fn parse_size(text: &str) -> std::result::Result<u64, &'static str> {
+    let units = [(['K', 'k'], 10), (['M', 'm'], 20), (['G', 'g'], 30), (['T', 't'], 40)];
+    let (digits, shift) =
+        units.iter().find_map(|&(unit, shift)| Some((text.strip_suffix(unit)?, shift))).unwrap_or((text, 0));
+    let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
+    bytes
+        .filter(|&bytes| bytes > 0)
+        .ok_or("expected a whole number of bytes above 0, or one with K, M, G or T")
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    // Before any thread starts, so that all inherit the mask.
+    let stop = system::catch_termination()?;
+    tuff_diag::init();
+    let path = options.place.socket()?;
+    let group = options.group.as_deref().map(system::group_id).transpose()?;
+    let mut limits = Limits::client();
+    limits.memory = options.client_memory.unwrap_or(limits.memory);
+    // With the usual 1,024 descriptors the daemon only turns clients away sooner.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+    let socket = Socket::bind(&path, group).map_err(|error| format!("cannot listen at {path:?}: {error}"))?;
+    let daemon = Daemon::start(limits, group)?;
+    crate::offer(&format!(
+        "Tuff is listening. Clients need TUFF_SOCKET={}\n",
+        std::path::absolute(&path)?.display()
+    ))?;
+    if let Err(error) = notify_systemd() {
+        eprintln!("tuff: cannot tell systemd that the daemon is ready: {error}");
+    }
+    daemon.serve(socket, stop.as_fd())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Lets the units that are ordered after this one start.
+fn notify_systemd() -> io::Result<()> {
+    let Some(name) = env::var_os("NOTIFY_SOCKET") else { return Ok(()) };
+    let address = match name.as_encoded_bytes() {
+        [b'@', name @ ..] => SocketAddr::from_abstract_name(name)?,
+        _ => SocketAddr::from_pathname(name)?,
+    };
+    UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_take_a_unit() {
+        assert_eq!(["7", "2k", "512M", "4G"].map(parse_size), [7, 2048, 512 << 20, 4 << 30].map(Ok));
+        assert!(
+            ["", "0", "G", "-1", "1.5G", "99999999999T"].into_iter().all(|text| parse_size(text).is_err())
+        );
+    }
+}
