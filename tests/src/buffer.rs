@@ -28,7 +28,10 @@ impl Gpu {
         use vk::BufferUsageFlags as Usage;
         let mut usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::INDIRECT_BUFFER;
         usage |= Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER | Usage::INDEX_BUFFER | Usage::VERTEX_BUFFER;
-        usage |= Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        usage |= Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER | Usage::SHADER_DEVICE_ADDRESS;
+        if self.has_extension(ash::ext::conditional_rendering::NAME) {
+            usage |= Usage::CONDITIONAL_RENDERING_EXT;
+        }
         if self.has_extension(ash::ext::transform_feedback::NAME) {
             usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         }
@@ -67,6 +70,11 @@ impl<'g> Buffer<'g> {
         assert!(bytes.len() <= self.size);
         // SAFETY: the mapping lives as long as the `Gpu`, and holds `size` bytes.
         unsafe { self.mapping.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
+
+    pub fn address(&self) -> vk::DeviceAddress {
+        // SAFETY: the buffer is bound, and both it and its memory were made for device addresses.
+        unsafe { self.gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) }
     }
 
     pub fn read<T: Pod>(&self) -> Vec<T> {

@@ -10,15 +10,26 @@ use crate::{Driver, vk};
 
 /// Extensions that are enabled wherever the driver has them.
 const INSTANCE_EXTENSIONS: [&CStr; 6] = [
-    khr::get_physical_device_properties2::NAME,
+    ext::debug_utils::NAME,
     khr::surface::NAME,
     ext::headless_surface::NAME,
     khr::xcb_surface::NAME,
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 3] =
-    [khr::swapchain::NAME, ext::transform_feedback::NAME, ext::index_type_uint8::NAME];
+const DEVICE_EXTENSIONS: [&CStr; 11] = [
+    khr::push_descriptor::NAME,
+    khr::swapchain::NAME,
+    ext::calibrated_timestamps::NAME,
+    ext::conditional_rendering::NAME,
+    ext::custom_border_color::NAME,
+    ext::depth_clip_control::NAME,
+    ext::index_type_uint8::NAME,
+    ext::line_rasterization::NAME,
+    ext::primitives_generated_query::NAME,
+    ext::robustness2::NAME,
+    ext::transform_feedback::NAME,
+];
 
 type Destructor = Box<dyn FnOnce(&ash::Device)>;
 
@@ -49,12 +60,17 @@ impl Gpu {
     }
 
     pub fn with_robustness(robust: bool) -> Self {
+        Self::with_features(&|features| features.robust_buffer_access(robust))
+    }
+
+    /// Opens the device with what `choose` leaves of its Vulkan 1.0 features.
+    pub fn with_features(choose: &dyn Fn(vk::PhysicalDeviceFeatures) -> vk::PhysicalDeviceFeatures) -> Self {
         let instance = create_instance();
         // SAFETY: the instance is alive, and the physical device is its own.
         let (physical_device, properties, features, offered) = unsafe {
             let physical = instance.enumerate_physical_devices().expect("the driver has a device")[0];
             let offered = instance.enumerate_device_extension_properties(physical).expect("extensions");
-            let features = instance.get_physical_device_features(physical).robust_buffer_access(robust);
+            let features = choose(instance.get_physical_device_features(physical));
             (physical, instance.get_physical_device_properties(physical), features, offered)
         };
         let extensions = among(&DEVICE_EXTENSIONS, &offered);
@@ -100,7 +116,8 @@ impl Gpu {
             .find(|&index| memory.memory_types[index as usize].property_flags.contains(flags))
             .expect("a memory type fits");
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
-        create!(self, allocate_memory, free_memory, info)
+        let mut addressable = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        create!(self, allocate_memory, free_memory, info.push_next(&mut addressable))
     }
 }
 
@@ -132,7 +149,8 @@ fn create_instance() -> ash::Instance {
     // SAFETY: a global command with no pointers.
     let offered = unsafe { loader().enumerate_instance_extension_properties(None) }.expect("extensions");
     let names = pointers(&among(&INSTANCE_EXTENSIONS, &offered));
-    let info = vk::InstanceCreateInfo::default().enabled_extension_names(&names);
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+    let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
     // SAFETY: the names are static C strings.
     unsafe { loader().create_instance(&info, None) }.expect("the loader accepts the driver")
 }
@@ -145,26 +163,34 @@ fn create_device(
 ) -> ash::Device {
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let names = pointers(extensions);
-    let mut stream_out = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
-    let mut byte_indices = vk::PhysicalDeviceIndexTypeUint8FeaturesEXT::default();
-    let mut all = vk::PhysicalDeviceFeatures2::default();
-    if extensions.contains(&ext::transform_feedback::NAME) {
-        all = all.push_next(&mut stream_out);
+    let mut core = (
+        vk::PhysicalDeviceVulkan11Features::default(),
+        vk::PhysicalDeviceVulkan12Features::default(),
+        vk::PhysicalDeviceVulkan13Features::default(),
+    );
+    let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 8] = [
+        (ext::conditional_rendering::NAME, &mut vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default()),
+        (ext::custom_border_color::NAME, &mut vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default()),
+        (ext::depth_clip_control::NAME, &mut vk::PhysicalDeviceDepthClipControlFeaturesEXT::default()),
+        (ext::index_type_uint8::NAME, &mut vk::PhysicalDeviceIndexTypeUint8FeaturesEXT::default()),
+        (ext::line_rasterization::NAME, &mut vk::PhysicalDeviceLineRasterizationFeaturesEXT::default()),
+        (ext::primitives_generated_query::NAME, &mut vk::PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT::default()),
+        (ext::robustness2::NAME, &mut robustness),
+        (ext::transform_feedback::NAME, &mut vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default()),
+    ];
+    let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut core.0).push_next(&mut core.1).push_next(&mut core.2);
+    for (_, structure) in others.iter_mut().filter(|(name, _)| extensions.contains(name)) {
+        all = all.push_next(*structure);
     }
-    if extensions.contains(&ext::index_type_uint8::NAME) {
-        all = all.push_next(&mut byte_indices);
-    }
-    let mut info =
-        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
-    if all.p_next.is_null() {
-        info = info.enabled_features(features);
-    } else {
-        let properties2 = khr::get_physical_device_properties2::Instance::new(loader(), instance);
-        // SAFETY: the chained extensions require this instance extension, so it was offered and enabled.
-        unsafe { properties2.get_physical_device_features2(physical_device, &mut all) };
-        all.features = *features;
-        info = info.push_next(&mut all);
-    }
+    // SAFETY: the physical device is the instance's, and has Vulkan 1.3 and the extensions of the chain.
+    unsafe { instance.get_physical_device_features2(physical_device, &mut all) };
+    let mut all = vk::PhysicalDeviceFeatures2 { p_next: all.p_next, features: *features, ..Default::default() };
+    // Robustness slows other drivers down, so it is on only when it is asked for.
+    core.2.robust_image_access &= features.robust_buffer_access;
+    robustness.robust_buffer_access2 &= features.robust_buffer_access;
+    robustness.robust_image_access2 &= features.robust_buffer_access;
+    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names).push_next(&mut all);
     // SAFETY: the physical device is the instance's, and all that `info` borrows is alive.
     unsafe { instance.create_device(physical_device, &info, None) }.expect("create_device")
 }

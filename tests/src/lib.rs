@@ -1,6 +1,6 @@
 //! A small Vulkan harness for the tests and the benchmark. It offers no Rust API outside this workspace.
 //!
-//! It goes through the system's loader, uses Vulkan 1.0 alone and works on any driver. A [`Gpu`] owns every
+//! It goes through the system's loader, and works on any Vulkan 1.3 driver. A [`Gpu`] owns every
 //! object made from it. Images stay in the general layout, and a full barrier follows each transfer, dispatch
 //! and render pass. Failures panic. The harness keeps handles and mappings alive, but leaves valid usage to
 //! its caller: run a new test once under the validation layer, as `docs/testing.md` shows.
