@@ -74,7 +74,11 @@ impl<'g> Buffer<'g> {
 
     pub fn address(&self) -> vk::DeviceAddress {
         // SAFETY: the buffer is bound, and both it and its memory were made for device addresses.
-        unsafe { self.gpu.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw)) }
+        unsafe {
+            self.gpu
+                .device
+                .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.raw))
+        }
     }
 
     pub fn read<T: Pod>(&self) -> Vec<T> {

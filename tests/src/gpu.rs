@@ -116,7 +116,8 @@ impl Gpu {
             .find(|&index| memory.memory_types[index as usize].property_flags.contains(flags))
             .expect("a memory type fits");
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
-        let mut addressable = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut addressable =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         create!(self, allocate_memory, free_memory, info.push_next(&mut addressable))
     }
 }
@@ -150,7 +151,8 @@ fn create_instance() -> ash::Instance {
     let offered = unsafe { loader().enumerate_instance_extension_properties(None) }.expect("extensions");
     let names = pointers(&among(&INSTANCE_EXTENSIONS, &offered));
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-    let info = vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
+    let info =
+        vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
     // SAFETY: the names are static C strings.
     unsafe { loader().create_instance(&info, None) }.expect("the loader accepts the driver")
 }
@@ -163,34 +165,48 @@ fn create_device(
 ) -> ash::Device {
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
     let names = pointers(extensions);
-    let mut core = (
-        vk::PhysicalDeviceVulkan11Features::default(),
-        vk::PhysicalDeviceVulkan12Features::default(),
-        vk::PhysicalDeviceVulkan13Features::default(),
-    );
-    let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 8] = [
+    let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
+    let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 7] = [
         (ext::conditional_rendering::NAME, &mut vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default()),
         (ext::custom_border_color::NAME, &mut vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default()),
         (ext::depth_clip_control::NAME, &mut vk::PhysicalDeviceDepthClipControlFeaturesEXT::default()),
         (ext::index_type_uint8::NAME, &mut vk::PhysicalDeviceIndexTypeUint8FeaturesEXT::default()),
         (ext::line_rasterization::NAME, &mut vk::PhysicalDeviceLineRasterizationFeaturesEXT::default()),
-        (ext::primitives_generated_query::NAME, &mut vk::PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT::default()),
-        (ext::robustness2::NAME, &mut robustness),
+        (
+            ext::primitives_generated_query::NAME,
+            &mut vk::PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT::default(),
+        ),
         (ext::transform_feedback::NAME, &mut vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default()),
     ];
-    let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut core.0).push_next(&mut core.1).push_next(&mut core.2);
+    let mut all =
+        vk::PhysicalDeviceFeatures2::default().push_next(&mut version_1_1).push_next(&mut version_1_2);
     for (_, structure) in others.iter_mut().filter(|(name, _)| extensions.contains(name)) {
         all = all.push_next(*structure);
     }
-    // SAFETY: the physical device is the instance's, and has Vulkan 1.3 and the extensions of the chain.
-    unsafe { instance.get_physical_device_features2(physical_device, &mut all) };
-    let mut all = vk::PhysicalDeviceFeatures2 { p_next: all.p_next, features: *features, ..Default::default() };
+    let mut version_1_3 = vk::PhysicalDeviceVulkan13Features::default();
+    // SAFETY: the physical device is the instance's, and has Vulkan 1.3 and the extensions of the chains.
+    unsafe {
+        instance.get_physical_device_features2(physical_device, &mut all);
+        instance.get_physical_device_features2(
+            physical_device,
+            &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut version_1_3),
+        );
+    }
+    all.features = *features;
     // Robustness slows other drivers down, so it is on only when it is asked for.
-    core.2.robust_image_access &= features.robust_buffer_access;
-    robustness.robust_buffer_access2 &= features.robust_buffer_access;
-    robustness.robust_image_access2 &= features.robust_buffer_access;
-    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names).push_next(&mut all);
+    let is_robust = features.robust_buffer_access != vk::FALSE;
+    let mut version_1_3 = version_1_3.robust_image_access(is_robust);
+    let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default()
+        .null_descriptor(true)
+        .robust_buffer_access2(is_robust)
+        .robust_image_access2(is_robust);
+    let mut info =
+        vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
+    info = info.push_next(&mut all).push_next(&mut version_1_3);
+    if extensions.contains(&ext::robustness2::NAME) {
+        info = info.push_next(&mut robustness);
+    }
     // SAFETY: the physical device is the instance's, and all that `info` borrows is alive.
     unsafe { instance.create_device(physical_device, &info, None) }.expect("create_device")
 }
