@@ -53,6 +53,16 @@ impl Elem {
         ElemSet::INT.contains(self)
     }
 
+    /// The integer of a float's width; any other element as it is.
+    pub const fn as_integer(self) -> Elem {
+        match self {
+            Elem::F16 => Elem::I16,
+            Elem::F32 => Elem::I32,
+            Elem::F64 => Elem::I64,
+            _ => self,
+        }
+    }
+
     pub const fn scalar(self) -> Type {
         Type { elem: self, is_vector: false }
     }

@@ -1,13 +1,14 @@
 //! Microcode for buffer accesses. One that is not wholly inside its buffer reads zero, or is dropped.
 
-use tuff_isa::unit::{AtomicAccess, MemoryAccess};
+use tuff_isa::unit::MemoryAccess;
 use tuff_isa::{Args, Builder, Elem, Op, Type, Value};
 
 use super::link::Access;
+use super::scattered::{access_lanes, read_all};
 use super::strided::Strided;
 use crate::memory::Span;
 
-/// Two scalar i64 values. The size is below 2^31, and a few bytes past the end are readable.
+/// Two scalar i64 values. The size is below 2^31, and 32 bytes past the end are readable.
 #[derive(Clone, Copy)]
 pub struct Buffer {
     pub base: Value,
@@ -28,10 +29,10 @@ impl Buffer {
     }
 
     pub fn access(self, b: &mut Builder, access: &Access) -> Args {
-        let by_lanes = |b: &mut Builder| in_parts(b, access, |b, part| self.access_lanes(b, part));
+        let by_lanes = |b: &mut Builder| self.access_lanes(b, access);
         match (access.op, b.uniform(access.offset), Strided::of(b, access)) {
             (Op::Read | Op::ReadConst, Some(offset), _) => {
-                in_parts(b, &Access { offset, ..*access }, |b, part| self.read_scalars(b, part))
+                self.read_uniform(b, &Access { offset, ..*access })
             }
             (Op::Read | Op::ReadConst | Op::Write, _, Some(strided)) => {
                 let is_inside = self.holds(b, strided.first, strided.extent(access));
@@ -47,6 +48,13 @@ impl Buffer {
         }
     }
 
+    fn read_uniform(self, b: &mut Builder, access: &Access) -> Args {
+        match access.memory.is_per_element {
+            true => each_element(b, access, |b, element| self.read_scalars(b, element)),
+            false => self.read_scalars(b, access),
+        }
+    }
+
     fn read_scalars(self, b: &mut Builder, access: &Access) -> Args {
         let is_inside = self.holds(b, access.offset, access.bytes());
         let inside = b.advance(self.base, access.offset);
@@ -56,20 +64,47 @@ impl Buffer {
     }
 
     fn access_lanes(self, b: &mut Builder, access: &Access) -> Args {
-        let is_inside = self.holds(b, access.offset, access.bytes());
-        let mask = b.and(access.mask, is_inside);
-        access_lanes(b, access, self.base, access.offset, mask, false)
+        if !access.values.is_empty() {
+            let is_inside = self.holds(b, access.offset, access.bytes());
+            let mask = b.and(access.mask, is_inside);
+            return access_lanes(b, access, self.base, access.offset, mask, false);
+        }
+        let bytes = access.bytes();
+        if !access.memory.is_per_element || access.count() == 1 || b.alignment(access.offset) >= bytes {
+            return self.read_lanes(b, access);
+        }
+        let starts_before = b.ult(-(bytes as i32), access.offset);
+        let straddles = b.any(starts_before);
+        let results = b.choose(straddles, |b, straddles| {
+            if !straddles {
+                return self.read_lanes(b, access).into_vec();
+            }
+            b.mark_cold();
+            each_element(b, access, |b, element| self.read_lanes(b, element)).into_vec()
+        });
+        results.into()
+    }
+
+    /// Reading in all lanes, and then clearing, is much quicker than a masked gather.
+    fn read_lanes(self, b: &mut Builder, access: &Access) -> Args {
+        let size = self.size_word(b);
+        let clamped = b.umin(access.offset, size);
+        let values = read_all(b, access, self.base, clamped);
+        let clear = |(value, count): (Value, usize)| {
+            let bytes =
+                if access.memory.is_per_element { count * access.elem_bytes() } else { access.bytes() };
+            let limit = b.isub(size, bytes as u32 - 1);
+            let is_inside = b.slt(clamped, limit);
+            b.select(is_inside, value, 0)
+        };
+        values.into_iter().zip(1..).map(clear).collect()
     }
 }
 
-/// Serves an access whole, or element by element if each needs its own check.
-fn in_parts(b: &mut Builder, access: &Access, serve: impl Fn(&mut Builder, &Access) -> Args) -> Args {
-    if !access.memory.is_per_element || !access.values.is_empty() {
-        return serve(b, access);
-    }
+fn each_element(b: &mut Builder, access: &Access, read: impl Fn(&mut Builder, &Access) -> Args) -> Args {
     let element = |index: usize| {
         let offset = b.iadd(access.offset, (index * access.elem_bytes()) as u32);
-        serve(b, &Access { memory: MemoryAccess { count: 1, ..access.memory }, offset, ..*access })[0]
+        read(b, &Access { memory: MemoryAccess { count: 1, ..access.memory }, offset, ..*access })[0]
     };
     (0..access.count()).map(element).collect()
 }
@@ -78,32 +113,4 @@ pub fn load_scalars(b: &mut Builder, access: &Access, pointer: Value) -> Args {
     let op = if access.op == Op::ReadConst { Op::LoadConst } else { Op::Load };
     let offsets = (0..access.count()).map(|index| (index * access.elem_bytes()) as u64);
     offsets.map(|offset| b.emit(op, access.elem.scalar(), &[pointer], offset)).collect()
-}
-
-/// Serves each lane in `mask` apart. `is_local` says that no other worker sees the memory.
-pub fn access_lanes(
-    b: &mut Builder,
-    access: &Access,
-    base: Value,
-    offsets: Value,
-    mask: Value,
-    is_local: bool,
-) -> Args {
-    let step = access.elem_bytes();
-    match (access.op, access.values) {
-        (Op::Update, &[value, comparand]) => {
-            let aligned = b.and(offsets, -(step as i32));
-            let atomic = AtomicAccess { op: access.memory.atomic, is_local };
-            Args::from_elem(b.atomic(atomic, base, aligned, mask, [value, comparand]), 1)
-        }
-        (Op::Write, values) => {
-            for (index, &value) in values.iter().enumerate() {
-                b.scatter(base, offsets, index * step, mask, value);
-            }
-            Args::new()
-        }
-        _ => (0..access.count())
-            .map(|index| b.gather(access.elem, base, offsets, index * step, mask))
-            .collect(),
-    }
 }

@@ -6,7 +6,8 @@ use tuff_isa::shader::limits::SHARED_BYTES;
 use tuff_shader_core::{Abort, Frames, Host};
 
 use super::BoundStage;
-use super::bindings::{Bindings, BufferData};
+use super::bindings::Bindings;
+use super::buffer_cache::BufferCache;
 use super::global::{Miss, Tlb};
 use super::local::SHARED_SLACK;
 use super::shared_texture::{SharedTextures, TextureRequest};
@@ -16,7 +17,7 @@ use crate::counters::Counters;
 use crate::units::Units;
 use crate::{Fault, texture};
 
-/// Takes a resource in the high half and an index in the low half; gives the address of its [`BufferData`].
+/// Takes a resource in the high half and an index in the low half, and fills their entry of the [`BufferCache`].
 pub(super) const BUFFER_SERVICE: u32 = texture::DECODE_SERVICE + 1;
 /// Takes the address of a [`TextureRequest`].
 pub(super) const TEXTURE_SERVICE: u32 = BUFFER_SERVICE + 1;
@@ -42,7 +43,9 @@ pub(super) struct Registers {
     pub progress: Cell<u32>,
     pub tlb: u64,
     pub trail: Trail,
-    buffer: Cell<BufferData>,
+    pub buffer_cache: u64,
+    /// That of the bindings.
+    pub serial: u64,
 }
 
 /// Aligned so that neighbouring cores share no cache line.
@@ -55,6 +58,7 @@ pub struct Core {
     texture_unit: Box<texture::Unit>,
     shared_textures: SharedTextures,
     tlb: Tlb,
+    buffer_cache: BufferCache,
 }
 
 impl Core {
@@ -85,7 +89,8 @@ impl Core {
             progress: Cell::new(0),
             tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
             trail: Trail::default(),
-            buffer: Cell::default(),
+            buffer_cache: self.buffer_cache.address(),
+            serial: stage.bindings.serial,
         };
         let mut services = Services {
             units,
@@ -94,6 +99,7 @@ impl Core {
             texture_unit: &mut self.texture_unit,
             shared_textures: &mut self.shared_textures,
             tlb: &mut self.tlb,
+            buffer_cache: &mut self.buffer_cache,
             watchdog: Watchdog::default(),
             fault: None,
         };
@@ -113,6 +119,7 @@ struct Services<'a> {
     texture_unit: &'a mut texture::Unit,
     shared_textures: &'a mut SharedTextures,
     tlb: &'a mut Tlb,
+    buffer_cache: &'a mut BufferCache,
     watchdog: Watchdog,
     fault: Option<Fault>,
 }
@@ -120,12 +127,7 @@ struct Services<'a> {
 impl Services<'_> {
     fn serve(&mut self, service: u32, argument: u64) -> Result<u64, Fault> {
         match service {
-            BUFFER_SERVICE => {
-                let buffer =
-                    self.bindings.buffer(self.units.space, (argument >> 32) as u16, argument as u32)?;
-                self.registers.buffer.set(buffer);
-                Ok(address_of(&self.registers.buffer))
-            }
+            BUFFER_SERVICE => self.buffer_cache.serve(self.units.space, self.bindings, argument).map(|()| 0),
             TEXTURE_SERVICE => {
                 let request = std::ptr::with_exposed_provenance_mut::<TextureRequest>(argument as usize);
                 // SAFETY: microcode passes a request in its scratch memory, and waits for this call.

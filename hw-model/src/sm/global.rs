@@ -8,9 +8,10 @@ use std::mem::offset_of;
 
 use tuff_isa::{Args, Builder, Elem, LANES, Op, Type, Value};
 
-use super::buffer::{access_lanes, load_scalars};
+use super::buffer::load_scalars;
 use super::core::{GLOBAL_SERVICE, Registers, address_of_mut};
 use super::link::{Access, Argument};
+use super::scattered::{access_lanes, read_all};
 use super::strided::Strided;
 use super::whereabouts::{self, Trail};
 use crate::memory::{AddressSpace, PageFault, Span};
@@ -21,7 +22,7 @@ const WINDOW_BYTES: u64 = (1 << 31) - 256;
 const MAX_DEPTH: u32 = 8;
 
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Entry {
     address: u64,
     host: u64,
@@ -53,7 +54,8 @@ impl Tlb {
     /// The address of `count` entries for the bindings with this serial number.
     pub fn prepare(&mut self, serial: u64, count: usize) -> u64 {
         if count != 0 && self.serial != serial {
-            (self.serial, self.entries) = (serial, vec![Entry::default(); count]);
+            let empty = Entry { address: 0, host: Span::EMPTY.host_address(), limit: 0 };
+            (self.serial, self.entries) = (serial, vec![empty; count]);
         }
         address_of_mut(&mut self.entries[..])
     }
@@ -206,7 +208,10 @@ impl Site {
         let missing = b.and_not(access.mask, is_inside);
         let is_miss = b.any(missing);
         let results = b.choose(is_miss, |b, is_miss| {
-            if !is_miss {
+            if !is_miss && access.values.is_empty() {
+                let offsets = b.select(is_inside, low, 0);
+                return read_all(b, access, host, offsets).into_vec();
+            } else if !is_miss {
                 return access_lanes(b, access, host, low, access.mask, false).into_vec();
             }
             self.ask(b, access);

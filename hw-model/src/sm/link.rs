@@ -8,12 +8,12 @@ use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value};
 
 use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
 use super::buffer::Buffer;
-use super::core::{BUFFER_SERVICE, Registers, address_of};
+use super::core::{Registers, address_of};
 use super::global::{self, Miss};
 use super::local::{Private, Window};
 use super::program::{Program, TextureUse, buffer_operand, memory_access};
 use super::shared_texture::{self, TextureRequest};
-use super::whereabouts;
+use super::{buffer_cache, whereabouts, words};
 use crate::texture::{self, Pointers, Site};
 
 /// Texture instructions beyond this many in one shader call shared routines, which bounds the routine's size.
@@ -172,9 +172,7 @@ impl<'a> Linker<'a> {
                 fields.map(|field| b.load_const(Type::POINTER, bindings, start + field))
             }
             None => {
-                let resource = b.int(resource.into());
-                let request = b.pair(args[operand], resource);
-                let data = b.call(BUFFER_SERVICE, request);
+                let data = buffer_cache::look_up(b, resource, args[operand]);
                 fields.map(|field| b.load(Type::POINTER, data, field))
             }
         };
@@ -195,6 +193,8 @@ impl<'a> Linker<'a> {
             let live = unit.live_lanes(b);
             mask = b.and(mask, live);
         }
+        let packed = (inst.op == Op::Write).then(|| words::pack(b, values)).flatten();
+        let values = packed.as_deref().unwrap_or(values);
         let elem = values.first().map_or(inst.ty.elem, |&value| b.ty(value).elem);
         let access =
             Access { op: inst.op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };

@@ -3,10 +3,12 @@
 use tuff_isa::{Args, Builder, LANES, Op, Value};
 
 use super::bindings::ACCESS_BYTES;
-use super::buffer::{access_lanes, load_scalars};
+use super::buffer::load_scalars;
 use super::link::Access;
-use super::strided::{MAX_STRIDE, Strided};
+use super::scattered::{access_lanes, read_all};
+use super::strided::Strided;
 
+const MAX_STRIDE: usize = 512;
 /// How far a strided access reaches from its first lane.
 pub const SHARED_SLACK: usize = LANES * MAX_STRIDE;
 
@@ -39,12 +41,19 @@ impl Window {
             let pointer = self.pointer(b, offset);
             return load_scalars(b, access, pointer);
         }
-        match Strided::of(b, access).filter(|_| self.is_shared && access.op != Op::Update) {
+        match Strided::of(b, access)
+            .filter(|it| self.is_shared && access.op != Op::Update && it.stride <= MAX_STRIDE)
+        {
             Some(strided) => self.access_strided(b, access, strided),
             None => {
-                let offsets = b.umin(access.offset, self.size);
-                let mask = if is_read { b.mask(true) } else { access.mask };
-                access_lanes(b, access, self.base, offsets, mask, true)
+                // The elements of a read that starts just below shared memory may still lie in it.
+                let bias = if self.is_shared && is_read { ACCESS_BYTES as i32 } else { 0 };
+                let (base, biased) = (b.iadd(self.base, -bias), b.iadd(access.offset, bias));
+                let offsets = b.umin(biased, self.size + bias as u32);
+                match is_read {
+                    true => read_all(b, access, base, offsets),
+                    false => access_lanes(b, access, base, offsets, access.mask, true),
+                }
             }
         }
     }
@@ -58,7 +67,7 @@ impl Window {
         // One worker runs the whole workgroup, so no one can write in between.
         let new: Args =
             access.values.iter().zip(old).map(|(&new, old)| b.select(access.mask, new, old)).collect();
-        strided.store(b, access, pointer, &new);
+        strided.store(b, pointer, &new);
         Args::new()
     }
 

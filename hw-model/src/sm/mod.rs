@@ -5,17 +5,20 @@
 
 mod bindings;
 mod buffer;
+mod buffer_cache;
 mod cache;
 mod core;
 mod global;
 mod link;
 mod local;
 mod program;
+mod scattered;
 mod shared_texture;
 mod strided;
 pub mod transpose;
 mod watchdog;
 mod whereabouts;
+mod words;
 
 use std::hash::Hash;
 use std::sync::Arc;

@@ -1,21 +1,22 @@
 //! Wide loads and stores for accesses whose lanes lie a constant distance apart.
 //!
-//! These check nothing, and may read up to 12 bytes past the last lane's elements.
+//! These check nothing, and may read up to 15 bytes past the last lane's elements.
 
-use tuff_isa::{Args, Builder, LANES, Op, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, Op, Value};
 
 use super::link::Access;
-use super::transpose::{join_words, split_words};
+use super::transpose::{join_words, load_rows, split_words};
+use super::words::{self, WORD_BYTES};
 
-/// Beyond this, lanes are no neighbours and a gather is as good.
-pub const MAX_STRIDE: usize = 256;
+/// Keeps every displacement small.
+const MAX_STRIDE: usize = 1 << 20;
 const HALF_BYTES: usize = 16;
 
 /// An access whose lane `i` starts `i * stride` bytes after the first.
 #[derive(Clone, Copy)]
 pub struct Strided {
     pub first: Value,
-    stride: usize,
+    pub stride: usize,
 }
 
 impl Strided {
@@ -29,8 +30,8 @@ impl Strided {
         let stride = usize::try_from(stride).ok().filter(|stride| (1..=MAX_STRIDE).contains(stride))?;
         let (is_dense, are_words) = (stride == access.bytes(), access.elem_bytes() == 4);
         let is_wide = match access.count() {
+            _ if access.values.is_empty() => true,
             1 => is_dense,
-            _ if access.values.is_empty() => are_words,
             2 => are_words && is_dense,
             count => are_words && count == 4 && stride >= HALF_BYTES,
         };
@@ -42,25 +43,26 @@ impl Strided {
         (LANES - 1) * self.stride + access.bytes()
     }
 
-    /// The offsets of the 16-byte chunks that hold the first four lanes.
-    fn chunks(self, access: &Access) -> impl Iterator<Item = usize> + use<> {
-        let is_dense_pair = access.count() == 2 && self.stride == access.bytes();
-        let (count, step) = if is_dense_pair { (2, HALF_BYTES) } else { (4, self.stride) };
-        (0..count).map(move |chunk| chunk * step)
-    }
-
     fn halves(self, b: &mut Builder, pointer: Value) -> [Value; 2] {
         [pointer, b.iadd(pointer, (self.stride * LANES / 2) as u32)]
     }
 
     pub fn load(self, b: &mut Builder, access: &Access, pointer: Value) -> Args {
-        if access.count() == 1 {
-            return Args::from_elem(b.load(access.elem.vector(), pointer, 0), 1);
+        if self.stride == access.elem_bytes() {
+            return (0..access.count())
+                .map(|index| b.load(access.elem.vector(), pointer, index * self.stride))
+                .collect();
         }
-        let halves = self.halves(b, pointer);
-        let chunks: Args =
-            self.chunks(access).map(|offset| b.load_halves(access.elem, halves, offset)).collect();
-        split_words(b, &chunks)[..access.count()].into()
+        let (halves, count) = (self.halves(b, pointer), access.bytes().div_ceil(WORD_BYTES));
+        let words = match (self.stride, count) {
+            (4, 1) => Args::from_elem(b.load(Elem::I32.vector(), pointer, 0), 1),
+            (8, 1 | 2) => {
+                let chunks = [0, HALF_BYTES].map(|offset| b.load_halves(Elem::I32, halves, offset));
+                split_words(b, &chunks)
+            }
+            _ => load_rows(b, std::array::from_fn(|lane| (halves, lane * self.stride)), count),
+        };
+        words::unpack(b, access, &words)
     }
 
     /// Uses wide instructions at `pointer` if `is_inside` holds, and for a store the mask is full; else `otherwise`.
@@ -83,7 +85,7 @@ impl Strided {
             }
             let pointer = pointer(b);
             if access.op == Op::Write {
-                self.store(b, access, pointer, access.values);
+                self.store(b, pointer, access.values);
                 return Vec::new();
             }
             self.load(b, access, pointer).into_vec()
@@ -92,13 +94,14 @@ impl Strided {
     }
 
     /// Writes all lanes.
-    pub fn store(self, b: &mut Builder, access: &Access, pointer: Value, values: &[Value]) {
+    pub fn store(self, b: &mut Builder, pointer: Value, values: &[Value]) {
         let values: Args = values.iter().map(|&value| b.splat(value)).collect();
         if let [value] = values[..] {
             return b.store(pointer, 0, value);
         }
         let halves = self.halves(b, pointer);
-        for (offset, chunk) in self.chunks(access).zip(join_words(b, &values)) {
+        let step = if values.len() == 2 { HALF_BYTES } else { self.stride };
+        for (offset, chunk) in (0..).step_by(step).zip(join_words(b, &values)) {
             b.store_halves(halves, offset, chunk);
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Each half of a vector is treated apart, since shuffles within halves are the cheap ones.
 
-use tuff_isa::{Args, Builder, LANES, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, Value};
 
 /// The same pattern in both halves: 0 to 3 pick from `x`, and 4 to 7 from `y`.
 fn mix(b: &mut Builder, x: Value, y: Value, pattern: [u8; 4]) -> Value {
@@ -37,4 +37,14 @@ pub fn join_words(b: &mut Builder, words: &[Value]) -> Args {
         [x, y] => Args::from_slice(&zip(b, x, y)),
         _ => split_words(b, words),
     }
+}
+
+/// The first `count` words of each lane. Row `i` gives the pointers of lanes `i` and `i + 4`, and a displacement.
+pub(super) fn load_rows(b: &mut Builder, rows: [([Value; 2], usize); 4], count: usize) -> Args {
+    let four_words = |first: usize| {
+        let chunks =
+            rows.map(|(halves, offset)| b.load_halves(Elem::I32, halves, offset + first * size_of::<u32>()));
+        transpose(b, &chunks)
+    };
+    (0..count).step_by(4).flat_map(four_words).collect()
 }

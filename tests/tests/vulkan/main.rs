@@ -25,6 +25,7 @@ mod render_passes;
 mod reproducibility;
 mod sampling;
 mod stream_out;
+mod subgroups;
 mod swapchain;
 mod synchronisation;
 mod tessellation;

@@ -8,6 +8,7 @@ mod arrays;
 mod decorations;
 mod error;
 mod limits;
+mod neighbours;
 mod reader;
 mod translate;
 mod types;
@@ -58,6 +59,9 @@ pub fn compile(request: &Request) -> Result<Shader, Error> {
     }
     if !arrays.is_empty() {
         arrays::place(&mut shader, &arrays)?;
+        optimise(&mut shader);
+    }
+    if neighbours::merge(&mut shader.function) {
         optimise(&mut shader);
     }
     vectorise::vectorise(&mut shader)?;

@@ -165,6 +165,11 @@ impl Builder {
         self.isub(floor, sign)
     }
 
+    /// A power of two that divides every lane of an i32.
+    pub fn alignment(&self, value: Value) -> usize {
+        1 << self.zero_bits(value, BIT_SEARCH_DEPTH).trailing_ones().min(u32::BITS - 1)
+    }
+
     /// Bits of an i32 that are zero in every lane.
     fn zero_bits(&self, value: Value, depth: u32) -> u64 {
         let inst = self.function.inst(value);
@@ -179,6 +184,7 @@ impl Builder {
             Op::Const => !(inst.imm as u32),
             Op::Splat => operand(0),
             Op::Ramp if inst.imm == 1 => sum(operand(0), u32::MAX << LANE_BITS),
+            Op::Ramp => ends(operand(0).trailing_ones().min((inst.imm as u32).trailing_zeros()), 0),
             Op::And => operand(0) | operand(1),
             Op::IAdd => sum(operand(0), operand(1)),
             Op::IMul => ends(operand(0).trailing_ones() + operand(1).trailing_ones(), 0),

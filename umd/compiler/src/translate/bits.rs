@@ -8,23 +8,13 @@ use crate::error::{Result, ensure};
 use crate::reader::Instruction;
 use crate::types::Type;
 
-/// The integer element of the same width.
-pub fn integer_like(elem: Elem) -> Elem {
-    match elem {
-        Elem::F16 => Elem::I16,
-        Elem::F32 => Elem::I32,
-        Elem::F64 => Elem::I64,
-        _ => elem,
-    }
-}
-
 pub fn to_bits(b: &mut Builder, x: Value) -> Value {
-    b.bitcast(x, integer_like(b.ty(x).elem))
+    b.bitcast(x, b.ty(x).elem.as_integer())
 }
 
 /// The same bits as scalars of `to`, lowest first. They must fill a whole number of those.
 pub fn reinterpret(b: &mut Builder, scalars: &[Value], to: Elem) -> Scalars {
-    let (from, integer) = (b.ty(scalars[0]).elem, integer_like(to));
+    let (from, integer) = (b.ty(scalars[0]).elem, to.as_integer());
     let bits: Scalars = scalars.iter().map(|&x| to_bits(b, x)).collect();
     let regrouped: Scalars = if from.bits() <= to.bits() {
         bits.chunks((to.bits() / from.bits()) as usize)

@@ -6,7 +6,7 @@ use spirv::Op as Spv;
 use tuff_isa::unit::{Field, MemoryAccess, Space};
 use tuff_isa::{Builder, Elem, Op, Type, Value, Var};
 
-use super::bits::{integer_like, reinterpret, to_bits};
+use super::bits::{reinterpret, to_bits};
 use super::pointer::{Pointer, Root, Run};
 use super::{Item, Scalars, Translator};
 use crate::error::{Result, bail, ensure};
@@ -42,7 +42,7 @@ fn to_words(b: &mut Builder, x: Value) -> Scalars {
 }
 
 fn from_words(b: &mut Builder, words: &[Value], elem: Elem) -> Value {
-    let bits = if elem.bits() < u32::BITS { &[b.uconvert(words[0], integer_like(elem))] } else { words };
+    let bits = if elem.bits() < u32::BITS { &[b.uconvert(words[0], elem.as_integer())] } else { words };
     reinterpret(b, bits, elem)[0]
 }
 

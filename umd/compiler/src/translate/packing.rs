@@ -3,7 +3,7 @@
 use spirv::GlslStd450Op as Glsl;
 use tuff_isa::{Builder, Elem, ElemSet, Value};
 
-use super::bits::{integer_like, reinterpret, to_bits};
+use super::bits::{reinterpret, to_bits};
 use super::{Scalars, Translator};
 use crate::error::{Result, bail};
 use crate::reader::Instruction;
@@ -50,7 +50,7 @@ pub fn ldexp(b: &mut Builder, x: Value, exponent: Value) -> Value {
         let step = b.smin(step, bias);
         left = b.isub(left, step);
         let biased = b.iadd(step, bias);
-        let biased = b.uconvert(biased, integer_like(elem));
+        let biased = b.uconvert(biased, elem.as_integer());
         let factor = b.shl(biased, fraction_bits);
         let factor = b.bitcast(factor, elem);
         b.fmul(x, factor)

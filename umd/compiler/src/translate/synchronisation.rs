@@ -6,7 +6,7 @@ use spirv::{MemorySemantics, Op as Spv, Scope};
 use tuff_isa::unit::{AtomicOp, FenceKind, Field, MemoryAccess, Space};
 use tuff_isa::{Elem, ElemSet, LANES, Op, Stage, Type, Value};
 
-use super::bits::{integer_like, to_bits};
+use super::bits::to_bits;
 use super::memory::Address;
 use super::pointer::{Pointer, Root};
 use super::{Scalars, Translator};
@@ -45,7 +45,7 @@ impl Translator<'_> {
             self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Acquire.to_bits());
             return self.define(inst, scalars);
         }
-        let (own, integer) = (ElemSet::of(elem), integer_like(elem).scalar());
+        let (own, integer) = (ElemSet::of(elem), elem.as_integer().scalar());
         let zero = self.b.constant(integer, 0);
         let operands = match inst.op {
             Spv::AtomicLoad => [zero, zero],

@@ -55,6 +55,8 @@ struct Selector<'a> {
     complements: FxHashMap<Reg, Reg>,
     /// For parts that were split from 64-bit elements, those.
     interleavings: FxHashMap<Parts, [Reg; 2]>,
+    /// For f16 lanes, the same numbers as f32, and the block that makes those.
+    singles: FxHashMap<Reg, (Reg, Block)>,
 }
 
 pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
@@ -80,6 +82,7 @@ pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
         immediates: FxHashMap::default(),
         complements: FxHashMap::default(),
         interleavings: FxHashMap::default(),
+        singles: FxHashMap::default(),
     };
     cfg.order.iter().for_each(|&block| selector.lower_block(block));
     selector.program
@@ -103,10 +106,12 @@ impl<'a> Selector<'a> {
         for &param in &data.params {
             self.origins[param.index()] = block;
             self.lower_param(param);
+            self.prepare_single(param);
         }
         for &value in &data.body {
             self.origins[value.index()] = block;
             self.lower(value);
+            self.prepare_single(value);
         }
         for edge in data.terminator.edges() {
             let args = edge

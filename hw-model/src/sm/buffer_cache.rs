@@ -1,0 +1,73 @@
+//! A core's memory of the buffer descriptors that were chosen at run time.
+
+use std::mem::offset_of;
+
+use tuff_isa::{Builder, Type, Value};
+
+use super::bindings::{Bindings, BufferData};
+use super::core::{BUFFER_SERVICE, Registers, address_of_mut};
+use super::link::Argument;
+use crate::Fault;
+use crate::memory::AddressSpace;
+
+const ENTRIES: u32 = 256;
+
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    data: BufferData,
+    /// That of the bindings for which it was made. None have zero.
+    serial: u64,
+    /// The resource in the high half, and the index in the low half.
+    request: u64,
+}
+
+pub(super) struct BufferCache(Box<[Entry]>);
+
+impl Default for BufferCache {
+    fn default() -> BufferCache {
+        BufferCache(vec![Entry::default(); ENTRIES as usize].into())
+    }
+}
+
+/// Spreads the arrays of different resources over the entries.
+fn first_entry(resource: u16) -> u32 {
+    u32::from(resource) * 37
+}
+
+impl BufferCache {
+    pub fn address(&mut self) -> u64 {
+        address_of_mut(&mut *self.0)
+    }
+
+    /// Fills the entry for a request.
+    pub fn serve(&mut self, space: &AddressSpace, bindings: &Bindings, request: u64) -> Result<(), Fault> {
+        let (resource, index) = ((request >> 32) as u16, request as u32);
+        let entry = &mut self.0[(index.wrapping_add(first_entry(resource)) % ENTRIES) as usize];
+        *entry = Entry { data: bindings.buffer(space, resource, index)?, serial: bindings.serial, request };
+        Ok(())
+    }
+}
+
+/// The address of the [`BufferData`] of a resource's element, which lasts until the next look-up.
+pub(super) fn look_up(b: &mut Builder, resource: u16, index: Value) -> Value {
+    let [entries, serial] = [offset_of!(Registers, buffer_cache), offset_of!(Registers, serial)]
+        .map(|field| Argument::Core.field(b, Type::POINTER, field));
+    let (high, place) = (b.int(resource.into()), b.iadd(index, first_entry(resource)));
+    let (request, place) = (b.pair(index, high), b.urem(place, ENTRIES));
+    let skipped = b.imul(place, size_of::<Entry>() as u32);
+    let entry = b.advance(entries, skipped);
+    let differences = [(offset_of!(Entry, serial), serial), (offset_of!(Entry, request), request)].map(
+        |(field, wanted)| {
+            let held = b.load(Type::POINTER, entry, field);
+            b.xor(held, wanted)
+        },
+    );
+    let difference = b.or(differences[0], differences[1]);
+    let is_miss = b.ine(difference, 0);
+    b.when(is_miss, |b| {
+        b.mark_cold();
+        b.call(BUFFER_SERVICE, request);
+    });
+    b.iadd(entry, offset_of!(Entry, data) as u32)
+}
