@@ -1,5 +1,6 @@
 //! The ways in which a job can fail. Each loses the job's device, and no other.
 
+use crate::command::Origin;
 use crate::memory::PageFault;
 use crate::sm::Whereabouts;
 
@@ -17,6 +18,8 @@ pub enum Fault {
     Hang(String),
     #[error("{cause}\nin {site}")]
     InShader { site: Box<Whereabouts>, cause: Box<Fault> },
+    #[error("{cause}\nin {origin}")]
+    InCommand { origin: Box<Origin>, cause: Box<Fault> },
     #[error("the host has no memory left for a shader's registers")]
     OutOfMemory,
     /// kmd gave the job up, or another worker has faulted.
@@ -31,6 +34,7 @@ impl Fault {
     pub fn page_fault(&self) -> Option<PageFault> {
         match self {
             Fault::PageFault(access) => Some(*access),
+            Fault::InShader { cause, .. } | Fault::InCommand { cause, .. } => cause.page_fault(),
             _ => None,
         }
     }

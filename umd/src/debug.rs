@@ -1,4 +1,4 @@
-//! `VK_EXT_debug_utils` and `VK_EXT_debug_report`: callbacks that hear of errors, and labels for the log.
+//! `VK_EXT_debug_utils` and `VK_EXT_debug_report`: callbacks that hear of errors, and the names of objects.
 
 use std::ffi::CStr;
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ash::vk;
 use parking_lot::Mutex;
 
-use crate::abi::{Callback, In, Obj};
+use crate::abi::{Callback, In, set_object_name};
 use crate::error::{Error, Result};
 use crate::instance::Instance;
-use crate::queue::Queue;
+use crate::resource::{Buffer, DeviceMemory, Image};
 
 /// The callbacks of one instance.
 #[derive(Default)]
@@ -80,12 +80,13 @@ pub fn log_utils_message(data: &In<vk::DebugUtilsMessengerCallbackDataEXT>) -> R
     data.text().map(log_message)
 }
 
-pub fn log_label(place: &dyn std::fmt::Display, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
-    let text = label.text()?.unwrap_or_default();
-    tracing::debug!(target: "api", "label {text:?} in {place}");
+/// Names an object, in fault reports too.
+pub fn name_object(info: &In<vk::DebugUtilsObjectNameInfoEXT>) -> Result {
+    set_object_name(info)?;
+    info.object::<DeviceMemory>().inspect(|memory| memory.landmark.rename(memory));
+    info.object::<Buffer>()
+        .inspect(|buffer| _ = buffer.binding.landmark.get().inspect(|mark| mark.rename(buffer)));
+    info.object::<Image>()
+        .inspect(|image| _ = image.binding.landmark.get().inspect(|mark| mark.rename(image)));
     Ok(())
-}
-
-pub fn log_queue_label(queue: &Obj<Queue>, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
-    log_label(queue, label)
 }

@@ -34,12 +34,13 @@ impl Device {
         };
         require!(queue_count <= QUEUES, "{queue_count} queues are asked for, but there are {QUEUES}");
 
-        let gpu = Gpu::new(physical.kernel.open_device(Box::new(
-            |loss| tracing::error!(target: "sched", "the device is lost: {}", loss.cause),
-        ))?);
         let messengers = physical.messengers.clone();
-        let queues =
-            (0..queue_count).map(|_| Owned::new(Queue::new(&gpu, &messengers)?)).collect::<Result<_>>()?;
+        let gpu = Gpu::open(&*physical.kernel, messengers.clone())?;
+        let families =
+            info.queues()?.iter().flat_map(|family| std::iter::repeat_n(family, queue_count as usize));
+        let queues = families
+            .map(|family| Owned::new(Queue::new(&gpu, &messengers, family)?))
+            .collect::<Result<_>>()?;
         tracing::debug!(target: "api", "new device with {queue_count} queue(s) and {extensions:?}");
         let extensions = extensions.union(physical.instance_extensions);
         Ok(Device { gpu, extensions, features, messengers, shaders: ShaderCache::default(), queues })

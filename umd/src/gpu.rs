@@ -10,7 +10,9 @@ use parking_lot::Mutex;
 use tuff_spec::descriptor::Range;
 use tuff_uapi::BufferObject;
 
+use crate::debug::Messengers;
 use crate::error::Result;
+use crate::fault::Reporter;
 
 /// The driver's own allocations are rounded up to a power of two, from a cache line up to `LARGEST_RECYCLED`.
 const SMALLEST: u64 = 64;
@@ -21,6 +23,7 @@ const SLAB_BYTES: u64 = 256 << 10;
 
 pub struct Gpu {
     pub kernel: Box<dyn tuff_uapi::Device>,
+    pub reporter: Arc<Reporter>,
     heap: Mutex<Heap>,
 }
 
@@ -52,18 +55,21 @@ impl Heap {
 }
 
 impl Gpu {
-    pub fn new(kernel: Box<dyn tuff_uapi::Device>) -> Arc<Gpu> {
-        Arc::new(Gpu { kernel, heap: Mutex::default() })
+    pub fn open(kernel: &dyn tuff_uapi::Kernel, messengers: Arc<Messengers>) -> Result<Arc<Gpu>> {
+        let reporter = Arc::new(Reporter::new(messengers));
+        let listener = reporter.clone();
+        let kernel = kernel.open_device(Box::new(move |loss| listener.report(loss)))?;
+        Ok(Arc::new(Gpu { kernel, reporter, heap: Mutex::default() }))
     }
 
     /// A zeroed buffer object of its own, with unmapped addresses on both sides.
     pub fn allocate_whole(self: &Arc<Gpu>, size: u64) -> Result<Allocation> {
-        Ok(Allocation {
-            block: self.kernel.create_buffer(size)?,
-            size,
-            is_recycled: false,
-            gpu: self.clone(),
-        })
+        Ok(self.adopt(self.kernel.create_buffer(size)?))
+    }
+
+    /// Takes charge of a buffer object that kmd has just made for this device.
+    pub fn adopt(self: &Arc<Gpu>, block: BufferObject) -> Allocation {
+        Allocation { block, size: block.size, is_recycled: false, gpu: self.clone() }
     }
 
     /// Memory for the driver's own use, which may hold anything.

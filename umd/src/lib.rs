@@ -14,6 +14,8 @@ mod device;
 mod dispatch;
 mod error;
 mod extensions;
+mod external;
+mod fault;
 mod gpu;
 mod instance;
 mod physical;

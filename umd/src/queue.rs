@@ -7,87 +7,177 @@ use ash::vk;
 use smallvec::SmallVec;
 use tuff_uapi::{ContextId, IndirectBuffer, Job, Point, Priority, WaitMode};
 
-use crate::abi::In;
+use crate::abi::{In, Obj};
+use crate::command::CommandBuffer;
 use crate::debug::Messengers;
 use crate::error::{Result, misuse};
 use crate::gpu::Gpu;
-use crate::sync::{Fence, Timeline};
+use crate::sync::{Fence, Semaphore, Timeline};
+
+/// Each global priority, lowest first, and its share of the GPU.
+pub const PRIORITIES: [(vk::QueueGlobalPriorityKHR, Priority); 4] = [
+    (vk::QueueGlobalPriorityKHR::LOW, Priority::Low),
+    (vk::QueueGlobalPriorityKHR::MEDIUM, Priority::Normal),
+    (vk::QueueGlobalPriorityKHR::HIGH, Priority::High),
+    (vk::QueueGlobalPriorityKHR::REALTIME, Priority::Realtime),
+];
 
 pub struct Queue {
     pub gpu: Arc<Gpu>,
     pub messengers: Arc<Messengers>,
     context: ContextId,
     /// Counts the jobs that have finished.
-    progress: Timeline,
+    progress: Arc<Timeline>,
 }
 
-/// The parts of one job.
+/// The parts of one job. One that is dropped without being queued takes back the signals that it promised.
 #[derive(Default)]
 pub struct Batch {
-    pub waits: SmallVec<[Point; 4]>,
-    pub buffers: SmallVec<[IndirectBuffer; 4]>,
-    pub signals: SmallVec<[Point; 4]>,
+    waits: SmallVec<[Point; 4]>,
+    buffers: SmallVec<[IndirectBuffer; 4]>,
+    signals: SmallVec<[Point; 4]>,
+    awaited: SmallVec<[Arc<Timeline>; 4]>,
+    promised: SmallVec<[Arc<Timeline>; 4]>,
 }
 
 impl Batch {
-    fn new(info: &In<vk::SubmitInfo>) -> Result<Batch> {
+    /// `value` counts only for a timeline semaphore.
+    pub fn wait(&mut self, semaphore: &Obj<Semaphore>, value: Option<u64>) -> Result {
+        let (point, timeline) = semaphore.wait_point(value)?;
+        self.waits.push(point);
+        self.awaited.push(timeline);
+        Ok(())
+    }
+
+    fn run(&mut self, buffer: &Obj<CommandBuffer>) -> Result {
+        let packets = buffer.packets(vk::CommandBufferLevel::PRIMARY)?;
+        self.buffers.extend(packets.map(|range| IndirectBuffer { address: range.address, size: range.size }));
+        Ok(())
+    }
+
+    fn signal(&mut self, semaphore: &Obj<Semaphore>, value: Option<u64>) -> Result {
+        let (point, promised) = semaphore.signal_point(value)?;
+        self.signals.push(point);
+        self.promised.extend(promised);
+        Ok(())
+    }
+
+    /// Stage masks do not matter: a job starts after all its waits, and signals when all of it has ended.
+    fn new(info: &In<vk::SubmitInfo2>) -> Result<Batch> {
         let mut batch = Batch::default();
-        for buffer in info.buffers()? {
-            let packets = buffer.get()?.packets(vk::CommandBufferLevel::PRIMARY)?;
-            batch
-                .buffers
-                .extend(packets.map(|range| IndirectBuffer { address: range.address, size: range.size }));
+        info.buffers()?.iter().try_for_each(|each| batch.run(each.buffer()?))?;
+        info.waits()?.iter().try_for_each(|each| batch.wait(each.get_semaphore()?, Some(each.value)))?;
+        info.signals()?.iter().try_for_each(|each| batch.signal(each.get_semaphore()?, Some(each.value)))?;
+        Ok(batch)
+    }
+
+    /// As [`Self::new`], from the form that keeps the semaphores' values in a structure of their own.
+    fn from_old(info: &In<vk::SubmitInfo>) -> Result<Batch> {
+        let (wait_values, signal_values) = match info.next::<vk::TimelineSemaphoreSubmitInfo>() {
+            Some(values) => (values.waits()?.unwrap_or_default(), values.signals()?.unwrap_or_default()),
+            None => Default::default(),
+        };
+        let mut batch = Batch::default();
+        info.buffers()?.iter().try_for_each(|buffer| batch.run(buffer.get()?))?;
+        for (index, semaphore) in info.waits()?.iter().enumerate() {
+            batch.wait(semaphore.get()?, wait_values.get(index).copied())?;
         }
-        for semaphore in info.waits()? {
-            batch.waits.push(semaphore.get()?.wait_point());
-        }
-        for semaphore in info.signals()? {
-            batch.signals.push(semaphore.get()?.signal_point());
+        for (index, semaphore) in info.signals()?.iter().enumerate() {
+            batch.signal(semaphore.get()?, signal_values.get(index).copied())?;
         }
         Ok(batch)
     }
 }
 
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.promised.iter().for_each(|timeline| timeline.retract());
+    }
+}
+
+fn priority(family: &In<vk::DeviceQueueCreateInfo>) -> Result<Priority> {
+    let Some(asked) = family.next::<vk::DeviceQueueGlobalPriorityCreateInfoKHR>() else {
+        return Ok(Priority::Normal);
+    };
+    let known = PRIORITIES.iter().find(|each| each.0 == asked.global_priority);
+    Ok(known.ok_or_else(|| misuse!("there is no global priority {:?}", asked.global_priority))?.1)
+}
+
 impl Queue {
-    pub fn new(gpu: &Arc<Gpu>, messengers: &Arc<Messengers>) -> Result<Queue> {
-        let progress = Timeline::new(gpu)?;
-        let context = gpu.kernel.create_context(Priority::Normal)?;
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        messengers: &Arc<Messengers>,
+        family: &In<vk::DeviceQueueCreateInfo>,
+    ) -> Result<Queue> {
+        let progress = Timeline::new(gpu, 0, false)?;
+        let context = gpu.kernel.create_context(priority(family)?)?;
+        gpu.reporter.add_queue(context);
         Ok(Queue { gpu: gpu.clone(), messengers: messengers.clone(), context, progress })
     }
 
-    pub fn submit(&self, infos: &[In<vk::SubmitInfo>], fence: Option<&Fence>) -> Result {
-        let mut last = Batch::default();
-        if let Some((last_info, earlier)) = infos.split_last() {
-            for info in earlier {
-                self.submit_batch(Batch::new(info)?)?;
+    pub fn submit(&self, infos: &[In<vk::SubmitInfo2>], fence: Option<&Fence>) -> Result {
+        self.submit_all(infos.iter().map(Batch::new), fence)
+    }
+
+    pub fn submit_old(&self, infos: &[In<vk::SubmitInfo>], fence: Option<&Fence>) -> Result {
+        self.submit_all(infos.iter().map(Batch::from_old), fence)
+    }
+
+    fn submit_all(
+        &self,
+        mut batches: impl ExactSizeIterator<Item = Result<Batch>>,
+        fence: Option<&Fence>,
+    ) -> Result {
+        loop {
+            let mut batch = batches.next().transpose()?.unwrap_or_default();
+            if batches.len() == 0 {
+                batch.signals.extend(fence.map(Fence::point).transpose()?);
+                return self.submit_batch(batch).map(drop);
             }
-            last = Batch::new(last_info)?;
+            self.submit_batch(batch)?;
         }
-        last.signals.extend(fence.map(Fence::point));
-        self.submit_batch(last).map(drop)
     }
 
     /// Queues one job, and returns the point of its end.
-    pub fn submit_batch(&self, Batch { waits, buffers, mut signals }: Batch) -> Result<Point> {
+    pub fn submit_batch(&self, mut batch: Batch) -> Result<Point> {
+        let Batch { waits, buffers, signals, promised, .. } = &mut batch;
         tracing::debug!(
             target: "api",
             "submitting {} command buffer(s), with {} wait(s) and {} signal(s)",
             buffers.len(), waits.len(), signals.len()
         );
-        let end = self.progress.advance();
+        // Signals are made in order, and whoever sees the queue idle must see them all.
+        let end = self.progress.advance()?;
         signals.push(end);
-        if let Err(error) =
-            self.gpu.kernel.submit(self.context, &Job { waits: &waits, buffers: &buffers, signals: &signals })
-        {
-            // No job will reach the point, and `wait_idle` must not wait for it.
-            self.progress.retract();
-            return Err(error.into());
-        }
+        promised.push(self.progress.clone());
+        self.gpu.kernel.submit(self.context, &Job { waits, buffers, signals })?;
+        promised.clear();
         Ok(end)
     }
 
+    pub fn begin_label(&self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+        let text = label.text()?.unwrap_or_default().to_string_lossy();
+        tracing::debug!(target: "api", "label {text:?} on a queue");
+        self.relabel(|labels| labels.regions.push(text.into()))
+    }
+
+    pub fn insert_label(&self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+        let text = label.text()?.unwrap_or_default().to_string_lossy();
+        tracing::debug!(target: "api", "label {text:?} on a queue");
+        self.relabel(|labels| labels.marker = Some(text.into()))
+    }
+
+    pub fn end_label(&self) -> Result {
+        self.relabel(|labels| _ = labels.regions.pop())
+    }
+
+    fn relabel(&self, change: impl FnOnce(&mut crate::fault::QueueLabels)) -> Result {
+        self.gpu.reporter.relabel(self.context, self.progress.latest()?.value + 1, change);
+        Ok(())
+    }
+
     pub fn wait_idle(&self) -> Result {
-        self.gpu.kernel.wait(&[self.progress.latest()], WaitMode::All, Duration::MAX)?;
+        self.gpu.kernel.wait(&[self.progress.latest()?], WaitMode::All, Duration::MAX)?;
         Ok(())
     }
 

@@ -14,6 +14,16 @@ enums! {
     /// Numbered as the ISA's stages are.
     ShaderStage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute }
     BindPoint { Graphics, Compute }
+    LabelKind {
+        /// Opens a region, which may outlast the job.
+        Begin,
+        End,
+        /// Marks a point.
+        Insert,
+        /// Names the pipeline that is bound from here on.
+        GraphicsPipeline,
+        ComputePipeline,
+    }
     QueryKind {
         /// One value: the samples that passed.
         Occlusion,
@@ -28,6 +38,8 @@ enums! {
 
 /// A query in memory is a 64-bit word that is one once it is available, and then its 64-bit values.
 pub const QUERY_VALUES_OFFSET: u64 = 8;
+/// The GPU keeps this many bytes of a [`Label`].
+pub const LABEL_BYTES: usize = 256;
 /// Words that one [`PushConstants`] packet carries.
 pub const PUSH_WORDS: usize = 16;
 /// The attachment numbers of a pass after those of the colours.
@@ -120,6 +132,9 @@ records! {
     /// Holds the queue until a word has this value.
     WaitWord { address: u64, value: u32 }
 
+    /// UTF-8 text for the report of a fault. It changes no result.
+    Label { kind: LabelKind, text: Range }
+
     CopyBuffer { source: u64, destination: u64, size: u64 }
 
     /// The range is a whole number of words.
@@ -181,6 +196,10 @@ macro_rules! packets {
                 }
             }
 
+            pub fn name(&self) -> &'static str {
+                match self { $(Packet::$name(_) => stringify!($name)),* }
+            }
+
             pub fn append_to(&self, buffer: &mut Vec<u8>) {
                 match self { $(Packet::$name(record) => record.encode(reserve(buffer, $opcode, $name::SIZE))),* }
             }
@@ -199,7 +218,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate,
+    0x07 Predicate, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

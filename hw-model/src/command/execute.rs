@@ -44,6 +44,7 @@ impl Job {
             }
             Packet::DrawIndirect(draws) => {
                 for index in 0..indirect::draw_count(space, &draws)? {
+                    machinery.units.workers.checkpoint()?;
                     self.draw(machinery, indirect::draw(space, &draws, index)?, index)?;
                 }
             }
@@ -113,7 +114,7 @@ impl Job {
                 query::publish(space, end.slot, views, &self.queries.end(units.sm, end.kind, end.stream)?)?
             }
             Packet::Timestamp(stamp) => query::publish(space, stamp.slot, views, &[query::timestamp()])?,
-            Packet::CopyQueries(record) => query::copy_results(space, record)?,
+            Packet::CopyQueries(record) => query::copy_results(units, record)?,
             Packet::CopyBuffer(record) => copy.copy_buffer(record, space, workers)?,
             Packet::FillBuffer(record) => copy.fill_buffer(record, space, workers)?,
             Packet::CopySurface(record) => copy.copy_surface(record, space, workers)?,
@@ -143,7 +144,9 @@ impl Job {
             }
         };
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
-        pipelines.iter().try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index))
+        pipelines
+            .iter()
+            .try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index, &self.origin))
     }
 
     fn dispatch(

@@ -3,6 +3,7 @@
 mod execute;
 mod fetch;
 mod indirect;
+mod origin;
 mod query;
 mod registers;
 
@@ -10,11 +11,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fetch::Fetcher;
+pub use origin::Origin;
 use parking_lot::Mutex;
 use query::Queries;
 use registers::Registers;
 use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;
+use tuff_spec::packet::Packet;
 
 use crate::device::{Engine, RenderMode, Settings, Workers};
 use crate::geometry::StreamOut;
@@ -94,13 +97,15 @@ struct Job {
     queries: Queries,
     /// Where a dispatch that was preempted goes on.
     next_run: u64,
+    origin: Origin,
 }
 
 impl Context {
     pub fn begin(&mut self, buffers: &[IndirectBuffer]) {
         self.fetcher =
             Fetcher::new(buffers.iter().map(|&IndirectBuffer { address, size }| Range { address, size }));
-        *self.job = Job::default();
+        *self.job = Job { origin: std::mem::take(&mut self.job.origin), ..Job::default() };
+        self.job.origin.begin_job();
         *self.stream_out.get_mut() = StreamOut::default();
     }
 
@@ -109,7 +114,8 @@ impl Context {
         let units = env.shared.units(env.space, env.workers);
         let machinery =
             Machinery { units: &units, renderer: &env.shared.renderer, stream_out: &self.stream_out };
-        let result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline);
+        let result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline)
+            .map_err(|fault| self.job.origin.blame(fault));
         self.job.pipeline = None;
         self.job.queries.collect(units.sm);
         if !matches!(result, Ok(Progress::Preempted | Progress::Blocked)) {
@@ -129,15 +135,21 @@ fn run_packets(
     while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
         machinery.units.workers.checkpoint()?;
         tracing::trace!(target: "cmd", "{:#x}: {packet:?}", place.address);
-        let sets_state = job.registers.set(&packet).is_some();
-        if sets_state {
+        job.origin.begin_packet(&packet);
+        let mut sets_state = true;
+        if let Packet::Label(label) = packet {
+            job.origin.label(machinery.units.space, label)?;
+        } else if job.registers.set(&packet).is_some() {
             job.pipeline = None;
         } else if let progress @ (Progress::Preempted | Progress::Blocked) =
             job.execute(machinery, &packet, deadline)?
         {
             return Ok(progress);
+        } else {
+            sets_state = false;
         }
         fetcher.advance(&packet, place)?;
+        job.origin.end_packet();
         light_packets = if sets_state { (light_packets + 1) % PACKETS_PER_LOOK } else { 0 };
         let may_yield = light_packets == 0 && job.pass.as_ref().is_none_or(Pass::is_idle);
         if may_yield && Instant::now() >= deadline && fetcher.peek(machinery.units.space)?.is_some() {

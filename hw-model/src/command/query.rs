@@ -8,6 +8,7 @@ use crate::Fault;
 use crate::counters::{Counter, Counters, STATISTICS};
 use crate::memory::AddressSpace;
 use crate::sm::Sm;
+use crate::units::Units;
 
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
 
@@ -77,9 +78,10 @@ fn publish_one(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(),
         .ok_or_else(|| Fault::MalformedPacket(format!("the query at {address:#x} is misaligned")))
 }
 
-pub fn copy_results(space: &AddressSpace, copy: &CopyQueries) -> Result<(), Fault> {
+pub fn copy_results(&Units { space, workers, .. }: &Units, copy: &CopyQueries) -> Result<(), Fault> {
     let result_bytes = if copy.is_64_bit { 8 } else { 4 };
     for query in 0..u64::from(copy.count) {
+        workers.checkpoint()?;
         let source = copy.source.wrapping_add(query * u64::from(copy.source_stride));
         let read = |offset| {
             Ok::<u64, Fault>(space.span(source.wrapping_add(offset), VALUE_BYTES)?.read(0).unwrap_or(0))

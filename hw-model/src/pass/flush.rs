@@ -90,12 +90,10 @@ impl Flush<'_> {
         let Machinery { units, renderer, .. } = self.machinery;
         let (scratch, projected) = &mut *renderer.workers[worker].geometry.lock();
         let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
-        let QueuedDraw { pipeline, draw, index } = &self.queue[tag.draw as usize];
-        pipeline.front_end.run(
-            (units, worker),
-            (draw, *index),
-            scratch,
-            &mut |vertices, primitives, stream| {
+        let QueuedDraw { pipeline, draw, index, origin } = &self.queue[tag.draw as usize];
+        pipeline
+            .front_end
+            .run((units, worker), (draw, *index), scratch, &mut |vertices, primitives, stream| {
                 units.sm.core(worker).counters.streams[stream][2] += primitives.count();
                 if self.captures {
                     self.capture(tag, (vertices, primitives), stream)?;
@@ -116,8 +114,8 @@ impl Flush<'_> {
                     counters[Counter::ClipperOutputs] += unclipped;
                 }
                 if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
-            },
-        )?;
+            })
+            .map_err(|fault| origin.blame(fault))?;
         Ok(true)
     }
 

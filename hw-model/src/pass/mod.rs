@@ -14,6 +14,7 @@ use framebuffer::among_views;
 use parking_lot::{Mutex, RwLock};
 use tuff_spec::packet::{ClearAttachment, DEPTH_ATTACHMENT, Draw};
 
+use crate::command::Origin;
 use crate::copy::BoundSurface;
 use crate::fragment::FragmentStage;
 use crate::geometry::{self, FrontEnd, StreamOut};
@@ -93,6 +94,7 @@ struct QueuedDraw {
     draw: Draw,
     /// Its place among the draws of an indirect packet.
     index: u32,
+    origin: Origin,
 }
 
 pub struct Pass {
@@ -125,8 +127,9 @@ impl Pass {
         pipeline: Arc<Pipeline>,
         draw: Draw,
         index: u32,
+        origin: &Origin,
     ) -> Result<(), Fault> {
-        self.queue.push(QueuedDraw { pipeline, draw, index });
+        self.queue.push(QueuedDraw { pipeline, draw, index, origin: origin.clone() });
         if self.queue.len() >= QUEUED_DRAWS { self.flush(machinery) } else { Ok(()) }
     }
 

@@ -66,7 +66,8 @@ fn shade<'a>(
         }
         // SAFETY: the stage was made for this pass's attachments, which are padded to hold any warp of the area in
         // any of its layers. The bins are locked, and all these warps are of this draw.
-        unsafe { stage.shade(core, warps, work) }?;
+        unsafe { stage.shade(core, warps, work) }
+            .map_err(|fault| queue[draw as usize].origin.blame(fault))?;
     }
     Ok(())
 }

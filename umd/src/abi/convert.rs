@@ -58,6 +58,7 @@ conversions! {
     [T] pointer: *const T => Option<&In<T>> { Ok(pointer.cast::<In<T>>().as_ref()) }
     [T] pointer: *mut T => &mut MaybeUninit<T> { not_null(pointer.cast::<MaybeUninit<T>>().as_mut()) }
     [T] pointer: *mut T => &mut Chained<T> { not_null(pointer.cast::<Chained<T>>().as_mut()) }
+    [T] pointer: *mut T => Option<&mut Chained<T>> { Ok(pointer.cast::<Chained<T>>().as_mut()) }
     [] text: *const c_char => Option<&CStr> { Ok((!text.is_null()).then(|| CStr::from_ptr(text))) }
     [] text: *const c_char => &CStr { not_null(Option::<&CStr>::from_raw(text)?) }
 

@@ -50,6 +50,10 @@ impl<T: Object> Obj<T> {
         T::Handle::from_raw(std::ptr::from_ref(self).expose_provenance() as u64)
     }
 
+    pub fn name(&self) -> Option<Box<str>> {
+        self.header.name.lock().clone()
+    }
+
     /// Makes an object that this one owns, in memory from the same allocator.
     pub fn child<C: Object>(&self, value: C) -> Result<Owned<C>> {
         Owned::with_allocator(value, self.header.allocator)

@@ -24,7 +24,7 @@ members! {
         extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
     }
     vk::DeviceCreateInfo<'_> {
-        queues: &[vk::DeviceQueueCreateInfo<'_>] = p_queue_create_infos[queue_create_info_count],
+        queues: &[In<vk::DeviceQueueCreateInfo<'_>>] = p_queue_create_infos[queue_create_info_count],
         extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
         features: Option<&vk::PhysicalDeviceFeatures> = p_enabled_features,
     }

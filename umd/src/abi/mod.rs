@@ -14,6 +14,7 @@ mod input;
 mod members;
 mod objects;
 mod output;
+mod sharing;
 
 pub use callback::Callback;
 pub use convert::FromRaw;
@@ -21,3 +22,4 @@ pub use handle::{Header, Obj, Object, Owned, destroy};
 pub use input::{In, TemplateData};
 pub use objects::set_object_name;
 pub use output::{Chained, Enumeration};
+pub use sharing::{OfferedFile, fault_lists};

@@ -63,12 +63,16 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
     }
 
     /// As [`Self::fill`], for elements whose `sType` and `pNext` the application has set.
-    pub fn fill_chained<I>(self, items: impl IntoIterator<Item = I>, set: impl Fn(&mut T, I)) -> vk::Result
+    pub fn fill_chained<I>(
+        self,
+        items: impl IntoIterator<Item = I>,
+        set: impl Fn(&mut Chained<T>, I),
+    ) -> vk::Result
     where
         T: vk::TaggedStructure,
     {
-        // SAFETY: as in `fill`.
-        self.write_each(items, |place, item| set(unsafe { &mut *place }, item))
+        // SAFETY: as in `fill`, and `Chained` is transparent.
+        self.write_each(items, |place, item| set(unsafe { &mut *place.cast() }, item))
     }
 
     fn write_each<I>(self, items: impl IntoIterator<Item = I>, write: impl Fn(*mut T, I)) -> vk::Result {

@@ -5,6 +5,7 @@ mod buffer;
 mod descriptors;
 mod draw;
 mod dynamic;
+mod label;
 mod pass;
 mod pool;
 mod query;
@@ -14,13 +15,11 @@ mod sync;
 mod transfer;
 mod transfer2;
 
-use ash::vk;
 pub use buffer::CommandBuffer;
 pub use pool::CommandPool;
 use state::{Shadow, State};
 use stream::Stream;
 
-use crate::abi::In;
 use crate::error::{Result, require};
 use crate::render_pass::PassInstance;
 
@@ -76,9 +75,5 @@ impl Recorder {
     fn require_outside_pass(&self) -> Result {
         require!(!self.is_in_pass(), "it is not allowed inside a render pass");
         Ok(())
-    }
-
-    pub fn label(&mut self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
-        crate::debug::log_label(&format_args!("a command buffer, after {} draw(s)", self.draws), label)
     }
 }

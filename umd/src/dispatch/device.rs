@@ -4,8 +4,8 @@ use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3
 
 use super::Gate::{Core, Extension, Precursor, Promoted};
 use super::{Group, device_command, no_address, nothing_to_do};
+use crate::abi::destroy;
 use crate::abi::entry::commands;
-use crate::abi::{destroy, set_object_name};
 use crate::command::{CommandBuffer, CommandPool};
 use crate::debug;
 use crate::descriptor::{self, DescriptorPool, PipelineLayout, SetLayout, UpdateTemplate};
@@ -26,7 +26,7 @@ pub const DEVICE: &[Group] = commands! {
         vkDestroyDevice(device, allocator) calls destroy(device);
         vkDeviceWaitIdle(device) calls Device::wait_idle(device);
         vkGetDeviceQueue(device, family, index, out) returns Device::queue(device, family, index);
-        vkQueueSubmit(queue, count, batches, fence) calls Queue::submit(queue, batches[count], fence);
+        vkQueueSubmit(queue, count, batches, fence) calls Queue::submit_old(queue, batches[count], fence);
         vkQueueWaitIdle(queue) calls Queue::wait_idle(queue);
         vkQueueBindSparse(queue, count, batches, fence) calls Queue::bind_sparse();
 
@@ -61,7 +61,7 @@ pub const DEVICE: &[Group] = commands! {
         vkResetFences(device, count, fences) calls Fence::reset_all(fences[count]);
         vkGetFenceStatus(device, fence) calls Fence::status(fence);
         vkWaitForFences(device, count, fences, all, timeout) calls Fence::wait(device, fences[count], all, timeout);
-        vkCreateSemaphore(device, info, allocator, out) creates Semaphore::new(device);
+        vkCreateSemaphore(device, info, allocator, out) creates Semaphore::new(device, info);
         vkDestroySemaphore(device, semaphore, allocator) calls destroy(semaphore);
         vkCreateEvent(device, info, allocator, out) creates Event::new(device);
         vkDestroyEvent(device, event, allocator) calls destroy(event);
@@ -167,10 +167,10 @@ pub const DEVICE: &[Group] = commands! {
         vkGetCalibratedTimestampsKHR(device, count, infos, times, deviation) returns clocks::read(infos[count], times[count]);
     }
     Extension(ExtDebugUtils) => {
-        vkSetDebugUtilsObjectNameEXT(device, info) calls set_object_name(info);
+        vkSetDebugUtilsObjectNameEXT(device, info) calls debug::name_object(info);
         vkSetDebugUtilsObjectTagEXT(device, info) calls nothing_to_do();
-        vkQueueBeginDebugUtilsLabelEXT(queue, label) calls debug::log_queue_label(queue, label);
-        vkQueueInsertDebugUtilsLabelEXT(queue, label) calls debug::log_queue_label(queue, label);
-        vkQueueEndDebugUtilsLabelEXT(queue) calls nothing_to_do();
+        vkQueueBeginDebugUtilsLabelEXT(queue, label) calls Queue::begin_label(queue, label);
+        vkQueueInsertDebugUtilsLabelEXT(queue, label) calls Queue::insert_label(queue, label);
+        vkQueueEndDebugUtilsLabelEXT(queue) calls Queue::end_label(queue);
     }
 };

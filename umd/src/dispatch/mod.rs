@@ -5,6 +5,7 @@
 mod device;
 mod instance;
 mod recording;
+mod sync;
 mod wsi;
 
 use std::borrow::Cow;
@@ -94,6 +95,8 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
                 device::DEVICE,
                 recording::RECORDING,
                 wsi::DEVICE,
+                sync::PHYSICAL_DEVICE,
+                sync::DEVICE,
             ];
             find(&tables, name, available_to(instance))
         }
@@ -101,11 +104,15 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
 }
 
 fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidFunction {
-    find(&[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE], name, available_to(instance?))
+    find(
+        &[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE, sync::PHYSICAL_DEVICE],
+        name,
+        available_to(instance?),
+    )
 }
 
 fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
-    find(&[device::DEVICE, recording::RECORDING, wsi::DEVICE], name, device.extensions)
+    find(&[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE], name, device.extensions)
 }
 
 /// The body of commands that leave a driver nothing to do, such as flushing coherent memory.

@@ -9,7 +9,7 @@ use crate::extensions::Extension::*;
 
 pub const RECORDING: &[Group] = commands! {
     Core(API_VERSION_1_0) => {
-        vkCmdBindPipeline(cmd, bind_point, pipeline) records bind_pipeline(pipeline);
+        vkCmdBindPipeline(cmd, bind_point, pipeline) records bind_named_pipeline(pipeline);
         vkCmdBindDescriptorSets(cmd, bind_point, layout, first, set_count, sets, offset_count, offsets)
             records bind_descriptor_sets(bind_point, first, sets[set_count], offsets[offset_count]);
         vkCmdPushConstants(cmd, layout, stages, offset, size, data) records push_constants(offset, data[size]);
@@ -160,8 +160,8 @@ pub const RECORDING: &[Group] = commands! {
             records draw_byte_count(instances, first_instance, counter, counter_offset, offset, stride);
     }
     Extension(ExtDebugUtils) => {
-        vkCmdBeginDebugUtilsLabelEXT(cmd, label) records label(label);
-        vkCmdInsertDebugUtilsLabelEXT(cmd, label) records label(label);
-        vkCmdEndDebugUtilsLabelEXT(cmd) calls nothing_to_do();
+        vkCmdBeginDebugUtilsLabelEXT(cmd, label) records begin_label(label);
+        vkCmdInsertDebugUtilsLabelEXT(cmd, label) records insert_label(label);
+        vkCmdEndDebugUtilsLabelEXT(cmd) records end_label();
     }
 };

@@ -250,6 +250,8 @@ features! {
         extended_dynamic_state2_logic_op: true,
         extended_dynamic_state2_patch_control_points: true,
     }
+    PhysicalDeviceFaultFeaturesEXT => { device_fault: true, device_fault_vendor_binary: false }
+    PhysicalDeviceGlobalPriorityQueryFeaturesKHR => { global_priority_query: true }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT => { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
     PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8: true }
     PhysicalDeviceLineRasterizationFeaturesKHR => {

@@ -166,6 +166,7 @@ pub fn image_properties2(
     info: &In<vk::PhysicalDeviceImageFormatInfo2>,
     out: &mut Chained<vk::ImageFormatProperties2>,
 ) -> Result {
+    crate::external::image_properties(info, out)?;
     let stencil_usage = info.next::<vk::ImageStencilUsageCreateInfo>().map(|own| own.stencil_usage);
     let usage = info.usage | stencil_usage.unwrap_or_default();
     if let Some(ycbcr) = out.next::<vk::SamplerYcbcrConversionImageFormatProperties>() {

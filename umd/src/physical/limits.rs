@@ -38,7 +38,8 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_uniform_buffer_range: hardware::BUFFER_RANGE,
         max_storage_buffer_range: hardware::BUFFER_RANGE,
         max_push_constants_size: hardware::PUSH_BYTES as u32,
-        max_memory_allocation_count: OBJECTS,
+        // Each is a mapping, in the daemon too, and Linux allows a process 65,530.
+        max_memory_allocation_count: 1 << 14,
         max_sampler_allocation_count: OBJECTS,
         buffer_image_granularity: 1,
         sparse_address_space_size: 0,

@@ -18,6 +18,7 @@ use crate::abi::Enumeration;
 use crate::debug::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
+use crate::queue::PRIORITIES;
 
 pub const API_VERSION: u32 = vk::API_VERSION_1_3;
 /// The queues of the one family.
@@ -64,7 +65,13 @@ pub fn queue_families(out: Enumeration<vk::QueueFamilyProperties>) {
 }
 
 pub fn queue_families2(out: Enumeration<vk::QueueFamilyProperties2>) {
-    let _ = out.fill_chained([QUEUE_FAMILY], |out, family| out.queue_family_properties = family);
+    let _ = out.fill_chained([QUEUE_FAMILY], |out, family| {
+        out.queue_family_properties = family;
+        if let Some(offered) = out.next::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
+            offered.priority_count = PRIORITIES.len() as u32;
+            offered.priorities[..PRIORITIES.len()].copy_from_slice(&PRIORITIES.map(|each| each.0));
+        }
+    });
 }
 
 /// Answers queries about what Tuff has none of: layers, tools and sparse resources.

@@ -92,7 +92,10 @@ impl Compilation<'_> {
         let (module, stage, entry) =
             (info.get_module()?, stage_of(info.stage)?, info.entry()?.to_string_lossy());
         let specialization = info.specialization()?.map(constants).transpose()?.unwrap_or_default();
+        // For fault reports.
+        let name = module.name();
         let mut key = Xxh3::new();
+        name.hash(&mut key);
         (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
 
         let device = self.device;
@@ -111,9 +114,12 @@ impl Compilation<'_> {
                 specialization: &specialization,
                 layout: &|set, binding, kind| layout.locate(set, binding, kind),
             };
-            let shader = tuff_compiler::compile(&request).map_err(|error| {
+            let mut shader = tuff_compiler::compile(&request).map_err(|error| {
                 refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {module}"), error)
             })?;
+            if let Some(name) = &name {
+                shader.name = format!("{name}:{entry}");
+            }
             let memory = device.gpu.upload(&shader.to_bytes())?;
             tracing::debug!(
                 target: "api",

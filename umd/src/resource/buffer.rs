@@ -12,7 +12,7 @@ use crate::physical::heap_size;
 use crate::translate::Translate;
 
 pub struct Buffer {
-    binding: Binding,
+    pub binding: Binding,
 }
 
 impl Buffer {
@@ -50,7 +50,7 @@ impl Buffer {
     }
 
     pub fn bind(buffer: &Obj<Buffer>, memory: &DeviceMemory, offset: u64) -> Result {
-        buffer.binding.bind(memory, offset).map_err(|error| error.about(&buffer.to_string()))
+        buffer.binding.bind(memory, offset, buffer)
     }
 
     pub fn bind_all(infos: &[In<vk::BindBufferMemoryInfo>]) -> Result {

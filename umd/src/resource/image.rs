@@ -103,7 +103,7 @@ impl Image {
     }
 
     pub fn bind(image: &Obj<Image>, memory: &DeviceMemory, offset: u64) -> Result {
-        image.binding.bind(memory, offset).map_err(|error| error.about(&image.to_string()))
+        image.binding.bind(memory, offset, image)
     }
 
     pub fn bind_all(infos: &[In<vk::BindImageMemoryInfo>]) -> Result {

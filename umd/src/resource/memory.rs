@@ -1,13 +1,19 @@
 //! Device memory, and the binding of resources to it.
 
 use std::ffi::c_void;
+use std::fmt::Display;
+use std::os::fd::{IntoRawFd, OwnedFd};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::vk;
+use tuff_spec::descriptor::Range;
 
-use crate::abi::{Chained, Obj};
+use crate::abi::{Chained, In, Obj};
 use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
+use crate::external::{duplicate, is_exportable, require_opaque};
+use crate::fault::Landmark;
 use crate::gpu::Allocation;
 use crate::physical::limits::RESOURCE_ALIGNMENT;
 use crate::physical::{MEMORY_TYPE_BITS, heap_size};
@@ -15,19 +21,48 @@ use crate::physical::{MEMORY_TYPE_BITS, heap_size};
 /// One buffer object, so that an access past its end faults. It is always mapped.
 pub struct DeviceMemory {
     pub allocation: Allocation,
+    /// Present if it can be exported.
+    file: Option<OwnedFd>,
+    pub landmark: Landmark,
 }
 
 impl DeviceMemory {
-    pub fn new(device: &Device, info: &vk::MemoryAllocateInfo) -> Result<DeviceMemory> {
+    pub fn new(device: &Device, info: &In<vk::MemoryAllocateInfo>) -> Result<DeviceMemory> {
         let size = info.allocation_size;
         require!(info.memory_type_index == 0, "there is no memory type {}", info.memory_type_index);
         require!(size != 0, "the size is zero");
         if size > heap_size() {
             return Err(too_large(size));
         }
-        let allocation = device.gpu.allocate_whole(size)?;
+        let is_exportable =
+            is_exportable(info.next::<vk::ExportMemoryAllocateInfo>().map(|own| own.handle_types.as_raw()))?;
+        let gpu = &device.gpu;
+        let (allocation, file) =
+            match info.next::<vk::ImportMemoryFdInfoKHR>().filter(|own| !own.handle_type.is_empty()) {
+                Some(import) => {
+                    require_opaque(import.handle_type.as_raw())?;
+                    let file = import.file()?;
+                    (gpu.adopt(gpu.kernel.import_buffer(file.borrow(), size)?), Some(file.accept()))
+                }
+                None if is_exportable => gpu
+                    .kernel
+                    .create_shared_buffer(size)
+                    .map(|(block, file)| (gpu.adopt(block), Some(file)))?,
+                None => (gpu.allocate_whole(size)?, None),
+            };
         tracing::debug!(target: "api", "allocated {size} bytes at {:#x}", allocation.address());
-        Ok(DeviceMemory { allocation })
+        Ok(DeviceMemory::around(allocation, file.filter(|_| is_exportable)))
+    }
+
+    pub fn around(allocation: Allocation, file: Option<OwnedFd>) -> DeviceMemory {
+        let landmark = allocation.gpu().reporter.atlas.mark_memory(allocation.range());
+        DeviceMemory { allocation, file, landmark }
+    }
+
+    pub fn export(info: &In<vk::MemoryGetFdInfoKHR>) -> Result<i32> {
+        require_opaque(info.handle_type.as_raw())?;
+        let memory = info.get_memory()?;
+        Ok(duplicate(memory.file.as_ref(), memory)?.into_raw_fd())
     }
 
     pub fn map(memory: &Obj<DeviceMemory>, offset: u64) -> Result<*mut c_void> {
@@ -53,11 +88,12 @@ pub struct Binding {
     size: u64,
     /// Zero until it is bound.
     address: AtomicU64,
+    pub landmark: OnceLock<Landmark>,
 }
 
 impl Binding {
     pub(super) fn new(size: u64) -> Binding {
-        Binding { size, address: AtomicU64::new(0) }
+        Binding { size, address: AtomicU64::new(0), landmark: OnceLock::new() }
     }
 
     pub fn size(&self) -> u64 {
@@ -77,18 +113,21 @@ impl Binding {
         }
     }
 
-    pub fn bind(&self, memory: &DeviceMemory, offset: u64) -> Result {
+    pub fn bind(&self, memory: &DeviceMemory, offset: u64, owner: &dyn Display) -> Result {
         let (size, available) = (self.size, memory.allocation.size());
         require!(
             offset <= available && size <= available - offset,
-            "needs {size} bytes at offset {offset}, but the memory has {available}"
+            "{owner} needs {size} bytes at offset {offset}, but the memory has {available}"
         );
-        self.address.store(memory.allocation.address() + offset, Ordering::Relaxed);
+        let address = memory.allocation.address() + offset;
+        self.address.store(address, Ordering::Relaxed);
+        let atlas = &memory.allocation.gpu().reporter.atlas;
+        self.landmark.get_or_init(|| atlas.mark_resource(Range { address, size }, owner));
         Ok(())
     }
 
     /// The address of the resource, which `owner` names in the error.
-    pub(super) fn address(&self, owner: &dyn std::fmt::Display) -> Result<u64> {
+    pub(super) fn address(&self, owner: &dyn Display) -> Result<u64> {
         match self.address.load(Ordering::Relaxed) {
             0 => Err(misuse!("{owner} is bound to no memory")),
             address => Ok(address),

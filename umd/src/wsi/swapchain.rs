@@ -64,8 +64,8 @@ impl SwapchainImage {
                 .samples(vk::SampleCountFlags::TYPE_1)
                 .tiling(vk::ImageTiling::LINEAR),
         )?;
-        let memory = DeviceMemory { allocation: gpu.allocate_whole(image.requirements().size)? };
-        image.binding.bind(&memory, 0)?;
+        let memory = DeviceMemory::around(gpu.allocate_whole(image.requirements().size)?, None);
+        image.binding.bind(&memory, 0, &"a swapchain image")?;
         let layout = image
             .subresource_layout(&vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR))?;
         Ok(SwapchainImage { image: Owned::new(image)?, memory, row_pitch: layout.row_pitch })
@@ -159,9 +159,8 @@ impl Swapchain {
             return Ok(if timeout == 0 { vk::Result::NOT_READY } else { vk::Result::TIMEOUT });
         };
         tracing::debug!(target: "wsi", "acquired image {index}");
-        for point in semaphore.map(Semaphore::signal_point).into_iter().chain(fence.map(Fence::point)) {
-            self.gpu.kernel.signal_timeline(point)?;
-        }
+        semaphore.map_or(Ok(()), Semaphore::signal_now)?;
+        fence.map_or(Ok(()), Fence::signal)?;
         out.write(index);
         Ok(status)
     }
@@ -190,9 +189,9 @@ impl Swapchain {
 }
 
 pub fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Result> {
-    let waits =
-        info.waits()?.iter().map(|semaphore| Ok(semaphore.get()?.wait_point())).collect::<Result<_>>()?;
-    let rendered = queue.submit_batch(Batch { waits, ..Batch::default() })?;
+    let mut batch = Batch::default();
+    info.waits()?.iter().try_for_each(|semaphore| batch.wait(semaphore.get()?, None))?;
+    let rendered = queue.submit_batch(batch)?;
     queue.gpu.kernel.wait(&[rendered], WaitMode::All, Duration::MAX)?;
 
     // One swapchain's failure does not hold back the others. The first error counts most, then any other news.

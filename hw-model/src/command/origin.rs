@@ -1,0 +1,126 @@
+//! Which command the GPU is working for, in the application's own words.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tuff_spec::packet::{LABEL_BYTES, Label, LabelKind, Packet};
+
+use crate::Fault;
+use crate::memory::AddressSpace;
+
+/// Regions that lie deeper are only counted.
+const NAMED_DEPTH: usize = 16;
+
+/// A command of a job. Queued draws each keep one, so it is cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    command: Command,
+    /// How many of each the job has finished with.
+    draws: u32,
+    dispatches: u32,
+    labels: Option<Arc<Labels>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Command {
+    /// The next packet is being read.
+    #[default]
+    Unknown,
+    Draw,
+    Dispatch,
+    Other(&'static str),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Labels {
+    regions: Vec<Arc<str>>,
+    unnamed_regions: u64,
+    marker: Option<Arc<str>>,
+    graphics_pipeline: Option<Arc<str>>,
+    compute_pipeline: Option<Arc<str>>,
+}
+
+impl Origin {
+    /// Only the regions that are open outlast a job.
+    pub(super) fn begin_job(&mut self) {
+        let labels = self.labels.take().filter(|labels| !labels.regions.is_empty());
+        *self = Origin::default();
+        self.labels = labels.map(|old| {
+            Arc::new(Labels {
+                regions: old.regions.clone(),
+                unnamed_regions: old.unnamed_regions,
+                ..Labels::default()
+            })
+        });
+    }
+
+    pub(super) fn begin_packet(&mut self, packet: &Packet) {
+        self.command = match packet {
+            Packet::Draw(_) | Packet::DrawIndirect(_) | Packet::DrawByteCount(_) => Command::Draw,
+            Packet::Dispatch(_) | Packet::DispatchIndirect(_) => Command::Dispatch,
+            other => Command::Other(other.name()),
+        };
+    }
+
+    pub(super) fn end_packet(&mut self) {
+        match std::mem::take(&mut self.command) {
+            Command::Draw => self.draws = self.draws.wrapping_add(1),
+            Command::Dispatch => self.dispatches = self.dispatches.wrapping_add(1),
+            _ => {}
+        }
+    }
+
+    pub(super) fn label(&mut self, space: &AddressSpace, Label { kind, text }: Label) -> Result<(), Fault> {
+        if text.size == 0 && self.labels.is_none() && kind != LabelKind::Begin {
+            return Ok(());
+        }
+        let mut copy = [0; LABEL_BYTES];
+        let bytes = &mut copy[..text.size.min(LABEL_BYTES as u64) as usize];
+        space.span(text.address, bytes.len() as u64)?.read_bytes(0, bytes);
+        let text = (!bytes.is_empty()).then(|| Arc::from(String::from_utf8_lossy(bytes)));
+        let labels = Arc::make_mut(self.labels.get_or_insert_default());
+        match kind {
+            LabelKind::Begin if labels.regions.len() == NAMED_DEPTH => labels.unnamed_regions += 1,
+            LabelKind::Begin => labels.regions.push(text.unwrap_or_default()),
+            LabelKind::End if labels.unnamed_regions > 0 => labels.unnamed_regions -= 1,
+            LabelKind::End => _ = labels.regions.pop(),
+            LabelKind::Insert => labels.marker = text,
+            LabelKind::GraphicsPipeline => labels.graphics_pipeline = text,
+            LabelKind::ComputePipeline => labels.compute_pipeline = text,
+        }
+        Ok(())
+    }
+
+    /// Says that `fault` arose in this command, unless an earlier one is to blame already.
+    #[cold]
+    pub(crate) fn blame(&self, fault: Fault) -> Fault {
+        match fault {
+            Fault::InCommand { .. } | Fault::Aborted => fault,
+            _ => Fault::InCommand { origin: self.clone().into(), cause: fault.into() },
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let labels = self.labels.as_deref().cloned().unwrap_or_default();
+        let pipeline = match self.command {
+            Command::Draw => {
+                write!(f, "draw {}", u64::from(self.draws) + 1).map(|()| labels.graphics_pipeline)?
+            }
+            Command::Dispatch => {
+                write!(f, "dispatch {}", u64::from(self.dispatches) + 1).map(|()| labels.compute_pipeline)?
+            }
+            Command::Other(name) => write!(f, "a {name} packet").map(|()| None)?,
+            Command::Unknown => write!(f, "the command buffer").map(|()| None)?,
+        };
+        pipeline.iter().try_for_each(|name| write!(f, " with pipeline {name:?}"))?;
+        for (depth, region) in labels.regions.iter().enumerate() {
+            write!(f, "{} {region:?}", if depth == 0 { ", inside" } else { " >" })?;
+        }
+        if labels.unnamed_regions > 0 {
+            write!(f, " > {} more", labels.unnamed_regions)?;
+        }
+        labels.marker.iter().try_for_each(|marker| write!(f, ", after {marker:?}"))
+    }
+}

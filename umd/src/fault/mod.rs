@@ -1,0 +1,135 @@
+//! The report of a lost device: kmd's account of it, with the names that only umd knows.
+
+mod atlas;
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+use std::sync::{Arc, OnceLock};
+
+use ash::vk;
+pub use atlas::{Atlas, Landmark};
+use parking_lot::Mutex;
+use tuff_uapi::{ContextId, Loss};
+
+use crate::abi::{Chained, fault_lists};
+use crate::debug::Messengers;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::translate::fixed_text;
+
+/// A queue's labels are remembered for this many submissions that changed them.
+const LABELLED_SUBMISSIONS: usize = 256;
+
+#[derive(Clone, Default)]
+pub struct QueueLabels {
+    pub regions: Vec<Arc<str>>,
+    pub marker: Option<Arc<str>>,
+}
+
+/// Labels, each with the first submission that they hold for. The newest are last.
+type LabelHistory = VecDeque<(u64, QueueLabels)>;
+
+pub struct Reporter {
+    pub atlas: Arc<Atlas>,
+    /// In the order of their indices.
+    queues: Mutex<Vec<(ContextId, LabelHistory)>>,
+    messengers: Arc<Messengers>,
+    report: OnceLock<Report>,
+}
+
+struct Report {
+    lines: Vec<String>,
+    address: Option<u64>,
+}
+
+impl Reporter {
+    pub fn new(messengers: Arc<Messengers>) -> Reporter {
+        Reporter { atlas: Arc::default(), queues: Mutex::default(), messengers, report: OnceLock::new() }
+    }
+
+    pub fn add_queue(&self, context: ContextId) {
+        self.queues.lock().push((context, LabelHistory::new()));
+    }
+
+    /// Changes a queue's labels, from a submission on.
+    pub fn relabel(&self, context: ContextId, submission: u64, change: impl FnOnce(&mut QueueLabels)) {
+        let mut queues = self.queues.lock();
+        let Some((_, history)) = queues.iter_mut().find(|queue| queue.0 == context) else { return };
+        let mut labels = history.back().map(|(_, labels)| labels.clone()).unwrap_or_default();
+        change(&mut labels);
+        if history.back().is_some_and(|(first, _)| *first == submission) {
+            history.pop_back();
+        } else if history.len() == LABELLED_SUBMISSIONS {
+            history.pop_front();
+        }
+        history.push_back((submission, labels));
+    }
+
+    /// Tells the log and the application's callbacks, and keeps the report for `VK_EXT_device_fault`.
+    pub fn report(&self, loss: &Loss) {
+        let mut lines: Vec<String> = loss.cause.lines().map(str::to_owned).collect();
+        if let Some((address, length)) = loss.access {
+            lines.insert(lines.len().min(1), self.atlas.locate(address, length));
+        }
+        lines.extend(loss.job.and_then(|(context, number)| self.describe_submission(context, number)));
+        let name = std::fs::read("/proc/self/comm").unwrap_or_default();
+        lines.push(format!(
+            "in process {} {:?}",
+            std::process::id(),
+            String::from_utf8_lossy(&name).trim_end()
+        ));
+        let text = lines.join("\n");
+        self.report.get_or_init(|| Report { lines, address: loss.access.map(|(address, _)| address) });
+        tracing::error!(target: "sched", "the device is lost: {text}");
+        self.messengers.send("the device is lost", &Error::new(vk::Result::ERROR_DEVICE_LOST, text));
+    }
+
+    fn describe_submission(&self, context: ContextId, number: u64) -> Option<String> {
+        let queues = self.queues.lock();
+        let index = queues.iter().position(|queue| queue.0 == context)?;
+        let mut line = format!("in submission {number} to queue {index}");
+        if let Some((_, labels)) = queues[index].1.iter().rfind(|(first, _)| *first <= number) {
+            for (depth, region) in labels.regions.iter().enumerate() {
+                write!(line, "{} {region:?}", if depth == 0 { ", inside" } else { " >" }).ok()?;
+            }
+            labels.marker.iter().try_for_each(|marker| write!(line, ", after {marker:?}")).ok()?;
+        }
+        Some(line)
+    }
+}
+
+/// Cut between characters where it does not fit.
+fn description(text: &str) -> [std::ffi::c_char; vk::MAX_DESCRIPTION_SIZE] {
+    let end = (0..vk::MAX_DESCRIPTION_SIZE).rev().find(|&end| text.is_char_boundary(end)).unwrap_or(0);
+    fixed_text(&text.as_bytes()[..end])
+}
+
+/// `vkGetDeviceFaultInfoEXT`. Each line of the report is one vendor record.
+pub fn info(
+    device: &Device,
+    counts: &mut Chained<vk::DeviceFaultCountsEXT>,
+    mut info: Option<&mut Chained<vk::DeviceFaultInfoEXT>>,
+) -> Result<vk::Result> {
+    // This has the report made, if no call has noticed the loss yet.
+    let _ = device.gpu.kernel.status();
+    let report = device.gpu.reporter.report.get();
+    let (lines, address) = report.map_or((&[][..], None), |report| (&report.lines, report.address));
+    if let Some(info) = &mut info {
+        info.description = description(&lines.join("; "));
+    }
+    counts.vendor_binary_size = 0;
+    let (addresses, records) = fault_lists(counts, info.as_deref())?;
+    let results = [
+        // The page table has no permissions, so an address that cannot be written cannot be read either.
+        addresses.fill(address.map(|reported_address| vk::DeviceFaultAddressInfoEXT {
+            address_type: vk::DeviceFaultAddressTypeEXT::READ_INVALID,
+            reported_address,
+            address_precision: 1,
+        })),
+        records.fill(lines.iter().map(|line| vk::DeviceFaultVendorInfoEXT {
+            description: description(line),
+            ..Default::default()
+        })),
+    ];
+    Ok(if results.contains(&vk::Result::INCOMPLETE) { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS })
+}

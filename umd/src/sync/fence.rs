@@ -1,0 +1,75 @@
+//! Fences.
+
+use ash::vk;
+use tuff_uapi::{Point, WaitMode};
+
+use super::timeline::{self, Payload, Timeline};
+use crate::abi::{In, Obj};
+use crate::device::Device;
+use crate::error::Result;
+use crate::external::{is_exportable, require_opaque};
+
+/// Signalled when its timeline has reached the latest point. Resetting it promises the next.
+pub struct Fence(Payload);
+
+impl Fence {
+    pub fn new(device: &Device, info: &In<vk::FenceCreateInfo>) -> Result<Fence> {
+        let kinds = info.next::<vk::ExportFenceCreateInfo>().map(|export| export.handle_types.as_raw());
+        let timeline = Timeline::new(&device.gpu, 0, is_exportable(kinds)?)?;
+        if !info.flags.contains(vk::FenceCreateFlags::SIGNALED) {
+            timeline.advance()?;
+        }
+        Ok(Fence(Payload::new(timeline)))
+    }
+
+    /// The point whose signal signals the fence.
+    pub fn point(&self) -> Result<Point> {
+        self.0.get().latest()
+    }
+
+    pub fn signal(&self) -> Result {
+        self.0.get().signal(self.point()?)
+    }
+
+    pub fn status(&self) -> Result<vk::Result> {
+        let is_signalled = self.0.get().value()? >= self.point()?.value;
+        Ok(if is_signalled { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
+    }
+
+    pub fn reset_all(fences: &[In<vk::Fence>]) -> Result {
+        for fence in fences {
+            let fence = fence.get()?;
+            fence.0.restore();
+            // On a lost device there is nothing to reset, and this command may not say that it is lost.
+            if let Ok(vk::Result::SUCCESS) = fence.status() {
+                fence.0.get().advance()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn wait(
+        device: &Device,
+        fences: &[In<vk::Fence>],
+        all: vk::Bool32,
+        nanoseconds: u64,
+    ) -> Result<vk::Result> {
+        let points = fences.iter().map(|fence| {
+            let timeline = fence.get()?.0.get();
+            Ok((timeline.latest()?, timeline))
+        });
+        let mode = if all == vk::FALSE { WaitMode::Any } else { WaitMode::All };
+        timeline::wait(&device.gpu, points, mode, nanoseconds)
+    }
+
+    pub fn import(info: &In<vk::ImportFenceFdInfoKHR>) -> Result {
+        require_opaque(info.handle_type.as_raw())?;
+        info.get_fence()?.0.import(info.file()?, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
+    }
+
+    pub fn export(info: &In<vk::FenceGetFdInfoKHR>) -> Result<i32> {
+        require_opaque(info.handle_type.as_raw())?;
+        let fence: &Obj<Fence> = info.get_fence()?;
+        fence.0.export(fence)
+    }
+}

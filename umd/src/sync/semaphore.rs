@@ -1,0 +1,95 @@
+//! Semaphores. The waits of a binary one are submitted after their signals, so each waits for the latest point.
+
+use std::sync::Arc;
+
+use ash::vk;
+use tuff_uapi::{Point, WaitMode};
+
+use super::timeline::{self, Payload, Timeline};
+use crate::abi::{In, Obj};
+use crate::device::Device;
+use crate::error::{Result, misuse, require};
+use crate::external::{is_exportable, require_opaque};
+
+pub struct Semaphore {
+    payload: Payload,
+    is_binary: bool,
+}
+
+impl Semaphore {
+    pub fn new(device: &Device, info: &In<vk::SemaphoreCreateInfo>) -> Result<Semaphore> {
+        let kind = info.next::<vk::SemaphoreTypeCreateInfo>();
+        let initial = kind
+            .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE)
+            .map(|kind| kind.initial_value);
+        let kinds = info.next::<vk::ExportSemaphoreCreateInfo>().map(|export| export.handle_types.as_raw());
+        let timeline = Timeline::new(&device.gpu, initial.unwrap_or(0), is_exportable(kinds)?)?;
+        Ok(Semaphore { payload: Payload::new(timeline), is_binary: initial.is_none() })
+    }
+
+    /// Signals a binary semaphore from the host.
+    pub fn signal_now(&self) -> Result {
+        let timeline = self.payload.get();
+        timeline.signal(timeline.advance()?)
+    }
+
+    pub fn counter(semaphore: &Obj<Semaphore>) -> Result<u64> {
+        semaphore.timeline()?.value()
+    }
+
+    pub fn signal(info: &In<vk::SemaphoreSignalInfo>) -> Result {
+        let timeline = info.get_semaphore()?.timeline()?;
+        timeline.signal(timeline.at(info.value))
+    }
+
+    pub fn wait(device: &Device, info: &In<vk::SemaphoreWaitInfo>, nanoseconds: u64) -> Result<vk::Result> {
+        let points = info.get_semaphores()?.iter().zip(info.get_values()?).map(|(semaphore, &value)| {
+            let timeline = semaphore.get()?.timeline()?;
+            Ok((timeline.at(value), timeline))
+        });
+        let mode =
+            if info.flags.contains(vk::SemaphoreWaitFlags::ANY) { WaitMode::Any } else { WaitMode::All };
+        timeline::wait(&device.gpu, points, mode, nanoseconds)
+    }
+
+    pub fn import(info: &In<vk::ImportSemaphoreFdInfoKHR>) -> Result {
+        require_opaque(info.handle_type.as_raw())?;
+        let is_temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
+        info.get_semaphore()?.payload.import(info.file()?, is_temporary)
+    }
+
+    pub fn export(info: &In<vk::SemaphoreGetFdInfoKHR>) -> Result<i32> {
+        require_opaque(info.handle_type.as_raw())?;
+        let semaphore = info.get_semaphore()?;
+        semaphore.payload.export(semaphore)
+    }
+}
+
+impl Obj<Semaphore> {
+    fn timeline(&self) -> Result<Arc<Timeline>> {
+        require!(!self.is_binary, "{self} is not a timeline semaphore");
+        Ok(self.payload.get())
+    }
+
+    fn point_at(&self, timeline: &Timeline, value: Option<u64>) -> Result<Point> {
+        Ok(timeline
+            .at(value.ok_or_else(|| misuse!("{self} is a timeline semaphore, and is given no value"))?))
+    }
+
+    /// The point for a wait operation. Its timeline must be held until the job is queued.
+    pub fn wait_point(&self, value: Option<u64>) -> Result<(Point, Arc<Timeline>)> {
+        let timeline = self.payload.get();
+        self.payload.restore();
+        Ok((if self.is_binary { timeline.latest()? } else { self.point_at(&timeline, value)? }, timeline))
+    }
+
+    /// The point for a signal operation, and the timeline if a promise was made on it.
+    pub fn signal_point(&self, value: Option<u64>) -> Result<(Point, Option<Arc<Timeline>>)> {
+        let timeline = self.payload.get();
+        Ok(if self.is_binary {
+            (timeline.advance()?, Some(timeline))
+        } else {
+            (self.point_at(&timeline, value)?, None)
+        })
+    }
+}
