@@ -5,7 +5,7 @@ TUFF := $(BUILD)/release/tuff
 
 BUILD_PACKAGES := gcc libc6-dev
 RUN_PACKAGES := libvulkan1 vulkan-tools xvfb xauth
-TEST_PACKAGES := glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1
+TEST_PACKAGES := python3 glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
 LAVAPIPE_PREFIX := $(abspath $(BUILD))/peers/lavapipe
@@ -14,7 +14,9 @@ DEFAULT_SWIFTSHADER := /usr/lib/chromium/vk_swiftshader_icd.json
 LAVAPIPE ?= $(DEFAULT_LAVAPIPE)
 SWIFTSHADER ?= $(DEFAULT_SWIFTSHADER)
 
-.PHONY: build run test lint bench cts clean
+PYTHON_TOOLS := $(BUILD)/python-tools
+
+.PHONY: build run test lint bench clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -27,17 +29,30 @@ run: build
 test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	cargo test --workspace --no-fail-fast
+	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu glxinfo glxgears
 
-lint:
+lint: $(PYTHON_TOOLS)/bin/mypy
 	@scripts/install-packages $(BUILD_PACKAGES) shellcheck
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*
+	$(PYTHON_TOOLS)/bin/ruff format --check tests/clients
+	$(PYTHON_TOOLS)/bin/ruff check tests/clients
+	$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy tests/clients/*.py
+
+$(PYTHON_TOOLS)/bin/mypy:
+	@scripts/install-packages python3 python3-venv
+	python3 -m venv $(PYTHON_TOOLS)
+	$(PYTHON_TOOLS)/bin/pip install --quiet ruff==0.14.* mypy==1.18.*
 
 bench: build $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages $(RUN_PACKAGES) glslang-tools
 	cargo run --release --package tuff-tests -- compare $(SCENES) \
 		$(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer SwiftShader=$(SWIFTSHADER))
+
+clients: build $(LAVAPIPE)
+	@scripts/install-packages libvulkan1 python3
+	python3 tests/clients/run.py --tuff $(TUFF) --folder $(BUILD)/clients $(if $(LAVAPIPE),--lavapipe $(LAVAPIPE)) $(CLIENTS)
 
 $(DEFAULT_LAVAPIPE):
 	@command -v micromamba >/dev/null || { echo "The current lavapipe comes from conda-forge. Install micromamba," \

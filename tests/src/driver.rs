@@ -13,6 +13,9 @@ const DRIVER_VARIABLE: &str = "TEST_VULKAN_DRIVER";
 /// What the loader reads; those before 1.3.207 know only the second.
 const LOADER_VARIABLES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
 
+/// Turns off Mesa's implicit layer, which has no choice to make here and writes to stderr.
+const NO_DEVICE_SELECT: &str = "NODEVICE_SELECT";
+
 /// A Vulkan driver, known by its manifest.
 #[derive(Clone, Debug)]
 pub struct Driver {
@@ -44,6 +47,8 @@ impl Driver {
                 // the loader and the driver, and every path to them waits for this initialiser.
                 unsafe { env::set_var(variable, &driver.manifest) };
             }
+            // SAFETY: as above.
+            unsafe { env::set_var(NO_DEVICE_SELECT, "1") };
             driver
         })
     }
@@ -61,7 +66,7 @@ impl Driver {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.envs(LOADER_VARIABLES.map(|variable| (variable, &self.manifest)));
-        command.env(DRIVER_VARIABLE, &self.manifest);
+        command.env(DRIVER_VARIABLE, &self.manifest).env(NO_DEVICE_SELECT, "1");
         command
     }
 }

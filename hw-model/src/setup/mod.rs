@@ -240,7 +240,7 @@ impl Run<'_> {
             return;
         }
         let bounds = Bounds::around(&positions, setup.is_multisampled)
-            .intersect(setup.transforms[source.viewport].triangle_scissor);
+            .intersect(setup.transforms[source.viewport].scissor);
         if bounds.is_empty() {
             return;
         }
@@ -309,8 +309,7 @@ impl Run<'_> {
             .map_or(0.0, |(triangle, area)| setup.depth_bias(&shapes::triangle(triangle, area), max_depth));
         match setup.rasteriser.polygon_mode {
             PolygonMode::Fill => pieces().for_each(|(triangle, area)| {
-                let scissor = setup.transforms[source.viewport].triangle_scissor;
-                self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), scissor, 1.0);
+self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), 1.0);
             }),
             PolygonMode::Line => {
                 setup.lines.restart_stipple();
@@ -326,19 +325,18 @@ impl Run<'_> {
 
     fn line(&mut self, source: Source, ends: [Corner; 2], bias: f32) {
         let setup = self.setup;
-        let scissor = setup.transforms[source.viewport].scissor;
-        setup.lines.cut(ends, &mut |shape| self.scissor_and_bin(source, shape.biased(bias), scissor, 1.0));
+        setup.lines.cut(ends, &mut |shape| self.scissor_and_bin(source, shape.biased(bias), 1.0));
     }
 
     fn point(&mut self, source: Source, centre: Corner, vertex: u16, bias: f32) {
         let size = shapes::point_size(
             self.setup.rows.point_size.map_or(1.0, |row| self.vertices.float(vertex, row)),
         );
-        let scissor = self.setup.transforms[source.viewport].scissor;
-        self.scissor_and_bin(source, shapes::point(centre, size).biased(bias), scissor, 1.0 / size);
+        self.scissor_and_bin(source, shapes::point(centre, size).biased(bias), 1.0 / size);
     }
 
-    fn scissor_and_bin(&mut self, source: Source, shape: Shape, scissor: Bounds, point_scale: f32) {
+    fn scissor_and_bin(&mut self, source: Source, shape: Shape, point_scale: f32) {
+        let scissor = self.setup.transforms[source.viewport].scissor;
         let bounds = Bounds::around(&shape.corners, self.setup.is_multisampled).intersect(scissor);
         if !bounds.is_empty() {
             self.bin(source, shape, bounds, point_scale);

@@ -45,10 +45,8 @@ pub struct Transform {
     pub clips_depth: bool,
     /// The near plane's z, over w.
     pub near: f32,
-    /// The scissor within the pass's area.
+    /// The scissor within the pass's area and the viewport. It stands in for clipping triangles to the view's sides.
     pub scissor: Bounds,
-    /// That, within the viewport: it stands in for clipping triangles to the view's sides.
-    pub triangle_scissor: Bounds,
 }
 
 impl Transform {
@@ -60,7 +58,7 @@ impl Transform {
             min: [x.min(x + width), y.min(y + height)].map(pixel),
             end: [x.max(x + width), y.max(y + height)].map(pixel),
         };
-        let scissor = Bounds::from(scissor).intersect(area);
+        let scissor = Bounds::from(scissor).intersect(area).intersect(view);
         let (near, depth_scale, depth_offset) = if rasteriser.is_depth_symmetric {
             (-1.0, (max_depth - min_depth) * 0.5, (max_depth + min_depth) * 0.5)
         } else {
@@ -72,7 +70,6 @@ impl Transform {
             clips_depth: rasteriser.clips_depth,
             near,
             scissor,
-            triangle_scissor: scissor.intersect(view),
         }
     }
 

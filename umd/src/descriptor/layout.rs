@@ -111,8 +111,14 @@ fn variable_binding<'a>(
     Ok(place.and_then(|place| bindings.get(place)))
 }
 
+/// The bytes of an inline block count as the descriptors that would fill as much of a table.
+fn weight(binding: &vk::DescriptorSetLayoutBinding) -> u64 {
+    let is_inline = binding.descriptor_type == Type::INLINE_UNIFORM_BLOCK;
+    binding.descriptor_count.div_ceil(if is_inline { Contents::ImageAndSampler.size() } else { 1 }).into()
+}
+
 fn descriptor_count(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<u64> {
-    Ok(info.get_bindings()?.iter().map(|binding| u64::from(binding.descriptor_count)).sum())
+    Ok(info.get_bindings()?.iter().map(|binding| weight(binding)).sum())
 }
 
 impl SetLayout {
@@ -183,7 +189,7 @@ impl SetLayout {
         out.supported = (count <= DESCRIPTORS.into()).into();
         if let Some(out) = out.next::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
             out.max_variable_descriptor_count = variable_binding(info)?.map_or(0, |binding| {
-                let others = count - u64::from(binding.descriptor_count);
+                let others = count - weight(binding);
                 let room = u64::from(DESCRIPTORS).saturating_sub(others) as u32;
                 let is_inline = binding.descriptor_type == Type::INLINE_UNIFORM_BLOCK;
                 if is_inline { room.min(INLINE_BLOCK_BYTES) } else { room }

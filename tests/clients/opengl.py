@@ -1,0 +1,112 @@
+"""OpenGL, through Mesa's Zink."""
+
+import os
+import platform
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from workshop import DEVICE, CheckError, Command, Workshop, require
+
+ZINK = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_LOADER_DRIVER_OVERRIDE": "zink", "MESA_SHADER_CACHE_DISABLE": "true"}
+RENDERER = f"zink ({DEVICE}"
+PIGLIT = Path(f"/usr/lib/{platform.machine()}-linux-gnu/piglit")
+PIGLIT_SECONDS = 30
+# How many shader tests are drawn from the folders that each pattern matches.
+SHADER_TESTS = {
+    "tests/spec/arb_tessellation_shader/execution/**": 150,
+    "tests/spec/glsl-1.50/execution/geometry/**": 80,
+    "tests/spec/arb_enhanced_layouts/**": 40,
+    "tests/spec/**": 500,
+    "generated_tests/**": 300,
+}
+STREAM_OUT_TESTS = [
+    *(f"ext_transform_feedback-{name}" for name in ["position", "interleaved", "separate", "generatemipmap discard"]),
+    *(
+        f"ext_transform_feedback-order {kind} {shape}"
+        for kind in ["arrays", "elements"]
+        for shape in ["points", "lines", "triangles"]
+    ),
+    *(
+        f"ext_transform_feedback-tessellation {shape} {mode}"
+        for shape in ["line_strip", "line_loop", "triangle_strip", "triangle_fan"]
+        for mode in ["monochrome", "smooth", "flat_first", "flat_last"]
+    ),
+    "ext_transform_feedback-overflow-edge-cases",
+    "ext_transform_feedback-geometry-shaders-basic",
+    "arb_transform_feedback2-draw-auto",
+    "arb_transform_feedback2-pause-counting",
+    "arb_transform_feedback3-ext_interleaved_two_bufs gs",
+    "arb_transform_feedback3-ext_interleaved_two_bufs vs",
+]
+
+
+def prepare(workshop: Workshop, *packages: str) -> None:
+    workshop.packages("libgl1-mesa-dri", "mesa-utils", *packages)
+    workshop.open_display()
+
+
+def glxinfo(workshop: Workshop) -> str:
+    prepare(workshop)
+    report = workshop.run([*workshop.on_tuff, "glxinfo", "-B"], ZINK).stdout
+    require(RENDERER in report, f"the renderer is not Zink on {DEVICE}")
+    require("OpenGL core profile version string: 4.6" in report, "the version is not 4.6")
+    return "OpenGL 4.6"
+
+
+def glxgears(workshop: Workshop) -> str:
+    prepare(workshop)
+    log = workshop.watch([*workshop.on_tuff, "stdbuf", "--output=L", "glxgears", "-info"], ZINK)
+    require(RENDERER in log, f"the renderer is not Zink on {DEVICE}")
+    return "the gears are on the screen"
+
+
+def glmark2(workshop: Workshop) -> str:
+    prepare(workshop, "glmark2-x11")
+    report = workshop.run([*workshop.on_tuff, "glmark2", "--validate"], ZINK).stdout
+    require(RENDERER in report, f"the renderer is not Zink on {DEVICE}")
+    right, wrong = (report.count(f"Validation: {word}") for word in ["Success", "Failure"])
+    require(right and not wrong, f"{wrong} scene(s) differ from glmark2's references")
+    return f"{right} scenes match glmark2's references"
+
+
+def piglit_sample() -> list[list[str]]:
+    chooser = random.Random(1)
+    files: set[Path] = set()
+    for pattern, count in SHADER_TESTS.items():
+        candidates = sorted(set(PIGLIT.glob(f"{pattern}/*.shader_test")) - files)
+        files.update(chooser.sample(candidates, min(count, len(candidates))))
+    return [["shader_runner", str(file)] for file in sorted(files)] + [test.split() for test in STREAM_OUT_TESTS]
+
+
+def piglit_result(workshop: Workshop, driver: Command, test: list[str]) -> str:
+    variables = {**ZINK, "PIGLIT_SOURCE_DIR": str(PIGLIT), "PIGLIT_PLATFORM": "glx"}
+    command = [*driver, PIGLIT / "bin" / test[0], *test[1:], "-auto", "-fbo"]
+    result = workshop.attempt(command, variables, PIGLIT_SECONDS)
+    found = re.search(r'PIGLIT: \{"result": "(\w+)"', result.stdout)
+    return found[1] if found and result.returncode == 0 else "fail"
+
+
+def on_lavapipe(workshop: Workshop) -> Command:
+    if not workshop.lavapipe:
+        raise CheckError("the tests that do not pass need lavapipe to be compared with")
+    # conda-forge's build needs its own xcb libraries, which are newer than the system's.
+    libraries = (workshop.lavapipe.parents[3] / f"lib/libxcb-{name}.so.0" for name in ["dri3", "present"])
+    preload = ":".join(str(library) for library in libraries if library.exists())
+    return ["env", f"VK_DRIVER_FILES={workshop.lavapipe}", f"LD_PRELOAD={preload}", "NODEVICE_SELECT=1"]
+
+
+def piglit(workshop: Workshop) -> str:
+    prepare(workshop, "piglit")
+    glxinfo(workshop)
+    tests = piglit_sample()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = pool.map(lambda test: piglit_result(workshop, workshop.on_tuff, test), tests)
+        others = [test for test, result in zip(tests, results, strict=True) if result != "pass"]
+        peer = on_lavapipe(workshop)
+        require("zink (llvmpipe" in workshop.run([*peer, "glxinfo", "-B"], ZINK).stdout, "lavapipe does not run")
+        results = pool.map(lambda test: piglit_result(workshop, peer, test), others)
+        lost = [" ".join(test) for test, result in zip(others, results, strict=True) if result == "pass"]
+    require(not lost, f"{len(lost)} test(s) pass on lavapipe alone: {', '.join(lost)}")
+    return f"{len(tests) - len(others)} of {len(tests)} pass; lavapipe passes none of the others"
