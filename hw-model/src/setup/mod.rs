@@ -309,7 +309,7 @@ impl Run<'_> {
             .map_or(0.0, |(triangle, area)| setup.depth_bias(&shapes::triangle(triangle, area), max_depth));
         match setup.rasteriser.polygon_mode {
             PolygonMode::Fill => pieces().for_each(|(triangle, area)| {
-self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), 1.0);
+                self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), 1.0);
             }),
             PolygonMode::Line => {
                 setup.lines.restart_stipple();
