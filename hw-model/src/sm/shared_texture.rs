@@ -2,9 +2,12 @@
 //!
 //! It is built by the same microcode as an inlined one, and gives the same bits.
 
+use std::collections::hash_map::Entry;
 use std::mem::offset_of;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+use tuff_isa::shader::Resource;
 use tuff_isa::unit::{TextureAccess, TextureArgs};
 use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
 use tuff_shader_core::Frames;
@@ -14,10 +17,12 @@ use super::bindings::Bindings;
 use super::core::{TEXTURE_SERVICE, address_of, address_of_mut};
 use super::program::OperandKinds;
 use crate::Fault;
-use crate::texture::{self, ImageData, Pointers, SamplerData, Site};
+use crate::texture::{self, ImageData, ImageKey, Pointers, SamplerData, SamplerKey, Site};
 use crate::units::Units;
 
-const MEMO_ENTRIES: usize = 64;
+/// A core forgets all its textures, or all its routines, when it has this many.
+const MEMO_TEXTURES: usize = 7000;
+const MEMO_ROUTINES: usize = 256;
 /// The mask and the two array indices come before the operands that are vectors of words.
 const FIRST_WORD_OPERAND: usize = 3;
 
@@ -88,13 +93,15 @@ fn generate(site: &Site, kinds: OperandKinds) -> Builder {
 /// A core's memory of the textures that it was last asked for.
 #[derive(Default)]
 pub(super) struct SharedTextures {
-    memo: Vec<Option<Resolved>>,
+    /// By the bindings' serial number and the request's target.
+    textures: FxHashMap<(u64, [u32; 3]), Resolved>,
+    routines: FxHashMap<RoutineKey, Arc<Microcode>>,
     frames: Frames,
 }
 
+type RoutineKey = (TextureAccess, Resource, ImageKey, SamplerKey, OperandKinds);
+
 struct Resolved {
-    /// The bindings' serial number and the request's target.
-    tag: (u64, [u32; 3]),
     microcode: Arc<Microcode>,
     image: ImageData,
     sampler: SamplerData,
@@ -108,16 +115,14 @@ impl SharedTextures {
         unit: &mut texture::Unit,
         request: &mut TextureRequest,
     ) -> Result<(), Fault> {
-        self.memo.resize_with(MEMO_ENTRIES, || None);
-        let tag = (bindings.serial, request.target);
-        let hash = request
-            .target
-            .iter()
-            .rev()
-            .fold(bindings.serial, |hash, &word| hash.wrapping_mul(11) ^ u64::from(word));
-        let resolved = match &mut self.memo[hash as usize % MEMO_ENTRIES] {
-            Some(resolved) if resolved.tag == tag => resolved,
-            entry => entry.insert(resolve(units, bindings, request.target)?),
+        if self.textures.len() >= MEMO_TEXTURES {
+            self.textures.clear();
+        }
+        let resolved = match self.textures.entry((bindings.serial, request.target)) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(resolve(units, bindings, &mut self.routines, request.target)?)
+            }
         };
         let arguments = [
             address_of_mut(request),
@@ -131,20 +136,32 @@ impl SharedTextures {
     }
 }
 
-fn resolve(units: &Units, bindings: &Bindings, target: [u32; 3]) -> Result<Resolved, Fault> {
+fn resolve(
+    units: &Units,
+    bindings: &Bindings,
+    routines: &mut FxHashMap<RoutineKey, Arc<Microcode>>,
+    target: [u32; 3],
+) -> Result<Resolved, Fault> {
     let [place, indices @ ..] = target;
     let texture = &bindings.program.textures[place as usize];
     let (site, image, sampler) = bindings.texture(units.space, texture, indices)?;
     // Where the descriptors lie is no concern of the routine.
     let access = TextureAccess { image: 0, sampler: 0, ..site.access };
-    let resource = tuff_isa::shader::Resource { array: Default::default(), ..site.resource };
-    let key = (None::<u128>, access, resource, site.image, site.sampler, texture.operands);
-    let microcode = units.sm.routines.get_or_make(&key, &mut || {
+    let resource = Resource { array: Default::default(), ..site.resource };
+    let key = (access, resource, site.image, site.sampler, texture.operands);
+    if let Some(microcode) = routines.get(&key) {
+        return Ok(Resolved { microcode: microcode.clone(), image, sampler });
+    }
+    let microcode = units.sm.routines.get_or_make(&(None::<u128>, key), &mut || {
         units.sm.assemble(
             generate(&site, texture.operands),
             Vec::new(),
             format_args!("texture {:?}", access.op),
         )
     })?;
-    Ok(Resolved { tag: (bindings.serial, target), microcode, image, sampler })
+    if routines.len() >= MEMO_ROUTINES {
+        routines.clear();
+    }
+    routines.insert(key, microcode.clone());
+    Ok(Resolved { microcode, image, sampler })
 }

@@ -85,7 +85,7 @@ pub struct Pointer {
     pub outer_arrays: u32,
     /// For a constant component of a vector in memory: the vector, and the component's index.
     pub vector: Option<(Place, usize)>,
-    /// The `ArrayStride` of its type.
+    /// The `ArrayStride` of its type, or else of the array that it points into.
     pub array_stride: Option<u32>,
 }
 
@@ -231,10 +231,13 @@ impl Translator<'_> {
             if (inst.op, at) == (Spv::PtrAccessChain, 3) {
                 self.skip_elements(&mut pointer, index)?;
             } else {
+                pointer.array_stride =
+                    pointer.place.ty.repetition().and_then(|_| pointer.place.stride().ok());
                 self.step(&mut pointer, index)?;
             }
         }
-        pointer.array_stride = self.pointees.get(&inst.word(0)?).and_then(|pointee| pointee.stride);
+        let declared = self.pointees.get(&inst.word(0)?).and_then(|pointee| pointee.stride);
+        pointer.array_stride = declared.or(pointer.array_stride);
         self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
     }
 

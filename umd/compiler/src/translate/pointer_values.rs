@@ -85,9 +85,8 @@ impl Translator<'_> {
             let (pointer, to) = (self.pointer(inst.word(2)?)?, ty.elem()?);
             ensure!(to.is_int(), "its result has the wrong type");
             let stride = match (&pointer.root, pointer.array_stride) {
-                (Root::Memory { space: Space::Shared, .. }, _) => pointer.place.ty.packed_bytes,
+                (Root::Memory { space: Space::Shared, .. }, _) | (_, None) => pointer.place.ty.packed_bytes,
                 (_, Some(stride)) => stride,
-                _ => bail!("the pointers' type has no ArrayStride"),
             };
             let bytes = self.b.isub(x[x.len() - 1], y[y.len() - 1]);
             let count = self.b.sdiv(bytes, stride);
