@@ -35,7 +35,7 @@ lint: $(PYTHON_TOOLS)/bin/mypy
 	@scripts/install-packages $(BUILD_PACKAGES) shellcheck
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run fuzz/run scripts/*
 	$(PYTHON_TOOLS)/bin/ruff format --check tests/clients
 	$(PYTHON_TOOLS)/bin/ruff check tests/clients
 	$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy tests/clients/*.py

@@ -31,6 +31,9 @@ enum Command {
     /// Run one application on Tuff, without installing anything
     #[command(after_help = "Example:\n  tuff run -- vkcube --c 100")]
     Run {
+        /// Report this conformance version, such as 1.3.0.0; wgpu hides drivers that report none
+        #[arg(long, value_name = "X.Y.Z.W", value_parser = run::parse_conformance_version)]
+        conformance_version: Option<String>,
         /// The application and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
         command: Vec<OsString>,
@@ -59,7 +62,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
-        Command::Run { command } => run::run(&command[0], &command[1..]),
+        Command::Run { conformance_version, command } => {
+            run::run(&command[0], &command[1..], conformance_version)
+        }
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),
         Command::Daemon(options) => daemon::run(&options),

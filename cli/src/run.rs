@@ -19,13 +19,25 @@ const NOT_FOUND: u8 = 127;
 
 const OWNER_ONLY: u32 = 0o700;
 
-pub fn run(application: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+pub fn parse_conformance_version(text: &str) -> std::result::Result<String, &'static str> {
+    let is_version = text.split('.').count() == 4 && text.split('.').all(|part| part.parse::<u8>().is_ok());
+    is_version.then(|| text.to_owned()).ok_or("expected four numbers below 256, such as 1.3.0.0")
+}
+
+pub fn run(
+    application: &OsStr,
+    arguments: &[OsString],
+    conformance_version: Option<String>,
+) -> Result<ExitCode> {
     let manifest = temporary_manifest(&library::find()?)?;
     let error = Command::new(application)
         .args(arguments)
         .env("VK_DRIVER_FILES", &manifest)
         // Loaders before 1.3.207 know only this name.
         .env("VK_ICD_FILENAMES", &manifest)
+        .envs(conformance_version.map(|version| ("TUFF_CONFORMANCE_VERSION", version)))
+        // Mesa's layer for choosing a device has nothing to choose from, and complains where there is no session.
+        .env("NODEVICE_SELECT", "1")
         .env_remove("VK_ADD_DRIVER_FILES")
         .env_remove("VK_LOADER_DRIVERS_SELECT")
         .env_remove("VK_LOADER_DRIVERS_DISABLE")

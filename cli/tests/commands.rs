@@ -166,3 +166,18 @@ fn disasm_names_what_is_wrong_with_its_input() {
         tree.fail(&["disasm", "bad.spv"], 1, cause);
     }
 }
+
+#[test]
+fn run_passes_a_conformance_version_on() {
+    let tree = Tree::new("bin");
+    let printed = tree.succeed(&[
+        "run",
+        "--conformance-version",
+        "1.3.0.0",
+        "--",
+        "printenv",
+        "TUFF_CONFORMANCE_VERSION",
+    ]);
+    assert_eq!(printed, "1.3.0.0\n");
+    tree.fail(&["run", "--conformance-version", "1.3", "--", "true"], 2, "four numbers");
+}

@@ -20,13 +20,18 @@ const NO_DEVICE_SELECT: &str = "NODEVICE_SELECT";
 #[derive(Clone, Debug)]
 pub struct Driver {
     manifest: PathBuf,
+    /// Of the daemon that its commands use.
+    socket: Option<String>,
 }
 
 impl Driver {
     pub fn with_manifest(manifest: impl AsRef<Path>) -> Self {
         let manifest = manifest.as_ref();
         let found = manifest.canonicalize();
-        Self { manifest: found.unwrap_or_else(|error| panic!("{}: {error}", manifest.display())) }
+        Self {
+            manifest: found.unwrap_or_else(|error| panic!("{}: {error}", manifest.display())),
+            socket: None,
+        }
     }
 
     /// The Tuff of this target folder and profile, brought up to date.
@@ -34,7 +39,11 @@ impl Driver {
         build_product();
         let manifest = build_folder().join("tuff_test_icd.json");
         write_manifest(&manifest, &build_folder().join(LIBRARY_NAME)).expect("the target folder is writable");
-        Self { manifest }
+        Self { manifest, socket: None }
+    }
+
+    pub fn through(self, daemon: &crate::Daemon) -> Self {
+        Self { socket: Some(daemon.socket.clone()), ..self }
     }
 
     /// The driver of this process: Tuff, unless `TEST_VULKAN_DRIVER` names another.
@@ -67,6 +76,7 @@ impl Driver {
         let mut command = Command::new(program.as_ref());
         command.envs(LOADER_VARIABLES.map(|variable| (variable, &self.manifest)));
         command.env(DRIVER_VARIABLE, &self.manifest).env(NO_DEVICE_SELECT, "1");
+        command.envs(self.socket.iter().map(|socket| ("TUFF_SOCKET", socket)));
         command
     }
 }

@@ -17,7 +17,12 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 11] = [
+const DEVICE_EXTENSIONS: [&CStr; 16] = [
+    khr::external_fence_fd::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
+    khr::global_priority::NAME,
+    ext::device_fault::NAME,
     khr::push_descriptor::NAME,
     khr::swapchain::NAME,
     ext::calibrated_timestamps::NAME,
@@ -33,12 +38,14 @@ const DEVICE_EXTENSIONS: [&CStr; 11] = [
 
 type Destructor = Box<dyn FnOnce(&ash::Device)>;
 
-/// A device with one queue and every feature that it has. Dropping it destroys all its objects.
+/// A device with one or two queues and every feature that it has. Dropping it destroys all its objects.
 pub struct Gpu {
     pub instance: ash::Instance,
     pub physical_device: vk::PhysicalDevice,
     pub device: ash::Device,
     pub queue: vk::Queue,
+    /// Present if the first family has another.
+    pub second_queue: Option<vk::Queue>,
     pub properties: vk::PhysicalDeviceProperties,
     pub features: vk::PhysicalDeviceFeatures,
     extensions: Vec<&'static CStr>,
@@ -65,6 +72,17 @@ impl Gpu {
 
     /// Opens the device with what `choose` leaves of its Vulkan 1.0 features.
     pub fn with_features(choose: &dyn Fn(vk::PhysicalDeviceFeatures) -> vk::PhysicalDeviceFeatures) -> Self {
+        Self::create(choose, None)
+    }
+
+    pub fn with_priority(priority: vk::QueueGlobalPriorityKHR) -> Self {
+        Self::create(&|features| features.robust_buffer_access(false), Some(priority))
+    }
+
+    fn create(
+        choose: &dyn Fn(vk::PhysicalDeviceFeatures) -> vk::PhysicalDeviceFeatures,
+        priority: Option<vk::QueueGlobalPriorityKHR>,
+    ) -> Self {
         let instance = create_instance();
         // SAFETY: the instance is alive, and the physical device is its own.
         let (physical_device, properties, features, offered) = unsafe {
@@ -74,12 +92,32 @@ impl Gpu {
             (physical, instance.get_physical_device_properties(physical), features, offered)
         };
         let extensions = among(&DEVICE_EXTENSIONS, &offered);
-        let device = create_device(&instance, physical_device, &features, &extensions);
-        // SAFETY: the device was created with this queue.
-        let queue = unsafe { device.get_device_queue(0, 0) };
+        // SAFETY: the physical device is the instance's.
+        let family = unsafe { instance.get_physical_device_queue_family_properties(physical_device) }[0];
+        let mut queues = vk::DeviceQueueCreateInfo::default()
+            .queue_priorities(&[1.0; 2][..family.queue_count.min(2) as usize]);
+        let mut priority = priority
+            .map(|level| vk::DeviceQueueGlobalPriorityCreateInfoKHR::default().global_priority(level));
+        if let Some(priority) = &mut priority {
+            queues = queues.push_next(priority);
+        }
+        let device = create_device(&instance, physical_device, &features, &extensions, queues);
+        // SAFETY: the device was created with these queues.
+        let (queue, second_queue) = unsafe {
+            (device.get_device_queue(0, 0), (queues.queue_count > 1).then(|| device.get_device_queue(0, 1)))
+        };
         let destructors = RefCell::default();
-        let gpu =
-            Self { instance, physical_device, device, queue, properties, features, extensions, destructors };
+        let gpu = Self {
+            instance,
+            physical_device,
+            device,
+            queue,
+            second_queue,
+            properties,
+            features,
+            extensions,
+            destructors,
+        };
         assert_eq!(gpu.name().starts_with("Tuff"), Driver::current().is_tuff(), "opened {}", gpu.name());
         gpu
     }
@@ -162,12 +200,14 @@ fn create_device(
     physical_device: vk::PhysicalDevice,
     features: &vk::PhysicalDeviceFeatures,
     extensions: &[&CStr],
+    queues: vk::DeviceQueueCreateInfo,
 ) -> ash::Device {
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let queues = [queues];
     let names = pointers(extensions);
     let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 7] = [
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 8] = [
+        (ext::device_fault::NAME, &mut vk::PhysicalDeviceFaultFeaturesEXT::default()),
         (ext::conditional_rendering::NAME, &mut vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default()),
         (ext::custom_border_color::NAME, &mut vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default()),
         (ext::depth_clip_control::NAME, &mut vk::PhysicalDeviceDepthClipControlFeaturesEXT::default()),

@@ -87,6 +87,18 @@ pub type View = vk::ImageView;
 impl Gpu {
     /// An image of undefined contents in the general layout.
     pub fn image(&self, desc: ImageDesc) -> Image<'_> {
+        self.image_in(desc, vk::ExternalMemoryHandleTypeFlags::empty(), &mut |needs| {
+            self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL)
+        })
+    }
+
+    pub(crate) fn image_in(
+        &self,
+        desc: ImageDesc,
+        handle_types: vk::ExternalMemoryHandleTypeFlags,
+        allocate: &mut dyn FnMut(vk::MemoryRequirements) -> vk::DeviceMemory,
+    ) -> Image<'_> {
+        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(handle_types);
         let (image_type, flags) = desc.type_and_flags();
         let info = vk::ImageCreateInfo::default()
             .flags(flags)
@@ -97,11 +109,11 @@ impl Gpu {
             .array_layers(desc.layers)
             .samples(vk::SampleCountFlags::from_raw(desc.samples))
             .usage(desc.usage(self.format_features(desc.format)));
-        let raw = create!(self, create_image, destroy_image, info);
+        let raw = create!(self, create_image, destroy_image, info.push_next(&mut external));
         // SAFETY: the image is new, and the memory is made to its requirements.
         unsafe {
             let needs = self.device.get_image_memory_requirements(raw);
-            let memory = self.allocate(needs, vk::MemoryPropertyFlags::DEVICE_LOCAL);
+            let memory = allocate(needs);
             self.device.bind_image_memory(raw, memory, 0).expect("bind_image_memory");
         }
         let image = Image { raw, desc, gpu: self };

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ash::prelude::VkResult;
+
 use crate::{Gpu, Recording, vk};
 
 /// After this long, work counts as stuck. It is generous, so that a slow machine fails no test.
@@ -18,7 +20,7 @@ pub struct Submit<'a> {
 
 pub struct Fence<'g> {
     pub raw: vk::Fence,
-    gpu: &'g Gpu,
+    pub(crate) gpu: &'g Gpu,
 }
 
 pub struct Event<'g> {
@@ -54,6 +56,60 @@ impl Gpu {
 
     pub fn semaphore(&self) -> Semaphore {
         create!(self, create_semaphore, destroy_semaphore, vk::SemaphoreCreateInfo::default())
+    }
+
+    /// A timeline semaphore.
+    pub fn timeline(&self, initial: u64) -> Semaphore {
+        let kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind = kind.initial_value(initial);
+        create!(
+            self,
+            create_semaphore,
+            destroy_semaphore,
+            vk::SemaphoreCreateInfo::default().push_next(&mut kind)
+        )
+    }
+
+    /// Submits with `vkQueueSubmit2`. Each semaphore comes with its value.
+    pub fn submit_to(
+        &self,
+        queue: vk::Queue,
+        wait: &[(Semaphore, u64)],
+        recordings: &[Recording],
+        signal: &[(Semaphore, u64)],
+    ) -> VkResult<()> {
+        let point = |&(semaphore, value): &(Semaphore, u64)| {
+            let stages = vk::PipelineStageFlags2::ALL_COMMANDS;
+            vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(stages)
+        };
+        let [wait, signal] = [wait, signal].map(|points| points.iter().map(point).collect::<Vec<_>>());
+        let buffers: Vec<_> = recordings
+            .iter()
+            .map(|each| vk::CommandBufferSubmitInfo::default().command_buffer(each.raw))
+            .collect();
+        let info = vk::SubmitInfo2::default().wait_semaphore_infos(&wait).command_buffer_infos(&buffers);
+        // SAFETY: a `Gpu` is used by one thread, and its objects live until its device is idle.
+        unsafe {
+            self.device.queue_submit2(queue, &[info.signal_semaphore_infos(&signal)], vk::Fence::null())
+        }
+    }
+
+    pub fn counter(&self, timeline: Semaphore) -> VkResult<u64> {
+        // SAFETY: the semaphore lives as long as the device.
+        unsafe { self.device.get_semaphore_counter_value(timeline) }
+    }
+
+    pub fn raise(&self, timeline: Semaphore, value: u64) {
+        let info = vk::SemaphoreSignalInfo::default().semaphore(timeline).value(value);
+        // SAFETY: the semaphore lives as long as the device.
+        unsafe { self.device.signal_semaphore(&info) }.expect("signal_semaphore");
+    }
+
+    pub fn await_value(&self, timeline: Semaphore, value: u64, timeout: Duration) -> VkResult<()> {
+        let (timelines, values) = ([timeline], [value]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
+        // SAFETY: the semaphore lives as long as the device.
+        unsafe { self.device.wait_semaphores(&info, timeout.as_nanos() as u64) }
     }
 
     pub fn event(&self) -> Event<'_> {

@@ -140,7 +140,7 @@ impl Daemon {
     }
 
     /// What `tuff status --json` prints.
-    fn status(&self) -> Value {
+    pub fn status(&self) -> Value {
         let describe = |client: Arc<Client>| {
             let mut entry = client.device()?.describe();
             entry["pid"] = client.peer.process.into();

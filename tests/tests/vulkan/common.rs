@@ -174,3 +174,11 @@ pub fn seeded_words(seed: u64, count: usize, below: u32) -> Vec<u32> {
     let mut random = fastrand::Rng::with_seed(seed);
     (0..count).map(|_| random.u32(..below)).collect()
 }
+
+/// Runs the child embedded, and then through a daemon, with these settings for the GPU. Gives nothing on other drivers.
+pub fn on_both_hosts(child: &Child, settings: &[(&str, &str)]) -> Vec<ChildOutput> {
+    if Driver::current().skips_tuff_test() {
+        return Vec::new();
+    }
+    vec![child.run(settings), child.run(&[Daemon::start(&[], settings).variable()])]
+}

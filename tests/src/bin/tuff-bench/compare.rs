@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tuff_tests::scenes::{Agreement, SCENES, Scene};
-use tuff_tests::{Driver, Xvfb};
+use tuff_tests::{Daemon, Driver, Xvfb};
 
 use crate::measure::{as_frame, milliseconds};
 use crate::report::{Entry, print_header, print_row};
@@ -25,6 +25,11 @@ impl Contest {
         let mut drivers = vec![("Tuff".to_owned(), Driver::tuff())];
         drivers.extend(peers.into_iter().map(|(name, manifest)| (name, Driver::with_manifest(manifest))));
         Self { drivers, rounds, seconds }
+    }
+
+    /// Adds Tuff through this daemon, as if it were a peer.
+    pub fn add_daemon(&mut self, daemon: &Daemon) {
+        self.drivers.insert(1, ("Tuff's daemon".to_owned(), Driver::tuff().through(daemon)));
     }
 
     /// Prints a row for each scene named, or for all. Returns whether all ran and agreed.

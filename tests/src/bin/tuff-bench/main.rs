@@ -3,12 +3,14 @@
 mod compare;
 mod measure;
 mod report;
+mod sharing;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
+use tuff_tests::Daemon;
 use tuff_tests::scenes::{SCENES, Scene};
 
 /// Measures Vulkan drivers that run on the CPU.
@@ -28,6 +30,9 @@ enum Action {
         /// Another driver, as NAME=MANIFEST
         #[arg(long = "peer", value_parser = parse_peer)]
         peers: Vec<(String, PathBuf)>,
+        /// Run Tuff through a daemon too
+        #[arg(long)]
+        daemon: bool,
         /// How many times each driver runs each scene
         #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
         rounds: u16,
@@ -35,6 +40,11 @@ enum Action {
         #[arg(value_parser = PossibleValuesParser::new(scene_names().chain([compare::VKCUBE])))]
         scenes: Vec<String>,
     },
+    /// Run many clients on one daemon, and print their shares, the latency beside hogs, and the idle cost
+    Sharing,
+    /// One client of `sharing`
+    #[command(hide = true)]
+    Client(sharing::Role),
     /// Run one scene on Tuff, or on the driver in TEST_VULKAN_DRIVER, and print its times as JSON
     Run {
         #[arg(value_parser = PossibleValuesParser::new(scene_names()))]
@@ -63,8 +73,16 @@ fn main() -> ExitCode {
             println!("{}", measure::run(scene, seconds, output.as_deref()));
             ExitCode::SUCCESS
         }
-        Action::Compare { peers, rounds, scenes } => {
-            let all_agree = compare::Contest::new(peers, rounds, seconds).run(&scenes);
+        Action::Sharing => {
+            sharing::run(seconds);
+            ExitCode::SUCCESS
+        }
+        Action::Client(role) => sharing::play(&role, seconds),
+        Action::Compare { peers, daemon, rounds, scenes } => {
+            let mut contest = compare::Contest::new(peers, rounds, seconds);
+            let daemon = daemon.then(|| Daemon::start(&[], &[]));
+            daemon.iter().for_each(|daemon| contest.add_daemon(daemon));
+            let all_agree = contest.run(&scenes);
             if all_agree { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
     }

@@ -1,0 +1,111 @@
+//! A GPU without kmd, on the caller's thread, so that a panic in it is not caught.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tuff_hw_model::Fault;
+use tuff_hw_model::command::{Context, Environment, IndirectBuffer, Progress, Shared};
+use tuff_hw_model::device::{Settings, Workers};
+use tuff_hw_model::memory::{AddressSpace, Pages};
+use tuff_spec::descriptor::Range;
+
+use crate::shaders;
+
+/// Each region is a buffer object of its own.
+pub const REGION_BYTES: u64 = (256 << 10) - CANARY_BYTES as u64;
+/// The rest of a region's last host page, which nothing may write.
+const CANARY_BYTES: usize = 2048;
+
+/// The input lies here.
+pub const INPUT: u64 = 1 << 32;
+pub const DATA: u64 = 2 << 32;
+pub const TARGETS: u64 = 3 << 32;
+/// The seed shaders lie here, each this far from the last.
+const CODE: u64 = 4 << 32;
+const CODE_STRIDE: u64 = 16 << 10;
+/// The ISA target's input lies here.
+pub const SHADER: u64 = 5 << 32;
+
+pub fn seed_shader(stage: usize) -> Range {
+    Range { address: CODE + stage as u64 * CODE_STRIDE, size: CODE_STRIDE }
+}
+
+thread_local! {
+    /// A job that takes longer is aborted, as that of a client that has gone is. One that ignores this is a finding.
+    pub static PATIENCE_MS: Cell<u64> = const { Cell::new(100) };
+}
+
+struct Rig {
+    space: AddressSpace,
+    shared: Shared,
+    canaries: Vec<NonNull<[u8; CANARY_BYTES]>>,
+    shaders: Vec<Vec<u8>>,
+}
+
+impl Rig {
+    fn new() -> Rig {
+        let space = AddressSpace::default();
+        let map = |address| {
+            let pages = Pages::zeroed(REGION_BYTES).expect("memory");
+            // SAFETY: a mapping reaches to the end of its last page.
+            let canary = unsafe { pages.host().add(REGION_BYTES as usize) }.cast();
+            space.map(address, pages).expect("the regions are apart");
+            canary
+        };
+        let canaries = [INPUT, DATA, TARGETS, CODE, SHADER].map(map).to_vec();
+        Rig { space, shared: Shared::new(&Settings::default()), canaries, shaders: shaders::isa_seeds() }
+    }
+
+    fn write(&self, address: u64, bytes: &[u8]) {
+        self.space.span_to_end(address).expect("it is a region").write_bytes(0, bytes);
+    }
+
+    fn run(&self, packets: IndirectBuffer, patience: Duration) -> Result<Progress, Fault> {
+        let workers = &Workers::new(1).expect("one worker needs no thread");
+        let mut context = Context::default();
+        context.begin(&[packets]);
+        thread::scope(|scope| {
+            let (_running, has_ended) = mpsc::channel::<()>();
+            scope.spawn(move || has_ended.recv_timeout(patience).inspect_err(|_| workers.abort()));
+            loop {
+                // The deadline has always passed, so the job yields wherever it can.
+                let slice = Environment {
+                    space: &self.space,
+                    workers,
+                    shared: &self.shared,
+                    deadline: Instant::now(),
+                };
+                match context.run(&slice) {
+                    Ok(Progress::Preempted) => {}
+                    result => return result,
+                }
+            }
+        })
+    }
+}
+
+/// Runs the packets of `input`, which start at byte `start`, and says whether they ran to their end.
+pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
+    thread_local!(static RIG: Rig = Rig::new());
+    let patience = Duration::from_millis(PATIENCE_MS.get());
+    RIG.with(|rig| {
+        for region in [INPUT, DATA, TARGETS, CODE, SHADER] {
+            rig.space.span_to_end(region).expect("it is a region").fill(&[0]);
+        }
+        rig.shaders.iter().enumerate().for_each(|(stage, code)| rig.write(seed_shader(stage).address, code));
+        rig.write(INPUT, input);
+        rig.write(SHADER, shader);
+        let size = input.len().saturating_sub(start) as u64;
+        let result = rig.run(IndirectBuffer { address: INPUT + start as u64, size }, patience);
+        // SAFETY: the pages live as long as the rig, and no job runs.
+        assert!(
+            rig.canaries.iter().all(|canary| unsafe { canary.read() } == [0; CANARY_BYTES]),
+            "a write went astray"
+        );
+        result.inspect_err(|fault| assert!(!fault.to_string().starts_with("internal error"), "{fault}"))
+            == Ok(Progress::Done)
+    })
+}
