@@ -13,6 +13,7 @@ use crate::Fault;
 use crate::counters::Counter;
 use crate::sm::{Argument, BoundStage, Linker, Program, Resources, StageUnit, address_of, lanes_below};
 use crate::units::Units;
+use crate::watch::Task;
 
 /// A run covers neighbouring workgroups of about this many invocations, to spread its set-up over them.
 const RUN_INVOCATIONS: u32 = 4096;
@@ -67,7 +68,10 @@ pub fn dispatch(
         let place = [x, (row % u64::from(count[1])) as u32, (row / u64::from(count[1])) as u32];
         let first = std::array::from_fn(|axis| first[axis].wrapping_add(place[axis]));
         let run = Run { first, length: run_length.min(count[0] - x), dispatch_count: count };
+        units.begin_task(worker, Task::Workgroups, None);
         let mut core = units.sm.core(worker);
+        core.counters[Counter::Workgroups] += u64::from(run.length);
+        core.counters[Counter::ComputeWarps] += u64::from(run.length * invocations.div_ceil(LANES as u32));
         core.counters[Counter::ComputeInvocations] += u64::from(run.length * invocations);
         // SAFETY: `generate` reads a `Run`, and the stage was bound above.
         unsafe { core.run(units, &stage, warps, address_of(&run), 0) }?;

@@ -26,6 +26,7 @@ mod state;
 pub mod texel;
 pub mod texture;
 mod units;
+mod watch;
 
 pub use fault::Fault;
 pub use inspect::disassemble_host;

@@ -38,6 +38,7 @@ impl Units<'_> {
                 }
             }
         };
+        let job = |worker| self.keeping_task(worker, || job(worker));
         if is_small {
             job(0)
         } else {

@@ -14,6 +14,7 @@ use fetch::Fetcher;
 pub use origin::Origin;
 use parking_lot::Mutex;
 use query::Queries;
+pub(crate) use query::timestamp;
 use registers::Registers;
 use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;

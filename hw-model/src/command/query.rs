@@ -48,7 +48,7 @@ impl Queries {
         let start = start.ok_or_else(|| Fault::MalformedPacket(format!("no {kind:?} query has begun")))?;
         let [before, after] = [&start, &self.totals].map(|counters| match kind {
             QueryKind::Occlusion => std::slice::from_ref(&counters[Counter::SamplesPassed]),
-            QueryKind::Statistics => &counters.values[..STATISTICS],
+            QueryKind::Statistics => &counters.values.0[..STATISTICS],
             QueryKind::StreamOut => &counters.streams[stream][..2],
             QueryKind::Generated => &counters.streams[stream][2..],
         });

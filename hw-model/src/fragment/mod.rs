@@ -14,7 +14,6 @@ use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 
 use crate::Fault;
-use crate::counters::Counter;
 use crate::raster::WarpList;
 use crate::rop::{self, ColorOutput, DepthStencilData, Target};
 use crate::sm::{BoundStage, Program, Resources, address_of, address_of_mut};
@@ -41,7 +40,9 @@ struct Key {
     clamps_depth: bool,
     smooths_lines: bool,
     colors: SmallVec<[ColorOutput; COLOR_ATTACHMENTS]>,
+    /// It counts for queries; or everything, for somebody who watches.
     counts: bool,
+    counts_all: bool,
 }
 
 #[repr(C)]
@@ -57,8 +58,6 @@ struct DrawData {
 pub struct Work {
     warps: u64,
     count: u32,
-    invocations: u32,
-    samples_passed: u32,
     pub targets: [Target; ATTACHMENTS],
 }
 
@@ -103,6 +102,7 @@ impl FragmentStage {
                 .filter_map(|index| ColorOutput::new(&state.blend, index, formats[usize::from(index)]))
                 .collect(),
             counts,
+            counts_all: units.sm.is_watched(),
         };
         let tests = key.depth_stencil;
         let mut used = key
@@ -157,9 +157,6 @@ impl FragmentStage {
         (work.warps, work.count) = (address_of(warps), warps.len() as u32);
         let mut core = units.sm.core(worker);
         // SAFETY: the list is not empty, and the caller vouches for what it points at.
-        unsafe { core.run(units, &self.stage, 1, address_of_mut(work), address_of(&self.data)) }?;
-        core.counters[Counter::FragmentInvocations] += u64::from(std::mem::take(&mut work.invocations));
-        core.counters[Counter::SamplesPassed] += u64::from(std::mem::take(&mut work.samples_passed));
-        Ok(())
+        unsafe { core.run(units, &self.stage, 1, address_of_mut(work), address_of(&self.data)) }
     }
 }

@@ -11,10 +11,11 @@ use tuff_spec::state::DepthStencil;
 
 use super::interpolate::{Interpolator, Plane, Point};
 use super::{DrawData, Key, Work};
+use crate::counters::Counter;
 use crate::geometry::slots::Exports;
 use crate::raster::{Primitive, Warp, sample_locations};
 use crate::rop::{Pixels, Sources, Target, Tests};
-use crate::sm::{Argument, Linker, Program, StageUnit};
+use crate::sm::{self, Argument, Linker, Program, StageUnit};
 use crate::texel;
 
 const ALPHA_SLOT: u8 = 3;
@@ -141,29 +142,32 @@ impl<'a> Fragments<'a> {
     fn shade(&mut self, b: &mut Builder, linker: &mut Linker, done: Block) {
         let (state, timing) = (self.key.depth_stencil, timing(linker.program, self.key));
         if timing != Timing::Late && (state.tests_depth || state.tests_stencil || state.tests_bounds) {
+            let before = self.remaining(b);
             self.test(
                 b,
                 DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
                 None,
                 None,
             );
-            let remaining = self.remaining(b);
+            let remaining = self.count_lost(b, Counter::RejectedEarlyZ, before);
             let is_visible = b.any(remaining);
             b.require(is_visible, done);
         }
         let live = self.remaining(b);
         b.set(self.live, live);
-        self.count(b, offset_of!(Work, invocations), live);
+        self.count_warp(b, live);
         self.centre_weights =
             Some(self.interpolator.weights(b, InterpolationMode::Perspective, self.interpolator.centre));
         linker.run_shader(b, self);
         self.apply_shader_coverage(b, linker.program);
+        let kept = self.count_lost(b, Counter::FragmentsDiscarded, live);
         if timing != Timing::Early {
             let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
             let stencil = self.exports.get(b, slot::STENCIL).map(|word| b.bitcast(word, Elem::I32));
             self.test(b, state, depth, stencil);
+            self.count_lost(b, Counter::RejectedLateZ, kept);
         }
-        self.samples.iter().for_each(|sample| self.count(b, offset_of!(Work, samples_passed), sample.mask));
+        self.samples.iter().for_each(|sample| self.count(b, Counter::SamplesPassed, sample.mask));
         self.write_colors(b);
     }
 
@@ -171,12 +175,29 @@ impl<'a> Fragments<'a> {
         any_of(b, self.samples.iter().map(|sample| sample.mask))
     }
 
-    fn count(&self, b: &mut Builder, field: usize, lanes: Value) {
-        if self.key.counts {
-            let (work, bits) = (Argument::Work.get(b), b.mask_bits(lanes));
-            let (old, count) = (b.load(Elem::I32.scalar(), work, field), b.popcount(bits));
-            let sum = b.iadd(old, count);
-            b.store(work, field, sum);
+    fn count(&self, b: &mut Builder, counter: Counter, lanes: Value) {
+        let is_for_queries = matches!(counter, Counter::FragmentInvocations | Counter::SamplesPassed);
+        if self.key.counts_all || self.key.counts && is_for_queries {
+            sm::count_lanes(b, counter, lanes);
+        }
+    }
+
+    /// Counts the lanes of `before` that have no sample left, and gives those that have.
+    fn count_lost(&self, b: &mut Builder, counter: Counter, before: Value) -> Value {
+        let remaining = self.remaining(b);
+        let lost = b.and_not(before, remaining);
+        self.count(b, counter, lost);
+        remaining
+    }
+
+    /// Counts a warp that has reached the shader.
+    fn count_warp(&self, b: &mut Builder, live: Value) {
+        self.count(b, Counter::FragmentInvocations, live);
+        if self.key.counts_all {
+            let (quads, one) = (self.active_quads(b), b.int(1));
+            let helpers = b.and_not(quads, live);
+            sm::count_lanes(b, Counter::HelperLanes, helpers);
+            sm::count(b, Counter::FragmentWarps, one);
         }
     }
 
@@ -281,6 +302,9 @@ impl<'a> Fragments<'a> {
             }
             for sample in &self.samples {
                 let pixels = self.pixels(b, output.attachment.into(), output.format, sample);
+                if output.blends() {
+                    self.count(b, Counter::Blends, sample.mask);
+                }
                 let old = pixels.load(b);
                 let new = output.combine(b, &sources, &old);
                 pixels.store(b, sample.mask, &new, &old);

@@ -123,6 +123,7 @@ impl GeometryStage {
             // SAFETY: the invocations lie within `input`, and each warp of them has room for all that it may emit.
             unsafe { core.run(units, &self.stage, 1, address_of(&work), 0) }?;
             core.counters[Counter::GeometryInvocations] += count as u64;
+            core.counters[Counter::VertexWarps] += count.div_ceil(LANES) as u64;
             drop(core);
 
             let output = Vertices { rows, slots: self.outputs, block_rows };

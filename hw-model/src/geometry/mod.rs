@@ -168,6 +168,10 @@ impl FrontEnd {
             counters[Counter::InputVertices] += batch.input_vertices;
             counters[Counter::InputPrimitives] += assembled.primitives.count();
             counters[Counter::VertexInvocations] += assembled.vertex_count as u64;
+            counters[Counter::VerticesReused] +=
+                (assembled.primitives.indices.len() - assembled.vertex_count) as u64;
+            counters[Counter::VertexWarps] += assembled.vertex_count.div_ceil(tuff_isa::LANES) as u64;
+            counters[Counter::Batches] += 1;
         }
         if assembled.vertex_count == 0 {
             return Ok(());

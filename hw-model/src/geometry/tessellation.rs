@@ -117,6 +117,7 @@ impl TessellationStage {
                 core.run(units, &self.control, self.patch.points.div_ceil(LANES as u32), address_of(&work), 0)
             }?;
             core.counters[Counter::ControlPatches] += 1;
+            core.counters[Counter::VertexWarps] += u64::from(self.patch.points.div_ceil(LANES as u32));
 
             let [a, b, c, d, inner @ ..]: [f32; 6] =
                 std::array::from_fn(|i| f32::from_bits(patch[level_row + i].0[0]));
@@ -132,9 +133,11 @@ impl TessellationStage {
             // SAFETY: there are `count` points, and the output covers whole warps of them.
             unsafe { core.run(units, &self.evaluation, 1, address_of(&work), 0) }?;
             core.counters[Counter::EvaluationInvocations] += u64::from(count);
-            drop(core);
+            core.counters[Counter::VertexWarps] += u64::from(count.div_ceil(LANES as u32));
 
             self.connect(mesh, primitive_id, &mut scratch.primitives);
+            core.counters[Counter::TessellatedPrimitives] += scratch.primitives.count();
+            drop(core);
             sink(Vertices { rows, slots: self.outputs, block_rows }, &scratch.primitives)?;
         }
         Ok(())

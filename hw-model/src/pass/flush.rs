@@ -11,6 +11,7 @@ use crate::Fault;
 use crate::counters::Counter;
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::raster::{Tag, TileGrid};
+use crate::watch::Task;
 
 /// The bins are emptied once they hold this much for each worker, so that they stay in the last-level cache.
 const BIN_BYTES: usize = 4 << 20;
@@ -91,6 +92,7 @@ impl Flush<'_> {
         let (scratch, projected) = &mut *renderer.workers[worker].geometry.lock();
         let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
         let QueuedDraw { pipeline, draw, index, origin } = &self.queue[tag.draw as usize];
+        units.begin_task(worker, Task::Geometry, Some(tag.draw));
         pipeline
             .front_end
             .run((units, worker), (draw, *index), scratch, &mut |vertices, primitives, stream| {
@@ -104,15 +106,11 @@ impl Flush<'_> {
                     return Ok(());
                 };
                 let mut bins = renderer.workers[worker].bins.write();
-                let before = bins.bytes();
-                let unclipped = setup.run((vertices, primitives), tag, projected, &mut bins);
+                let (before, mut core) = (bins.bytes(), units.sm.core(worker));
+                setup.run((vertices, primitives), tag, projected, &mut bins, &mut core.counters);
+                core.counters[Counter::BinBytes] += (bins.bytes() - before) as u64;
                 self.binned_bytes.fetch_add(bins.bytes() - before, Relaxed);
-                drop(bins);
-                {
-                    let counters = &mut units.sm.core(worker).counters;
-                    counters[Counter::ClipperInputs] += primitives.count();
-                    counters[Counter::ClipperOutputs] += unclipped;
-                }
+                drop((bins, core));
                 if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
             })
             .map_err(|fault| origin.blame(fault))?;

@@ -39,8 +39,10 @@ pub(super) fn render(
     units.spread(tiles.len(), &|worker, item| {
         let (tile, scratch) = (tiles[item] as usize, &mut *renderer.workers[worker].tiles.lock());
         let bounds = grid.bounds(tile);
+        units.begin_tile(worker, bounds);
         framebuffer.clear(bounds);
         shade((units, worker), queue, framebuffer, bounds, primitives_in_order(&bins, tile), scratch)?;
+        units.charge(worker, None);
         framebuffer.resolve(&mut scratch.resolve_frames, bounds);
         Ok(())
     })
@@ -58,6 +60,7 @@ fn shade<'a>(
     while let Some(&&Primitive { draw, layer, .. }) = primitives.peek() {
         let (_, stage): &(_, FragmentStage) =
             queue[draw as usize].pipeline.back_end.as_ref().expect("a draw that discards bins nothing");
+        core.0.charge(core.1, Some(draw));
         framebuffer.aim(&mut work.targets, layer);
         while !warps.is_full()
             && let Some(primitive) = primitives.next_if(|next| next.draw == draw && next.layer == layer)

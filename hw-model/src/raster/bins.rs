@@ -118,8 +118,10 @@ impl Bins {
         self.list_and_vertex_bytes += size_of_val(rows);
     }
 
+    /// Gives the number of entries that it made.
     #[inline(always)]
-    pub fn insert(&mut self, sequence: u32, primitive: Primitive) {
+    pub fn insert(&mut self, sequence: u32, primitive: Primitive) -> usize {
+        let before = self.list_and_vertex_bytes;
         let entry = Entry { sequence, primitive: self.primitives.len() as u32 };
         let Bounds { min, end } = primitive.bounds;
         self.primitives.push(primitive);
@@ -135,6 +137,7 @@ impl Bins {
                 self.list_and_vertex_bytes += size_of::<Entry>();
             }
         }
+        (self.list_and_vertex_bytes - before) / size_of::<Entry>()
     }
 }
 

@@ -44,6 +44,10 @@ impl ColorOutput {
         (output.written_bits() != 0).then_some(output)
     }
 
+    pub fn blends(&self) -> bool {
+        self.equations.is_some() || self.logic_op.is_some()
+    }
+
     fn written_bits(&self) -> u128 {
         let channels =
             (0..).zip(self.format.info().channels).filter(|(index, _)| self.write_mask >> index & 1 != 0);

@@ -17,6 +17,7 @@ use tuff_spec::state::{CullMode, PolygonMode, Rasteriser};
 pub use viewport::Projected;
 use viewport::{Transform, outcode};
 
+use crate::counters::{Counter, Counters};
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::raster::{Bins, Bounds, Primitive, Shape, Tag};
 use crate::state::GraphicsState;
@@ -89,14 +90,16 @@ impl Setup {
         }
     }
 
-    /// Bins what is visible of `primitives`, and gives the number of them that clipping left.
+    /// Bins what is visible of `primitives`.
     pub fn run(
         &self,
         (vertices, primitives): (Vertices, &Primitives),
         tag: Tag,
         projected: &mut Vec<Projected>,
         bins: &mut Bins,
-    ) -> u64 {
+        counters: &mut Counters,
+    ) {
+        counters[Counter::ClipperInputs] += primitives.count();
         projected.clear();
         for block in vertices.rows.chunks_exact(vertices.block_rows) {
             let clip = std::array::from_fn(|axis| block[self.rows.position + axis].0.map(f32::from_bits));
@@ -110,7 +113,7 @@ impl Setup {
             projected.extend_from_slice(&lanes);
         }
         let (base, before) = (bins.reserve_vertices(vertices.rows.len()), bins.primitive_count());
-        let mut run = Run { setup: self, vertices, projected, base, tag, bins, unclipped: 0 };
+        let mut run = Run { setup: self, vertices, projected, base, tag, bins, counters };
         // From here on the provoking vertex comes first; a rotation keeps the winding.
         let is_last = self.rasteriser.is_provoking_last;
         for (place, (indices, id)) in primitives.iter().enumerate() {
@@ -126,11 +129,10 @@ impl Setup {
                 _ => {}
             }
         }
-        let unclipped = run.unclipped;
+        counters[Counter::PrimitivesBinned] += (bins.primitive_count() - before) as u64;
         if bins.primitive_count() > before {
             bins.keep_vertices(vertices.rows);
         }
-        unclipped
     }
 
     fn culls(&self, is_front: bool) -> bool {
@@ -170,7 +172,7 @@ struct Run<'a> {
     base: u64,
     tag: Tag,
     bins: &'a mut Bins,
-    unclipped: u64,
+    counters: &'a mut Counters,
 }
 
 /// What all the shapes of one primitive have in common.
@@ -183,6 +185,11 @@ struct Source {
 }
 
 impl Run<'_> {
+    #[inline(always)]
+    fn count(&mut self, counter: Counter) {
+        self.counters[counter] += 1;
+    }
+
     fn clip_position(&self, vertex: u16) -> [f32; 4] {
         std::array::from_fn(|axis| self.vertices.float(vertex, self.setup.rows.position + axis))
     }
@@ -204,19 +211,21 @@ impl Run<'_> {
         let (all, any) =
             points.iter().fold((u32::MAX, 0), |(all, any), point| (all & point.outcode, any | point.outcode));
         if all & !outcode::GUARD_BAND != 0 {
-            return;
+            return self.count(Counter::CulledOutside);
         }
         let source = Source { indices: [0, 1, 2].map(|i| indices[i % N]), id, viewport, is_front: true };
         let is_filled = N == 3 && setup.rasteriser.polygon_mode == PolygonMode::Fill;
         let planes = any & !CULL_DISTANCES & if is_filled { !outcode::SIDES } else { u32::MAX };
         if planes == 0 && is_filled {
-            self.unclipped += 1;
+            self.count(Counter::ClipperOutputs);
             self.plain_triangle(source, [0, 1, 2].map(|i| &points[i % N]));
         } else if planes == 0 {
-            self.unclipped += 1;
+            self.count(Counter::ClipperOutputs);
             self.outline(source, &std::array::from_fn::<_, N, _>(|i| Corner::new(&points[i], WEIGHTS[i])));
         } else if N > 1 {
             self.clip(source, &indices, planes);
+        } else {
+            self.count(Counter::CulledOutside);
         }
     }
 
@@ -237,12 +246,12 @@ impl Run<'_> {
         let area = doubled_area(positions);
         let is_front = setup.is_front(area);
         if area == 0 || setup.culls(is_front) {
-            return;
+            return self.count(if area == 0 { Counter::CulledZeroArea } else { Counter::CulledFacing });
         }
         let bounds = Bounds::around(&positions, setup.is_multisampled)
             .intersect(setup.transforms[source.viewport].scissor);
         if bounds.is_empty() {
-            return;
+            return self.count(Counter::CulledNoSample);
         }
         let mut shape = shapes::triangle([0, 1, 2].map(|i| Corner::new(points[i], WEIGHTS[i])), area);
         if setup.rasteriser.biases_depth {
@@ -275,7 +284,8 @@ impl Run<'_> {
             let weights = vertices.iter().map(|vertex| vertex.weights.map(|weight| weight as f32));
             corners.extend(points.iter().zip(weights).map(|(point, weights)| Corner::new(point, weights)));
         }
-        self.unclipped += u64::from(!corners.is_empty());
+        self.count(Counter::PrimitivesClipped);
+        self.count(if corners.is_empty() { Counter::CulledOutside } else { Counter::ClipperOutputs });
         self.outline(source, &corners);
     }
 
@@ -299,7 +309,7 @@ impl Run<'_> {
         let total_area: i64 = fan().map(|(_, area)| area).sum();
         let source = Source { is_front: setup.is_front(total_area), ..source };
         if setup.culls(source.is_front) {
-            return;
+            return self.count(Counter::CulledFacing);
         }
         // Snapping may have turned a sliver of the fan over; its neighbours cover it.
         let pieces = || fan().filter(|(_, area)| area.signum() * total_area.signum() > 0);
@@ -338,9 +348,10 @@ impl Run<'_> {
     fn scissor_and_bin(&mut self, source: Source, shape: Shape, point_scale: f32) {
         let scissor = self.setup.transforms[source.viewport].scissor;
         let bounds = Bounds::around(&shape.corners, self.setup.is_multisampled).intersect(scissor);
-        if !bounds.is_empty() {
-            self.bin(source, shape, bounds, point_scale);
+        if bounds.is_empty() {
+            return self.count(Counter::CulledNoSample);
         }
+        self.bin(source, shape, bounds, point_scale);
     }
 
     #[inline(always)]
@@ -360,6 +371,6 @@ impl Run<'_> {
             viewport: source.viewport as u8,
             is_front: source.is_front,
         };
-        self.bins.insert(self.tag.sequence, primitive);
+        self.counters[Counter::BinEntries] += self.bins.insert(self.tag.sequence, primitive) as u64;
     }
 }

@@ -15,6 +15,7 @@ use super::watchdog::Watchdog;
 use super::whereabouts::Trail;
 use crate::counters::Counters;
 use crate::units::Units;
+use crate::watch::Ledger;
 use crate::{Fault, texture};
 
 /// Takes a resource in the high half and an index in the low half, and fills their entry of the [`BufferCache`].
@@ -46,6 +47,8 @@ pub(super) struct Registers {
     pub buffer_cache: u64,
     /// That of the bindings.
     pub serial: u64,
+    /// The address of the core's counts.
+    pub counts: u64,
 }
 
 /// Aligned so that neighbouring cores share no cache line.
@@ -53,6 +56,7 @@ pub(super) struct Registers {
 #[repr(align(128))]
 pub struct Core {
     pub counters: Counters,
+    pub ledger: Ledger,
     frames: Frames,
     shared_memory: Vec<u8>,
     texture_unit: Box<texture::Unit>,
@@ -91,6 +95,7 @@ impl Core {
             trail: Trail::default(),
             buffer_cache: self.buffer_cache.address(),
             serial: stage.bindings.serial,
+            counts: address_of_mut(&mut self.counters.values),
         };
         let mut services = Services {
             units,

@@ -8,6 +8,7 @@ mod buffer;
 mod buffer_cache;
 mod cache;
 mod core;
+mod counting;
 mod global;
 mod link;
 mod local;
@@ -22,11 +23,13 @@ mod words;
 
 use std::hash::Hash;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub use bindings::{Bindings, Resources};
 use cache::Cache;
 pub use core::{Core, address_of, address_of_mut};
+pub use counting::{count, count_lanes};
 pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
 use parking_lot::{Mutex, MutexGuard};
 pub use program::Program;
@@ -49,6 +52,7 @@ pub struct Sm {
     programs: Cache<Program>,
     routines: Cache<Microcode>,
     cores: Vec<Mutex<Core>>,
+    is_watched: AtomicBool,
 }
 
 /// A routine, with the tables whose addresses are built into it.
@@ -83,11 +87,18 @@ impl Sm {
             programs: Cache::new(CACHE_GENERATION_BYTES),
             routines: Cache::new(CACHE_GENERATION_BYTES),
             cores: (0..workers).map(|_| Mutex::default()).collect(),
+            is_watched: AtomicBool::new(false),
         }
     }
 
     pub fn core(&self, worker: usize) -> MutexGuard<'_, Core> {
         self.cores[worker].lock()
+    }
+
+    /// Whether every counter is wanted, and by draw. That must not change how the work is done.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.is_watched.load(Relaxed)
     }
 
     /// Copies, decodes and verifies the shader in `code`.
@@ -151,7 +162,14 @@ impl Sm {
 
     /// Moves what the cores have counted into `total`.
     pub fn collect_counters(&self, total: &mut Counters) {
-        self.cores.iter().for_each(|core| total.absorb(&mut core.lock().counters));
+        for core in &self.cores {
+            let core = &mut *core.lock();
+            if self.is_watched() {
+                core.ledger.switch(&mut core.counters, Default::default());
+                total.absorb(&mut core.ledger.charged);
+            }
+            total.absorb(&mut core.counters);
+        }
     }
 
     /// Makes the texture units forget decoded blocks, since memory may have changed.

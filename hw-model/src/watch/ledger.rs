@@ -1,0 +1,107 @@
+//! Charges what a core counts, and its time, to the draw that it works for.
+
+use tuff_records::Counts;
+
+use crate::command::timestamp;
+use crate::counters::{Counter, Counters};
+use crate::raster::Bounds;
+use crate::units::Units;
+
+/// What a worker is busy with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Task {
+    #[default]
+    None,
+    Geometry,
+    /// With its first pixel.
+    Tile([i32; 2]),
+    Workgroups,
+}
+
+/// A task, and the place in the pass's queue of the draw that pays for it.
+pub type Charge = (Task, Option<u32>);
+
+#[derive(Default)]
+pub struct Ledger {
+    charge: Charge,
+    since: u64,
+    /// By place in the queue.
+    pub draws: Vec<Counts>,
+    /// What no draw pays for.
+    pub common: Counts,
+    /// All that was charged, which queries have yet to see.
+    pub charged: Counters,
+}
+
+impl Ledger {
+    /// Books `counters` and the time up to now, and goes on with `next`. Gives the charge that has ended.
+    pub fn switch(&mut self, counters: &mut Counters, next: Charge) -> Charge {
+        let (now, (task, draw)) = (timestamp(), self.charge);
+        let elapsed = now - std::mem::replace(&mut self.since, now);
+        match task {
+            Task::None => {}
+            Task::Geometry => counters[Counter::GeometryTime] += elapsed,
+            Task::Tile(_) => counters[Counter::PixelTime] += elapsed,
+            Task::Workgroups => counters[Counter::ComputeTime] += elapsed,
+        }
+        let account = match draw.map(|draw| draw as usize) {
+            Some(draw) => {
+                self.draws.resize(self.draws.len().max(draw + 1), Counts::default());
+                &mut self.draws[draw]
+            }
+            None => &mut self.common,
+        };
+        *account += &counters.values;
+        self.charged.absorb(counters);
+        std::mem::replace(&mut self.charge, next)
+    }
+}
+
+/// Each of these costs one branch while nobody watches. None may be called with the worker's core locked.
+impl Units<'_> {
+    /// From here on, the worker's counts and time are those of the draw at this place in the pass's queue, or of no
+    /// draw.
+    #[inline]
+    pub fn charge(&self, worker: usize, draw: Option<u32>) {
+        if self.sm.is_watched() {
+            self.switch(worker, &|(task, _)| (task, draw));
+        }
+    }
+
+    #[inline]
+    pub fn begin_task(&self, worker: usize, task: Task, draw: Option<u32>) {
+        if self.sm.is_watched() {
+            self.switch(worker, &|_| (task, draw));
+        }
+    }
+
+    #[inline]
+    pub fn begin_tile(&self, worker: usize, tile: Bounds) {
+        self.begin_task(worker, Task::Tile(tile.min), None);
+        self.count(worker, Counter::Tiles, || 1);
+    }
+
+    /// Adds to a counter that no query needs. `amount` is only called while somebody watches.
+    #[inline]
+    pub fn count(&self, worker: usize, counter: Counter, amount: impl FnOnce() -> u64) {
+        if self.sm.is_watched() {
+            self.sm.core(worker).counters[counter] += amount();
+        }
+    }
+
+    /// Runs `work`, and then takes up the task that the worker had before.
+    #[inline]
+    pub fn keeping_task<T>(&self, worker: usize, work: impl FnOnce() -> T) -> T {
+        let before = self.sm.is_watched().then(|| self.switch(worker, &|_| Charge::default()));
+        let result = work();
+        before.inspect(|&before| _ = self.switch(worker, &|_| before));
+        result
+    }
+
+    #[cold]
+    fn switch(&self, worker: usize, next: &dyn Fn(Charge) -> Charge) -> Charge {
+        let core = &mut *self.sm.core(worker);
+        let next = next(core.ledger.charge);
+        core.ledger.switch(&mut core.counters, next)
+    }
+}

@@ -1,0 +1,126 @@
+//! The counter table. Queries, `TUFF_STATS`, the report and the manual all derive from it.
+
+use std::ops::{AddAssign, Index, IndexMut};
+
+macro_rules! counters {
+    ($($variant:ident $name:literal $unit:literal $meaning:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Counter { $(#[doc = $meaning] $variant,)* }
+
+        impl Counter {
+            pub const ALL: &[Counter] = &[$(Counter::$variant,)*];
+
+            /// Its key in JSON.
+            pub fn name(self) -> &'static str {
+                [$($name,)*][self as usize]
+            }
+
+            /// The hardware unit that counts it.
+            pub fn unit(self) -> &'static str {
+                [$($unit,)*][self as usize]
+            }
+
+            pub fn meaning(self) -> &'static str {
+                [$($meaning,)*][self as usize]
+            }
+        }
+    };
+}
+
+// The first eleven are Vulkan's pipeline statistics, in its order.
+counters! {
+    InputVertices "vertices_assembled" "Input assembler" "Vertices or indices that draws read",
+    InputPrimitives "primitives_assembled" "Input assembler" "Points, lines, triangles and patches that they form",
+    VertexInvocations "vertices_shaded" "Geometry" "Vertex shader invocations",
+    GeometryInvocations "geometry_invocations" "Geometry" "Geometry shader invocations",
+    GeometryPrimitives "primitives_emitted" "Geometry" "Primitives that geometry shaders made",
+    ClipperInputs "clipper_inputs" "Clip and cull" "Primitives that reached the clipper",
+    ClipperOutputs "clipper_outputs" "Clip and cull" "Primitives that the clipper left, whole or in part",
+    FragmentInvocations "fragments_shaded" "Fragment" "Fragments that reached the shader, without helpers",
+    ControlPatches "patches" "Geometry" "Patches that the tessellation control shader ran on",
+    EvaluationInvocations "evaluation_invocations" "Geometry" "Tessellation evaluation shader invocations",
+    ComputeInvocations "compute_invocations" "Compute" "Compute shader invocations",
+    SamplesPassed "samples_passed" "ROP" "Samples that passed every test",
+
+    Packets "packets" "Command processor" "Packets decoded",
+    StateChanges "state_changes" "Command processor" "Packets that set state or bind a shader",
+    StateBinds "state_binds" "Command processor" "Draws that had to bind changed state",
+    Passes "passes" "Command processor" "Render passes; each subpass is one",
+    Draws "draws" "Command processor" "Draws that have vertices; each one of an indirect command counts",
+    Dispatches "dispatches" "Command processor" "Compute dispatches",
+    Transfers "transfers" "Copy engine" "Copies, blits, fills, clears and resolves outside passes",
+    Batches "batches" "Input assembler" "Batches that the draws were cut into",
+    VerticesReused "vertices_reused" "Input assembler" "Corners of primitives whose vertex was already in the batch",
+    TessellatedPrimitives "primitives_tessellated" "Geometry" "Primitives that the tessellator made",
+    CulledOutside "culled_outside" "Clip and cull" "Primitives outside the view volume, or a clip or cull distance",
+    CulledFacing "culled_facing" "Clip and cull" "Polygons that the cull mode removed",
+    CulledZeroArea "culled_zero_area" "Clip and cull" "Triangles with no area once snapped",
+    CulledNoSample "culled_no_sample" "Clip and cull" "Shapes whose box holds no sample inside the scissor",
+    PrimitivesClipped "primitives_clipped" "Clip and cull" "Primitives that really had to be cut",
+    PrimitivesBinned "primitives_binned" "Rasteriser" "Shapes put in the bins; a cut triangle can make several",
+    BinEntries "bin_entries" "Rasteriser" "Entries in the tiles' lists",
+    BinBytes "bin_bytes" "Rasteriser" "Bytes of shapes, vertices and entries put in the bins",
+    Tiles "tiles" "Rasteriser" "Visits to a tile, to clear, shade or resolve it",
+    FragmentsRasterised "fragments_rasterised" "Rasteriser" "Covered pixels: those rejected before the shader, and those shaded",
+    RejectedHiZ "fragments_rejected_hi_z" "Depth" "Covered pixels that the depth range of their block rejected",
+    RejectedEarlyZ "fragments_rejected_early_z" "Depth" "Covered pixels that failed depth or stencil before the shader",
+    RejectedHidden "fragments_rejected_hidden" "Depth" "Pixels that passed the depth test, but were hidden before their turn to be shaded",
+    RejectedLateZ "fragments_rejected_late_z" "Depth" "Shaded fragments that then failed depth or stencil",
+    FragmentsDiscarded "fragments_discarded" "Fragment" "Shaded fragments that discard, the sample mask or alpha to coverage removed",
+    Quads "quads" "Fragment" "Quads of 2x2 pixels that reached the shader",
+    HelperLanes "helper_lanes" "Fragment" "Lanes of those quads that only serve derivatives",
+    Blends "blends" "ROP" "Samples blended, or combined by a logic operation, in each attachment",
+    Workgroups "workgroups" "Compute" "Workgroups run",
+    VertexWarps "vertex_warps" "Shader cores" "Warps of vertex, tessellation and geometry shaders",
+    FragmentWarps "fragment_warps" "Shader cores" "Warps that reached the fragment shader",
+    ComputeWarps "compute_warps" "Shader cores" "Warps of compute shaders",
+    GeometryTime "geometry_ns" "Time" "Nanoseconds that workers spent from indices to bins, summed",
+    PixelTime "pixel_ns" "Time" "Nanoseconds that workers spent on tiles, summed",
+    ComputeTime "compute_ns" "Time" "Nanoseconds that workers spent on workgroups, summed",
+}
+
+/// A value for each [`Counter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Counts(pub [u64; Counter::ALL.len()]);
+
+impl Default for Counts {
+    fn default() -> Counts {
+        Counts([0; Counter::ALL.len()])
+    }
+}
+
+impl Counts {
+    /// Works out the counters that no unit counts, since they follow from others.
+    pub fn completed(mut self) -> Counts {
+        use Counter::*;
+        self[FragmentsRasterised] =
+            self[RejectedHiZ] + self[RejectedEarlyZ] + self[RejectedHidden] + self[FragmentInvocations];
+        self[Quads] = (self[FragmentInvocations] + self[HelperLanes]) / 4;
+        self
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> {
+        Counter::ALL.iter().copied().zip(self.0)
+    }
+}
+
+impl AddAssign<&Counts> for Counts {
+    fn add_assign(&mut self, other: &Counts) {
+        self.0.iter_mut().zip(&other.0).for_each(|(sum, count)| *sum = sum.wrapping_add(*count));
+    }
+}
+
+impl Index<Counter> for Counts {
+    type Output = u64;
+
+    fn index(&self, counter: Counter) -> &u64 {
+        &self.0[counter as usize]
+    }
+}
+
+impl IndexMut<Counter> for Counts {
+    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
+        &mut self.0[counter as usize]
+    }
+}
