@@ -18,6 +18,7 @@ pub(crate) fn from_environment() -> Settings {
         engine: choice("TUFF_EXEC", &ENGINES).unwrap_or(default.engine),
         render_mode: choice("TUFF_RENDER", &RENDER_MODES).unwrap_or(default.render_mode),
         hang_ms: number("TUFF_HANG_MS", 0..=u32::MAX.into()).unwrap_or(default.hang_ms),
+        writes_perf_map: number("TUFF_PERF_MAP", 0..=1) == Some(1),
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_PI_2, LN_2, LOG2_E, PI};
 
-use crate::{Builder, Elem, Value};
+use crate::{Builder, Elem, Op, Value};
 
 const MANTISSA_BITS: u32 = 23;
 const SIGN_BIT: u32 = 1 << 31;
@@ -196,10 +196,14 @@ pub fn acos(b: &mut Builder, x: Value) -> Value {
     atan2(b, sine, x)
 }
 
-/// Half of `eˣ`, and half of `e⁻ˣ`.
-fn half_exponentials(b: &mut Builder, x: Value) -> (Value, Value) {
-    let (rising, falling) = (b.fma(x, LOG2_E, -1.0), b.fma(x, -LOG2_E, -1.0));
-    (exp2(b, rising), exp2(b, falling))
+/// Half of `eˣ` combined with `e⁻ˣ`. It overflows when either does, as in the formula that defines its precision.
+fn hyperbolic(b: &mut Builder, x: Value, op: Op) -> Value {
+    let [rising, falling] = [LOG2_E, -LOG2_E].map(|scale| {
+        let exponent = b.fmul(x, scale);
+        exp2(b, exponent)
+    });
+    let twice = b.binary(op, rising.into(), falling.into());
+    b.fmul(twice, 0.5)
 }
 
 /// Near zero, where `far` would cancel, gives the odd series instead.
@@ -211,14 +215,12 @@ fn series_near_zero(b: &mut Builder, x: Value, taylor: &[f32], far: Value) -> Va
 }
 
 pub fn sinh(b: &mut Builder, x: Value) -> Value {
-    let (rising, falling) = half_exponentials(b, x);
-    let far = b.fsub(rising, falling);
+    let far = hyperbolic(b, x, Op::FSub);
     series_near_zero(b, x, &[1.0 / 6.0, 1.0 / 120.0], far)
 }
 
 pub fn cosh(b: &mut Builder, x: Value) -> Value {
-    let (rising, falling) = half_exponentials(b, x);
-    b.fadd(rising, falling)
+    hyperbolic(b, x, Op::FAdd)
 }
 
 pub fn tanh(b: &mut Builder, x: Value) -> Value {

@@ -45,7 +45,7 @@ impl Shared {
             Engine::Interp => tuff_shader_core::Engine::Interpreter,
         };
         Shared {
-            sm: Sm::new(engine, settings.threads, settings.hang_ms),
+            sm: Sm::new(engine, settings.threads, settings.hang_ms, settings.writes_perf_map),
             copy: copy::Engine::new(engine),
             renderer: Renderer::new(settings.threads, settings.render_mode == RenderMode::Immediate),
         }

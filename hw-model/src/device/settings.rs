@@ -23,10 +23,18 @@ pub struct Settings {
     pub render_mode: RenderMode,
     /// The CPU time after which one warp or workgroup counts as hung; 0 for never.
     pub hang_ms: u64,
+    /// Translated routines are named for `perf`.
+    pub writes_perf_map: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { threads: 1, engine: Engine::default(), render_mode: RenderMode::default(), hang_ms: 10_000 }
+        Self {
+            threads: 1,
+            engine: Engine::default(),
+            render_mode: RenderMode::default(),
+            hang_ms: 10_000,
+            writes_perf_map: false,
+        }
     }
 }

@@ -12,6 +12,7 @@ mod counting;
 mod global;
 mod link;
 mod local;
+mod perf_map;
 mod program;
 mod scattered;
 mod shared_texture;
@@ -32,6 +33,7 @@ pub use core::{Core, address_of, address_of_mut};
 pub use counting::{count, count_lanes};
 pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
 use parking_lot::{Mutex, MutexGuard};
+use perf_map::PerfMap;
 pub use program::Program;
 use tuff_isa::{Builder, Shader, Stage, passes};
 use tuff_shader_core::{Engine, Routine};
@@ -53,6 +55,7 @@ pub struct Sm {
     routines: Cache<Microcode>,
     cores: Vec<Mutex<Core>>,
     is_watched: AtomicBool,
+    perf_map: Option<PerfMap>,
 }
 
 /// A routine, with the tables whose addresses are built into it.
@@ -78,7 +81,7 @@ impl BoundStage {
 }
 
 impl Sm {
-    pub fn new(engine: Engine, workers: usize, hang_ms: u64) -> Sm {
+    pub fn new(engine: Engine, workers: usize, hang_ms: u64, writes_perf_map: bool) -> Sm {
         // The interpreter is about this much slower, and a shader must not hang for that reason alone.
         let slowdown = if engine == Engine::Interpreter { 50 } else { 1 };
         Sm {
@@ -88,6 +91,7 @@ impl Sm {
             routines: Cache::new(CACHE_GENERATION_BYTES),
             cores: (0..workers).map(|_| Mutex::default()).collect(),
             is_watched: AtomicBool::new(false),
+            perf_map: writes_perf_map.then(PerfMap::open).flatten(),
         }
     }
 
@@ -154,6 +158,9 @@ impl Sm {
         let instructions = function.placed().count();
         let routine = Routine::new(function, self.engine)
             .map_err(|error| Fault::BadShader(format!("no routine for {name}: {error}")))?;
+        if let Some((map, code)) = self.perf_map.as_ref().zip(routine.code_range()) {
+            map.add(code, name);
+        }
         let size = routine.size_bytes() + tables.iter().map(|table| size_of_val(&**table)).sum::<usize>();
         let microseconds = start.elapsed().as_micros() as u64;
         tracing::debug!(target: "hw", instructions, bytes = size, microseconds, "fused {name} with its microcode");

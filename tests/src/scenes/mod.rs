@@ -1,8 +1,8 @@
 //! The workloads of the benchmark. At a small scale they also serve the tests of reproducibility.
 
+mod compute;
 mod ground;
 mod layers;
-mod matmul;
 mod mesh;
 mod sprites;
 mod terrain;
@@ -36,11 +36,13 @@ pub enum Agreement {
     Pixels { steps: u8, share: f64 },
     /// The results are exact in any order of summation.
     Exact,
+    /// No float differs by more than this share of the largest.
+    Floats(f32),
 }
 
 const CLOSE: Agreement = Agreement::Pixels { steps: 4, share: 0.002 };
 
-pub const SCENES: [Scene; 7] = [
+const SCENES: &[Scene] = &[
     Scene {
         name: "layers",
         about: "8 blended, textured layers",
@@ -54,13 +56,6 @@ pub const SCENES: [Scene; 7] = [
         needs: None,
         prepare: mesh::plain,
         agreement: CLOSE,
-    },
-    Scene {
-        name: "matmul",
-        about: "512x512 product, shared tiles",
-        needs: None,
-        prepare: matmul::prepare,
-        agreement: Agreement::Exact,
     },
     Scene {
         name: "terrain",
@@ -93,8 +88,16 @@ pub const SCENES: [Scene; 7] = [
 ];
 
 impl Scene {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        SCENES.iter().chain(compute::SCENES)
+    }
+
+    pub fn is_compute(&self) -> bool {
+        compute::SCENES.iter().any(|scene| scene.name == self.name)
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
-        SCENES.iter().find(|scene| scene.name == name)
+        Self::all().find(|scene| scene.name == name)
     }
 
     /// The name of a feature that the scene needs and the device lacks.

@@ -91,6 +91,20 @@ fn narrow_numbers_pass_between_stages_and_through_push_constants() {
 }
 
 #[test]
+fn a_vertex_attribute_of_doubles_takes_two_locations() {
+    let gpu = Gpu::open();
+    let vertex = "layout(location = 0) in dvec3 wide;
+        layout(location = 0) out vec4 value;
+        void main() {
+            gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4 - 1, 0, 1);
+            value = vec4(wide - 1e12lf, 1);
+        }";
+    let shaders = [Stage::Vertex.glsl(vertex), varying("flat")];
+    let vertices = [gpu.buffer(&[1e12 + 1.0_f64, 1e12 + 2.0, 1e12 + 3.0]).vertices(0, &[(Format::R64G64B64_SFLOAT, 0)])];
+    draw(&gpu, &Graphics { vertices: &vertices, ..Graphics::new(&shaders) }, 3).assert_eq(|_, _| [1.0, 2.0, 3.0, 1.0]);
+}
+
+#[test]
 fn wide_atomics_work_in_workgroup_memory_that_starts_as_zeros() {
     let gpu = Gpu::open();
     let totals = gpu.zeroed::<u64>(2 * 40);

@@ -59,7 +59,20 @@ fn buffer_features(format: Format) -> Features {
     ])
 }
 
+/// A vertex attribute with 64-bit components is fetched as plain words, into one location or two.
+pub fn wide_attribute(format: vk::Format) -> Option<&'static [Format]> {
+    const TWO: Format = Format::R32G32_UINT;
+    const FOUR: Format = Format::R32G32B32A32_UINT;
+    const BY_COMPONENTS: [&[Format]; 4] = [&[TWO], &[FOUR], &[FOUR, TWO], &[FOUR, FOUR]];
+    // Each size comes as unsigned, signed and float.
+    let index = usize::try_from(format.as_raw().checked_sub(vk::Format::R64_UINT.as_raw())?).ok()?;
+    BY_COMPONENTS.get(index / 3).copied()
+}
+
 pub fn properties(format: vk::Format) -> vk::FormatProperties {
+    if wide_attribute(format).is_some() {
+        return vk::FormatProperties::default().buffer_features(Features::VERTEX_BUFFER);
+    }
     let Some(&format) = planes(format).first() else { return vk::FormatProperties::default() };
     let is_plain_color = format.info().aspect == Aspect::Color && format.info().compression.is_none();
     vk::FormatProperties {

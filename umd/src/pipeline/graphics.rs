@@ -11,6 +11,7 @@ use tuff_spec::state::{Scissor, VertexAttribute, VertexBuffer, Viewport};
 use super::dynamic::{Dynamic, DynamicSet};
 use super::shader::{Compilation, ShaderCode};
 use super::state::{FixedState, scissor, viewport};
+use crate::physical::formats::wide_attribute;
 use crate::abi::In;
 use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
@@ -96,14 +97,19 @@ impl GraphicsPipeline {
             });
         }
         for attribute in info.attributes()? {
-            let format = attribute.format.translate()?;
-            require!(format.is_fetchable(), "a vertex attribute cannot have format {format:?}");
-            self.attributes.push(VertexAttribute {
-                location: index_below(attribute.location, VERTEX_ATTRIBUTES, "vertex attributes")?,
-                buffer: index_below(attribute.binding, VERTEX_BUFFERS, "vertex bindings")?,
-                format,
-                offset: attribute.offset,
-            });
+            let formats = match wide_attribute(attribute.format) {
+                Some(parts) => parts,
+                None => &[attribute.format.translate()?],
+            };
+            for (&format, part) in formats.iter().zip(0..) {
+                require!(format.is_fetchable(), "a vertex attribute cannot have format {format:?}");
+                self.attributes.push(VertexAttribute {
+                    location: index_below(attribute.location.saturating_add(part), VERTEX_ATTRIBUTES, "vertex attributes")?,
+                    buffer: index_below(attribute.binding, VERTEX_BUFFERS, "vertex bindings")?,
+                    format,
+                    offset: attribute.offset.saturating_add(part * formats[0].bytes()),
+                });
+            }
         }
         let inputs =
             self.shaders[Stage::Vertex as usize].as_ref().map(|code| code.inputs).unwrap_or_default();

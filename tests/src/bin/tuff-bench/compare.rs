@@ -4,27 +4,26 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
-use tuff_tests::scenes::{Agreement, SCENES, Scene};
+use tuff_tests::scenes::Agreement;
 use tuff_tests::{Daemon, Driver, Xvfb};
 
 use crate::measure::{as_frame, milliseconds};
-use crate::report::{Entry, print_header, print_row};
-
-/// Selects the time to vkcube's first frame, as if it were a scene.
-pub const VKCUBE: &str = "vkcube";
+use crate::report::{Entry, lead, print_header, print_mean, print_row};
+use crate::row::{GROUPS, Row};
 
 pub struct Contest {
     /// Tuff comes first.
     drivers: Vec<(String, Driver)>,
     rounds: u16,
     seconds: f64,
+    uses_cpu_time: bool,
 }
 
 impl Contest {
-    pub fn new(peers: Vec<(String, PathBuf)>, rounds: u16, seconds: f64) -> Self {
+    pub fn new(peers: Vec<(String, PathBuf)>, rounds: u16, seconds: f64, uses_cpu_time: bool) -> Self {
         let mut drivers = vec![("Tuff".to_owned(), Driver::tuff())];
         drivers.extend(peers.into_iter().map(|(name, manifest)| (name, Driver::with_manifest(manifest))));
-        Self { drivers, rounds, seconds }
+        Self { drivers, rounds, seconds, uses_cpu_time }
     }
 
     /// Adds Tuff through this daemon, as if it were a peer.
@@ -34,25 +33,36 @@ impl Contest {
 
     /// Prints a row for each scene named, or for all. Returns whether all ran and agreed.
     pub fn run(&self, names: &[String]) -> bool {
-        let is_wanted = |name: &str| names.is_empty() || names.iter().any(|wanted| wanted == name);
+        let is_wanted = |row: &Row| {
+            names.is_empty() || names.iter().any(|name| name == row.name() || name == row.group())
+        };
         print_header(&self.drivers.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>());
         let mut all_good = true;
-        for scene in SCENES.iter().filter(|scene| is_wanted(scene.name)) {
-            let entries = self.interleave(|driver, entry| self.run_scene(scene, driver, entry));
-            let verdicts: Vec<_> =
-                entries[1..].iter().filter_map(|peer| verdict(scene, &entries[0], peer)).collect();
-            let notes: Vec<_> = verdicts.iter().map(|(_, note)| note.as_str()).collect();
-            print_row(scene.name, scene.about, &entries, &notes.join(", "));
-            all_good &=
-                verdicts.iter().all(|(agrees, _)| *agrees) && !entries.iter().any(|entry| entry.failed);
-        }
-        if is_wanted(VKCUBE) {
-            let server = Xvfb::start();
-            let entries = self.interleave(|driver, entry| run_vkcube(&server, driver, entry));
-            print_row(VKCUBE, "start, first frame and exit", &entries, "");
-            all_good &= !entries.iter().any(|entry| entry.failed);
+        for group in GROUPS {
+            let mut leads = Vec::new();
+            for row in Row::all().filter(|row| row.group() == group).filter(is_wanted) {
+                let entries = self.measure(row);
+                let verdicts: Vec<_> = entries[1..]
+                    .iter()
+                    .filter_map(|peer| verdict(row.agreement(), &entries[0], peer))
+                    .collect();
+                let notes: Vec<_> = verdicts.iter().map(|(_, note)| note.as_str()).collect();
+                print_row(row.name(), row.about(), &entries, &notes.join(", "));
+                all_good &=
+                    verdicts.iter().all(|(agrees, _)| *agrees) && !entries.iter().any(|entry| entry.failed);
+                leads.extend(lead(&entries).filter(|_| matches!(row, Row::Scene(_))));
+            }
+            print_mean(group, &leads);
         }
         all_good
+    }
+
+    fn measure(&self, row: Row) -> Vec<Entry> {
+        if let Row::Vkcube = row {
+            let server = Xvfb::start();
+            return self.interleave(|driver, entry| run_vkcube(&server, driver, entry));
+        }
+        self.interleave(|driver, entry| self.run_row(row, driver, entry))
     }
 
     /// Each round starts with another driver, so that none always runs after the same neighbour.
@@ -68,16 +78,20 @@ impl Contest {
         entries
     }
 
-    fn run_scene(&self, scene: &Scene, driver: &Driver, entry: &mut Entry) {
+    fn run_row(&self, row: Row, driver: &Driver, entry: &mut Entry) {
         let result = tempfile::NamedTempFile::new().expect("a temporary file");
         let mut command = driver.command(std::env::current_exe().expect("the program has a path"));
         command
-            .args(["run", scene.name, "--seconds", &self.seconds.to_string(), "--output"])
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .args(["run", row.name(), "--seconds", &self.seconds.to_string(), "--output"])
             .arg(result.path());
         let Some(stdout) = stdout_of(&mut command, entry) else { return };
         let report: Value = serde_json::from_slice(&stdout).expect("a run prints JSON");
         entry.lacks = report["lacks"].as_str().map(str::to_owned);
-        entry.times.extend(report["ms"].as_f64());
+        entry
+            .times
+            .extend(report["cpu_ms"].as_f64().filter(|_| self.uses_cpu_time).or(report["ms"].as_f64()));
+        entry.peak_megabytes = report["peak_mb"].as_f64();
         entry.result = std::fs::read(result).expect("the result is readable");
     }
 }
@@ -102,11 +116,21 @@ fn stdout_of(command: &mut Command, entry: &mut Entry) -> Option<Vec<u8>> {
 }
 
 /// Whether the results agree, and how closely in words, if both drivers have one.
-fn verdict(scene: &Scene, ours: &Entry, peer: &Entry) -> Option<(bool, String)> {
+fn verdict(agreement: Agreement, ours: &Entry, peer: &Entry) -> Option<(bool, String)> {
     if ours.result.is_empty() || peer.result.is_empty() {
         return None;
     }
-    let (agrees, detail) = match scene.agreement {
+    let (agrees, detail) = match agreement {
+        Agreement::Floats(share) => {
+            let [ours, peer] = [ours, peer].map(|entry| {
+                entry.result.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect::<Vec<f32>>()
+            });
+            let largest = peer.iter().fold(0.0, |largest: f32, x| largest.max(x.abs()));
+            (
+                ours.iter().zip(&peer).all(|(x, y)| (x - y).abs() <= share * largest),
+                format!("within {share:e}"),
+            )
+        }
         Agreement::Exact => (ours.result == peer.result, "exact".to_owned()),
         Agreement::Pixels { steps, share } => {
             let differing = as_frame(&ours.result).share_differing(&as_frame(&peer.result), steps);

@@ -3,15 +3,17 @@
 mod compare;
 mod measure;
 mod report;
+mod row;
 mod sharing;
+mod startup;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
+use row::{GROUPS, Row};
 use tuff_tests::Daemon;
-use tuff_tests::scenes::{SCENES, Scene};
 
 /// Measures Vulkan drivers that run on the CPU.
 #[derive(Parser)]
@@ -36,8 +38,11 @@ enum Action {
         /// How many times each driver runs each scene
         #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
         rounds: u16,
-        /// What to measure [default: all]
-        #[arg(value_parser = PossibleValuesParser::new(scene_names().chain([compare::VKCUBE])))]
+        /// Compare the CPU time of frames, which a busy machine disturbs less than their wall time
+        #[arg(long)]
+        cpu_time: bool,
+        /// Scenes, or groups of them [default: all]
+        #[arg(value_parser = PossibleValuesParser::new(Row::all().map(Row::name).chain(GROUPS)))]
         scenes: Vec<String>,
     },
     /// Run many clients on one daemon, and print their shares, the latency beside hogs, and the idle cost
@@ -56,7 +61,7 @@ enum Action {
 }
 
 fn scene_names() -> impl Iterator<Item = &'static str> {
-    SCENES.iter().map(|scene| scene.name)
+    Row::all().filter(|row| !matches!(row, Row::Vkcube)).map(Row::name)
 }
 
 fn parse_peer(text: &str) -> Result<(String, PathBuf), String> {
@@ -69,8 +74,13 @@ fn main() -> ExitCode {
     let Arguments { seconds, action } = Arguments::parse();
     match action {
         Action::Run { scene, output } => {
-            let scene = Scene::named(&scene).expect("the parser knows the scenes");
-            println!("{}", measure::run(scene, seconds, output.as_deref()));
+            let mut report = match Row::all().find(|row| row.name() == scene) {
+                Some(Row::Scene(scene)) => measure::run(scene, seconds, output.as_deref()),
+                Some(Row::Startup(startup)) => measure::start(startup, output.as_deref()),
+                _ => unreachable!("the parser knows the scenes"),
+            };
+            report["peak_mb"] = measure::peak_megabytes().into();
+            println!("{report}");
             ExitCode::SUCCESS
         }
         Action::Sharing => {
@@ -78,8 +88,8 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Action::Client(role) => sharing::play(&role, seconds),
-        Action::Compare { peers, daemon, rounds, scenes } => {
-            let mut contest = compare::Contest::new(peers, rounds, seconds);
+        Action::Compare { peers, daemon, rounds, cpu_time, scenes } => {
+            let mut contest = compare::Contest::new(peers, rounds, seconds, cpu_time);
             let daemon = daemon.then(|| Daemon::start(&[], &[]));
             daemon.iter().for_each(|daemon| contest.add_daemon(daemon));
             let all_agree = contest.run(&scenes);

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use tuff_tests::scenes::{Scale, Scene};
 use tuff_tests::{Gpu, Picture};
 
+use crate::startup::Startup;
+
 /// Frames that are not timed, because drivers compile and fault pages in during them.
 const WARM_UP_FRAMES: usize = 2;
 const LEAST_FRAMES: usize = 3;
@@ -30,6 +32,20 @@ pub fn run(scene: &Scene, seconds: f64, output: Option<&Path>) -> Value {
         None => {}
     }
     json!({ "device": gpu.name(), "frames": frames.len(), "ms": median(&frames), "cpu_ms": cpu })
+}
+
+pub fn start(startup: &Startup, output: Option<&Path>) -> Value {
+    let (time, result) = (startup.run)();
+    output.iter().for_each(|path| std::fs::write(path, &result).expect("the output is writable"));
+    json!({ "ms": time })
+}
+
+/// The most memory that this process has had resident.
+pub fn peak_megabytes() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }
 
 pub fn as_frame(result: &[u8]) -> Picture<[u8; 4]> {

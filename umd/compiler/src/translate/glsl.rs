@@ -91,14 +91,20 @@ fn is_number(b: &Builder, x: Value) -> bool {
     b.known_float(x).is_some_and(|x| !x.is_nan())
 }
 
+/// `y`, or `x` where that is NaN.
+fn or_else(b: &mut Builder, y: Value, x: Value) -> Value {
+    let is_nan = b.fne(y, y);
+    b.select(is_nan, x, y)
+}
+
 pub fn least_number(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (least, is_nan) = (b.fmin(x, y), b.fne(y, y));
-    b.select(is_nan, x, least)
+    let y = or_else(b, y, x);
+    b.fmin(x, y)
 }
 
 pub fn greatest_number(b: &mut Builder, x: Value, y: Value) -> Value {
-    let (greatest, is_nan) = (b.fmax(x, y), b.fne(y, y));
-    b.select(is_nan, x, greatest)
+    let y = or_else(b, y, x);
+    b.fmax(x, y)
 }
 
 fn fract(b: &mut Builder, x: Value) -> Value {
