@@ -66,7 +66,12 @@ fn integer_pairs() -> [[u64; 2]; COUNT] {
 
 #[test]
 fn hyperbolic_functions_overflow_with_the_exponential_that_defines_them() {
-    let found = compute_over(&[89.3_f32.to_bits()], 1, "", "data[i] = floatBitsToUint(cosh(uintBitsToFloat(data[i])));");
+    let found = compute_over(
+        &[89.3_f32.to_bits()],
+        1,
+        "",
+        "data[i] = floatBitsToUint(cosh(uintBitsToFloat(data[i])));",
+    );
     assert_eq!(found, [f32::INFINITY.to_bits()]);
 }
 

@@ -100,8 +100,10 @@ fn a_vertex_attribute_of_doubles_takes_two_locations() {
             value = vec4(wide - 1e12lf, 1);
         }";
     let shaders = [Stage::Vertex.glsl(vertex), varying("flat")];
-    let vertices = [gpu.buffer(&[1e12 + 1.0_f64, 1e12 + 2.0, 1e12 + 3.0]).vertices(0, &[(Format::R64G64B64_SFLOAT, 0)])];
-    draw(&gpu, &Graphics { vertices: &vertices, ..Graphics::new(&shaders) }, 3).assert_eq(|_, _| [1.0, 2.0, 3.0, 1.0]);
+    let vertices =
+        [gpu.buffer(&[1e12 + 1.0_f64, 1e12 + 2.0, 1e12 + 3.0]).vertices(0, &[(Format::R64G64B64_SFLOAT, 0)])];
+    draw(&gpu, &Graphics { vertices: &vertices, ..Graphics::new(&shaders) }, 3)
+        .assert_eq(|_, _| [1.0, 2.0, 3.0, 1.0]);
 }
 
 #[test]

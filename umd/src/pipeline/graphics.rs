@@ -11,10 +11,10 @@ use tuff_spec::state::{Scissor, VertexAttribute, VertexBuffer, Viewport};
 use super::dynamic::{Dynamic, DynamicSet};
 use super::shader::{Compilation, ShaderCode};
 use super::state::{FixedState, scissor, viewport};
-use crate::physical::formats::wide_attribute;
 use crate::abi::In;
 use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
+use crate::physical::formats::wide_attribute;
 use crate::translate::{Translate, index_below};
 
 const STAGES: usize = Stage::Fragment as usize + 1;
@@ -104,7 +104,11 @@ impl GraphicsPipeline {
             for (&format, part) in formats.iter().zip(0..) {
                 require!(format.is_fetchable(), "a vertex attribute cannot have format {format:?}");
                 self.attributes.push(VertexAttribute {
-                    location: index_below(attribute.location.saturating_add(part), VERTEX_ATTRIBUTES, "vertex attributes")?,
+                    location: index_below(
+                        attribute.location.saturating_add(part),
+                        VERTEX_ATTRIBUTES,
+                        "vertex attributes",
+                    )?,
                     buffer: index_below(attribute.binding, VERTEX_BUFFERS, "vertex bindings")?,
                     format,
                     offset: attribute.offset.saturating_add(part * formats[0].bytes()),
