@@ -35,6 +35,7 @@ pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
 use parking_lot::{Mutex, MutexGuard};
 use perf_map::PerfMap;
 pub use program::Program;
+pub use scattered::words_if_in_line;
 use tuff_isa::{Builder, Shader, Stage, passes};
 use tuff_shader_core::{Engine, Routine};
 use tuff_spec::descriptor::Range;

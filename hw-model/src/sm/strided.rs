@@ -65,6 +65,14 @@ impl Strided {
         words::unpack(b, access, &words)
     }
 
+    pub fn access(self, b: &mut Builder, access: &Access, pointer: Value) -> Args {
+        if access.op != Op::Write {
+            return self.load(b, access, pointer);
+        }
+        self.store(b, pointer, access.values);
+        Args::new()
+    }
+
     /// Uses wide instructions at `pointer` if `is_inside` holds, and for a store the mask is full; else `otherwise`.
     pub fn access_or_else(
         self,
@@ -84,11 +92,7 @@ impl Strided {
                 return otherwise(b).into_vec();
             }
             let pointer = pointer(b);
-            if access.op == Op::Write {
-                self.store(b, pointer, access.values);
-                return Vec::new();
-            }
-            self.load(b, access, pointer).into_vec()
+            self.access(b, access, pointer).into_vec()
         });
         results.into()
     }

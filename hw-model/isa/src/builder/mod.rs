@@ -8,6 +8,7 @@ mod control;
 mod copy;
 mod fold;
 mod fold_integer;
+mod guess;
 mod memory;
 mod numbering;
 

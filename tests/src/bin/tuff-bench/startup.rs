@@ -28,7 +28,7 @@ const VERTEX: &str = "layout(push_constant) uniform Push { mat4 transform; };
     layout(location = 1) out vec3 normal;
     void main() {
         uv = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2;
-        normal = mat3(transform) * vec3(uv - 0.5, 1 + 0.123456);
+        normal = mat3(transform) * vec3(uv - 0.123456, 1);
         gl_Position = transform * vec4(uv * 2 - 1, 0, 1);
     }";
 
