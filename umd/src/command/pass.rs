@@ -27,7 +27,12 @@ impl Recorder {
     }
 
     fn begin_subpass(&mut self, pass: Box<PassInstance>) -> Result {
-        self.begin_pass(pass.rendering()?);
+        let (clearing, rendering) = pass.renderings()?;
+        if let Some(clearing) = clearing {
+            self.begin_pass(clearing);
+            self.stream.push(EndPass {});
+        }
+        self.begin_pass(rendering);
         self.place = Place::Subpass(pass);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Precursor, Promoted};
+use super::Gate::{Core, Extension, Adopted, Promoted};
 use super::{Group, device_command, no_address, nothing_to_do};
 use crate::abi::destroy;
 use crate::abi::entry::commands;
@@ -79,7 +79,7 @@ pub const DEVICE: &[Group] = commands! {
         vkCreatePipelineCache(device, info, allocator, out) creates PipelineCache::new();
         vkDestroyPipelineCache(device, cache, allocator) calls destroy(cache);
         vkGetPipelineCacheData(device, cache, size, data) calls PipelineCache::data(data[size]);
-        vkMergePipelineCaches(device, cache, count, sources) calls nothing_to_do();
+        vkMergePipelineCaches(device, cache, count, sources) calls PipelineCache::merge(cache, sources[count]);
         vkCreateGraphicsPipelines(device, cache, count, infos, allocator, out)
             calls Pipeline::create_graphics(device, cache, infos[count], allocator[device], out[count]);
         vkCreateComputePipelines(device, cache, count, infos, allocator, out)
@@ -163,7 +163,7 @@ pub const DEVICE: &[Group] = commands! {
         vkSetPrivateData(device, kind, object, slot, value) calls PrivateDataSlot::set(slot, object[kind], value);
         vkGetPrivateData(device, kind, object, slot, out) returns PrivateDataSlot::get(slot, object[kind]);
     }
-    Precursor(ExtCalibratedTimestamps) => {
+    Adopted(ExtCalibratedTimestamps, KhrCalibratedTimestamps) => {
         vkGetCalibratedTimestampsKHR(device, count, infos, times, deviation) returns clocks::read(infos[count], times[count]);
     }
     Extension(ExtDebugUtils) => {

@@ -2,7 +2,7 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Precursor, Promoted};
+use super::Gate::{Core, Extension, Adopted, Promoted};
 use super::Group;
 use crate::abi::destroy;
 use crate::abi::entry::commands;
@@ -70,7 +70,7 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
     Promoted(API_VERSION_1_3, ExtToolingInfo) => {
         vkGetPhysicalDeviceToolProperties(gpu, count, out) calls empty_list(out[count]);
     }
-    Precursor(ExtCalibratedTimestamps) => {
+    Adopted(ExtCalibratedTimestamps, KhrCalibratedTimestamps) => {
         vkGetPhysicalDeviceCalibrateableTimeDomainsKHR(gpu, count, out) calls clocks::domains(out[count]);
     }
 };

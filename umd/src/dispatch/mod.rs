@@ -30,8 +30,8 @@ pub enum Gate {
     Extension(Extension),
     /// The version has the commands under their own names, and the extension has them with its suffix.
     Promoted(u32, Extension),
-    /// An `EXT` extension, whose commands the table has under the names of its `KHR` successor.
-    Precursor(Extension),
+    /// An `EXT` extension and its `KHR` successor, under whose names the table has the commands.
+    Adopted(Extension, Extension),
 }
 
 pub struct Group {
@@ -49,11 +49,10 @@ impl Gate {
                 Some(core_name) => Gate::Extension(extension).admit(core_name, extensions),
                 None => Gate::Core(version).admit(name, extensions),
             },
-            Gate::Precursor(extension) => {
-                let stem =
-                    name.strip_suffix(extension.author()).filter(|_| extensions.contains(extension))?;
-                Some(format!("{stem}KHR").into())
-            }
+            Gate::Adopted(older, newer) => match name.strip_suffix(older.author()) {
+                Some(stem) => extensions.contains(older).then(|| format!("{stem}{}", newer.author()).into()),
+                None => Gate::Extension(newer).admit(name, extensions),
+            },
         }
     }
 }

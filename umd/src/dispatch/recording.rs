@@ -2,7 +2,7 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Precursor, Promoted};
+use super::Gate::{Core, Extension, Adopted, Promoted};
 use super::{Group, nothing_to_do};
 use crate::abi::entry::commands;
 use crate::extensions::Extension::*;
@@ -134,7 +134,7 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdSetLogicOpEXT(cmd, op) records set_logic_op(op);
         vkCmdSetPatchControlPointsEXT(cmd, count) records set_patch_vertices(count);
     }
-    Precursor(ExtLineRasterization) => {
+    Adopted(ExtLineRasterization, KhrLineRasterization) => {
         vkCmdSetLineStippleKHR(cmd, factor, pattern) records set_line_stipple(factor, pattern);
     }
     Extension(ExtConditionalRendering) => {

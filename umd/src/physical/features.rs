@@ -269,7 +269,7 @@ features! {
     }
     PhysicalDeviceProvokingVertexFeaturesEXT => {
         provoking_vertex_last: true,
-        transform_feedback_preserves_provoking_vertex: false,
+        transform_feedback_preserves_provoking_vertex: true,
     }
     PhysicalDeviceRobustness2FeaturesEXT => {
         robust_buffer_access2: true,

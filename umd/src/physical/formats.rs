@@ -34,6 +34,10 @@ fn has_atomics(format: Format) -> bool {
 }
 
 fn image_features(format: Format) -> Features {
+    // Other drivers keep scaled formats to buffers, and the conformance suite samples them as if they were integers.
+    if matches!(format.info().numeric, Numeric::Uscaled | Numeric::Sscaled) {
+        return Features::empty();
+    }
     let is_color = format.info().aspect == Aspect::Color;
     features_where(&[
         (true, Features::TRANSFER_SRC | Features::TRANSFER_DST),

@@ -262,7 +262,7 @@ pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
         }
         PhysicalDeviceProvokingVertexPropertiesEXT => {
             provoking_vertex_mode_per_pipeline: vk::TRUE,
-            transform_feedback_preserves_triangle_fan_provoking_vertex: vk::FALSE,
+            transform_feedback_preserves_triangle_fan_provoking_vertex: vk::TRUE,
         }
         PhysicalDeviceTransformFeedbackPropertiesEXT => {
             max_transform_feedback_streams: hardware::STREAMS as u32,

@@ -1,13 +1,13 @@
-//! The device's cache of compiled shaders, and Vulkan's pipeline caches, which have nothing to add to it.
+//! The device's cache of compiled shaders, and Vulkan's pipeline caches, which are fronts for it.
 
 use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shader::ShaderCode;
-use crate::abi::Enumeration;
+use crate::abi::{Enumeration, In};
 use crate::error::Result;
 use crate::physical::properties::{DEVICE_ID, VENDOR_ID, pipeline_cache_uuid};
 
@@ -45,11 +45,28 @@ impl ShaderCache {
 }
 
 /// Its data is a header alone, and initial data is ignored, whoever wrote it.
-pub struct PipelineCache;
+#[derive(Default)]
+pub struct PipelineCache {
+    /// The keys of the shaders that were made with it, so that feedback can tell a hit.
+    keys: Mutex<FxHashSet<u128>>,
+}
 
 impl PipelineCache {
     pub fn new() -> Result<PipelineCache> {
-        Ok(PipelineCache)
+        Ok(PipelineCache::default())
+    }
+
+    /// Notes a shader, and says whether it was there already.
+    pub(super) fn note(&self, key: u128) -> bool {
+        !self.keys.lock().insert(key)
+    }
+
+    pub fn merge(&self, sources: &[In<vk::PipelineCache>]) -> Result {
+        for source in sources {
+            let keys = source.get()?.keys.lock().clone();
+            self.keys.lock().extend(keys);
+        }
+        Ok(())
     }
 
     pub fn data(out: Enumeration<u8, usize>) -> vk::Result {

@@ -36,7 +36,7 @@ impl Pipeline {
         factory: Factory,
         out: &mut [MaybeUninit<vk::Pipeline>],
     ) -> Result {
-        Batch { device, has_cache: cache.is_some(), factory }.create(
+        Batch { device, cache, factory }.create(
             infos,
             out,
             |info| info.flags,
@@ -51,7 +51,7 @@ impl Pipeline {
         factory: Factory,
         out: &mut [MaybeUninit<vk::Pipeline>],
     ) -> Result {
-        Batch { device, has_cache: cache.is_some(), factory }.create(
+        Batch { device, cache, factory }.create(
             infos,
             out,
             |info| info.flags,
@@ -71,7 +71,7 @@ impl Pipeline {
 /// What the pipelines of one call share.
 struct Batch<'a> {
     device: &'a Device,
-    has_cache: bool,
+    cache: Option<&'a PipelineCache>,
     factory: Factory,
 }
 
@@ -90,10 +90,10 @@ impl Batch<'_> {
         for (info, out) in infos.iter().zip(out) {
             let (start, flags) = (Instant::now(), flags(info));
             let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-            let mut compilation = Compilation { device: self.device, may_compile, has_compiled: false };
+            let mut compilation = Compilation { device: self.device, may_compile, cache: self.cache, is_hit: true };
             let outcome = build(&mut compilation, info).and_then(|pipeline| {
                 if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
-                    feedback.report(self.feedback(&compilation, start))?;
+                    feedback.report(compilation.feedback(start))?;
                 }
                 out.write(self.factory.create(pipeline)?);
                 Ok(())
@@ -113,11 +113,12 @@ impl Batch<'_> {
         }
         overall
     }
+}
 
-    /// Every pipeline cache is a front for the device's.
-    fn feedback(&self, compilation: &Compilation, start: Instant) -> vk::PipelineCreationFeedback {
+impl Compilation<'_> {
+    fn feedback(&self, start: Instant) -> vk::PipelineCreationFeedback {
         let mut flags = vk::PipelineCreationFeedbackFlags::VALID;
-        if self.has_cache && !compilation.has_compiled {
+        if self.is_hit {
             flags |= vk::PipelineCreationFeedbackFlags::APPLICATION_PIPELINE_CACHE_HIT;
         }
         vk::PipelineCreationFeedback { flags, duration: start.elapsed().as_nanos() as u64 }

@@ -8,6 +8,7 @@ use tuff_isa::Stage;
 use tuff_isa::shader::SlotSet;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::PipelineCache;
 use crate::abi::In;
 use crate::descriptor::PipelineLayout;
 use crate::device::Device;
@@ -79,8 +80,9 @@ fn constants(info: &In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
 pub struct Compilation<'a> {
     pub device: &'a Device,
     pub may_compile: bool,
-    /// Some stage was not in the cache.
-    pub has_compiled: bool,
+    pub cache: Option<&'a PipelineCache>,
+    /// The application's cache has had every stage so far.
+    pub is_hit: bool,
 }
 
 impl Compilation<'_> {
@@ -98,15 +100,16 @@ impl Compilation<'_> {
         name.hash(&mut key);
         (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
 
-        let device = self.device;
-        device.shaders.get_or_compile(key.digest128(), || {
+        let (device, key) = (self.device, key.digest128());
+        self.is_hit &= self.cache.is_some_and(|cache| cache.note(key));
+        device.shaders.get_or_compile(key, || {
             if !self.may_compile {
                 return Err(Error::routine(
                     vk::Result::PIPELINE_COMPILE_REQUIRED,
                     format!("{module} is not compiled yet"),
                 ));
             }
-            self.has_compiled = true;
+            self.is_hit = false;
             let request = tuff_compiler::Request {
                 words: &module.words,
                 stage,

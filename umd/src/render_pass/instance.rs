@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 use smallvec::SmallVec;
 use tuff_spec::packet::BeginPass;
-use tuff_spec::state::{Attachment, Rect};
+use tuff_spec::state::Rect;
 
-use super::plan::Subpass;
+use super::plan::{Subpass, Target};
 use super::{ClearBits, Rendering, render_area};
 use crate::abi::In;
 use crate::error::{Result, misuse, require};
@@ -62,7 +62,7 @@ impl PassInstance {
         );
         // The values are ignored, and may be a wild pointer, when nothing is cleared.
         let cleared =
-            pass.subpasses.iter().flat_map(|subpass| &subpass.targets).filter(|target| target.clears);
+            pass.subpasses.iter().flat_map(|subpass| subpass.targets.iter().chain(&subpass.unresolved)).filter(|target| target.clears);
         let clear_count = cleared.map(|target| target.attachment + 1).max().unwrap_or(0);
         let values = if clear_count == 0 { &[] } else { info.clears()? };
         require!(
@@ -80,21 +80,20 @@ impl PassInstance {
         })
     }
 
-    /// The present subpass.
-    pub fn rendering(&self) -> Result<Rendering> {
-        let subpass = self
-            .subpasses
-            .get(self.subpass)
-            .ok_or_else(|| misuse!("there is no subpass {}", self.subpass))?;
-        let mut rendering =
-            Rendering::empty(BeginPass { area: self.area, layers: self.layers, views: subpass.views });
-        for target in &subpass.targets {
+    /// The pass that only clears, if the present subpass needs one first, and then the subpass's own.
+    pub fn renderings(&self) -> Result<(Option<Rendering>, Rendering)> {
+        let subpass = self.subpasses.get(self.subpass).ok_or_else(|| misuse!("there is no subpass {}", self.subpass))?;
+        let clearing = (!subpass.unresolved.is_empty()).then(|| self.rendering(&subpass.unresolved, subpass.views));
+        Ok((clearing, self.rendering(&subpass.targets, subpass.views)))
+    }
+
+    fn rendering(&self, targets: &[Target], views: u16) -> Rendering {
+        let mut rendering = Rendering::empty(BeginPass { area: self.area, layers: self.layers, views });
+        for target in targets {
             let clear = self.clears.get(target.attachment).copied().filter(|_| target.clears);
             let resolve = target.resolve.map(|(to, mode)| (&self.attachments[to], mode));
-            let attachment: &mut Attachment =
-                rendering.attach(target.number, &self.attachments[target.attachment], clear, resolve);
-            attachment.kept_views = target.kept_views;
+            rendering.attach(target.number, &self.attachments[target.attachment], clear, resolve).kept_views = target.kept_views;
         }
-        Ok(rendering)
+        rendering
     }
 }

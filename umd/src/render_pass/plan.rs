@@ -28,6 +28,8 @@ pub(super) struct Target {
 
 pub(super) struct Subpass {
     pub targets: Vec<Target>,
+    /// The aspects of a resolve attachment that are to be cleared and that no resolve will overwrite.
+    pub unresolved: Vec<Target>,
     pub views: u16,
 }
 
@@ -60,6 +62,15 @@ impl Planner<'_> {
         Target { number, attachment, clears, kept_views, resolve }
     }
 
+    /// An attachment, with the hardware's number for each of its planes.
+    fn depth_stencil_planes(&self, attachment: Option<usize>) -> impl Iterator<Item = (usize, usize)> {
+        attachment.into_iter().flat_map(|attachment| {
+            formats::planes(self.attachments[attachment].format).into_iter().map(move |plane| {
+                (attachment, if plane.info().aspect == Aspect::Stencil { STENCIL_ATTACHMENT } else { DEPTH_ATTACHMENT })
+            })
+        })
+    }
+
     fn plan(&mut self, info: &SubpassUse) -> Result<Subpass> {
         let views = view_mask(info.views)?;
         self.views = views.max(1);
@@ -72,15 +83,18 @@ impl Planner<'_> {
             }
         }
         let (resolve, modes) = info.depth_stencil_resolve.unzip();
-        if let Some(attachment) = self.index(info.depth_stencil)? {
-            for plane in formats::planes(self.attachments[attachment].format) {
-                let is_stencil = plane.info().aspect == Aspect::Stencil;
-                let number = if is_stencil { STENCIL_ATTACHMENT } else { DEPTH_ATTACHMENT };
-                // A mode is ignored, and may be anything, where there is nothing to resolve to.
-                let mode = resolve_mode(modes.unwrap_or_default()[usize::from(is_stencil)]).unwrap_or(None);
-                targets.push(self.target(number, attachment, self.index(resolve)?.zip(mode)));
-            }
+        let resolve_index = self.index(resolve)?;
+        for (attachment, number) in self.depth_stencil_planes(self.index(info.depth_stencil)?) {
+            // A mode is ignored, and may be anything, where there is nothing to resolve to.
+            let mode = resolve_mode(modes.unwrap_or_default()[number - DEPTH_ATTACHMENT]).unwrap_or(None);
+            targets.push(self.target(number, attachment, resolve_index.zip(mode)));
         }
+        let is_resolved = |number| targets.iter().any(|target| target.number == number && target.resolve.is_some());
+        let unresolved = self
+            .depth_stencil_planes(resolve_index)
+            .map(|(attachment, number)| self.target(number, attachment, None))
+            .filter(|target| target.clears && !is_resolved(target.number))
+            .collect();
         for &reference in info
             .inputs
             .iter()
@@ -93,7 +107,7 @@ impl Planner<'_> {
                 self.used_views[attachment] |= self.views;
             }
         }
-        Ok(Subpass { targets, views })
+        Ok(Subpass { targets, unresolved, views })
     }
 }
 
