@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use ash::prelude::VkResult;
 use bytemuck::Pod;
 
 use crate::{Buffer, Event, Gpu, Image, Pass, Pipeline, Queries, Submit, vk};
@@ -51,6 +52,10 @@ impl Gpu {
     }
 
     pub fn record(&self, record: impl FnOnce(&Commands)) -> Recording<'_> {
+        self.try_record(record).expect("end_command_buffer")
+    }
+
+    pub fn try_record(&self, record: impl FnOnce(&Commands)) -> VkResult<Recording<'_>> {
         let commands = self.begin(vk::CommandBufferLevel::PRIMARY, None);
         record(&commands);
         commands.end()
@@ -60,7 +65,7 @@ impl Gpu {
     pub fn record_secondary(&self, pass: Option<&Pass>, record: impl FnOnce(&Commands)) -> Recording<'_> {
         let commands = self.begin(vk::CommandBufferLevel::SECONDARY, pass);
         record(&commands);
-        commands.end()
+        commands.end().expect("end_command_buffer")
     }
 
     fn begin(&self, level: vk::CommandBufferLevel, pass: Option<&Pass>) -> Commands<'_> {
@@ -92,9 +97,8 @@ fn full_barrier() -> [vk::MemoryBarrier<'static>; 1] {
 
 /// Binding and synchronisation.
 impl<'g> Commands<'g> {
-    fn end(self) -> Recording<'g> {
-        record!(self, end_command_buffer()).expect("end_command_buffer");
-        Recording { raw: self.raw, gpu: self.gpu }
+    fn end(self) -> VkResult<Recording<'g>> {
+        record!(self, end_command_buffer()).map(|()| Recording { raw: self.raw, gpu: self.gpu })
     }
 
     /// Orders all before it against all after it, the host included.
@@ -219,7 +223,11 @@ impl Commands<'_> {
 
     pub fn draw_indexed<T: Pod>(&self, indices: &[T], vertex_offset: i32) {
         self.bind_indices(indices);
-        record!(self, cmd_draw_indexed(indices.len() as u32, 1, 0, vertex_offset, 0));
+        self.draw_bound_indices(indices.len(), vertex_offset);
+    }
+
+    pub fn draw_bound_indices(&self, count: usize, vertex_offset: i32) {
+        record!(self, cmd_draw_indexed(count as u32, 1, 0, vertex_offset, 0));
     }
 
     /// Makes a draw for each `stride` bytes of the buffer.

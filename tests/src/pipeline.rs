@@ -28,6 +28,9 @@ pub struct Graphics<'a> {
     pub logic_op: Option<vk::LogicOp>,
     pub dynamic: &'a [vk::DynamicState],
     pub subpass: u32,
+    /// Draws with dynamic rendering into the pass's first attachment, for these views.
+    pub dynamic_views: Option<u32>,
+    pub is_depth_symmetric: bool,
 }
 
 impl<'a> Graphics<'a> {
@@ -47,6 +50,8 @@ impl<'a> Graphics<'a> {
             logic_op: None,
             dynamic: &[],
             subpass: 0,
+            dynamic_views: None,
+            is_depth_symmetric: false,
         }
     }
 
@@ -221,8 +226,14 @@ impl<'g> Pass<'g> {
             vk::PipelineTessellationStateCreateInfo::default().patch_control_points(graphics.patch_size);
         let viewports = graphics.viewports_in(self.area());
         let scissors = vec![self.area(); viewports.len()];
-        let viewport =
-            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+        let mut viewport = vk::PipelineViewportStateCreateInfo::default();
+        if !graphics.dynamic.contains(&vk::DynamicState::VIEWPORT_WITH_COUNT) {
+            viewport = viewport.viewports(&viewports).scissors(&scissors);
+        }
+        let mut symmetric = vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
+        if graphics.is_depth_symmetric {
+            viewport = viewport.push_next(&mut symmetric);
+        }
         let multisample = graphics.multisample.rasterization_samples(self.samples(graphics.subpass));
         let attachments = self.blend_states(graphics);
         let blend = vk::PipelineColorBlendStateCreateInfo::default()
@@ -230,7 +241,9 @@ impl<'g> Pass<'g> {
             .logic_op_enable(graphics.logic_op.is_some())
             .logic_op(graphics.logic_op.unwrap_or_default());
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(graphics.dynamic);
-        let info = vk::GraphicsPipelineCreateInfo::default()
+        let formats = [self.attachments[0].image.desc.format];
+        let mut rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&vertex_input)
             .input_assembly_state(&input_assembly)
@@ -244,6 +257,10 @@ impl<'g> Pass<'g> {
             .layout(pipeline.layout)
             .render_pass(self.raw)
             .subpass(graphics.subpass);
+        if let Some(views) = graphics.dynamic_views {
+            rendering.view_mask = views;
+            info = info.render_pass(vk::RenderPass::null()).push_next(&mut rendering);
+        }
         // SAFETY: the device is alive, and so is all that the create info borrows.
         pipeline.adopt(unsafe {
             self.gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)

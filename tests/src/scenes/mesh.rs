@@ -3,7 +3,7 @@
 use std::f32::consts::TAU;
 
 use super::{PROJECT, Scale, Workload};
-use crate::{Attachment, Binding, Gpu, Graphics, Picture, Stage, vk};
+use crate::{Attachment, Binding, Gpu, Graphics, Picture, Shader, Stage, Vertices, vk};
 
 const VERTEX: &str = "layout(binding = 0) uniform Scene { mat4 model; };
     layout(location = 0) in vec3 position;
@@ -50,21 +50,79 @@ fn vertex(around: f32, across: f32) -> [[f32; 3]; 2] {
     ]
 }
 
+/// A torus about the z axis, 3.2 across. A vertex has a position and a normal.
+pub(super) struct Torus<'g> {
+    pub vertices: [Vertices<'g>; 1],
+    pub indices: Vec<u32>,
+}
+
+impl Torus<'_> {
+    pub fn new(gpu: &Gpu, rings: u32, sides: u32) -> Torus<'_> {
+        const VEC3: vk::Format = vk::Format::R32G32B32_SFLOAT;
+        const CORNERS: [(u32, u32); 6] = [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)];
+        let vertices = Picture::from_fn(sides, rings, |side, ring| {
+            vertex(TAU * ring as f32 / rings as f32, TAU * side as f32 / sides as f32)
+        });
+        let quads = Picture::from_fn(sides, rings, |side, ring| {
+            CORNERS.map(|(ds, dr)| (ring + dr) % rings * sides + (side + ds) % sides)
+        });
+        let vertices = [gpu.buffer(&vertices.texels).vertices(24, &[(VEC3, 0), (VEC3, 12)])];
+        Torus { vertices, indices: quads.texels.into_flattened() }
+    }
+
+    /// Draws its front faces, with the depth test.
+    pub fn state<'a>(&'a self, shaders: &'a [Shader], bindings: &'a [Binding]) -> Graphics<'a> {
+        let mut state = Graphics { bindings, vertices: &self.vertices, ..Graphics::new(shaders) };
+        state.raster.cull_mode = vk::CullModeFlags::BACK;
+        state.with_depth(vk::CompareOp::LESS)
+    }
+}
+
 fn torus<'g>(gpu: &'g Gpu, attachments: &[Attachment<'g>], rings: u32, sides: u32) -> Workload<'g> {
-    const VEC3: vk::Format = vk::Format::R32G32B32_SFLOAT;
-    const CORNERS: [(u32, u32); 6] = [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)];
-    let vertices = Picture::from_fn(sides, rings, |side, ring| {
-        vertex(TAU * ring as f32 / rings as f32, TAU * side as f32 / sides as f32)
-    });
-    let quads = Picture::from_fn(sides, rings, |side, ring| {
-        CORNERS.map(|(ds, dr)| (ring + dr) % rings * sides + (side + ds) % sides)
-    });
+    let torus = Torus::new(gpu, rings, sides);
     let shaders = [Stage::Vertex.glsl(&format!("{PROJECT}\n{VERTEX}")), Stage::Fragment.glsl(FRAGMENT)];
-    let mut state = Graphics {
-        bindings: &[Binding::Uniform(gpu.buffer(&MODEL))],
-        vertices: &[gpu.buffer(&vertices.texels).vertices(24, &[(VEC3, 0), (VEC3, 12)])],
-        ..Graphics::new(&shaders).with_depth(vk::CompareOp::LESS)
+    let bindings = [Binding::Uniform(gpu.buffer(&MODEL))];
+    Workload::drawing(gpu, attachments, &torus.state(&shaders, &bindings), |cmd| cmd.draw_indexed(&torus.indices, 0))
+}
+
+/// A vertex shader that places a torus by the push constants: its centre and scale, then its tilt.
+pub(super) fn placed(projection: &str) -> Shader {
+    Stage::Vertex.glsl(&format!(
+        "{projection}
+        layout(push_constant) uniform Object {{ vec4 place; vec4 tilt; }};
+        layout(location = 0) in vec3 position;
+        layout(location = 1) in vec3 normal;
+        layout(location = 0) out vec3 seen_position;
+        layout(location = 1) out vec3 seen_normal;
+        layout(location = 2) out vec2 uv;
+        void main() {{
+            mat3 turn = mat3(1, 0, 0, 0, tilt.x, tilt.y, 0, -tilt.y, tilt.x);
+            seen_position = place.xyz + turn * position * place.w;
+            seen_normal = turn * normal;
+            uv = position.xy * 0.5 + position.z * 0.3;
+            gl_Position = project(seen_position);
+        }}"
+    ))
+}
+
+/// A fragment shader that takes the outputs of [`placed`].
+pub(super) fn surface(rest: &str) -> Shader {
+    Stage::Fragment.glsl(&format!(
+        "layout(location = 0) in vec3 position;
+        layout(location = 1) in vec3 normal;
+        layout(location = 2) in vec2 uv;
+        layout(location = 0) out vec4 color;
+        {rest}"
+    ))
+}
+
+/// Push constants for [`placed`], for objects scattered through the view. The widest is `width` of the frame's.
+pub(super) fn scatter(count: u32, width: f32) -> Vec<[f32; 8]> {
+    let mut random = fastrand::Rng::with_seed(2);
+    let object = |_| {
+        let [x, y, depth, size, angle] = [(); 5].map(|()| random.f32());
+        let (z, (sine, cosine)) = (3.0 + 5.0 * depth, (3.0 * angle).sin_cos());
+        [(2.0 * x - 1.0) * z, (1.1 * y - 0.55) * z, z, width * (1.0 + size), cosine, sine, 0.0, 0.0]
     };
-    state.raster.cull_mode = vk::CullModeFlags::BACK;
-    Workload::drawing(gpu, attachments, &state, |cmd| cmd.draw_indexed(quads.texels.as_flattened(), 0))
+    (0..count).map(object).collect()
 }

@@ -1,14 +1,23 @@
 //! The workloads of the benchmark. At a small scale they also serve the tests of reproducibility.
 
 mod compute;
+mod deferred;
+mod engine;
 mod ground;
+mod march;
+mod overdraw;
+mod pbr;
+mod shadow;
+mod textures;
 mod layers;
 mod mesh;
 mod sprites;
 mod terrain;
 
+use textures::{wavy_texture, wavy_texture_of};
+
 use crate::{
-    Attachment, Binding, Buffer, Commands, Gpu, Graphics, Image, ImageDesc, Picture, Recording, Shader,
+    Attachment, Buffer, Commands, Gpu, Graphics, Image, ImageDesc, Recording, Shader,
     Stage, blending, vk,
 };
 
@@ -85,6 +94,13 @@ const SCENES: &[Scene] = &[
         prepare: ground::prepare,
         agreement: Agreement::Pixels { steps: 16, share: 0.02 },
     },
+    Scene { name: "panels", about: "1,000 blended sRGB panels", needs: None, prepare: layers::panels, agreement: CLOSE },
+    Scene { name: "overdraw", about: "16 opaque sheets, back to front", needs: None, prepare: overdraw::prepare, agreement: CLOSE },
+    Scene { name: "pbr", about: "4 textures, 4 lights", needs: None, prepare: pbr::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
+    Scene { name: "march", about: "ray marching", needs: None, prepare: march::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
+    Scene { name: "engine", about: "5,000 draws, 16 materials", needs: None, prepare: engine::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
+    Scene { name: "shadow", about: "shadow map, 3x3 PCF", needs: None, prepare: shadow::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
+    Scene { name: "deferred", about: "float targets, sRGB and BC1", needs: Some(("textureCompressionBC", |features| features.texture_compression_bc)), prepare: deferred::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
 ];
 
 impl Scene {
@@ -175,32 +191,6 @@ impl<'g> Workload<'g> {
     }
 }
 
-/// A square, repeating texture of smooth waves, with all its levels and a trilinear sampler.
-fn wavy_texture(gpu: &Gpu, side: u32, anisotropy: Option<f32>) -> Binding<'_> {
-    let image = gpu.image(ImageDesc { levels: side.ilog2() + 1, ..ImageDesc::new(COLOR_FORMAT, side, side) });
-    let wave =
-        |phase: u32| (127.5 + 127.0 * (phase as f32 * std::f32::consts::TAU / side as f32).sin()) as u8;
-    let mut picture =
-        Picture::from_fn(side, side, |x, y| [3 * x + y, 5 * y, 7 * x + 4 * y, 2 * x + 3 * y].map(wave));
-    // The levels are made on the host, so that every driver samples the same bytes.
-    for level in 0..image.desc.levels {
-        image.write(level, &picture.texels);
-        picture = halved(&picture);
-    }
-    let sampler = gpu.sampler(vk::Filter::LINEAR, vk::SamplerAddressMode::REPEAT, |info| {
-        info.anisotropy_enable(anisotropy.is_some()).max_anisotropy(anisotropy.unwrap_or(1.0))
-    });
-    Binding::Texture(image.view(), sampler)
-}
-
-fn halved(picture: &Picture<[u8; 4]>) -> Picture<[u8; 4]> {
-    Picture::from_fn(picture.width / 2, picture.height() / 2, |x, y| {
-        let block = [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(dx, dy)| picture.at(2 * x + dx, 2 * y + dy));
-        [0, 1, 2, 3]
-            .map(|channel| ((block.iter().map(|texel| u32::from(texel[channel])).sum::<u32>() + 2) / 4) as u8)
-    })
-}
-
 /// Writes the texture at binding 0, sampled at the input `uv`.
 fn textured() -> Shader {
     Stage::Fragment.glsl(
@@ -213,4 +203,15 @@ fn textured() -> Shader {
 
 fn alpha_blending() -> [vk::PipelineColorBlendAttachmentState; 1] {
     [blending(vk::BlendFactor::SRC_ALPHA, vk::BlendFactor::ONE_MINUS_SRC_ALPHA)]
+}
+
+/// Three vertices cover the frame at the far plane, with `uv` from 0 to 1.
+fn full_screen() -> Shader {
+    Stage::Vertex.glsl(
+        "layout(location = 0) out vec2 uv;
+        void main() {
+            uv = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 2;
+            gl_Position = vec4(uv * 2 - 1, 1, 1);
+        }",
+    )
 }

@@ -89,3 +89,12 @@ fn cull_distances_drop_only_triangles_that_are_wholly_outside() {
     draw_with_distances(&points, "gl_CullDistance[0] = p.x;", white())
         .assert_eq(|x, y| white_if(across.holds(x, y)));
 }
+
+#[test]
+fn a_symmetric_depth_range_starts_at_minus_w() {
+    let gpu = Gpu::open();
+    let slope = [[-1.0, -1.0, -2.0, 1.0], [3.0, -1.0, 6.0, 1.0], [-1.0, 3.0, -2.0, 1.0]];
+    let (shaders, vertices) = ([positions(), fragment("", "vec4(gl_FragCoord.z)")], [gpu.vec4s(&slope)]);
+    draw(&gpu, &Graphics { vertices: &vertices, is_depth_symmetric: true, ..Graphics::new(&shaders) }, 3)
+        .assert_near(1e-4, |x, _| if (32..96).contains(&x) { [2.0 * centre(x) - 0.5; 4] } else { CLEAR });
+}

@@ -182,3 +182,12 @@ pub fn on_both_hosts(child: &Child, settings: &[(&str, &str)]) -> Vec<ChildOutpu
     }
     vec![child.run(settings), child.run(&[Daemon::start(&[], settings).variable()])]
 }
+
+/// Makes a Vulkan call that the harness has no method for.
+macro_rules! call {
+    ($call:expr) => {
+        // SAFETY: the handles are those of a live `Gpu`, and all that the arguments point to outlives the call.
+        unsafe { $call }
+    };
+}
+pub(crate) use call;

@@ -70,3 +70,29 @@ fn polygon_modes_draw_only_the_corners_or_the_edges() {
     }
     assert!(outline.count(|color| color != CLEAR) < 310);
 }
+
+#[test]
+fn a_wide_line_stays_inside_its_viewport() {
+    let (gpu, area) = (Gpu::open(), rect(0, 32, SIDE, 64));
+    let (shaders, viewports) = ([positions(), white()], [area.viewport()]);
+    let vertices = [gpu.vec4s(&[[-2.0, 0.0, 0.0, 1.0], [2.0, 0.0, 0.0, 1.0]])];
+    let mut state = Graphics { vertices: &vertices, viewports: &viewports, ..Graphics::new(&shaders) };
+    (state.topology, state.raster.line_width) = (PrimitiveTopology::LINE_LIST, 100.0);
+    draw(&gpu, &state, 2).assert_eq(|x, y| white_if(area.holds(x, y)));
+}
+
+#[test]
+fn a_stippled_bresenham_strip_carries_its_pattern_across_a_joint() {
+    const PATTERN: u16 = 0b1100_1010_0011_0111;
+    let gpu = Gpu::open();
+    let (shaders, vertices) = ([positions(), white()], [gpu.vec4s(&at(&[(4.5, 9.5), (41.5, 9.5), (120.5, 9.5)]))]);
+    let mut lines = vk::PipelineRasterizationLineStateCreateInfoEXT::default()
+        .line_rasterization_mode(vk::LineRasterizationModeEXT::BRESENHAM)
+        .stippled_line_enable(true)
+        .line_stipple_factor(3)
+        .line_stipple_pattern(PATTERN);
+    let mut state = Graphics { vertices: &vertices, topology: PrimitiveTopology::LINE_STRIP, ..Graphics::new(&shaders) };
+    state.raster = state.raster.push_next(&mut lines);
+    draw(&gpu, &state, 3)
+        .assert_eq(|x, y| white_if(y == 9 && (4..120).contains(&x) && PATTERN >> ((x - 4) / 3 % 16) & 1 != 0));
+}
