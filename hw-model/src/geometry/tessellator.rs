@@ -14,7 +14,7 @@ const LEAST_EXCESS: f32 = 1.0 / 1024.0;
 /// A tessellated domain.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mesh {
-    /// All different; the third coordinate is zero but for triangles.
+    /// All different, unless an odd inner level is one. The third coordinate is zero but for triangles.
     pub points: Vec<[f32; 3]>,
     /// Two for each line, or three for each triangle: counter-clockwise if the domain's origin is at the upper left.
     pub indices: Vec<u16>,
@@ -104,7 +104,11 @@ impl Tessellator {
             edges[0] = Division::new(outer[0], TessSpacing::Equal);
         } else if edges.iter().chain(&interior).any(|division| division.segments > 1) {
             // Once anything is divided, there must be an interior to join the edges to.
-            let just_above_one = Division::new(1.0 + f32::EPSILON, spacing);
+            // With odd spacing it lies on the edges, so that no triangle is inner whatever the outer levels are.
+            let just_above_one = match spacing {
+                TessSpacing::FractionalOdd => Division { segments: 3, level: 1.0 },
+                _ => Division::new(2.0, spacing),
+            };
             interior =
                 interior.map(|division| if division.segments == 1 { just_above_one } else { division });
         }
@@ -257,7 +261,8 @@ mod tests {
                 2 => random.u32(1..9) as f32 + 1e-6,
                 _ => 0.5 + 8.0 * random.f32(),
             };
-            (TessSpacing::ALL[case % 3], std::array::from_fn(&mut level), std::array::from_fn(&mut level))
+            let (spacing, outer, inner) = (TessSpacing::ALL[case % 3], std::array::from_fn(&mut level), [0, 1].map(level));
+            (spacing, outer, inner.map(|level| if spacing == TessSpacing::FractionalOdd { level.max(1.001) } else { level }))
         })
     }
 
@@ -312,6 +317,14 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn an_odd_inner_level_of_one_covers_the_domain_without_inner_points() {
+        let mut tessellator = Tessellator::default();
+        let mesh = tessellator.run(TessDomain::Quads, TessSpacing::FractionalOdd, [7.5; 4], [1.0; 2]);
+        assert!(mesh.points.iter().all(|point| point[..2].iter().any(|value| [0.0, 1.0].contains(value))));
+        assert_eq!(mesh.indices.chunks(3).map(|triangle| area(mesh, triangle)).sum::<f64>(), -2.0);
     }
 
     #[test]

@@ -172,6 +172,8 @@ pub unsafe fn convert<Raw, T: FromRaw<Raw>>(raw: Raw, name: &str) -> Result<T> {
 pub unsafe fn write<T, R: Returned>(out: *mut T, value: impl Outcome<T>) -> Result<R> {
     // SAFETY: the caller's promise.
     let out: &mut MaybeUninit<T> = unsafe { convert(out, "the output pointer") }?;
+    // Some commands cannot say that they failed, so what they leave must do no harm.
+    *out = MaybeUninit::zeroed();
     out.write(value.into_result()?);
     Ok(R::SUCCESS)
 }

@@ -62,7 +62,7 @@ impl CommandBuffer {
         *phase = Phase::Executable(packets);
         let Range { address, size } = packets.unwrap_or_default();
         tracing::debug!(
-            target: "api",
+            target: "cmd",
             "recorded {buffer}: {} draw(s) and {} dispatch(es) in {size} bytes at {address:#x}",
             recorder.draws, recorder.dispatches
         );

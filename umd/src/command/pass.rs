@@ -53,7 +53,7 @@ impl Recorder {
 
     fn begin_pass(&mut self, Rendering { attachments, begin }: Rendering) {
         let (count, area) = (attachments.len(), begin.area);
-        tracing::debug!(target: "api", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
+        tracing::debug!(target: "cmd", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
         attachments.into_iter().for_each(|attachment| self.stream.push(attachment));
         self.stream.push(begin);
     }
