@@ -114,7 +114,7 @@ fn build_product() {
         let profile = if name == "debug" { "dev".as_ref() } else { name };
         let status = Command::new(cargo)
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
-            .args(["build", "--quiet", "--profile"])
+            .args(["build", "--quiet", "--workspace", "--profile"])
             .arg(profile)
             .arg("--target-dir")
             .arg(folder.parent().expect("the profile lies in a target folder"))

@@ -230,7 +230,8 @@ impl<'g> Pass<'g> {
         if !graphics.dynamic.contains(&vk::DynamicState::VIEWPORT_WITH_COUNT) {
             viewport = viewport.viewports(&viewports).scissors(&scissors);
         }
-        let mut symmetric = vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
+        let mut symmetric =
+            vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
         if graphics.is_depth_symmetric {
             viewport = viewport.push_next(&mut symmetric);
         }

@@ -402,7 +402,9 @@ impl StageUnit for Fragments<'_> {
             }),
             PrimitiveId => interpolator.field(b, Elem::I32, offset_of!(Primitive, id)),
             // OpenGL wants what the earlier stage wrote, even if that was out of range.
-            Layer => interpolator.stored(b, Elem::I32, 0, slot::LAYER).unwrap_or_else(|| interpolator.field(b, Elem::I16, offset_of!(Primitive, layer))),
+            Layer => interpolator
+                .stored(b, Elem::I32, 0, slot::LAYER)
+                .unwrap_or_else(|| interpolator.field(b, Elem::I16, offset_of!(Primitive, layer))),
             ViewportIndex => interpolator.stored(b, Elem::I32, 0, slot::VIEWPORT).unwrap_or_else(|| b.int(0)),
             _ => return None,
         })

@@ -261,8 +261,15 @@ mod tests {
                 2 => random.u32(1..9) as f32 + 1e-6,
                 _ => 0.5 + 8.0 * random.f32(),
             };
-            let (spacing, outer, inner) = (TessSpacing::ALL[case % 3], std::array::from_fn(&mut level), [0, 1].map(level));
-            (spacing, outer, inner.map(|level| if spacing == TessSpacing::FractionalOdd { level.max(1.001) } else { level }))
+            let (spacing, outer, inner) =
+                (TessSpacing::ALL[case % 3], std::array::from_fn(&mut level), [0, 1].map(level));
+            (
+                spacing,
+                outer,
+                inner.map(
+                    |level| if spacing == TessSpacing::FractionalOdd { level.max(1.001) } else { level },
+                ),
+            )
         })
     }
 

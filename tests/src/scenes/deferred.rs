@@ -30,14 +30,16 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let targets = [Format::R8G8B8A8_SRGB, Format::R16G16B16A16_SFLOAT, Format::R32G32B32A32_SFLOAT]
         .map(|format| scale.target(gpu, format, 1).cleared([0.2, 0.4, -0.6, 1.0]));
     let geometry_pass = gpu.pass(&[targets[0], targets[1], targets[2], scale.depth(gpu, 1)]);
-    let maps = [Format::R8G8B8A8_SRGB, Format::BC1_RGB_UNORM_BLOCK].map(|format| wavy_texture_of(gpu, format, scale.length(1024), None));
+    let maps = [Format::R8G8B8A8_SRGB, Format::BC1_RGB_UNORM_BLOCK]
+        .map(|format| wavy_texture_of(gpu, format, scale.length(1024), None));
     let geometry = geometry_pass.pipeline(&torus.state(&[placed(PROJECT), surface(GEOMETRY)], &maps));
 
     let sampler = gpu.sampler(vk::Filter::NEAREST, vk::SamplerAddressMode::CLAMP_TO_EDGE, |info| info);
     let inputs = targets.map(|target| Binding::Texture(target.image.view(), sampler));
     let shaders = [full_screen(), Stage::Fragment.glsl(&format!("{LIGHTING}\n{LIGHT}"))];
     let light_pass = gpu.pass(&[image]);
-    let light = light_pass.pipeline(&Graphics { bindings: &[Binding::Array(&inputs)], ..Graphics::new(&shaders) });
+    let light =
+        light_pass.pipeline(&Graphics { bindings: &[Binding::Array(&inputs)], ..Graphics::new(&shaders) });
     let frame = gpu.record(|cmd| {
         cmd.bind(&geometry);
         cmd.bind_indices(&torus.indices);

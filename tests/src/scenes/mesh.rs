@@ -82,7 +82,9 @@ fn torus<'g>(gpu: &'g Gpu, attachments: &[Attachment<'g>], rings: u32, sides: u3
     let torus = Torus::new(gpu, rings, sides);
     let shaders = [Stage::Vertex.glsl(&format!("{PROJECT}\n{VERTEX}")), Stage::Fragment.glsl(FRAGMENT)];
     let bindings = [Binding::Uniform(gpu.buffer(&MODEL))];
-    Workload::drawing(gpu, attachments, &torus.state(&shaders, &bindings), |cmd| cmd.draw_indexed(&torus.indices, 0))
+    Workload::drawing(gpu, attachments, &torus.state(&shaders, &bindings), |cmd| {
+        cmd.draw_indexed(&torus.indices, 0)
+    })
 }
 
 /// A vertex shader that places a torus by the push constants: its centre and scale, then its tilt.

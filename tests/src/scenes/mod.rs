@@ -4,21 +4,20 @@ mod compute;
 mod deferred;
 mod engine;
 mod ground;
+mod layers;
 mod march;
+mod mesh;
 mod overdraw;
 mod pbr;
 mod shadow;
-mod textures;
-mod layers;
-mod mesh;
 mod sprites;
 mod terrain;
+mod textures;
 
 use textures::{wavy_texture, wavy_texture_of};
 
 use crate::{
-    Attachment, Buffer, Commands, Gpu, Graphics, Image, ImageDesc, Recording, Shader,
-    Stage, blending, vk,
+    Attachment, Buffer, Commands, Gpu, Graphics, Image, ImageDesc, Recording, Shader, Stage, blending, vk,
 };
 
 const COLOR_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
@@ -51,7 +50,7 @@ pub enum Agreement {
 
 const CLOSE: Agreement = Agreement::Pixels { steps: 4, share: 0.002 };
 
-const SCENES: &[Scene] = &[
+pub const SCENES: &[Scene] = &[
     Scene {
         name: "layers",
         about: "8 blended, textured layers",
@@ -94,13 +93,55 @@ const SCENES: &[Scene] = &[
         prepare: ground::prepare,
         agreement: Agreement::Pixels { steps: 16, share: 0.02 },
     },
-    Scene { name: "panels", about: "1,000 blended sRGB panels", needs: None, prepare: layers::panels, agreement: CLOSE },
-    Scene { name: "overdraw", about: "16 opaque sheets, back to front", needs: None, prepare: overdraw::prepare, agreement: CLOSE },
-    Scene { name: "pbr", about: "4 textures, 4 lights", needs: None, prepare: pbr::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
-    Scene { name: "march", about: "ray marching", needs: None, prepare: march::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
-    Scene { name: "engine", about: "5,000 draws, 16 materials", needs: None, prepare: engine::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
-    Scene { name: "shadow", about: "shadow map, 3x3 PCF", needs: None, prepare: shadow::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
-    Scene { name: "deferred", about: "float targets, sRGB and BC1", needs: Some(("textureCompressionBC", |features| features.texture_compression_bc)), prepare: deferred::prepare, agreement: Agreement::Pixels { steps: 8, share: 0.01 } },
+    Scene {
+        name: "panels",
+        about: "1,000 blended sRGB panels",
+        needs: None,
+        prepare: layers::panels,
+        agreement: CLOSE,
+    },
+    Scene {
+        name: "overdraw",
+        about: "16 opaque sheets, back to front",
+        needs: None,
+        prepare: overdraw::prepare,
+        agreement: CLOSE,
+    },
+    Scene {
+        name: "pbr",
+        about: "4 textures, 4 lights",
+        needs: None,
+        prepare: pbr::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
+    Scene {
+        name: "march",
+        about: "ray marching",
+        needs: None,
+        prepare: march::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
+    Scene {
+        name: "engine",
+        about: "5,000 draws, 16 materials",
+        needs: None,
+        prepare: engine::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
+    Scene {
+        name: "shadow",
+        about: "shadow map, 3x3 PCF",
+        needs: None,
+        prepare: shadow::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
+    Scene {
+        name: "deferred",
+        about: "float targets, sRGB and BC1",
+        needs: Some(("textureCompressionBC", |features| features.texture_compression_bc)),
+        prepare: deferred::prepare,
+        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+    },
 ];
 
 impl Scene {

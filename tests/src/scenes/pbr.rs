@@ -5,7 +5,8 @@ use super::{PROJECT, Scale, Workload, wavy_texture};
 use crate::Gpu;
 
 /// The light that four lamps make a surface send to the eye.
-pub(super) const LIGHTING: &str = "vec3 lit(vec3 position, vec3 n, vec3 albedo, float roughness, float metal) {
+pub(super) const LIGHTING: &str =
+    "vec3 lit(vec3 position, vec3 n, vec3 albedo, float roughness, float metal) {
         vec3 v = normalize(-position), f0 = mix(vec3(0.04), albedo, metal), sum = albedo * 0.03;
         float a2 = pow(roughness, 4), k = (roughness + 1) * (roughness + 1) / 8, nv = max(dot(n, v), 0.01);
         for (int i = 0; i < 4; i++) {
@@ -35,11 +36,16 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let torus = Torus::new(gpu, 48, 24);
     let shaders = [placed(PROJECT), surface(&format!("{LIGHTING}\n{MATERIAL}"))];
     let bindings = [1024, 1024, 512, 256].map(|side| wavy_texture(gpu, scale.length(side), None));
-    Workload::drawing(gpu, &[scale.depth(gpu, 1), scale.color(gpu, 1)], &torus.state(&shaders, &bindings), |cmd| {
-        cmd.bind_indices(&torus.indices);
-        for object in scatter(24, 0.7) {
-            cmd.push(0, &object);
-            cmd.draw_bound_indices(torus.indices.len(), 0);
-        }
-    })
+    Workload::drawing(
+        gpu,
+        &[scale.depth(gpu, 1), scale.color(gpu, 1)],
+        &torus.state(&shaders, &bindings),
+        |cmd| {
+            cmd.bind_indices(&torus.indices);
+            for object in scatter(24, 0.7) {
+                cmd.push(0, &object);
+                cmd.draw_bound_indices(torus.indices.len(), 0);
+            }
+        },
+    )
 }

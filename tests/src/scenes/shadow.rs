@@ -4,7 +4,8 @@ use super::mesh::{Torus, placed, scatter, surface};
 use super::{Output, PROJECT, Scale, Workload};
 use crate::{Binding, Commands, Gpu, ImageDesc, vk};
 
-const FROM_LIGHT: &str = "vec4 project(vec3 p) { return vec4((p.xy + vec2(0.3, 0.5) * (p.z - 6)) / 11, p.z / 24, 1); }";
+const FROM_LIGHT: &str =
+    "vec4 project(vec3 p) { return vec4((p.xy + vec2(0.3, 0.5) * (p.z - 6)) / 11, p.z / 24, 1); }";
 
 const FRAGMENT: &str = "layout(binding = 0) uniform sampler2DShadow map;
     void main() {
@@ -25,7 +26,8 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let sampler = gpu.sampler(vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE, |info| {
         info.compare_enable(true).compare_op(vk::CompareOp::LESS_OR_EQUAL)
     });
-    let (light_pass, view_pass) = (gpu.pass(&[map.cleared_depth(1.0, 0)]), gpu.pass(&[scale.depth(gpu, 1), image]));
+    let (light_pass, view_pass) =
+        (gpu.pass(&[map.cleared_depth(1.0, 0)]), gpu.pass(&[scale.depth(gpu, 1), image]));
     let casting = light_pass.pipeline(&torus.state(&[placed(FROM_LIGHT)], &[]));
     let shaders = [placed(PROJECT), surface(&format!("{FROM_LIGHT}\n{FRAGMENT}"))];
     let receiving = view_pass.pipeline(&torus.state(&shaders, &[Binding::Texture(map.view(), sampler)]));

@@ -8,11 +8,18 @@ use crate::common::*;
 fn depth_culling_and_discard_change_between_draws_of_one_pipeline() {
     let gpu = Gpu::open();
     let device = &gpu.device;
-    let attachments = [square(&gpu, RGBA32F).cleared(CLEAR), square(&gpu, Format::D32_SFLOAT).cleared_depth(0.5, 0)];
-    let (shaders, vertices, blend) = ([positions(), pushed_color()], [gpu.vec4s(&WHOLE.triangles(0.75))], additive());
-    let dynamic =
-        [Dynamic::DEPTH_TEST_ENABLE, Dynamic::DEPTH_COMPARE_OP, Dynamic::CULL_MODE, Dynamic::RASTERIZER_DISCARD_ENABLE];
-    let mut state = Graphics { vertices: &vertices, blend: &blend, dynamic: &dynamic, ..Graphics::new(&shaders) };
+    let attachments =
+        [square(&gpu, RGBA32F).cleared(CLEAR), square(&gpu, Format::D32_SFLOAT).cleared_depth(0.5, 0)];
+    let (shaders, vertices, blend) =
+        ([positions(), pushed_color()], [gpu.vec4s(&WHOLE.triangles(0.75))], additive());
+    let dynamic = [
+        Dynamic::DEPTH_TEST_ENABLE,
+        Dynamic::DEPTH_COMPARE_OP,
+        Dynamic::CULL_MODE,
+        Dynamic::RASTERIZER_DISCARD_ENABLE,
+    ];
+    let mut state =
+        Graphics { vertices: &vertices, blend: &blend, dynamic: &dynamic, ..Graphics::new(&shaders) };
     state.raster.rasterizer_discard_enable = vk::TRUE;
     let (none, back) = (vk::CullModeFlags::NONE, vk::CullModeFlags::BACK);
     // The quad is behind the cleared depth, and faces away.
@@ -51,7 +58,14 @@ fn topology_stride_and_viewports_come_from_the_command_buffer() {
     let state = Graphics { vertices: &vertices, dynamic: &dynamic, ..Graphics::new(&shaders) };
     let picture = gpu.canvas(SIDE, SIDE).draw(&state, |cmd| {
         call!(device.cmd_set_primitive_topology(cmd.raw, PrimitiveTopology::TRIANGLE_STRIP));
-        call!(device.cmd_bind_vertex_buffers2(cmd.raw, 0, &[vertices[0].buffer.raw], &[0], None, Some(&[32])));
+        call!(device.cmd_bind_vertex_buffers2(
+            cmd.raw,
+            0,
+            &[vertices[0].buffer.raw],
+            &[0],
+            None,
+            Some(&[32])
+        ));
         call!(device.cmd_set_viewport_with_count(cmd.raw, &[area.viewport()]));
         call!(device.cmd_set_scissor_with_count(cmd.raw, &[WHOLE.as_vk()]));
         cmd.draw(0..4);

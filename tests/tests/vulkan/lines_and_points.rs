@@ -85,14 +85,17 @@ fn a_wide_line_stays_inside_its_viewport() {
 fn a_stippled_bresenham_strip_carries_its_pattern_across_a_joint() {
     const PATTERN: u16 = 0b1100_1010_0011_0111;
     let gpu = Gpu::open();
-    let (shaders, vertices) = ([positions(), white()], [gpu.vec4s(&at(&[(4.5, 9.5), (41.5, 9.5), (120.5, 9.5)]))]);
+    let (shaders, vertices) =
+        ([positions(), white()], [gpu.vec4s(&at(&[(4.5, 9.5), (41.5, 9.5), (120.5, 9.5)]))]);
     let mut lines = vk::PipelineRasterizationLineStateCreateInfoEXT::default()
         .line_rasterization_mode(vk::LineRasterizationModeEXT::BRESENHAM)
         .stippled_line_enable(true)
         .line_stipple_factor(3)
         .line_stipple_pattern(PATTERN);
-    let mut state = Graphics { vertices: &vertices, topology: PrimitiveTopology::LINE_STRIP, ..Graphics::new(&shaders) };
+    let mut state =
+        Graphics { vertices: &vertices, topology: PrimitiveTopology::LINE_STRIP, ..Graphics::new(&shaders) };
     state.raster = state.raster.push_next(&mut lines);
-    draw(&gpu, &state, 3)
-        .assert_eq(|x, y| white_if(y == 9 && (4..120).contains(&x) && PATTERN >> ((x - 4) / 3 % 16) & 1 != 0));
+    draw(&gpu, &state, 3).assert_eq(|x, y| {
+        white_if(y == 9 && (4..120).contains(&x) && PATTERN >> ((x - 4) / 3 % 16) & 1 != 0)
+    });
 }

@@ -37,8 +37,12 @@ impl Adder {
     }
 
     fn pipeline(&self, gpu: &Gpu, flags: vk::PipelineCreateFlags) -> Result<vk::Pipeline, vk::Result> {
-        let stage = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).name(c"main");
-        let info = vk::ComputePipelineCreateInfo::default().flags(flags).stage(stage.module(self.module)).layout(self.layout);
+        let stage =
+            vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::COMPUTE).name(c"main");
+        let info = vk::ComputePipelineCreateInfo::default()
+            .flags(flags)
+            .stage(stage.module(self.module))
+            .layout(self.layout);
         let made = call!(gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None));
         let raw = made.map_err(|(_, result)| result)?[0];
         gpu.on_drop(move |device| call!(device.destroy_pipeline(raw, None)));
@@ -60,13 +64,20 @@ fn write(binding: u32, kind: Type) -> vk::WriteDescriptorSet<'static> {
 fn pushed_descriptors_add_up_and_a_null_one_reads_zero() {
     let gpu = Gpu::open();
     let table = ash::khr::push_descriptor::Device::new(&gpu.instance, &gpu.device);
-    let adder = Adder::new(&gpu, vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR, (Type::UNIFORM_BUFFER, 1));
+    let adder =
+        Adder::new(&gpu, vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR, (Type::UNIFORM_BUFFER, 1));
     let (pipeline, sums) = (adder.pipeline(&gpu, Default::default()).unwrap(), gpu.zeroed::<u32>(4));
     let terms = [gpu.buffer(&[1_u32, 2, 3, 4]).raw, vk::Buffer::null(), gpu.buffer(&[10_u32; 4]).raw];
     gpu.run(|cmd| {
         let push = |binding, kind, buffer| {
             let info = whole(buffer);
-            call!(table.cmd_push_descriptor_set(cmd.raw, COMPUTE, adder.layout, 0, &[write(binding, kind).buffer_info(&info)]));
+            call!(table.cmd_push_descriptor_set(
+                cmd.raw,
+                COMPUTE,
+                adder.layout,
+                0,
+                &[write(binding, kind).buffer_info(&info)]
+            ));
         };
         call!(gpu.device.cmd_bind_pipeline(cmd.raw, COMPUTE, pipeline));
         push(1, Type::STORAGE_BUFFER, sums.raw);
@@ -85,7 +96,8 @@ fn an_inline_block_is_written_by_the_byte() {
     let (pipeline, sums) = (adder.pipeline(&gpu, Default::default()).unwrap(), gpu.zeroed::<u32>(4));
     let sizes = [(Type::INLINE_UNIFORM_BLOCK, 16), (Type::STORAGE_BUFFER, 1)]
         .map(|(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count });
-    let mut blocks = vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(1);
+    let mut blocks =
+        vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(1);
     let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes).push_next(&mut blocks);
     let pool = call!(gpu.device.create_descriptor_pool(&info, None)).unwrap();
     gpu.on_drop(move |device| call!(device.destroy_descriptor_pool(pool, None)));
@@ -96,7 +108,10 @@ fn an_inline_block_is_written_by_the_byte() {
         let inline = write(0, Type::INLINE_UNIFORM_BLOCK).dst_set(set).dst_array_element(first);
         let inline = inline.descriptor_count(bytes.data_size).push_next(&mut bytes);
         let output = whole(sums.raw);
-        call!(gpu.device.update_descriptor_sets(&[inline, write(1, Type::STORAGE_BUFFER).dst_set(set).buffer_info(&output)], &[]));
+        call!(gpu.device.update_descriptor_sets(
+            &[inline, write(1, Type::STORAGE_BUFFER).dst_set(set).buffer_info(&output)],
+            &[]
+        ));
     }
     gpu.run(|cmd| {
         call!(gpu.device.cmd_bind_pipeline(cmd.raw, COMPUTE, pipeline));

@@ -200,13 +200,22 @@ fn a_pass_samples_what_the_one_before_drew() {
 fn a_reduction_takes_the_least_or_the_greatest_texel() {
     let gpu = Gpu::open();
     let image = gpu.image_with(ImageDesc::new(Format::R32_SFLOAT, 2, 2), &[3.0_f32, -1.0, 7.0, 2.0]);
-    for (mode, expected) in [(vk::SamplerReductionMode::MIN, -1.0_f32), (vk::SamplerReductionMode::MAX, 7.0)] {
+    for (mode, expected) in [(vk::SamplerReductionMode::MIN, -1.0_f32), (vk::SamplerReductionMode::MAX, 7.0)]
+    {
         let reduction = vk::SamplerReductionModeCreateInfo::default().reduction_mode(mode);
         let p_next = std::ptr::from_ref(&reduction).cast();
-        let sampler = gpu.sampler(Filter::LINEAR, SamplerAddressMode::CLAMP_TO_EDGE, |info| vk::SamplerCreateInfo { p_next, ..info });
+        let sampler = gpu.sampler(Filter::LINEAR, SamplerAddressMode::CLAMP_TO_EDGE, |info| {
+            vk::SamplerCreateInfo { p_next, ..info }
+        });
         let bindings = [Binding::Texture(image.view(), sampler)];
-        shade(&gpu, 4, &bindings, "layout(binding = 0) uniform sampler2D image;", "texture(image, vec2(0.4)).rrrr")
-            .assert_eq(|_, _| [expected; 4]);
+        shade(
+            &gpu,
+            4,
+            &bindings,
+            "layout(binding = 0) uniform sampler2D image;",
+            "texture(image, vec2(0.4)).rrrr",
+        )
+        .assert_eq(|_, _| [expected; 4]);
     }
 }
 
@@ -214,10 +223,19 @@ fn a_reduction_takes_the_least_or_the_greatest_texel() {
 fn a_custom_border_has_its_own_colour() {
     let (gpu, color) = (Gpu::open(), [0.25, 2.0, -3.0, 0.5]);
     let image = gpu.image_with(ImageDesc::new(RGBA32F, 1, 1), &[RED]);
-    let custom = vk::SamplerCustomBorderColorCreateInfoEXT::default().custom_border_color(vk::ClearColorValue { float32: color });
+    let custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
+        .custom_border_color(vk::ClearColorValue { float32: color });
     let (p_next, border_color) = (std::ptr::from_ref(&custom).cast(), vk::BorderColor::FLOAT_CUSTOM_EXT);
-    let sampler = gpu.sampler(Filter::NEAREST, SamplerAddressMode::CLAMP_TO_BORDER, |info| vk::SamplerCreateInfo { p_next, border_color, ..info });
+    let sampler = gpu.sampler(Filter::NEAREST, SamplerAddressMode::CLAMP_TO_BORDER, |info| {
+        vk::SamplerCreateInfo { p_next, border_color, ..info }
+    });
     let bindings = [Binding::Texture(image.view(), sampler)];
-    shade(&gpu, 4, &bindings, "layout(binding = 0) uniform sampler2D image;", "texture(image, uv * vec2(2, 1))")
-        .assert_eq(|x, _| if x < 2 { RED } else { color });
+    shade(
+        &gpu,
+        4,
+        &bindings,
+        "layout(binding = 0) uniform sampler2D image;",
+        "texture(image, uv * vec2(2, 1))",
+    )
+    .assert_eq(|x, _| if x < 2 { RED } else { color });
 }

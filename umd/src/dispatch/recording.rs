@@ -2,7 +2,7 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Core, Extension, Adopted, Promoted};
+use super::Gate::{Adopted, Core, Extension, Promoted};
 use super::{Group, nothing_to_do};
 use crate::abi::entry::commands;
 use crate::extensions::Extension::*;

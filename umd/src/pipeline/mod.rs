@@ -90,7 +90,8 @@ impl Batch<'_> {
         for (info, out) in infos.iter().zip(out) {
             let (start, flags) = (Instant::now(), flags(info));
             let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-            let mut compilation = Compilation { device: self.device, may_compile, cache: self.cache, is_hit: true };
+            let mut compilation =
+                Compilation { device: self.device, may_compile, cache: self.cache, is_hit: true };
             let outcome = build(&mut compilation, info).and_then(|pipeline| {
                 if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
                     feedback.report(compilation.feedback(start))?;

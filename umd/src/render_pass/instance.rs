@@ -61,8 +61,11 @@ impl PassInstance {
             "the render area {area:?} is outside the {width}x{height} of {framebuffer}"
         );
         // The values are ignored, and may be a wild pointer, when nothing is cleared.
-        let cleared =
-            pass.subpasses.iter().flat_map(|subpass| subpass.targets.iter().chain(&subpass.unresolved)).filter(|target| target.clears);
+        let cleared = pass
+            .subpasses
+            .iter()
+            .flat_map(|subpass| subpass.targets.iter().chain(&subpass.unresolved))
+            .filter(|target| target.clears);
         let clear_count = cleared.map(|target| target.attachment + 1).max().unwrap_or(0);
         let values = if clear_count == 0 { &[] } else { info.clears()? };
         require!(
@@ -82,8 +85,12 @@ impl PassInstance {
 
     /// The pass that only clears, if the present subpass needs one first, and then the subpass's own.
     pub fn renderings(&self) -> Result<(Option<Rendering>, Rendering)> {
-        let subpass = self.subpasses.get(self.subpass).ok_or_else(|| misuse!("there is no subpass {}", self.subpass))?;
-        let clearing = (!subpass.unresolved.is_empty()).then(|| self.rendering(&subpass.unresolved, subpass.views));
+        let subpass = self
+            .subpasses
+            .get(self.subpass)
+            .ok_or_else(|| misuse!("there is no subpass {}", self.subpass))?;
+        let clearing =
+            (!subpass.unresolved.is_empty()).then(|| self.rendering(&subpass.unresolved, subpass.views));
         Ok((clearing, self.rendering(&subpass.targets, subpass.views)))
     }
 
@@ -92,7 +99,9 @@ impl PassInstance {
         for target in targets {
             let clear = self.clears.get(target.attachment).copied().filter(|_| target.clears);
             let resolve = target.resolve.map(|(to, mode)| (&self.attachments[to], mode));
-            rendering.attach(target.number, &self.attachments[target.attachment], clear, resolve).kept_views = target.kept_views;
+            rendering
+                .attach(target.number, &self.attachments[target.attachment], clear, resolve)
+                .kept_views = target.kept_views;
         }
         rendering
     }

@@ -66,7 +66,14 @@ impl Planner<'_> {
     fn depth_stencil_planes(&self, attachment: Option<usize>) -> impl Iterator<Item = (usize, usize)> {
         attachment.into_iter().flat_map(|attachment| {
             formats::planes(self.attachments[attachment].format).into_iter().map(move |plane| {
-                (attachment, if plane.info().aspect == Aspect::Stencil { STENCIL_ATTACHMENT } else { DEPTH_ATTACHMENT })
+                (
+                    attachment,
+                    if plane.info().aspect == Aspect::Stencil {
+                        STENCIL_ATTACHMENT
+                    } else {
+                        DEPTH_ATTACHMENT
+                    },
+                )
             })
         })
     }
@@ -89,7 +96,8 @@ impl Planner<'_> {
             let mode = resolve_mode(modes.unwrap_or_default()[number - DEPTH_ATTACHMENT]).unwrap_or(None);
             targets.push(self.target(number, attachment, resolve_index.zip(mode)));
         }
-        let is_resolved = |number| targets.iter().any(|target| target.number == number && target.resolve.is_some());
+        let is_resolved =
+            |number| targets.iter().any(|target| target.number == number && target.resolve.is_some());
         let unresolved = self
             .depth_stencil_planes(resolve_index)
             .map(|(attachment, number)| self.target(number, attachment, None))

@@ -13,7 +13,12 @@ fn draw_after(gpu: &Gpu, dynamic: &[Dynamic], prepare: impl FnOnce(&Commands, &P
     let shaders = [positions(), fragment("layout(binding = 0) uniform Paint { vec4 paint; };", "paint")];
     let (bindings, vertices) = ([Binding::Uniform(gpu.buffer(&RED))], [gpu.vec4s(&[RED; 3])]);
     let pass = gpu.canvas(SIDE, SIDE);
-    let pipeline = pass.pipeline(&Graphics { bindings: &bindings, vertices: &vertices, dynamic, ..Graphics::new(&shaders) });
+    let pipeline = pass.pipeline(&Graphics {
+        bindings: &bindings,
+        vertices: &vertices,
+        dynamic,
+        ..Graphics::new(&shaders)
+    });
     refused(gpu, |cmd| {
         call!(gpu.device.cmd_bind_pipeline(cmd.raw, GRAPHICS, pipeline.raw));
         prepare(cmd, &pipeline);
@@ -43,7 +48,11 @@ fn begin_rendering(gpu: &Gpu, info: vk::RenderingInfo) {
 }
 
 fn upload(gpu: &Gpu, adjust: impl FnOnce(&mut vk::BufferImageCopy)) {
-    let image = gpu.image(ImageDesc { layers: 2, kind: vk::ImageViewType::TYPE_2D_ARRAY, ..ImageDesc::new(RGBA8, 4, 4) });
+    let image = gpu.image(ImageDesc {
+        layers: 2,
+        kind: vk::ImageViewType::TYPE_2D_ARRAY,
+        ..ImageDesc::new(RGBA8, 4, 4)
+    });
     let mut region = image.region(0);
     adjust(&mut region);
     refused(gpu, |cmd| cmd.copy_to_image(&gpu.zeroed::<u32>(32), &image, region));

@@ -39,10 +39,20 @@ fn refused(gpu: &Gpu, record: impl FnOnce(&Commands)) {
 
 #[test]
 fn a_message_quotes_the_name_of_its_object() {
-    expect(r#"vkCmdFillBuffer: 128 bytes at offset 0 overrun the 64 bytes of buffer "a \"b\"\n""#, &Gpu::open, &|gpu| {
-        let buffer = gpu.zeroed::<u8>(64);
-        let name = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(buffer.raw).object_name(c"a \"b\"\n");
-        call!(ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device).set_debug_utils_object_name(&name)).unwrap();
-        refused(gpu, |cmd| cmd.fill(&buffer, 0..128, 0));
-    });
+    expect(
+        r#"vkCmdFillBuffer: 128 bytes at offset 0 overrun the 64 bytes of buffer "a \"b\"\n""#,
+        &Gpu::open,
+        &|gpu| {
+            let buffer = gpu.zeroed::<u8>(64);
+            let name = vk::DebugUtilsObjectNameInfoEXT::default()
+                .object_handle(buffer.raw)
+                .object_name(c"a \"b\"\n");
+            call!(
+                ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device)
+                    .set_debug_utils_object_name(&name)
+            )
+            .unwrap();
+            refused(gpu, |cmd| cmd.fill(&buffer, 0..128, 0));
+        },
+    );
 }

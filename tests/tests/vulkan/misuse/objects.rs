@@ -26,7 +26,8 @@ fn bytes(size: u64) -> vk::MemoryAllocateInfo<'static> {
 
 fn view(gpu: &Gpu, format: Format) {
     let image = square(gpu, RGBA8);
-    let info = vk::ImageViewCreateInfo::default().image(image.raw).format(format).subresource_range(image.whole());
+    let info =
+        vk::ImageViewCreateInfo::default().image(image.raw).format(format).subresource_range(image.whole());
     assert!(call!(gpu.device.create_image_view(&info, None)).is_err());
 }
 
@@ -39,7 +40,9 @@ fn set_layout(gpu: &Gpu, kind: Type, count: u32) -> vk::DescriptorSetLayout {
 }
 
 fn set(gpu: &Gpu, kind: Type) -> vk::DescriptorSet {
-    let pool = call!(gpu.device.create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1), None)).unwrap();
+    let pool =
+        call!(gpu.device.create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1), None))
+            .unwrap();
     gpu.on_drop(move |device| call!(device.destroy_descriptor_pool(pool, None)));
     let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
     call!(gpu.device.allocate_descriptor_sets(&info.set_layouts(&[set_layout(gpu, kind, 4)]))).unwrap()[0]
@@ -51,7 +54,13 @@ fn write(gpu: &Gpu, held: Type, written: Type, element: u32) {
 }
 
 fn query_pool(gpu: &Gpu, kind: vk::QueryType) {
-    assert!(call!(gpu.device.create_query_pool(&vk::QueryPoolCreateInfo::default().query_type(kind).query_count(1), None)).is_err());
+    assert!(
+        call!(
+            gpu.device
+                .create_query_pool(&vk::QueryPoolCreateInfo::default().query_type(kind).query_count(1), None)
+        )
+        .is_err()
+    );
 }
 
 #[test]

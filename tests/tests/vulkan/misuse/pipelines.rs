@@ -12,7 +12,10 @@ fn empty(stage: Stage) -> Shader {
 }
 
 fn graphics(gpu: &Gpu, state: &Graphics) {
-    assert_eq!(gpu.canvas(SIDE, SIDE).try_pipeline(state).err(), Some(vk::Result::ERROR_VALIDATION_FAILED_EXT));
+    assert_eq!(
+        gpu.canvas(SIDE, SIDE).try_pipeline(state).err(),
+        Some(vk::Result::ERROR_VALIDATION_FAILED_EXT)
+    );
 }
 
 fn with_stages(gpu: &Gpu, stages: &[Stage], patch_size: u32) {
@@ -21,9 +24,16 @@ fn with_stages(gpu: &Gpu, stages: &[Stage], patch_size: u32) {
 }
 
 /// Makes a pipeline of one stage, with no more state than `adjust` gives it.
-fn bare(gpu: &Gpu, flags: vk::ShaderStageFlags, adjust: &dyn Fn(vk::PipelineShaderStageCreateInfo, vk::PipelineLayout)) {
+fn bare(
+    gpu: &Gpu,
+    flags: vk::ShaderStageFlags,
+    adjust: &dyn Fn(vk::PipelineShaderStageCreateInfo, vk::PipelineLayout),
+) {
     let (shader, layout) = (empty(Stage::Vertex), gpu.compute(&empty(Stage::Compute), &[]).layout);
-    let module = call!(gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&shader.words), None)).unwrap();
+    let module = call!(
+        gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&shader.words), None)
+    )
+    .unwrap();
     adjust(vk::PipelineShaderStageCreateInfo::default().stage(flags).module(module).name(c"main"), layout);
     call!(gpu.device.destroy_shader_module(module, None));
 }
@@ -31,14 +41,19 @@ fn bare(gpu: &Gpu, flags: vk::ShaderStageFlags, adjust: &dyn Fn(vk::PipelineShad
 fn compute(gpu: &Gpu, flags: vk::ShaderStageFlags, constants: &[vk::SpecializationMapEntry]) {
     bare(gpu, flags, &|stage, layout| {
         let constants = vk::SpecializationInfo::default().map_entries(constants);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage.specialization_info(&constants)).layout(layout);
-        assert!(call!(gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)).is_err());
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(stage.specialization_info(&constants))
+            .layout(layout);
+        assert!(
+            call!(gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)).is_err()
+        );
     });
 }
 
 fn one_stage(gpu: &Gpu, flags: vk::ShaderStageFlags, samples: u32, subpass: u32) {
     bare(gpu, flags, &|stage, layout| {
-        let (stages, assembly, viewport, raster) = ([stage], Default::default(), Default::default(), Default::default());
+        let (stages, assembly, viewport, raster) =
+            ([stage], Default::default(), Default::default(), Default::default());
         let samples = vk::SampleCountFlags::from_raw(samples);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
         let info = vk::GraphicsPipelineCreateInfo::default()
@@ -50,7 +65,9 @@ fn one_stage(gpu: &Gpu, flags: vk::ShaderStageFlags, samples: u32, subpass: u32)
             .multisample_state(&multisample)
             .render_pass(gpu.canvas(1, 1).raw)
             .subpass(subpass);
-        assert!(call!(gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)).is_err());
+        assert!(
+            call!(gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)).is_err()
+        );
     });
 }
 
