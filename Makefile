@@ -16,11 +16,24 @@ SWIFTSHADER ?= $(DEFAULT_SWIFTSHADER)
 
 PYTHON_TOOLS := $(BUILD)/python-tools
 
-.PHONY: build run test lint bench clients cts clean
+# Exported, so that the shell and not make splits them: they may hold spaces.
+export PREFIX ?= /usr/local
+export DESTDIR
+
+.PHONY: build install uninstall dist run test soak lint bench clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	cargo build --release
+
+install: build
+	@scripts/install $(BUILD)/release "$$DESTDIR$$(realpath -ms -- "$$PREFIX")" "$$(realpath -ms -- "$$PREFIX")"
+
+uninstall:
+	@scripts/install --remove "$$DESTDIR$$(realpath -ms -- "$$PREFIX")"
+
+dist: build
+	@scripts/dist $(BUILD)/release $(BUILD)/dist
 
 run: build
 	@scripts/install-packages $(RUN_PACKAGES)
@@ -29,7 +42,12 @@ run: build
 test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	cargo test --workspace --no-fail-fast
+	scripts/check-packages $(BUILD)/debug
 	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu glxinfo glxgears
+
+soak:
+	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
+	TEST_SOAK=1 cargo test --release --workspace --test vulkan endurance -- --nocapture
 
 lint: $(PYTHON_TOOLS)/bin/mypy
 	@scripts/install-packages $(BUILD_PACKAGES) shellcheck

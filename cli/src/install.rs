@@ -14,11 +14,15 @@ pub struct Place {
     /// Under DIR/share and DIR/lib
     #[arg(long, value_name = "DIR")]
     prefix: Option<PathBuf>,
+    /// Name the library by a relative path, so that DIR can be moved
+    #[arg(long, requires = "prefix")]
+    relocatable: bool,
 }
 
 impl Place {
     fn installation(&self) -> Result<Installation> {
         Ok(match &self.prefix {
+            Some(prefix) if self.relocatable => Installation::relocatable(prefix),
             Some(prefix) => Installation::under(prefix),
             None if self.system => Installation::for_system(),
             None => Installation::for_user(),
@@ -29,7 +33,7 @@ impl Place {
 pub fn install(place: &Place) -> Result<String> {
     let installation = place.installation()?;
     installation.install(&library::find()?)?;
-    let Installation { manifest, library } = installation;
+    let Installation { manifest, library, .. } = installation;
     let mut report = format!("Installed {library:?}\nInstalled {manifest:?}\n");
     if place.prefix.is_some() {
         report += &format!("If the loader does not search there, set VK_DRIVER_FILES={manifest:?}\n");
@@ -39,7 +43,7 @@ pub fn install(place: &Place) -> Result<String> {
 
 pub fn uninstall(place: &Place) -> Result<String> {
     let installation = place.installation()?;
-    let Installation { manifest, library } = &installation;
+    let Installation { manifest, library, .. } = &installation;
     Ok(if installation.uninstall()? {
         format!("Removed {manifest:?}\nRemoved {library:?}\n")
     } else {

@@ -4,6 +4,7 @@
 
 mod daemon;
 mod disasm;
+mod doctor;
 mod install;
 mod library;
 mod run;
@@ -14,7 +15,7 @@ use std::ffi::OsString;
 use std::io::{ErrorKind, Write, stdout};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -44,6 +45,9 @@ enum Command {
     /// Remove what `tuff install` put in the same place
     #[command(after_help = "Example:\n  tuff uninstall --prefix /opt/tuff")]
     Uninstall(install::Place),
+    /// Check the loader, the manifest, the CPU, the display and the daemon, and run a shader
+    #[command(after_help = "Example:\n  tuff doctor")]
+    Doctor(doctor::Options),
     /// Host one GPU for all applications that set TUFF_SOCKET
     #[command(
         after_help = "Example:\n  tuff daemon &\n  TUFF_SOCKET=$XDG_RUNTIME_DIR/tuff.sock tuff run -- vkcube"
@@ -58,6 +62,9 @@ enum Command {
     /// Print what a SPIR-V shader compiles to
     #[command(after_help = "Example:\n  glslangValidator -V shader.frag && tuff disasm --host frag.spv")]
     Disasm(disasm::Options),
+    /// Print a shell's completions for this command
+    #[command(after_help = "Example:\n  source <(tuff completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -67,6 +74,8 @@ fn main() -> ExitCode {
         }
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Completions { shell } => print(completions(shell)),
         Command::Daemon(options) => daemon::run(&options),
         Command::Status(options) => status::once(&options).and_then(print),
         Command::Top(options) => status::top(&options),
@@ -76,6 +85,12 @@ fn main() -> ExitCode {
         eprintln!("tuff: {error}");
         ExitCode::FAILURE
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "tuff", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 fn print(text: String) -> Result<ExitCode> {

@@ -29,21 +29,25 @@ pub fn run(
     arguments: &[OsString],
     conformance_version: Option<String>,
 ) -> Result<ExitCode> {
+    let mut command = Command::new(application);
+    command.args(arguments).envs(conformance_version.map(|version| ("TUFF_CONFORMANCE_VERSION", version)));
+    let error = on_tuff_alone(&mut command)?.exec();
+    eprintln!("tuff: cannot run {application:?}: {error}");
+    Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into())
+}
+
+/// Makes the command see this Tuff and no other driver.
+pub fn on_tuff_alone(command: &mut Command) -> Result<&mut Command> {
     let manifest = temporary_manifest(&library::find()?)?;
-    let error = Command::new(application)
-        .args(arguments)
+    Ok(command
         .env("VK_DRIVER_FILES", &manifest)
         // Loaders before 1.3.207 know only this name.
         .env("VK_ICD_FILENAMES", &manifest)
-        .envs(conformance_version.map(|version| ("TUFF_CONFORMANCE_VERSION", version)))
         // Mesa's layer for choosing a device has nothing to choose from, and complains where there is no session.
         .env("NODEVICE_SELECT", "1")
         .env_remove("VK_ADD_DRIVER_FILES")
         .env_remove("VK_LOADER_DRIVERS_SELECT")
-        .env_remove("VK_LOADER_DRIVERS_DISABLE")
-        .exec();
-    eprintln!("tuff: cannot run {application:?}: {error}");
-    Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into())
+        .env_remove("VK_LOADER_DRIVERS_DISABLE"))
 }
 
 /// The manifest outlives the run, because the application's children may too. Runs of one library share it.

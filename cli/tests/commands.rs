@@ -181,3 +181,25 @@ fn run_passes_a_conformance_version_on() {
     assert_eq!(printed, "1.3.0.0\n");
     tree.fail(&["run", "--conformance-version", "1.3", "--", "true"], 2, "four numbers");
 }
+
+#[test]
+fn every_command_has_an_example_and_completions() {
+    let tree = Tree::new("bin");
+    let (help, completions) = (tree.succeed(&["--help"]), tree.succeed(&["completions", "fish"]));
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
+    let commands: Vec<_> = listed.filter(|&command| command != "help").collect();
+    assert!(commands.contains(&"doctor"), "{help}");
+    for command in commands {
+        let own = tree.succeed(&[command, "--help"]);
+        assert!(
+            own.split_once("Example:")
+                .is_some_and(|(_, example)| example.contains(&format!("tuff {command}"))),
+            "{own}"
+        );
+        assert!(completions.contains(command));
+    }
+}

@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = (tuff_fuzzing::SOCKET.run)(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    (tuff_fuzzing::SOCKET.run)(input);
+});

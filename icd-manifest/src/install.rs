@@ -12,6 +12,8 @@ use crate::{Error, LIBRARY_NAME, MANIFEST_NAME, Result};
 pub struct Installation {
     pub manifest: PathBuf,
     pub library: PathBuf,
+    /// What the manifest calls the library.
+    reference: PathBuf,
 }
 
 impl Installation {
@@ -32,16 +34,19 @@ impl Installation {
         Ok(Self::new(&prefix.join("share"), &prefix.join("lib")))
     }
 
+    /// As [`Self::under`], for a tree that can be moved as a whole.
+    pub fn relocatable(prefix: &Path) -> Result<Self> {
+        Ok(Self { reference: Path::new("../../../lib/tuff").join(LIBRARY_NAME), ..Self::under(prefix)? })
+    }
+
     fn new(data: &Path, libraries: &Path) -> Self {
-        Self {
-            manifest: data.join("vulkan/icd.d").join(MANIFEST_NAME),
-            library: libraries.join("tuff").join(LIBRARY_NAME),
-        }
+        let library = libraries.join("tuff").join(LIBRARY_NAME);
+        Self { manifest: data.join("vulkan/icd.d").join(MANIFEST_NAME), reference: library.clone(), library }
     }
 
     /// Copies the library first, so that the manifest never names a missing file.
     pub fn install(&self, library: &Path) -> Result<()> {
-        let manifest = crate::manifest(&self.library)?;
+        let manifest = crate::manifest(&self.reference)?;
         files::replace(&self.library, File::open(library).map_err(failed("read", library))?)?;
         files::replace(&self.manifest, manifest.as_bytes())
     }

@@ -33,7 +33,6 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// An embedded kmd spends only what belongs to its own process.
     pub(crate) const NONE: Limits = Limits {
         memory: u64::MAX,
         devices: u64::MAX,
@@ -48,11 +47,10 @@ impl Limits {
     pub(crate) const DAEMON: Limits =
         Limits { devices: 1024, buffers: 48 << 10, shared_timelines: 2048, ..Limits::NONE };
 
-    /// For one client of a daemon. The memory is the heap that umd reports.
+    /// For one client of a daemon.
     pub fn client() -> Limits {
-        let host = rustix::system::sysinfo();
         Limits {
-            memory: host.totalram * u64::from(host.mem_unit) / 4 * 3,
+            memory: tuff_diag::heap_size(),
             devices: 128,
             buffers: 20 << 10,
             contexts: 512,
@@ -78,8 +76,16 @@ impl Limits {
 pub(crate) struct Account {
     limits: Limits,
     held: [AtomicU64; RESOURCES],
-    /// The account of all clients together, if this is one of many.
-    parent: Option<Arc<Account>>,
+    holder: Holder,
+}
+
+pub(crate) enum Holder {
+    /// The process that embeds kmd.
+    Application,
+    /// All of a daemon's clients together.
+    Daemon,
+    /// One client, whose charges also go to the daemon's account.
+    Client(Arc<Account>),
 }
 
 /// Gives back what was charged when it is dropped.
@@ -91,8 +97,8 @@ pub(crate) struct Receipt {
 }
 
 impl Account {
-    pub fn new(limits: Limits, parent: Option<Arc<Account>>) -> Arc<Account> {
-        Arc::new(Account { limits, held: Default::default(), parent })
+    pub fn new(limits: Limits, holder: Holder) -> Arc<Account> {
+        Arc::new(Account { limits, held: Default::default(), holder })
     }
 
     pub fn held(&self, resource: Resource) -> u64 {
@@ -103,14 +109,16 @@ impl Account {
         let (limit, noun) = self.limits.of(resource);
         let add = |held: u64| held.checked_add(amount).filter(|&sum| sum <= limit);
         if self.held[resource as usize].fetch_update(Relaxed, Relaxed, add).is_err() {
-            return Err(match self.parent {
-                _ if limit == u64::MAX => Error::OutOfMemory,
-                Some(_) => Error::Limit(format!("the daemon allows a process {limit} {noun}")),
-                None => Error::Limit(format!("the daemon allows all its clients together {limit} {noun}")),
+            return Err(match self.holder {
+                Holder::Application => Error::OutOfMemory,
+                Holder::Client(_) => Error::Limit(format!("the daemon allows a process {limit} {noun}")),
+                Holder::Daemon => {
+                    Error::Limit(format!("the daemon allows all its clients together {limit} {noun}"))
+                }
             });
         }
         let mut receipt = Receipt { account: self.clone(), resource, amount, _of_parent: None };
-        if let Some(parent) = &self.parent {
+        if let Holder::Client(parent) = &self.holder {
             receipt._of_parent = Some(Box::new(parent.charge(resource, amount)?));
         }
         Ok(receipt)
@@ -129,9 +137,9 @@ mod tests {
 
     #[test]
     fn a_charge_that_either_account_refuses_leaves_both_unchanged() {
-        let all = Account::new(Limits { buffers: 5, ..Limits::NONE }, None);
-        let [first, second] =
-            [(); 2].map(|()| Account::new(Limits { buffers: 3, ..Limits::NONE }, Some(all.clone())));
+        let all = Account::new(Limits { buffers: 5, ..Limits::NONE }, Holder::Daemon);
+        let [first, second] = [(); 2]
+            .map(|()| Account::new(Limits { buffers: 3, ..Limits::NONE }, Holder::Client(all.clone())));
         let held = first.charge(Resource::Buffers, 3).unwrap();
         let refusal =
             |account: &Arc<Account>| account.charge(Resource::Buffers, 3).err().unwrap().to_string();

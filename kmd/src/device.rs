@@ -19,6 +19,7 @@ use crate::account::{Account, Receipt, Resource};
 use crate::addresses::Addresses;
 use crate::board::{Board, Slot, mapping_error};
 use crate::fence::{Fence, Herald, Waiters};
+use crate::headroom::require_address_space;
 use crate::job::{Job, count_parts};
 use crate::machine::Machine;
 use crate::timeline::Timelines;
@@ -105,6 +106,7 @@ impl Device {
         }
         let receipts =
             [self.account.charge(Resource::Memory, size)?, self.account.charge(Resource::Buffers, 1)?];
+        require_address_space(size)?;
         let (pages, extra) = make()
             .inspect_err(|error| tracing::info!(target: "mem", "cannot map {size} bytes: {error}"))
             .map_err(mapping_error)?;
@@ -134,6 +136,9 @@ impl Device {
     }
 
     fn release_contexts(&self, ids: &[u64]) {
+        if self.machine.is_inherited() {
+            return;
+        }
         self.machine.scheduler.remove_contexts(ids);
         for &id in ids {
             self.machine.registers.detach_context(id);

@@ -12,6 +12,7 @@ pub mod daemon;
 mod device;
 mod embedded;
 mod fence;
+mod headroom;
 mod job;
 mod machine;
 pub mod protocol;

@@ -1,6 +1,7 @@
 //! A running GPU and its scheduler.
 
 use std::sync::Arc;
+use std::{mem, process};
 
 use tuff_hw_model::device::{Gpu, Registers, Settings};
 use tuff_uapi::{Error, Result};
@@ -12,7 +13,8 @@ pub(crate) struct Machine {
     pub settings: Settings,
     pub registers: Arc<Registers>,
     pub scheduler: Arc<Scheduler>,
-    _gpu: Gpu,
+    gpu: Option<Gpu>,
+    process: u32,
 }
 
 impl Machine {
@@ -26,6 +28,19 @@ impl Machine {
                 .map_err(|error| {
                     Error::Unavailable(format!("cannot start {} GPU threads: {error}", settings.threads))
                 })?;
-        Ok(Arc::new(Self { settings, registers, scheduler, _gpu: gpu }))
+        Ok(Arc::new(Self { settings, registers, scheduler, gpu: Some(gpu), process: process::id() }))
+    }
+
+    /// Whether this process is a fork of the one that started it, and so lacks its threads.
+    pub fn is_inherited(&self) -> bool {
+        self.process != process::id()
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if self.is_inherited() {
+            mem::forget(self.gpu.take());
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads the GPU's settings from the environment.
 
 use std::num::NonZero;
+use std::sync::Once;
 use std::thread;
 
 use tuff_diag::{choice, number};
@@ -15,11 +16,18 @@ pub(crate) fn from_environment() -> Settings {
     let default = Settings::default();
     Settings {
         threads: number("TUFF_THREADS", 1..=MAX_THREADS).unwrap_or_else(available_cpus) as usize,
-        engine: choice("TUFF_EXEC", &ENGINES).unwrap_or(default.engine),
+        engine: usable(choice("TUFF_EXEC", &ENGINES).unwrap_or(default.engine)),
         render_mode: choice("TUFF_RENDER", &RENDER_MODES).unwrap_or(default.render_mode),
         hang_ms: number("TUFF_HANG_MS", 0..=u32::MAX.into()).unwrap_or(default.hang_ms),
         writes_perf_map: number("TUFF_PERF_MAP", 0..=1) == Some(1),
     }
+}
+
+fn usable(wanted: Engine) -> Engine {
+    static WARNED: Once = Once::new();
+    let Err(cause) = wanted.check() else { return wanted };
+    WARNED.call_once(|| tracing::warn!(target: "hw", "shaders will be interpreted, which is slow: {cause}"));
+    Engine::Interp
 }
 
 /// The standard library counts the affinity mask and the cgroup's quota.

@@ -10,6 +10,7 @@ mod binary;
 pub mod builder;
 pub mod cfg;
 pub mod eval;
+mod float_mode;
 mod function;
 pub mod math;
 mod op;
@@ -22,6 +23,7 @@ pub mod verify;
 
 pub use binary::DecodeError;
 pub use builder::Builder;
+pub use float_mode::DefaultFloatMode;
 pub use function::{Args, Block, BlockData, Edge, Function, Inst, Terminator, Value, Var};
 pub use op::{Effect, Level, Op, OpInfo, Pattern};
 pub use shader::{Shader, Stage};

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;
 use tuff_spec::packet::Packet;
 
-use crate::device::{Engine, RenderMode, Settings, Workers};
+use crate::device::{RenderMode, Settings, Workers};
 use crate::geometry::StreamOut;
 use crate::memory::AddressSpace;
 use crate::pass::{Machinery, Pass, Pipeline, Renderer};
@@ -40,10 +40,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(settings: &Settings) -> Shared {
-        let engine = match settings.engine {
-            Engine::Jit => tuff_shader_core::Engine::Translator,
-            Engine::Interp => tuff_shader_core::Engine::Interpreter,
-        };
+        let engine = settings.engine.of_shader_core();
         Shared {
             sm: Sm::new(engine, settings.threads, settings.hang_ms, settings.writes_perf_map),
             copy: copy::Engine::new(engine),

@@ -4,11 +4,10 @@
 //! to whoever takes the slice out: its crew when the work stops, or the timer when the time is up.
 
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 use tuff_spec::ring::{Entry, Operation};
 
@@ -21,6 +20,8 @@ const LINGER: Duration = Duration::from_millis(8);
 /// A spare crew ends when the GPU has had no use for it for this long.
 const SPARE_TIME: Duration = Duration::from_millis(500);
 
+/// Its locks are the standard library's. Threads sleep on them for long, and `parking_lot` would list those in a
+/// global table, which a forked child inherits without the threads.
 #[derive(Default)]
 pub(super) struct Roster {
     state: Mutex<State>,
@@ -49,16 +50,25 @@ struct Slice {
     limit: Instant,
 }
 
+/// Sleeps until the condition is notified or the time is up. `Duration::MAX` never is.
+fn sleep<'a>(condition: &Condvar, state: MutexGuard<'a, State>, time: Duration) -> MutexGuard<'a, State> {
+    condition.wait_timeout(state, time).unwrap_or_else(PoisonError::into_inner).0
+}
+
 /// The crews' side.
 impl Roster {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Starts the clock, and gives the time at which the work should yield.
     pub fn begin_slice(&self, context: u64, brake: Arc<Brake>, microseconds: u64) -> Instant {
         let start = Instant::now();
         let deadline = start + Duration::from_micros(microseconds);
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.slice = Some(Slice { context, brake, start, limit: deadline + GRACE });
         state.slices_begun += 1;
-        if state.is_timer_asleep {
+        if mem::take(&mut state.is_timer_asleep) {
             self.slice_began.notify_one();
         }
         deadline
@@ -66,11 +76,11 @@ impl Roster {
 
     /// Takes the ring back, and gives the length of the slice. A parked crew first waits for its next turn.
     pub fn end_slice(&self, context: u64) -> Duration {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         loop {
             match state.slice.take_if(|slice| slice.context == context) {
                 Some(slice) => return slice.start.elapsed(),
-                None => self.resumed.wait(&mut state),
+                None => state = sleep(&self.resumed, state, Duration::MAX),
             }
         }
     }
@@ -81,7 +91,7 @@ impl Roster {
         else {
             return false;
         };
-        let Some(brake) = self.state.lock().parked.remove(&entry.context) else { return false };
+        let Some(brake) = self.lock().parked.remove(&entry.context) else { return false };
         consume();
         if matches!(entry.operation, Operation::Abort { .. }) {
             brake.abort();
@@ -94,11 +104,11 @@ impl Roster {
 
     /// Waits as a spare, having been counted as one. Gives `false` if the crew is to end.
     pub fn await_ring(&self) -> bool {
-        let mut state = self.state.lock();
+        let (mut state, start) = (self.lock(), Instant::now());
         while !state.is_ring_offered && !state.is_disbanded {
-            let has_expired = self.ring_offered.wait_for(&mut state, SPARE_TIME).timed_out();
+            state = sleep(&self.ring_offered, state, SPARE_TIME);
             // With a crew parked, the timer may be counting on this one.
-            if has_expired && state.slice.is_none() && state.parked.is_empty() {
+            if start.elapsed() >= SPARE_TIME && state.slice.is_none() && state.parked.is_empty() {
                 break;
             }
         }
@@ -107,7 +117,7 @@ impl Roster {
     }
 
     pub fn count_spare(&self) {
-        self.state.lock().spares += 1;
+        self.lock().spares += 1;
     }
 }
 
@@ -116,15 +126,17 @@ impl Roster {
     /// Waits for a slice to overrun, and counts its crew as parked. Gives its context and length, or `None` when
     /// the GPU stops. `hire` is to add a spare crew; while it cannot, the slice goes on.
     pub fn await_overrun(&self, hire: impl Fn() -> bool) -> Option<(u64, Duration)> {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         let mut slices_seen = None;
         while !state.is_disbanded {
             match state.slice.as_ref().map(|slice| slice.limit) {
-                Some(limit) if Instant::now() < limit => _ = self.slice_began.wait_until(&mut state, limit),
+                Some(limit) if Instant::now() < limit => {
+                    state = sleep(&self.slice_began, state, limit.saturating_duration_since(Instant::now()));
+                }
                 Some(_) if state.spares == 0 => {
-                    if !parking_lot::MutexGuard::unlocked(&mut state, &hire) {
-                        self.slice_began.wait_for(&mut state, SPARE_TIME);
-                    }
+                    drop(state);
+                    state =
+                        if hire() { self.lock() } else { sleep(&self.slice_began, self.lock(), SPARE_TIME) };
                 }
                 Some(_) => {
                     let Slice { context, brake, start, .. } = state.slice.take()?;
@@ -132,11 +144,11 @@ impl Roster {
                     return Some((context, start.elapsed()));
                 }
                 None if slices_seen.replace(state.slices_begun) != Some(state.slices_begun) => {
-                    self.slice_began.wait_for(&mut state, LINGER);
+                    state = sleep(&self.slice_began, state, LINGER);
                 }
                 None => {
                     state.is_timer_asleep = true;
-                    self.slice_began.wait(&mut state);
+                    state = sleep(&self.slice_began, state, Duration::MAX);
                     state.is_timer_asleep = false;
                 }
             }
@@ -146,12 +158,12 @@ impl Roster {
 
     /// Makes the workers of a crew that counts as parked stop.
     pub fn apply_brake(&self, context: u64) {
-        self.state.lock().parked.get(&context).inspect(|brake| brake.park());
+        self.lock().parked.get(&context).inspect(|brake| brake.park());
     }
 
     /// Gives the ring to a spare crew.
     pub fn offer_ring(&self) {
-        self.state.lock().is_ring_offered = true;
+        self.lock().is_ring_offered = true;
         self.ring_offered.notify_one();
     }
 }
@@ -160,7 +172,7 @@ impl Roster {
 impl Roster {
     /// Starts a spare crew's thread with `spawn`.
     pub fn enlist(&self, spawn: impl FnOnce() -> std::io::Result<JoinHandle<()>>) -> std::io::Result<()> {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         state.threads.retain(|thread| !thread.is_finished());
         state.threads.push(spawn()?);
         state.spares += 1;
@@ -168,12 +180,12 @@ impl Roster {
     }
 
     pub fn disband(&self) {
-        self.state.lock().is_disbanded = true;
+        self.lock().is_disbanded = true;
         self.slice_began.notify_all();
         self.ring_offered.notify_all();
     }
 
     pub fn take_threads(&self) -> Vec<JoinHandle<()>> {
-        mem::take(&mut self.state.lock().threads)
+        mem::take(&mut self.lock().threads)
     }
 }

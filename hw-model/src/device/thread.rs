@@ -5,6 +5,8 @@ use std::mem::MaybeUninit;
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
 
+use tuff_isa::DefaultFloatMode;
+
 /// Address space only: pages are not touched until they are needed.
 const STACK_SIZE: usize = 8 << 20;
 
@@ -15,7 +17,7 @@ const OWN_SIGNALS: [i32; 7] =
 pub fn spawn_worker(name: String, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     Builder::new().name(name).stack_size(STACK_SIZE).spawn(move || {
         block_application_signals();
-        reset_floating_point_mode();
+        let _mode = DefaultFloatMode::enter();
         body();
     })
 }
@@ -35,20 +37,5 @@ fn block_application_signals() {
             libc::sigdelset(blocked.as_mut_ptr(), signal);
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), ptr::null_mut());
-    }
-}
-
-/// Rounds to nearest, keeps denormals and traps nothing.
-fn reset_floating_point_mode() {
-    #[cfg(target_arch = "x86_64")]
-    {
-        const DEFAULT_MXCSR: u32 = 0x1f80;
-        // SAFETY: this is the mode that Rust code assumes.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &DEFAULT_MXCSR, options(nostack, readonly)) };
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: this is the mode that Rust code assumes.
-    unsafe {
-        std::arch::asm!("msr fpcr, xzr", options(nostack, nomem));
     }
 }

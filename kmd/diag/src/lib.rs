@@ -1,4 +1,4 @@
-//! Logs and settings of a process that hosts the driver.
+//! Logs, settings and the memory budget of a process that hosts the driver.
 //!
 //! Call [`init`] first, then log with `tracing`, naming one of [`AREAS`] as the target.
 //!
@@ -6,9 +6,11 @@
 
 mod filter;
 mod format;
+mod heap;
 mod logger;
 mod setting;
 
 pub use filter::AREAS;
+pub use heap::heap_size;
 pub use logger::init;
 pub use setting::{choice, number, path, setting};

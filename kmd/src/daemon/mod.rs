@@ -22,7 +22,7 @@ use session::Session;
 pub use socket::Socket;
 use tuff_uapi::{Error, Result};
 
-use crate::account::{Account, Limits, Receipt, Resource};
+use crate::account::{Account, Holder, Limits, Receipt, Resource};
 use crate::device::Device;
 use crate::machine::Machine;
 use crate::protocol::{Channel, Reply, version};
@@ -58,7 +58,10 @@ impl Daemon {
             machine: Machine::start()?,
             client_limits,
             group,
-            total: Account::new(Limits::DAEMON, None),
+            total: Account::new(
+                Limits { memory: client_limits.memory.max(tuff_diag::heap_size()), ..Limits::DAEMON },
+                Holder::Daemon,
+            ),
             accounts: Mutex::default(),
             clients: Mutex::default(),
             started: Instant::now(),
@@ -128,7 +131,7 @@ impl Daemon {
         // Processes outside the daemon's PID namespace all have number 0, so each connection counts as one.
         accounts.get(&peer.process).filter(|_| peer.process != 0).and_then(Weak::upgrade).unwrap_or_else(
             || {
-                let account = Account::new(self.client_limits, Some(self.total.clone()));
+                let account = Account::new(self.client_limits, Holder::Client(self.total.clone()));
                 accounts.insert(peer.process, Arc::downgrade(&account));
                 account
             },

@@ -1,6 +1,7 @@
 //! A device that lives in the daemon. Its memory and timelines are mapped here too, so waits send no message.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use tuff_uapi::{
 use super::Connection;
 use crate::board::{Board, DEVICE_CELLS, Slot, mapping_error};
 use crate::fence::{Herald, Waiters};
+use crate::headroom::require_address_space;
 use crate::job::count_parts;
 use crate::protocol::{Reply, Request};
 use crate::timeline::no_such_timeline;
@@ -58,6 +60,7 @@ impl RemoteDevice {
             Ok((Reply::Failed { error: error @ Error::DeviceLost(_) }, _)) => self.status().and(Err(error)),
             Ok((Reply::Failed { error }, _)) => Err(error),
             Ok((_, file)) => Ok((0, file)),
+            Err(error) if error.kind() == ErrorKind::Unsupported => Err(Error::DeviceLost(error.to_string())),
             Err(error) => {
                 self.waiters.lose(daemon_gone());
                 self.status().and(Err(Error::DeviceLost(error.to_string())))
@@ -83,7 +86,9 @@ impl RemoteDevice {
 
     /// Maps a buffer object that the daemon has made.
     fn map(&self, address: u64, size: u64, file: Result<BorrowedFd>) -> Result<BufferObject> {
-        let pages = file.and_then(|file| Pages::import(file, size).map_err(mapping_error));
+        let pages = require_address_space(size)
+            .and(file)
+            .and_then(|file| Pages::import(file, size).map_err(mapping_error));
         let pages = pages.inspect_err(|_| self.release(Request::FreeBuffer { address }))?;
         let host = pages.host();
         self.buffers.lock().insert(address, pages);

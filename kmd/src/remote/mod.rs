@@ -56,6 +56,8 @@ struct Connection {
     stream: UnixStream,
     /// Held from a request to its reply.
     turn: Mutex<()>,
+    /// The process that connected. A fork of it has the same socket, and must leave that alone.
+    process: u32,
 }
 
 impl Connection {
@@ -77,7 +79,8 @@ impl Connection {
 
     fn greet(socket: &Path) -> io::Result<Connection> {
         let stream = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
-        let connection = Connection { stream: stream.into(), turn: Mutex::new(()) };
+        let connection =
+            Connection { stream: stream.into(), turn: Mutex::new(()), process: std::process::id() };
         connection.set_timeout(Some(GREETING_TIME))?;
         let address = SocketAddrUnix::new(socket)?;
         rustix::io::retry_on_intr(|| net::connect(&connection.stream, &address))?;
@@ -96,6 +99,12 @@ impl Connection {
     }
 
     fn call(&self, request: &Request, file: Option<BorrowedFd>) -> io::Result<(Reply, Option<OwnedFd>)> {
+        if self.process != std::process::id() {
+            return Err(io::Error::new(
+                ErrorKind::Unsupported,
+                "it belongs to the process that this one was forked from",
+            ));
+        }
         let (_turn, channel) = (self.turn.lock(), Channel(&self.stream));
         channel.send(request, file)?;
         if request.has_reply() { channel.receive(usize::MAX) } else { Ok((Reply::Done {}, None)) }

@@ -8,9 +8,11 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use rustix::process::Signal;
-use tuff_tests::scenes::{SCENES, Scale};
+use tuff_tests::scenes::{Scale, Scene};
 
 use crate::common::*;
+
+const SCENES: [&str; 7] = ["layers", "mesh", "matmul", "terrain", "sprites", "msaa", "ground"];
 
 fn start(arguments: &[&str], settings: &[(&str, &str)]) -> Option<Daemon> {
     (!Driver::current().skips_tuff_test()).then(|| Daemon::start(arguments, settings))
@@ -32,7 +34,7 @@ fn assert_fails_with(output: Output, cause: &str) {
 fn sixteen_processes_render_at_once_and_get_the_bytes_that_they_get_embedded() {
     let child = Child::new(|| {
         let (gpu, line) = (Gpu::open(), Line::to_parent());
-        let workload = (SCENES[role() % SCENES.len()].prepare)(&gpu, Scale::Small);
+        let workload = (Scene::named(SCENES[role() % SCENES.len()]).unwrap().prepare)(&gpu, Scale::Small);
         line.nudge();
         line.await_nudge();
         (0..3).for_each(|_| workload.frame.run());
@@ -84,7 +86,7 @@ fn killing_clients_at_random_moments_leaks_nothing_and_harms_no_bystander() {
             be_a_victim(&line, role());
         }
         let gpu = Gpu::open();
-        let workload = (SCENES[0].prepare)(&gpu, Scale::Small);
+        let workload = (Scene::named("layers").unwrap().prepare)(&gpu, Scale::Small);
         workload.frame.run();
         let (expected, mut frames) = (workload.result(), 0u32);
         line.nudge();
@@ -98,7 +100,7 @@ fn killing_clients_at_random_moments_leaks_nothing_and_harms_no_bystander() {
     });
     // glibc would map an arena for each of the most threads that ever ran at once, which depends on chance.
     let Some(daemon) = start(&[], &[("TUFF_THREADS", "2"), ("MALLOC_ARENA_MAX", "2")]) else { return };
-    let new = daemon.footprint();
+    let new = daemon.process().footprint();
     let mut random = fastrand::Rng::with_seed(4);
     let mut footprint_after = |rounds| {
         let bystander = child.start(&[daemon.variable()]);
@@ -113,9 +115,10 @@ fn killing_clients_at_random_moments_leaks_nothing_and_harms_no_bystander() {
         daemon.await_state(Daemon::status, |status| {
             status["clients"][0].is_null() && status["memory_bytes"] == 0
         });
-        daemon.await_state(Daemon::footprint, |now| {
-            (now.threads, now.descriptors) == (new.threads, new.descriptors)
-        })
+        daemon.await_state(
+            |daemon| daemon.process().footprint(),
+            |now| (now.threads, now.descriptors) == (new.threads, new.descriptors),
+        )
     };
     let (before, after) = (footprint_after(WARM_UP_ROUNDS), footprint_after(ROUNDS));
     eprintln!("{before:?}\n{after:?}");
@@ -188,9 +191,9 @@ fn an_idle_daemon_does_not_run() {
     let client = child.start(&[daemon.variable()]);
     client.line.await_nudge();
     let activity = |daemon: &Daemon| {
-        let before = (daemon.context_switches(), daemon.cpu_ticks());
+        let before = (daemon.process().context_switches(), daemon.process().cpu_ticks());
         thread::sleep(Duration::from_secs(1));
-        (before, (daemon.context_switches(), daemon.cpu_ticks()))
+        (before, (daemon.process().context_switches(), daemon.process().cpu_ticks()))
     };
     daemon.await_state(activity, |(before, after)| before == after);
 }

@@ -46,6 +46,18 @@ fn two_queues_take_turns_in_the_order_of_a_timeline() {
 }
 
 #[test]
+fn a_fence_that_is_polled_in_a_spin_answers_every_time() {
+    let gpu = Gpu::open();
+    let gate = gpu.timeline(0);
+    gpu.submit_to(gpu.queue, &[(gate, 1)], &[], &[]).unwrap();
+    let fence = gpu.submit(&Submit::default());
+    assert!((0..100).all(|_| !fence.is_signalled()));
+    gpu.raise(gate, 1);
+    while !fence.is_signalled() {}
+    assert_eq!(gpu.counter(gate), Ok(1));
+}
+
+#[test]
 fn the_old_submission_mixes_timeline_and_binary_semaphores() {
     let gpu = Gpu::open();
     let (binary, timeline) = (gpu.semaphore(), gpu.timeline(0));

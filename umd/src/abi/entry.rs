@@ -125,6 +125,7 @@ impl<T> Caller for *const T {
 /// `caller` is the command's first parameter, and the body does not both destroy it and fail.
 #[inline]
 pub unsafe fn guard<R: Returned>(name: &str, caller: impl Caller, body: impl FnOnce() -> Result<R>) -> R {
+    let _mode = tuff_isa::DefaultFloatMode::enter();
     let reported_body = || {
         trace_call(name);
         // SAFETY: the caller's promise.

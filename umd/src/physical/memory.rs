@@ -1,14 +1,9 @@
 //! The one heap and its one memory type.
 
 use ash::vk;
+pub use tuff_diag::heap_size;
 
 use crate::abi::Chained;
-
-/// Three quarters of the host's memory, since applications take the heap's size as theirs to fill.
-pub fn heap_size() -> u64 {
-    let host = rustix::system::sysinfo();
-    host.totalram * u64::from(host.mem_unit) / 4 * 3
-}
 
 pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
     use vk::MemoryPropertyFlags as Flags;

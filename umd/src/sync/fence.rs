@@ -3,6 +3,7 @@
 use ash::vk;
 use tuff_uapi::{Point, WaitMode};
 
+use super::polling::Polling;
 use super::timeline::{self, Payload, Timeline};
 use crate::abi::{In, Obj};
 use crate::device::Device;
@@ -10,7 +11,10 @@ use crate::error::Result;
 use crate::external::{is_exportable, require_opaque};
 
 /// Signalled when its timeline has reached the latest point. Resetting it promises the next.
-pub struct Fence(Payload);
+pub struct Fence {
+    payload: Payload,
+    polling: Polling,
+}
 
 impl Fence {
     pub fn new(device: &Device, info: &In<vk::FenceCreateInfo>) -> Result<Fence> {
@@ -19,30 +23,34 @@ impl Fence {
         if !info.flags.contains(vk::FenceCreateFlags::SIGNALED) {
             timeline.advance()?;
         }
-        Ok(Fence(Payload::new(timeline)))
+        Ok(Fence { payload: Payload::new(timeline), polling: Polling::default() })
     }
 
     /// The point whose signal signals the fence.
     pub fn point(&self) -> Result<Point> {
-        self.0.get().latest()
+        self.payload.get().latest()
     }
 
     pub fn signal(&self) -> Result {
-        self.0.get().signal(self.point()?)
+        self.payload.get().signal(self.point()?)
+    }
+
+    fn is_signalled(&self) -> Result<bool> {
+        Ok(self.payload.get().value()? >= self.point()?.value)
     }
 
     pub fn status(&self) -> Result<vk::Result> {
-        let is_signalled = self.0.get().value()? >= self.point()?.value;
+        let is_signalled = self.is_signalled()? || self.polling.pause(&self.payload.get(), self.point()?)?;
         Ok(if is_signalled { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
     }
 
     pub fn reset_all(fences: &[In<vk::Fence>]) -> Result {
         for fence in fences {
             let fence = fence.get()?;
-            fence.0.restore();
+            fence.payload.restore();
             // On a lost device there is nothing to reset, and this command may not say that it is lost.
-            if let Ok(vk::Result::SUCCESS) = fence.status() {
-                fence.0.get().advance()?;
+            if fence.is_signalled().unwrap_or(false) {
+                fence.payload.get().advance()?;
             }
         }
         Ok(())
@@ -55,7 +63,7 @@ impl Fence {
         nanoseconds: u64,
     ) -> Result<vk::Result> {
         let points = fences.iter().map(|fence| {
-            let timeline = fence.get()?.0.get();
+            let timeline = fence.get()?.payload.get();
             Ok((timeline.latest()?, timeline))
         });
         let mode = if all == vk::FALSE { WaitMode::Any } else { WaitMode::All };
@@ -64,12 +72,12 @@ impl Fence {
 
     pub fn import(info: &In<vk::ImportFenceFdInfoKHR>) -> Result {
         require_opaque(info.handle_type.as_raw())?;
-        info.get_fence()?.0.import(info.file()?, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
+        info.get_fence()?.payload.import(info.file()?, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
     }
 
     pub fn export(info: &In<vk::FenceGetFdInfoKHR>) -> Result<i32> {
         require_opaque(info.handle_type.as_raw())?;
         let fence: &Obj<Fence> = info.get_fence()?;
-        fence.0.export(fence)
+        fence.payload.export(fence)
     }
 }

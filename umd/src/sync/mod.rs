@@ -2,6 +2,7 @@
 
 mod event;
 mod fence;
+mod polling;
 mod semaphore;
 mod timeline;
 

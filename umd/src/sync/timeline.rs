@@ -43,6 +43,10 @@ impl Timeline {
         Ok(self.gpu.kernel.signal_timeline(point)?)
     }
 
+    pub fn reaches_within(&self, point: Point, time: Duration) -> Result<bool> {
+        Ok(self.gpu.kernel.wait(&[point], WaitMode::All, time)?)
+    }
+
     /// The latest point that has been promised, by any process.
     pub fn latest(&self) -> Result<Point> {
         Ok(self.at(self.gpu.kernel.promise(self.id, 0)?))

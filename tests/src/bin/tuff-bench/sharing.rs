@@ -137,9 +137,10 @@ pub fn run(seconds: f64) {
 
     let _idle = Client::new(&daemon, seconds, &[]);
     thread::sleep(Duration::from_secs(2));
-    let before = (daemon.context_switches(), daemon.cpu_ticks());
+    let before = (daemon.process().context_switches(), daemon.process().cpu_ticks());
     thread::sleep(Duration::from_secs_f64(seconds));
-    let (switches, ticks) = (daemon.context_switches() - before.0, daemon.cpu_ticks() - before.1);
+    let (switches, ticks) =
+        (daemon.process().context_switches() - before.0, daemon.process().cpu_ticks() - before.1);
     println!(
         "\nIdle for {seconds} s with a client connected: {switches} wake-ups, {ticks} ticks of CPU time"
     );
