@@ -261,6 +261,7 @@ instructions! {
         EmitVertex "emit" [MASK] -> VOID, "Appends the exported slots to stream `imm`.";
         EndPrimitive "endprimitive" [MASK] -> VOID, "Ends the strip of stream `imm`.";
         Discard "discard" [MASK] -> VOID, "Turns these fragment lanes into helpers.";
+        Clock "clock" [] -> Vector(I64), "The nanoseconds that a timestamp would give now.";
         Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
     }
 }

@@ -165,7 +165,9 @@ indexed_enum! {
 }
 
 indexed_enum! {
-    AtomicOp { Add, Sub, SMin, SMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange }
+    AtomicOp { Add, Sub, SMin, SMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange,
+        /// Of the bits as floats. A NaN result is all ones.
+        FAdd }
 }
 
 immediate! {

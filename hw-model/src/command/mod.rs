@@ -4,7 +4,7 @@ mod execute;
 mod fetch;
 mod indirect;
 mod origin;
-mod query;
+pub(crate) mod query;
 mod registers;
 
 use std::sync::Arc;

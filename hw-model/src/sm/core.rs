@@ -24,6 +24,7 @@ pub(super) const BUFFER_SERVICE: u32 = texture::DECODE_SERVICE + 1;
 pub(super) const TEXTURE_SERVICE: u32 = BUFFER_SERVICE + 1;
 /// Takes the address of a [`Miss`].
 pub(super) const GLOBAL_SERVICE: u32 = TEXTURE_SERVICE + 1;
+pub(super) const CLOCK_SERVICE: u32 = GLOBAL_SERVICE + 1;
 
 /// Where a routine may read `value`.
 pub fn address_of<T: ?Sized>(value: &T) -> u64 {
@@ -139,6 +140,7 @@ impl Services<'_> {
                 let request = unsafe { &mut *request };
                 self.shared_textures.serve(self.units, self.bindings, self.texture_unit, request).map(|()| 0)
             }
+            CLOCK_SERVICE => Ok(crate::command::query::timestamp()),
             GLOBAL_SERVICE => {
                 // SAFETY: as for a texture request.
                 let miss = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Miss>(argument as usize) };

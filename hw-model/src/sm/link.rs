@@ -4,11 +4,11 @@ use std::mem::offset_of;
 
 use tuff_isa::shader::limits::PUSH_BYTES;
 use tuff_isa::unit::{Field, MemoryAccess, Space, SystemValue, TextureArgs};
-use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value};
+use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value, passes};
 
 use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
 use super::buffer::Buffer;
-use super::core::{Registers, address_of};
+use super::core::{CLOCK_SERVICE, Registers, address_of};
 use super::global::{self, Miss};
 use super::local::{Private, Window};
 use super::program::{Program, TextureUse, buffer_operand, memory_access};
@@ -16,8 +16,9 @@ use super::shared_texture::{self, TextureRequest};
 use super::{buffer_cache, whereabouts, words};
 use crate::texture::{self, Pointers, Site};
 
-/// Texture instructions beyond this many in one shader call shared routines, which bounds the routine's size.
-const INLINE_TEXTURES: usize = 24;
+/// Once a shader's texture instructions weigh this much, which is 32 samples, the rest call shared routines. That
+/// bounds the routine's size.
+const INLINE_WEIGHT: usize = 2560;
 
 /// What every stage's routine is called with.
 #[derive(Clone, Copy)]
@@ -57,7 +58,7 @@ pub trait StageUnit {
 pub struct Linker<'a> {
     pub program: &'a Program,
     textures: &'a TextureKeys,
-    inlined_textures: usize,
+    inlined_weight: usize,
     tables: Vec<Box<[u32]>>,
 }
 
@@ -99,7 +100,7 @@ impl Access<'_> {
 
 impl<'a> Linker<'a> {
     pub(super) fn new(program: &'a Program, textures: &'a TextureKeys) -> Linker<'a> {
-        Linker { program, textures, inlined_textures: 0, tables: Vec::new() }
+        Linker { program, textures, inlined_weight: 0, tables: Vec::new() }
     }
 
     pub(super) fn into_tables(self) -> Vec<Box<[u32]>> {
@@ -143,6 +144,10 @@ impl<'a> Linker<'a> {
                 Op::TextureRead | Op::TextureWrite => return self.texture(b, &memories, unit, inst, args),
                 Op::Read | Op::ReadConst | Op::Write | Op::Update => {
                     return self.memory(b, &mut memories, unit, inst, args);
+                }
+                Op::Clock => {
+                    let nothing = b.constant(Type::POINTER, 0);
+                    Some(b.call(CLOCK_SERVICE, nothing))
                 }
                 Op::Locate => {
                     whereabouts::mark(b, memories.identities, args[0], inst.imm);
@@ -237,11 +242,11 @@ impl<'a> Linker<'a> {
             let live = unit.live_lanes(b);
             args.mask = b.and(args.mask, live);
         }
-        let Some((image, sampler)) = self.textures[place].filter(|_| self.inlined_textures < INLINE_TEXTURES)
+        let Some((image, sampler)) = self.textures[place].filter(|_| self.inlined_weight < INLINE_WEIGHT)
         else {
             return shared_texture::emit_call(b, memories.texture_request, place, texture.operands, args);
         };
-        self.inlined_textures += 1;
+        self.inlined_weight += passes::weight(inst);
         let resource = program.shader.resources[usize::from(texture.access.image)];
         let (bindings, core, layout) = (Argument::Bindings.get(b), Argument::Core.get(b), Layout(program));
         let pointers = Pointers {

@@ -8,9 +8,8 @@ use super::link::Access;
 use super::scattered::{access_lanes, read_all};
 use super::strided::Strided;
 
-const MAX_STRIDE: usize = 512;
 /// How far a strided access reaches from its first lane.
-pub const SHARED_SLACK: usize = LANES * MAX_STRIDE;
+pub const SHARED_SLACK: usize = 16 << 10;
 
 /// Memory that all lanes see, with [`ACCESS_BYTES`] to spare behind it.
 pub struct Window {
@@ -42,7 +41,7 @@ impl Window {
             return load_scalars(b, access, pointer);
         }
         match Strided::of(b, access)
-            .filter(|it| self.is_shared && access.op != Op::Update && it.stride <= MAX_STRIDE)
+            .filter(|it| self.is_shared && access.op != Op::Update && it.extent(access) + ACCESS_BYTES <= SHARED_SLACK)
         {
             Some(strided) => self.access_strided(b, access, strided),
             None => {

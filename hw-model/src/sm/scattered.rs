@@ -3,7 +3,6 @@
 use tuff_isa::unit::{AtomicAccess, MemoryAccess};
 use tuff_isa::{Args, Builder, Elem, LANES, Op, Value};
 
-use super::buffer::load_scalars;
 use super::link::Access;
 use super::strided::Strided;
 use super::transpose::{join_words, load_rows};
@@ -38,15 +37,14 @@ fn if_in_line(
     otherwise: impl Fn(&mut Builder) -> Args,
 ) -> Args {
     // Where it is known, the wide way has been tried already.
-    let is_open = b.ty(offsets) == Elem::I32.vector() && b.affine(access.offset).is_none();
+    let is_open = b.ty(offsets) == Elem::I32.vector() && b.lane_pattern(access.offset).is_none();
     let Some(stride) = is_open.then(|| b.likely_stride(offsets)).flatten() else { return otherwise(b) };
     let first = b.first_lane(offsets);
-    let strided = Strided::new(access, first, stride.into());
-    if strided.is_none() && (stride != 0 || access.op == Op::Write) {
-        return otherwise(b);
-    }
-    let line = b.ramp(first, stride);
-    let is_in_place = b.ieq(offsets, line);
+    let Some(strided) = Strided::new(access, first, stride.into()) else { return otherwise(b) };
+    let (zero, spread) = (b.int(0), b.shuffle(offsets, offsets, [0; LANES]));
+    let steps = b.ramp(zero, stride);
+    let starts = b.isub(offsets, steps);
+    let is_in_place = b.ieq(starts, spread);
     let is_served = b.and(mask, is_in_place);
     let is_in_line = b.all(is_served);
     let results = b.choose(is_in_line, |b, is_in_line| {
@@ -54,13 +52,7 @@ fn if_in_line(
             return otherwise(b).into_vec();
         }
         let pointer = b.advance(base, first);
-        match strided {
-            Some(strided) => strided.access(b, access, pointer).into_vec(),
-            None => {
-                let access = Access { op: Op::Read, ..*access };
-                load_scalars(b, &access, pointer).into_iter().map(|scalar| b.splat(scalar)).collect()
-            }
-        }
+        strided.access(b, access, pointer).into_vec()
     });
     results.into()
 }
@@ -98,7 +90,7 @@ fn read_apart(b: &mut Builder, access: &Access, base: Value, offsets: Value) -> 
         }
         count => {
             let pointers = lane_pointers(b, base, offsets);
-            load_rows(b, pointers.map(|halves| (halves, 0)), count)
+            load_rows(b, pointers, count)
         }
     };
     words::unpack(b, access, &words)

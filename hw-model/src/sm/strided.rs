@@ -1,66 +1,88 @@
-//! Wide loads and stores for accesses whose lanes lie a constant distance apart.
+//! Wide loads and stores for accesses whose lanes lie at constant distances from each other.
 //!
-//! These check nothing, and may read up to 15 bytes past the last lane's elements.
+//! These check nothing, and may read up to 31 bytes past the last lane's elements.
 
-use tuff_isa::{Args, Builder, Elem, LANES, Op, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, LanePattern, Op, Value};
 
 use super::link::Access;
 use super::transpose::{join_words, load_rows, split_words};
 use super::words::{self, WORD_BYTES};
 
 /// Keeps every displacement small.
-const MAX_STRIDE: usize = 1 << 20;
+const MAX_DISTANCE: usize = 1 << 24;
 const HALF_BYTES: usize = 16;
+const HALF: usize = LANES / 2;
 
-/// An access whose lane `i` starts `i * stride` bytes after the first.
+/// An access whose lane `i` starts `steps[i]` bytes after the lowest.
 #[derive(Clone, Copy)]
 pub struct Strided {
     pub first: Value,
-    pub stride: usize,
+    steps: [usize; LANES],
 }
 
 impl Strided {
     /// The form of an access that wide instructions can serve.
     pub fn of(b: &mut Builder, access: &Access) -> Option<Strided> {
-        let (first, stride) = b.affine(access.offset)?;
-        Strided::new(access, first, stride.into())
+        let LanePattern { base, steps } = b.lane_pattern(access.offset)?;
+        let lowest = steps.into_iter().map(|step| step as i32).min()?;
+        let steps = steps.map(|step| step.wrapping_sub(lowest as u32) as usize);
+        Strided { first: b.iadd(base, lowest), steps }.serving(access)
     }
 
     pub fn new(access: &Access, first: Value, stride: i64) -> Option<Strided> {
-        let stride = usize::try_from(stride).ok().filter(|stride| (1..=MAX_STRIDE).contains(stride))?;
-        let (is_dense, are_words) = (stride == access.bytes(), access.elem_bytes() == 4);
+        let stride = usize::try_from(stride).ok().filter(|&stride| stride <= MAX_DISTANCE)?;
+        Strided { first, steps: std::array::from_fn(|lane| lane * stride) }.serving(access)
+    }
+
+    fn stride(self) -> Option<usize> {
+        (0..LANES).all(|lane| self.steps[lane] == lane * self.steps[1]).then_some(self.steps[1])
+    }
+
+    fn serving(self, access: &Access) -> Option<Strided> {
+        let (is_dense, are_words) = (self.stride() == Some(access.bytes()), access.elem_bytes() == WORD_BYTES);
         let is_wide = match access.count() {
             _ if access.values.is_empty() => true,
             1 => is_dense,
             2 => are_words && is_dense,
-            count => are_words && count == 4 && stride >= HALF_BYTES,
+            count => are_words && count == 4 && self.stride() >= Some(HALF_BYTES),
         };
-        is_wide.then_some(Strided { first, stride })
+        (is_wide && self.extent(access) <= MAX_DISTANCE).then_some(self)
     }
 
-    /// Bytes from the first lane's start to the last lane's end.
+    /// Bytes from the lowest lane's start to the highest lane's end.
     pub fn extent(self, access: &Access) -> usize {
-        (LANES - 1) * self.stride + access.bytes()
+        self.steps.into_iter().fold(0, usize::max) + access.bytes()
     }
 
-    fn halves(self, b: &mut Builder, pointer: Value) -> [Value; 2] {
-        [pointer, b.iadd(pointer, (self.stride * LANES / 2) as u32)]
+    fn halves(self, b: &mut Builder, pointer: Value, lane: usize) -> [Value; 2] {
+        [lane, lane + HALF].map(|lane| b.iadd(pointer, self.steps[lane] as u32))
     }
 
     pub fn load(self, b: &mut Builder, access: &Access, pointer: Value) -> Args {
-        if self.stride == access.elem_bytes() {
-            return (0..access.count())
-                .map(|index| b.load(access.elem.vector(), pointer, index * self.stride))
-                .collect();
-        }
-        let (halves, count) = (self.halves(b, pointer), access.bytes().div_ceil(WORD_BYTES));
-        let words = match (self.stride, count) {
-            (4, 1) => Args::from_elem(b.load(Elem::I32.vector(), pointer, 0), 1),
-            (8, 1 | 2) => {
+        let count = access.bytes().div_ceil(WORD_BYTES);
+        let is_in_one_vector = self.extent(access) <= LANES * WORD_BYTES && self.steps.iter().all(|step| step % WORD_BYTES == 0);
+        let words = match (self.stride(), count) {
+            (Some(stride), _) if stride == 0 || stride == access.elem_bytes() => {
+                let ty = if stride == 0 { access.elem.scalar() } else { access.elem.vector() };
+                let element = |index: usize| {
+                    let element = b.load(ty, pointer, index * access.elem_bytes());
+                    b.splat(element)
+                };
+                return (0..access.count()).map(element).collect();
+            }
+            _ if is_in_one_vector => {
+                let row = b.load(Elem::I32.vector(), pointer, 0);
+                (0..count).map(|word| b.shuffle(row, row, self.steps.map(|step| (step / WORD_BYTES + word) as u8))).collect()
+            }
+            (Some(8), 1 | 2) => {
+                let halves = self.halves(b, pointer, 0);
                 let chunks = [0, HALF_BYTES].map(|offset| b.load_halves(Elem::I32, halves, offset));
                 split_words(b, &chunks)
             }
-            _ => load_rows(b, std::array::from_fn(|lane| (halves, lane * self.stride)), count),
+            _ => {
+                let rows = std::array::from_fn(|lane| self.halves(b, pointer, lane));
+                load_rows(b, rows, count)
+            }
         };
         words::unpack(b, access, &words)
     }
@@ -103,8 +125,8 @@ impl Strided {
         if let [value] = values[..] {
             return b.store(pointer, 0, value);
         }
-        let halves = self.halves(b, pointer);
-        let step = if values.len() == 2 { HALF_BYTES } else { self.stride };
+        let halves = self.halves(b, pointer, 0);
+        let step = if values.len() == 2 { HALF_BYTES } else { self.steps[1] };
         for (offset, chunk) in (0..).step_by(step).zip(join_words(b, &values)) {
             b.store_halves(halves, offset, chunk);
         }

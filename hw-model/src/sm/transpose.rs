@@ -39,11 +39,11 @@ pub fn join_words(b: &mut Builder, words: &[Value]) -> Args {
     }
 }
 
-/// The first `count` words of each lane. Row `i` gives the pointers of lanes `i` and `i + 4`, and a displacement.
-pub(super) fn load_rows(b: &mut Builder, rows: [([Value; 2], usize); 4], count: usize) -> Args {
+/// The first `count` words of each lane. Row `i` gives the pointers of lanes `i` and `i + 4`.
+pub(super) fn load_rows(b: &mut Builder, rows: [[Value; 2]; 4], count: usize) -> Args {
     let four_words = |first: usize| {
         let chunks =
-            rows.map(|(halves, offset)| b.load_halves(Elem::I32, halves, offset + first * size_of::<u32>()));
+            rows.map(|halves| b.load_halves(Elem::I32, halves, first * size_of::<u32>()));
         transpose(b, &chunks)
     };
     (0..count).step_by(4).flat_map(four_words).collect()

@@ -165,3 +165,26 @@ fn strided_and_scattered_accesses_touch_only_their_elements() {
     let sum = |i: usize| values[i] + values[7 * i] + values[999 - i] + values[values[i] as usize];
     assert_eq!(output.read::<u32>(), (0..100).flat_map(|i| [0, sum(i), 0]).collect::<Vec<_>>());
 }
+
+#[test]
+fn indices_that_are_built_from_the_invocations_number_find_their_elements() {
+    type Index = (&'static str, fn(u32) -> u32);
+    let indices: [Index; 10] = [
+        ("i % 4 * 16 + i / 4", |i| i % 4 * 16 + i / 4),
+        ("i / 2", |i| i / 2),
+        ("i % 3", |i| i % 3),
+        ("i / 3 + i % 3 * 7", |i| i / 3 + i % 3 * 7),
+        ("(i * 8 & 31) / 2 + 2 >> 1", |i| ((i * 8 & 31) / 2 + 2) >> 1),
+        ("(i + 5) % 8 + (i + 4) / 4", |i| (i + 5) % 8 + (i + 4) / 4),
+        ("63 - i", |i| 63 - i),
+        ("clamp(int(i) - 3, 0, 50)", |i| i.clamp(3, 53) - 3),
+        ("i % (data[0] + 20)", |i| i % 20),
+        ("i / (data[0] + 20)", |i| i / 20),
+    ];
+    for (index, expected) in indices {
+        let body = format!("squares[i] = data[i] * data[i]; barrier(); data[64 + i] = 10000 * data[{index}] + squares[{index}];");
+        let body = format!("if (gl_WorkGroupID.x == 0) {{ {body} }}");
+        let found = compute_over(&(0..128).collect::<Vec<_>>(), 64, "shared uint squares[64];", &body);
+        assert_eq!(found[64..], (0..64).map(expected).map(|k| 10000 * k + k * k).collect::<Vec<_>>(), "{index}");
+    }
+}

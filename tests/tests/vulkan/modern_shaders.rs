@@ -100,3 +100,40 @@ fn a_released_flag_brings_its_payload_to_other_workgroups() {
     assert!((0..4096).all(|i| seen[i] == 0 || seen[i] == 10000 + 4096 - i as u32));
     assert!(seen.iter().any(|&payload| payload != 0));
 }
+
+#[test]
+fn floats_are_added_atomically_in_buffers_workgroups_and_images() {
+    let gpu = Gpu::open();
+    let (totals, image) = (gpu.zeroed::<f64>(2), gpu.image_with(ImageDesc::new(Format::R32_SFLOAT, 2, 1), &[0.0_f32, 1.0]));
+    let source = "layout(local_size_x = 20) in;
+        layout(binding = 0) buffer B { double total, local_total; };
+        layout(binding = 1, r32f) uniform image2D halves;
+        shared float sum;
+        void main() {
+            uint me = gl_LocalInvocationIndex;
+            sum = 0;
+            barrier();
+            atomicAdd(total, 1e9lf + 0.25);
+            atomicAdd(sum, 0.5 * me);
+            imageAtomicAdd(halves, ivec2(me % 2, 0), 0.5);
+            barrier();
+            if (me == 0) atomicAdd(local_total, double(sum));
+        }";
+    let shader = Stage::Compute.modern_glsl(&["EXT_shader_atomic_float"], source);
+    gpu.compute(&shader, &[Binding::Storage(totals), Binding::StorageImage(image.view())]).run([100, 1, 1]);
+    assert_eq!(totals.read::<f64>(), [2e12 + 500.0, 9500.0]);
+    assert_eq!(image.read::<f32>().texels, [500.0, 501.0]);
+}
+
+#[test]
+fn the_clock_advances_from_one_dispatch_to_the_next() {
+    let gpu = Gpu::open();
+    let time = gpu.zeroed::<u64>(1);
+    let source = "layout(binding = 0) buffer B { uvec2 time; }; void main() { time = clockRealtime2x32EXT(); }";
+    let pipeline = gpu.compute(&Stage::Compute.modern_glsl(&["EXT_shader_realtime_clock"], source), &[Binding::Storage(time)]);
+    let [first, second] = [(); 2].map(|()| {
+        pipeline.run([1, 1, 1]);
+        time.read::<u64>()[0]
+    });
+    assert!(0 < first && first < second);
+}

@@ -4,7 +4,9 @@ use crate::common::*;
 
 const SIZE: usize = 8;
 const COUNT: usize = 64;
-const EXTENSIONS: [&str; 10] = [
+const EXTENSIONS: [&str; 12] = [
+    "ARB_shader_ballot",
+    "ARB_shader_group_vote",
     "KHR_shader_subgroup_vote",
     "KHR_shader_subgroup_arithmetic",
     "KHR_shader_subgroup_ballot",
@@ -85,6 +87,8 @@ const COLLECTIVE: &[Case] = &[
     ("subgroupBallotFindMSB(subgroupBallot(true))", |lane| lane.ballot(|_| true).ilog2()),
     ("subgroupInverseBallot(uvec4(0xf35))", |lane| 0x35 >> lane.index & 1),
     ("gl_SubgroupGeMask.x + gl_SubgroupGeMask.y", |lane| 0xff << lane.index & 0xff),
+    ("ballotARB(x > 50) & gl_SubGroupLtMaskARB", |lane| lane.ballot(|x| x > 50) % (1 << lane.index)),
+    ("readFirstInvocationARB(x) + uint(anyInvocationARB(x > 90))", |lane| lane.inputs[lane.active[0]] + u32::from(lane.all().any(|x| x > 90))),
     ("subgroupAdd(x)", |lane| lane.all().sum()),
     ("subgroupAdd(1u)", |lane| lane.active.len() as u32),
     ("subgroupAdd(float(x))", |lane| lane.all().sum()),

@@ -276,6 +276,21 @@ features! {
         robust_image_access2: true,
         null_descriptor: true,
     }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT => {
+        shader_buffer_float32_atomics: true,
+        shader_buffer_float32_atomic_add: true,
+        shader_buffer_float64_atomics: true,
+        shader_buffer_float64_atomic_add: true,
+        shader_shared_float32_atomics: true,
+        shader_shared_float32_atomic_add: true,
+        shader_shared_float64_atomics: true,
+        shader_shared_float64_atomic_add: true,
+        shader_image_float32_atomics: true,
+        shader_image_float32_atomic_add: true,
+        sparse_image_float32_atomics: false,
+        sparse_image_float32_atomic_add: false,
+    }
+    PhysicalDeviceShaderClockFeaturesKHR => { shader_subgroup_clock: true, shader_device_clock: true }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT => { texel_buffer_alignment: true }
     PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback: true, geometry_streams: true }
     PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {

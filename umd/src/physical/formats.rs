@@ -30,7 +30,7 @@ fn is_storable(format: Format) -> bool {
 }
 
 fn has_atomics(format: Format) -> bool {
-    matches!(format, Format::R32_UINT | Format::R32_SINT)
+    matches!(format, Format::R32_UINT | Format::R32_SINT | Format::R32_SFLOAT)
 }
 
 fn image_features(format: Format) -> Features {

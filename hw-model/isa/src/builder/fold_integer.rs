@@ -6,7 +6,7 @@ use crate::unit::{Field, SystemValue};
 use crate::{Elem, LANES, Op, Type, Value, eval, shader};
 
 /// How far back known bits are sought.
-const BIT_SEARCH_DEPTH: u32 = 5;
+pub(super) const BIT_SEARCH_DEPTH: u32 = 5;
 const LANE_BITS: u32 = LANES.trailing_zeros();
 
 impl Builder {
@@ -64,6 +64,12 @@ impl Builder {
             (Op::LShr | Op::AShr, Some(bits)) if bits % u32::BITS >= LANE_BITS && counts_lanes() => 0,
             (Op::And, Some(kept)) if kept.trailing_zeros() >= LANE_BITS && counts_lanes() => 0,
             (Op::And, Some(kept)) if kept.trailing_ones() >= LANE_BITS && counts_lanes() => 1,
+            // Only the lanes' own part is left, which is the same in every turn of a loop.
+            (Op::And, Some(kept)) if self.known(a).is_none() && (kept as usize) < self.alignment(a) => {
+                let zero = self.int(0);
+                let steps = self.ramp(zero, left);
+                return Some(self.and(steps, kept));
+            }
             _ => return None,
         };
         let first = self.lanewise(op, Elem::I32, &[a, b], 0);
@@ -81,6 +87,13 @@ impl Builder {
             (Op::ISub, _) => Some(self.iadd(a, bits.wrapping_neg() as i64)),
             (Op::IMul, _) => self.fold_product(a, bits),
             (Op::Shl, Some((Op::IAdd | Op::IMul | Op::Shl, ..))) => self.fold_product(a, 1 << shift),
+            // The sum cannot wrap, and its constant has no bit that is shifted out.
+            (Op::LShr, Some((Op::IAdd, x, term)))
+                if term < 1 << 31 && term.trailing_zeros() >= shift as u32 && self.zero_bits(x, BIT_SEARCH_DEPTH) >> 31 != 0 =>
+            {
+                let shifted = self.lshr(x, shift as u32);
+                Some(self.iadd(shifted, (term >> shift) as u32))
+            }
             (Op::IAdd | Op::And | Op::Or | Op::Xor | Op::UMin, Some((inner, x, first))) if inner == op => {
                 let both = self.constant(elem.scalar(), eval::lane(op, elem, elem, [first, bits, 0], 0));
                 Some(self.lanewise(op, elem, &[x, both], 0))
@@ -171,7 +184,7 @@ impl Builder {
     }
 
     /// Bits of an i32 that are zero in every lane.
-    fn zero_bits(&self, value: Value, depth: u32) -> u64 {
+    pub(super) fn zero_bits(&self, value: Value, depth: u32) -> u64 {
         let inst = self.function.inst(value);
         if depth == 0 || inst.ty.elem != Elem::I32 {
             return 0;

@@ -11,11 +11,13 @@ mod fold_integer;
 mod guess;
 mod memory;
 mod numbering;
+mod pattern;
 
 pub use arithmetic::Operand;
 pub use copy::Lower;
 pub(crate) use copy::{Options, rebuild};
 use numbering::Numbering;
+pub use pattern::LanePattern;
 use rustc_hash::FxHashMap;
 
 use crate::{Args, Block, BlockData, Elem, Function, Inst, Op, Pattern, Terminator, Type, Value, Var};

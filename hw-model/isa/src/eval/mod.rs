@@ -38,6 +38,11 @@ pub fn atomic(op: AtomicOp, elem: Elem, old: u64, value: u64, comparand: u64) ->
     let op = match op {
         AtomicOp::Exchange => return value,
         AtomicOp::CompareExchange => return if old == comparand { value } else { old },
+        AtomicOp::FAdd => {
+            let float = if elem == Elem::I64 { Elem::F64 } else { Elem::F32 };
+            let sum = lane(Op::FAdd, float, float, [old, value, 0], 0);
+            return if Format::of(float).compare(sum, sum).is_some() { sum } else { elem.ones() };
+        }
         AtomicOp::Add => Op::IAdd,
         AtomicOp::Sub => Op::ISub,
         AtomicOp::SMin => Op::SMin,

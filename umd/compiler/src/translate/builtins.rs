@@ -2,11 +2,13 @@
 
 use spirv::BuiltIn;
 use tuff_isa::unit::{Field, SystemValue};
-use tuff_isa::{LANES, Op, Stage, Type, Value};
+use tuff_isa::{Elem, LANES, Op, Stage, Type, Value};
 
 use super::Translator;
 use super::subgroup::lane_mask;
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
+use crate::reader::Instruction;
+use super::bits::reinterpret;
 
 fn components(built_in: BuiltIn) -> &'static [SystemValue] {
     use SystemValue::*;
@@ -68,6 +70,13 @@ impl Translator<'_> {
             }
             (_, stage, _) => bail!("built-in {built_in:?} is not supported in a {stage:?} shader"),
         })
+    }
+
+    pub(super) fn read_clock(&mut self, inst: &Instruction) -> Result<()> {
+        let (elem, time) = (self.ty(inst.word(0)?)?.elem()?, self.b.emit(Op::Clock, Elem::I64.vector(), &[], 0));
+        ensure!(elem.is_int(), "its result has the wrong type");
+        let scalars = reinterpret(&mut self.b, &[time], elem);
+        self.define(inst, scalars)
     }
 
     /// The local invocation index of the warp's first lane.

@@ -10,9 +10,9 @@ const SUPPORTED: &[Capability] = &[
     Matrix, Shader, Geometry, Tessellation, TessellationPointSize, GeometryPointSize, ClipDistance, CullDistance,
     SampleRateShading, DerivativeControl, InterpolationFunction, TransformFeedback, GeometryStreams, MultiViewport,
     DrawParameters, MultiView, DeviceGroup, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT,
-    StencilExportEXT, DemoteToHelperInvocation,
+    StencilExportEXT, DemoteToHelperInvocation, ShaderClockKHR,
     // Numbers
-    Float16, Float64, Int8, Int16, Int64, Int64Atomics,
+    Float16, Float64, Int8, Int16, Int64, Int64Atomics, AtomicFloat32AddEXT, AtomicFloat64AddEXT,
     DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE,
     DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked,
     // Memory
@@ -35,7 +35,7 @@ const SUPPORTED: &[Capability] = &[
     StorageTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayNonUniformIndexing,
     // Subgroups
     GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
-    GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad,
+    GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad, SubgroupBallotKHR, SubgroupVoteKHR,
 ];
 
 pub fn check(capability: Capability) -> Result<()> {

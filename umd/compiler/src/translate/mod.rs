@@ -169,13 +169,18 @@ impl Translator<'_> {
             Spv::EmitVertex | Spv::EmitStreamVertex | Spv::EndPrimitive | Spv::EndStreamPrimitive => {
                 self.emit(inst)
             }
+            Spv::AtomicFAddEXT => self.atomic(inst),
+            Spv::ReadClockKHR => self.read_clock(inst),
             Spv::ImageTexelPointer => self.texel_pointer(inst),
             op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => self.image_instruction(inst),
             op if is_within(op, Spv::AtomicLoad, Spv::AtomicXor) => self.atomic(inst),
             op if is_within(op, Spv::GroupNonUniformElect, Spv::GroupNonUniformQuadSwap) => {
                 self.subgroup(inst)
             }
-            _ => self.operation(inst),
+            op => match subgroup::successor(op) {
+                Some(op) => self.unscoped_subgroup(op, inst),
+                None => self.operation(inst),
+            },
         }
     }
 

@@ -129,7 +129,26 @@ pub fn lane_mask(b: &mut Builder, built_in: BuiltIn) -> Option<Value> {
     Some(b.and(sign_extended, ALL_LANES))
 }
 
+/// The operation of SPIR-V 1.3 that one of the earlier extensions became.
+pub fn successor(op: Spv) -> Option<Spv> {
+    Some(match op {
+        Spv::SubgroupBallotKHR => Spv::GroupNonUniformBallot,
+        Spv::SubgroupFirstInvocationKHR => Spv::GroupNonUniformBroadcastFirst,
+        Spv::SubgroupReadInvocationKHR => Spv::GroupNonUniformBroadcast,
+        Spv::SubgroupAllKHR => Spv::GroupNonUniformAll,
+        Spv::SubgroupAnyKHR => Spv::GroupNonUniformAny,
+        Spv::SubgroupAllEqualKHR => Spv::GroupNonUniformAllEqual,
+        _ => return None,
+    })
+}
+
 impl Translator<'_> {
+    /// `inst` is as `op` would be, but for the scope.
+    pub(super) fn unscoped_subgroup(&mut self, op: Spv, inst: &Instruction) -> Result<()> {
+        let operands = [&[inst.word(0)?, inst.word(1)?, 0], inst.rest(2)].concat();
+        self.subgroup(&Instruction { op, operands: &operands, ..*inst })
+    }
+
     pub(super) fn subgroup(&mut self, inst: &Instruction) -> Result<()> {
         self.note_subgroup_operation()?;
         let scalars = match inst.op {

@@ -25,6 +25,7 @@ fn atomic_op(op: Spv) -> Result<AtomicOp> {
         Spv::AtomicUMax => AtomicOp::UMax,
         Spv::AtomicAnd => AtomicOp::And,
         Spv::AtomicOr | Spv::AtomicLoad => AtomicOp::Or,
+        Spv::AtomicFAddEXT => AtomicOp::FAdd,
         Spv::AtomicXor => AtomicOp::Xor,
         _ => bail!("this instruction is not supported"),
     })

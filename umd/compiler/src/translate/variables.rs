@@ -16,7 +16,7 @@ use crate::reader::Instruction;
 use crate::types::{Kind, Type};
 
 /// A local with no more scalars than this is indexed by selecting among them.
-const MAX_SELECTED_SCALARS: u32 = 16;
+const MAX_SELECTED_SCALARS: u32 = 4;
 const WORD_BYTES: u32 = 4;
 
 fn set_and_binding(decorations: &Decorations) -> Result<(u32, u32)> {

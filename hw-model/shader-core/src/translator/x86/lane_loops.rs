@@ -110,7 +110,7 @@ impl Encoder {
         match job.access {
             LaneAccess::Read => self.emit(load.code, &[reg(RAX, width), target.into()]),
             LaneAccess::Update(access) => {
-                self.update(access, target, is_wide, lane, placed.temporary(Class::Scalar, 1))
+                self.update(access, target, is_wide, lane, placed)
             }
             LaneAccess::Write => {
                 self.emit(
@@ -127,7 +127,8 @@ impl Encoder {
     }
 
     /// Leaves the old value in `rax`.
-    fn update(&mut self, access: AtomicAccess, target: Memory, is_wide: bool, lane: Lane, temporary: u8) {
+    fn update(&mut self, access: AtomicAccess, target: Memory, is_wide: bool, lane: Lane, placed: &Placed) {
+        let temporary = placed.temporary(Class::Scalar, 1);
         let (size, width) = (usize::from(is_wide), Width::scalar(is_wide));
         let (old, new, target, mov) =
             (reg(RAX, width), reg(temporary, width), target.into(), forms::MOV[size].code);
@@ -154,7 +155,10 @@ impl Encoder {
                 self.emit(mov, &[old, target]);
                 let retry = self.here();
                 self.emit(mov, &[new, value]);
-                self.combine(op, is_wide, temporary);
+                match op {
+                    AtomicOp::FAdd => self.add_floats(is_wide, temporary, placed),
+                    _ => self.combine(op, is_wide, temporary),
+                }
                 if access.is_local {
                     self.emit(forms::STORE[size].code, &[target, new]);
                 } else {
@@ -163,6 +167,25 @@ impl Encoder {
                 }
             }
         }
+    }
+
+    /// Adds the old value in `rax` to the operand in `new`.
+    fn add_floats(&mut self, is_wide: bool, new: u8, placed: &Placed) {
+        use Code::*;
+        const UNORDERED: i32 = 3;
+        let [enter, leave] = if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
+        let [add, compare] = match is_wide {
+            true => [VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8],
+            false => [VEX_Vaddss_xmm_xmm_xmmm32, VEX_Vcmpss_xmm_xmm_xmmm32_imm8],
+        };
+        let [old, new] = [RAX, new].map(|number| reg(number, Width::scalar(is_wide)));
+        let [sum, other] = [0, 1].map(|index| reg(placed.temporary(Class::Vector, index), X));
+        self.emit(enter.code, &[sum, old]);
+        self.emit(enter.code, &[other, new]);
+        self.emit(add, &[sum, sum, other]);
+        self.emit(compare, &[other, sum, sum, Operand::byte(UNORDERED)]);
+        self.emit(VEX_Vpor_xmm_xmm_xmmm128, &[sum, sum, other]);
+        self.emit(leave.code, &[new, sum]);
     }
 
     /// Combines the old value in `rax` into the operand in `new`.

@@ -4,7 +4,7 @@ use std::arch::x86_64::__cpuid;
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use tuff_isa::unit::{AtomicAccess, Field};
+use tuff_isa::unit::{AtomicAccess, AtomicOp, Field};
 use tuff_isa::{Effect, Elem, Inst as IsaInst};
 
 use super::{Parts, Selector, is_wide, single};
@@ -81,9 +81,11 @@ impl Selector<'_> {
             self.stage(stage, parts);
         }
         let [mask, _] = self.vector(inst.args[2]);
+        let adds_floats = matches!(access, LaneAccess::Update(AtomicAccess { op: AtomicOp::FAdd, .. }));
+        let vectors = if adds_floats { 2 } else { 0 };
         let (bits, temporaries) = match self.known_word(mask) {
-            Some(u32::MAX) => (Reg::NONE, [2, 0]),
-            _ => (self.op(VMOVMSKPS, [mask]), [4, 0]),
+            Some(u32::MAX) => (Reg::NONE, [2, vectors]),
+            _ => (self.op(VMOVMSKPS, [mask]), [4, vectors]),
         };
         let job = LaneJob {
             access,

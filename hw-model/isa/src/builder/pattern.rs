@@ -1,0 +1,64 @@
+//! Finds the vectors that are a scalar plus a constant for each lane, such as `base + id % 4 * 16 + id / 4`.
+
+use super::Builder;
+use super::fold_integer::BIT_SEARCH_DEPTH;
+use crate::{Elem, LANES, Op, Value, eval};
+
+/// How many instructions one search may look at.
+const FUEL: u32 = 64;
+
+/// Lane `i` is `base + steps[i]`, wrapping.
+#[derive(Clone, Copy)]
+pub struct LanePattern {
+    pub base: Value,
+    pub steps: [u32; LANES],
+}
+
+fn each_lane(op: Op, a: [u32; LANES], b: [u32; LANES]) -> [u32; LANES] {
+    std::array::from_fn(|lane| eval::lane(op, Elem::I32, Elem::I32, [a[lane].into(), b[lane].into(), 0], 0) as u32)
+}
+
+impl Builder {
+    /// Emits the scalar instructions for the base, which are dead if it is not used.
+    pub fn lane_pattern(&mut self, value: Value) -> Option<LanePattern> {
+        self.pattern(value, &mut { FUEL })
+    }
+
+    fn pattern(&mut self, value: Value, fuel: &mut u32) -> Option<LanePattern> {
+        *fuel = fuel.checked_sub(1).filter(|_| self.ty(value).elem == Elem::I32)?;
+        if let Some((base, stride)) = self.affine(value) {
+            return Some(LanePattern { base, steps: std::array::from_fn(|lane| (stride as u32).wrapping_mul(lane as u32)) });
+        }
+        let inst = self.function.inst(value);
+        let (op, bytes) = (inst.op, inst.imm.to_le_bytes());
+        if op == Op::Lanes {
+            return Some(LanePattern { base: self.int(0), steps: bytes.map(|byte| byte as i8 as u32) });
+        }
+        let [a, b] = self.operands(value, op).filter(|_| op.is_lanewise())?;
+        let (a, b) = (self.pattern(a, fuel)?, self.pattern(b, fuel)?);
+        let [whole_a, whole_b] = [a, b].map(|it| self.known(it.base).map(|base| it.steps.map(|step| step.wrapping_add(base as u32))));
+        let is_by_constant = whole_b.is_some() && b.steps == [0; LANES];
+        let operand = match (op, whole_a.zip(whole_b)) {
+            (Op::IAdd | Op::ISub, _) => b.steps,
+            (_, Some((a, b))) => return Some(LanePattern { base: self.int(0), steps: each_lane(op, a, b) }),
+            (Op::IMul | Op::Shl, _) if is_by_constant => whole_b?,
+            (Op::And | Op::LShr | Op::AShr, _) if is_by_constant && self.are_disjoint(a) => whole_b?,
+            (Op::And, _) if is_by_constant && self.is_cleared_by(a.base, whole_b?[0]) => {
+                return Some(LanePattern { base: self.int(0), steps: each_lane(op, a.steps, whole_b?) });
+            }
+            _ => return None,
+        };
+        Some(LanePattern { base: self.lanewise(op, Elem::I32, &[a.base, b.base], 0), steps: each_lane(op, a.steps, operand) })
+    }
+
+    /// Whether no bit can be set in both the base and a step, so that the sum has no carries.
+    fn are_disjoint(&self, pattern: LanePattern) -> bool {
+        let zeros = self.zero_bits(pattern.base, BIT_SEARCH_DEPTH) as u32;
+        pattern.steps.iter().all(|&step| step & !zeros == 0 && (step as i32) >= 0)
+    }
+
+    /// Whether `base` has no say in the bits that are `kept` of a sum.
+    fn is_cleared_by(&self, base: Value, kept: u32) -> bool {
+        (kept as usize) < self.alignment(base)
+    }
+}
