@@ -40,9 +40,9 @@ impl Window {
             let pointer = self.pointer(b, offset);
             return load_scalars(b, access, pointer);
         }
-        match Strided::of(b, access)
-            .filter(|it| self.is_shared && access.op != Op::Update && it.extent(access) + ACCESS_BYTES <= SHARED_SLACK)
-        {
+        match Strided::of(b, access).filter(|it| {
+            self.is_shared && access.op != Op::Update && it.extent(access) + ACCESS_BYTES <= SHARED_SLACK
+        }) {
             Some(strided) => self.access_strided(b, access, strided),
             None => {
                 // The elements of a read that starts just below shared memory may still lie in it.

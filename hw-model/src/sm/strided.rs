@@ -39,7 +39,8 @@ impl Strided {
     }
 
     fn serving(self, access: &Access) -> Option<Strided> {
-        let (is_dense, are_words) = (self.stride() == Some(access.bytes()), access.elem_bytes() == WORD_BYTES);
+        let (is_dense, are_words) =
+            (self.stride() == Some(access.bytes()), access.elem_bytes() == WORD_BYTES);
         let is_wide = match access.count() {
             _ if access.values.is_empty() => true,
             1 => is_dense,
@@ -60,7 +61,8 @@ impl Strided {
 
     pub fn load(self, b: &mut Builder, access: &Access, pointer: Value) -> Args {
         let count = access.bytes().div_ceil(WORD_BYTES);
-        let is_in_one_vector = self.extent(access) <= LANES * WORD_BYTES && self.steps.iter().all(|step| step % WORD_BYTES == 0);
+        let is_in_one_vector =
+            self.extent(access) <= LANES * WORD_BYTES && self.steps.iter().all(|step| step % WORD_BYTES == 0);
         let words = match (self.stride(), count) {
             (Some(stride), _) if stride == 0 || stride == access.elem_bytes() => {
                 let ty = if stride == 0 { access.elem.scalar() } else { access.elem.vector() };
@@ -72,7 +74,9 @@ impl Strided {
             }
             _ if is_in_one_vector => {
                 let row = b.load(Elem::I32.vector(), pointer, 0);
-                (0..count).map(|word| b.shuffle(row, row, self.steps.map(|step| (step / WORD_BYTES + word) as u8))).collect()
+                (0..count)
+                    .map(|word| b.shuffle(row, row, self.steps.map(|step| (step / WORD_BYTES + word) as u8)))
+                    .collect()
             }
             (Some(8), 1 | 2) => {
                 let halves = self.halves(b, pointer, 0);

@@ -42,8 +42,7 @@ pub fn join_words(b: &mut Builder, words: &[Value]) -> Args {
 /// The first `count` words of each lane. Row `i` gives the pointers of lanes `i` and `i + 4`.
 pub(super) fn load_rows(b: &mut Builder, rows: [[Value; 2]; 4], count: usize) -> Args {
     let four_words = |first: usize| {
-        let chunks =
-            rows.map(|halves| b.load_halves(Elem::I32, halves, first * size_of::<u32>()));
+        let chunks = rows.map(|halves| b.load_halves(Elem::I32, halves, first * size_of::<u32>()));
         transpose(b, &chunks)
     };
     (0..count).step_by(4).flat_map(four_words).collect()

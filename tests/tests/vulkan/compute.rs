@@ -182,9 +182,15 @@ fn indices_that_are_built_from_the_invocations_number_find_their_elements() {
         ("i / (data[0] + 20)", |i| i / 20),
     ];
     for (index, expected) in indices {
-        let body = format!("squares[i] = data[i] * data[i]; barrier(); data[64 + i] = 10000 * data[{index}] + squares[{index}];");
+        let body = format!(
+            "squares[i] = data[i] * data[i]; barrier(); data[64 + i] = 10000 * data[{index}] + squares[{index}];"
+        );
         let body = format!("if (gl_WorkGroupID.x == 0) {{ {body} }}");
         let found = compute_over(&(0..128).collect::<Vec<_>>(), 64, "shared uint squares[64];", &body);
-        assert_eq!(found[64..], (0..64).map(expected).map(|k| 10000 * k + k * k).collect::<Vec<_>>(), "{index}");
+        assert_eq!(
+            found[64..],
+            (0..64).map(expected).map(|k| 10000 * k + k * k).collect::<Vec<_>>(),
+            "{index}"
+        );
     }
 }

@@ -104,7 +104,8 @@ fn a_released_flag_brings_its_payload_to_other_workgroups() {
 #[test]
 fn floats_are_added_atomically_in_buffers_workgroups_and_images() {
     let gpu = Gpu::open();
-    let (totals, image) = (gpu.zeroed::<f64>(2), gpu.image_with(ImageDesc::new(Format::R32_SFLOAT, 2, 1), &[0.0_f32, 1.0]));
+    let (totals, image) =
+        (gpu.zeroed::<f64>(2), gpu.image_with(ImageDesc::new(Format::R32_SFLOAT, 2, 1), &[0.0_f32, 1.0]));
     let source = "layout(local_size_x = 20) in;
         layout(binding = 0) buffer B { double total, local_total; };
         layout(binding = 1, r32f) uniform image2D halves;
@@ -129,8 +130,12 @@ fn floats_are_added_atomically_in_buffers_workgroups_and_images() {
 fn the_clock_advances_from_one_dispatch_to_the_next() {
     let gpu = Gpu::open();
     let time = gpu.zeroed::<u64>(1);
-    let source = "layout(binding = 0) buffer B { uvec2 time; }; void main() { time = clockRealtime2x32EXT(); }";
-    let pipeline = gpu.compute(&Stage::Compute.modern_glsl(&["EXT_shader_realtime_clock"], source), &[Binding::Storage(time)]);
+    let source =
+        "layout(binding = 0) buffer B { uvec2 time; }; void main() { time = clockRealtime2x32EXT(); }";
+    let pipeline = gpu.compute(
+        &Stage::Compute.modern_glsl(&["EXT_shader_realtime_clock"], source),
+        &[Binding::Storage(time)],
+    );
     let [first, second] = [(); 2].map(|()| {
         pipeline.run([1, 1, 1]);
         time.read::<u64>()[0]

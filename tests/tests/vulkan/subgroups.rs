@@ -88,7 +88,9 @@ const COLLECTIVE: &[Case] = &[
     ("subgroupInverseBallot(uvec4(0xf35))", |lane| 0x35 >> lane.index & 1),
     ("gl_SubgroupGeMask.x + gl_SubgroupGeMask.y", |lane| 0xff << lane.index & 0xff),
     ("ballotARB(x > 50) & gl_SubGroupLtMaskARB", |lane| lane.ballot(|x| x > 50) % (1 << lane.index)),
-    ("readFirstInvocationARB(x) + uint(anyInvocationARB(x > 90))", |lane| lane.inputs[lane.active[0]] + u32::from(lane.all().any(|x| x > 90))),
+    ("readFirstInvocationARB(x) + uint(anyInvocationARB(x > 90))", |lane| {
+        lane.inputs[lane.active[0]] + u32::from(lane.all().any(|x| x > 90))
+    }),
     ("subgroupAdd(x)", |lane| lane.all().sum()),
     ("subgroupAdd(1u)", |lane| lane.active.len() as u32),
     ("subgroupAdd(float(x))", |lane| lane.all().sum()),

@@ -89,7 +89,9 @@ impl Builder {
             (Op::Shl, Some((Op::IAdd | Op::IMul | Op::Shl, ..))) => self.fold_product(a, 1 << shift),
             // The sum cannot wrap, and its constant has no bit that is shifted out.
             (Op::LShr, Some((Op::IAdd, x, term)))
-                if term < 1 << 31 && term.trailing_zeros() >= shift as u32 && self.zero_bits(x, BIT_SEARCH_DEPTH) >> 31 != 0 =>
+                if term < 1 << 31
+                    && term.trailing_zeros() >= shift as u32
+                    && self.zero_bits(x, BIT_SEARCH_DEPTH) >> 31 != 0 =>
             {
                 let shifted = self.lshr(x, shift as u32);
                 Some(self.iadd(shifted, (term >> shift) as u32))

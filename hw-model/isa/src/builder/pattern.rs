@@ -15,7 +15,9 @@ pub struct LanePattern {
 }
 
 fn each_lane(op: Op, a: [u32; LANES], b: [u32; LANES]) -> [u32; LANES] {
-    std::array::from_fn(|lane| eval::lane(op, Elem::I32, Elem::I32, [a[lane].into(), b[lane].into(), 0], 0) as u32)
+    std::array::from_fn(|lane| {
+        eval::lane(op, Elem::I32, Elem::I32, [a[lane].into(), b[lane].into(), 0], 0) as u32
+    })
 }
 
 impl Builder {
@@ -27,7 +29,10 @@ impl Builder {
     fn pattern(&mut self, value: Value, fuel: &mut u32) -> Option<LanePattern> {
         *fuel = fuel.checked_sub(1).filter(|_| self.ty(value).elem == Elem::I32)?;
         if let Some((base, stride)) = self.affine(value) {
-            return Some(LanePattern { base, steps: std::array::from_fn(|lane| (stride as u32).wrapping_mul(lane as u32)) });
+            return Some(LanePattern {
+                base,
+                steps: std::array::from_fn(|lane| (stride as u32).wrapping_mul(lane as u32)),
+            });
         }
         let inst = self.function.inst(value);
         let (op, bytes) = (inst.op, inst.imm.to_le_bytes());
@@ -36,7 +41,8 @@ impl Builder {
         }
         let [a, b] = self.operands(value, op).filter(|_| op.is_lanewise())?;
         let (a, b) = (self.pattern(a, fuel)?, self.pattern(b, fuel)?);
-        let [whole_a, whole_b] = [a, b].map(|it| self.known(it.base).map(|base| it.steps.map(|step| step.wrapping_add(base as u32))));
+        let [whole_a, whole_b] = [a, b]
+            .map(|it| self.known(it.base).map(|base| it.steps.map(|step| step.wrapping_add(base as u32))));
         let is_by_constant = whole_b.is_some() && b.steps == [0; LANES];
         let operand = match (op, whole_a.zip(whole_b)) {
             (Op::IAdd | Op::ISub, _) => b.steps,
@@ -48,7 +54,10 @@ impl Builder {
             }
             _ => return None,
         };
-        Some(LanePattern { base: self.lanewise(op, Elem::I32, &[a.base, b.base], 0), steps: each_lane(op, a.steps, operand) })
+        Some(LanePattern {
+            base: self.lanewise(op, Elem::I32, &[a.base, b.base], 0),
+            steps: each_lane(op, a.steps, operand),
+        })
     }
 
     /// Whether no bit can be set in both the base and a step, so that the sum has no carries.

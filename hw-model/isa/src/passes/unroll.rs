@@ -60,11 +60,13 @@ fn is_private(inst: &Inst) -> bool {
 /// Roughly how many instructions this becomes in a routine.
 pub fn weight(inst: &Inst) -> usize {
     match inst.op {
-        Op::TextureRead | Op::TextureWrite => match TextureAccess::from_bits(inst.imm).map(|access| access.op) {
-            Some(TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples) => 2,
-            Some(TextureOp::Fetch) => 40,
-            _ => 80,
-        },
+        Op::TextureRead | Op::TextureWrite => {
+            match TextureAccess::from_bits(inst.imm).map(|access| access.op) {
+                Some(TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples) => 2,
+                Some(TextureOp::Fetch) => 40,
+                _ => 80,
+            }
+        }
         Op::Barrier => 200,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
         Op::Splat | Op::Part | Op::Bitcast => 0,

@@ -5,10 +5,10 @@ use tuff_isa::unit::{Field, SystemValue};
 use tuff_isa::{Elem, LANES, Op, Stage, Type, Value};
 
 use super::Translator;
+use super::bits::reinterpret;
 use super::subgroup::lane_mask;
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
-use super::bits::reinterpret;
 
 fn components(built_in: BuiltIn) -> &'static [SystemValue] {
     use SystemValue::*;
@@ -73,7 +73,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn read_clock(&mut self, inst: &Instruction) -> Result<()> {
-        let (elem, time) = (self.ty(inst.word(0)?)?.elem()?, self.b.emit(Op::Clock, Elem::I64.vector(), &[], 0));
+        let (elem, time) =
+            (self.ty(inst.word(0)?)?.elem()?, self.b.emit(Op::Clock, Elem::I64.vector(), &[], 0));
         ensure!(elem.is_int(), "its result has the wrong type");
         let scalars = reinterpret(&mut self.b, &[time], elem);
         self.define(inst, scalars)

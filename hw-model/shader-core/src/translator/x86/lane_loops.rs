@@ -109,9 +109,7 @@ impl Encoder {
         let [load, store] = scalar_access(job.bytes.into());
         match job.access {
             LaneAccess::Read => self.emit(load.code, &[reg(RAX, width), target.into()]),
-            LaneAccess::Update(access) => {
-                self.update(access, target, is_wide, lane, placed)
-            }
+            LaneAccess::Update(access) => self.update(access, target, is_wide, lane, placed),
             LaneAccess::Write => {
                 self.emit(
                     forms::MOV[usize::from(is_wide)].code,
@@ -173,7 +171,8 @@ impl Encoder {
     fn add_floats(&mut self, is_wide: bool, new: u8, placed: &Placed) {
         use Code::*;
         const UNORDERED: i32 = 3;
-        let [enter, leave] = if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
+        let [enter, leave] =
+            if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
         let [add, compare] = match is_wide {
             true => [VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8],
             false => [VEX_Vaddss_xmm_xmm_xmmm32, VEX_Vcmpss_xmm_xmm_xmmm32_imm8],
