@@ -94,9 +94,17 @@ fn generate(b: &mut Builder, linker: &mut Linker, _key: &()) {
             // The next workgroup takes over the shared memory.
             b.emit(Op::Barrier, Type::VOID, &[], 0);
         } else {
-            let subgroups = b.int(invocations.div_ceil(LANES as u32) as i32);
-            b.count_to(subgroups, |b, subgroup| {
-                linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations });
+            let subgroups = invocations.div_ceil(LANES as u32);
+            let together = if linker.program.pairs() && subgroups.is_multiple_of(2) { 2 } else { 1 };
+            let turns = b.int((subgroups / together) as i32);
+            b.count_to(turns, |b, turn| {
+                let first = b.imul(turn, together);
+                let warp = |member| Workgroup { run, group, subgroup: b.iadd(first, member), invocations };
+                let mut warps: Vec<Workgroup> = (0..together).map(warp).collect();
+                linker.run_warps(
+                    b,
+                    &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>(),
+                );
             });
         }
     });

@@ -49,13 +49,41 @@ fn timing(program: &Program, key: &Key) -> Timing {
 pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
     let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
-    b.count_to(count, |b, index| {
-        linker.report_progress(b, index);
-        let offset = b.imul(index, size_of::<Warp>() as u32);
-        let (warp, done) = (b.advance(warps, offset), b.new_block());
-        Fragments::new(b, linker, key, warp).shade(b, linker, done);
+    // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
+    let together =
+        if linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects { 2 } else { 1 };
+    let (padded, last) = (b.iadd(count, together - 1), b.isub(count, 1));
+    let turns = b.udiv(padded, together);
+    b.count_to(turns, |b, turn| {
+        linker.report_progress(b, turn);
+        let (first, done) = (b.imul(turn, together), b.new_block());
+        let start = |member: u32| {
+            let wanted = b.iadd(first, member);
+            let index = if member == 0 { wanted } else { b.umin(wanted, last) };
+            let (offset, is_there) = (b.imul(index, size_of::<Warp>() as u32), b.ieq(index, wanted));
+            let warp = b.advance(warps, offset);
+            let mut fragments = Fragments::new(b, linker, key, warp);
+            fragments.samples.iter_mut().for_each(|sample| sample.mask = b.and(sample.mask, is_there));
+            fragments
+        };
+        let mut members: Vec<Fragments> = (0..together).map(start).collect();
+        shade(b, linker, &mut members, done);
         b.enter(done);
     });
+}
+
+/// Jumps to `done` once no sample is left.
+fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments], done: Block) {
+    let timing = timing(linker.program, warps[0].key);
+    let survivors: Vec<Value> = warps.iter_mut().filter_map(|warp| warp.test_early(b, timing)).collect();
+    if !survivors.is_empty() {
+        let remaining = any_of(b, survivors.into_iter());
+        let is_visible = b.any(remaining);
+        b.require(is_visible, done);
+    }
+    let shaded: Vec<Value> = warps.iter_mut().map(|warp| warp.begin(b)).collect();
+    linker.run_warps(b, &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>());
+    warps.iter_mut().zip(shaded).for_each(|(warp, live)| warp.finish(b, linker.program, timing, live));
 }
 
 /// One sample of each of a warp's pixels.
@@ -138,33 +166,40 @@ impl<'a> Fragments<'a> {
         }
     }
 
-    /// Jumps to `done` once no sample is left.
-    fn shade(&mut self, b: &mut Builder, linker: &mut Linker, done: Block) {
-        let (state, timing) = (self.key.depth_stencil, timing(linker.program, self.key));
-        if timing != Timing::Late && (state.tests_depth || state.tests_stencil || state.tests_bounds) {
-            let before = self.remaining(b);
-            self.test(
-                b,
-                DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
-                None,
-                None,
-            );
-            let remaining = self.count_lost(b, Counter::RejectedEarlyZ, before);
-            let is_visible = b.any(remaining);
-            b.require(is_visible, done);
-        }
+    /// Gives the lanes that pass, if anything is tested.
+    fn test_early(&mut self, b: &mut Builder, timing: Timing) -> Option<Value> {
+        let state = self.key.depth_stencil;
+        (timing != Timing::Late && (state.tests_depth || state.tests_stencil || state.tests_bounds)).then(
+            || {
+                let before = self.remaining(b);
+                self.test(
+                    b,
+                    DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
+                    None,
+                    None,
+                );
+                self.count_lost(b, Counter::RejectedEarlyZ, before)
+            },
+        )
+    }
+
+    /// Gives the lanes that are shaded.
+    fn begin(&mut self, b: &mut Builder) -> Value {
         let live = self.remaining(b);
         b.set(self.live, live);
         self.count_warp(b, live);
         self.centre_weights =
             Some(self.interpolator.weights(b, InterpolationMode::Perspective, self.interpolator.centre));
-        linker.run_shader(b, self);
-        self.apply_shader_coverage(b, linker.program);
+        live
+    }
+
+    fn finish(&mut self, b: &mut Builder, program: &Program, timing: Timing, live: Value) {
+        self.apply_shader_coverage(b, program);
         let kept = self.count_lost(b, Counter::FragmentsDiscarded, live);
         if timing != Timing::Early {
             let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
             let stencil = self.exports.get(b, slot::STENCIL).map(|word| b.bitcast(word, Elem::I32));
-            self.test(b, state, depth, stencil);
+            self.test(b, self.key.depth_stencil, depth, stencil);
             self.count_lost(b, Counter::RejectedLateZ, kept);
         }
         self.samples.iter().for_each(|sample| self.count(b, Counter::SamplesPassed, sample.mask));

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use tuff_isa::shader::limits::PUSH_BYTES;
-use tuff_isa::unit::{Field, MemoryAccess, Space, SystemValue, TextureArgs};
+use tuff_isa::unit::{Field, MemoryAccess, Space, SystemValue, TextureArgs, TextureOp};
 use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value, passes};
 
 use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
@@ -122,13 +122,12 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// Emits the shader's code.
-    pub fn run_shader(&mut self, b: &mut Builder, unit: &mut dyn StageUnit) {
+    fn memories(&mut self, b: &mut Builder, unit: &mut dyn StageUnit) -> Memories {
         let shader = &self.program.shader;
         let padded = [&shader.constants[..], &[0; ACCESS_BYTES / 4]].concat();
         let request_bytes = if self.program.textures.is_empty() { 0 } else { size_of::<TextureRequest>() };
         let miss_bytes = if self.program.global_accesses == 0 { 0 } else { size_of::<Miss>() };
-        let mut memories = Memories {
+        Memories {
             private: Private::new(b, shader.private_bytes),
             constants: Window::constant(self.table(b, padded), 4 * shader.constants.len() as u32),
             texture_request: b.scratch(request_bytes as u32),
@@ -138,12 +137,31 @@ impl<'a> Linker<'a> {
                 false => b.scratch(0),
             },
             tlb_entries: 0,
-        };
-        b.splice(&shader.function, &mut |b, inst, args| {
+        }
+    }
+
+    /// Emits the shader's code.
+    pub fn run_shader(&mut self, b: &mut Builder, unit: &mut dyn StageUnit) {
+        self.run_warps(b, &mut [unit]);
+    }
+
+    /// The same for one warp, or for two in step if the program [pairs](Program::pairs).
+    pub fn run_warps(&mut self, b: &mut Builder, units: &mut [&mut dyn StageUnit]) {
+        let program = self.program;
+        let function =
+            program.paired.as_ref().filter(|_| units.len() == 2).unwrap_or(&program.shader.function);
+        let mut memories: Vec<Memories> = units.iter_mut().map(|unit| self.memories(b, *unit)).collect();
+        let mut turn = 0;
+        b.splice(function, &mut |b, inst, args| {
+            let warp = turn % units.len();
+            let (unit, memories) = (&mut *units[warp], &mut memories[warp]);
+            turn += 1;
             let result = match inst.op {
-                Op::TextureRead | Op::TextureWrite => return self.texture(b, &memories, unit, inst, args),
+                Op::TextureRead | Op::TextureWrite => {
+                    return self.texture(b, memories, unit, TextureUse::of(function, inst), args);
+                }
                 Op::Read | Op::ReadConst | Op::Write | Op::Update => {
-                    return self.memory(b, &mut memories, unit, inst, args);
+                    return self.memory(b, memories, unit, inst, args);
                 }
                 Op::Clock => {
                     let nothing = b.constant(Type::POINTER, 0);
@@ -230,15 +248,14 @@ impl<'a> Linker<'a> {
         b: &mut Builder,
         memories: &Memories,
         unit: &mut dyn StageUnit,
-        inst: &Inst,
+        texture: TextureUse,
         args: &[Value],
     ) -> Args {
         let program = self.program;
-        let texture = TextureUse::of(&program.shader.function, inst);
         let place =
             program.textures.iter().position(|known| *known == texture).expect("the program lists every use");
         let mut args = TextureArgs::from_slice(args).expect("the verifier counted the operands");
-        if inst.op == Op::TextureWrite {
+        if matches!(texture.access.op, TextureOp::Store | TextureOp::Atomic) {
             let live = unit.live_lanes(b);
             args.mask = b.and(args.mask, live);
         }
@@ -246,7 +263,7 @@ impl<'a> Linker<'a> {
         else {
             return shared_texture::emit_call(b, memories.texture_request, place, texture.operands, args);
         };
-        self.inlined_weight += passes::weight(inst);
+        self.inlined_weight += passes::texture_weight(texture.access.op);
         let resource = program.shader.resources[usize::from(texture.access.image)];
         let (bindings, core, layout) = (Argument::Bindings.get(b), Argument::Core.get(b), Layout(program));
         let pointers = Pointers {

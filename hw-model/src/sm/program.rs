@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use tuff_isa::unit::{Field, MemoryAccess, Space, TextureAccess, TextureArgs, TextureOp};
-use tuff_isa::{Elem, Function, Inst, Op, Shader};
+use tuff_isa::{Elem, Function, Inst, Op, Shader, passes};
 
 /// A shader that has needed this many routines stops inlining its textures, so that it needs no more for them.
 const VARIANT_LIMIT: u32 = 24;
@@ -23,6 +23,8 @@ pub struct Program {
     pub has_side_effects: bool,
     pub discards: bool,
     pub has_barriers: bool,
+    /// Its code for two warps in step, if it has any.
+    pub(super) paired: Option<Function>,
     /// A bit for each stream that it emits vertices to.
     pub streams: u32,
     variants: AtomicU32,
@@ -117,10 +119,16 @@ impl Program {
             }),
             discards: has(&|inst| inst.op == Op::Discard),
             has_barriers: has(&|inst| inst.op == Op::Barrier),
+            paired: shader.may_pair.then(|| passes::pair(function)).flatten(),
             streams,
             variants: AtomicU32::new(0),
             shader,
         }
+    }
+
+    /// Whether [`super::Linker::run_warps`] may be given two.
+    pub fn pairs(&self) -> bool {
+        self.paired.is_some()
     }
 
     pub fn without_inlined_textures(self) -> Program {

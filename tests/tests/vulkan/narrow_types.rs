@@ -135,6 +135,7 @@ fn evaluate(decorations: &str, body: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
         "Float64",
         "Int8",
         "Int16",
+        "DenormFlushToZero",
         "DotProduct",
         "DotProductInputAll",
         "DotProductInput4x8BitPacked",
@@ -145,13 +146,13 @@ fn evaluate(decorations: &str, body: &str, inputs: &[[u32; 4]]) -> Vec<u32> {
         OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main "main" %index %data
         OpExecutionModeId %main LocalSizeId %count %c1 %c1
+        {decorations}
         OpDecorate %index BuiltIn LocalInvocationIndex
         OpDecorate %array ArrayStride 16
         OpDecorate %block Block
         OpMemberDecorate %block 0 Offset 0
         OpDecorate %data DescriptorSet 0
         OpDecorate %data Binding 0
-        {decorations}
         %void = OpTypeVoid
         %ushort = OpTypeInt 16 0
         %uint = OpTypeInt 32 0
@@ -250,4 +251,12 @@ fn a_double_is_rounded_to_a_half_only_once() {
         %narrow = OpFConvert %half %wide\n {HALF_TO_RESULT}"
     );
     assert_eq!(evaluate("", &body, &inputs), cases.map(|(_, half)| half));
+}
+
+#[test]
+fn negation_flushes_a_denormal_if_the_shader_asks() {
+    let body = "%real = OpBitcast %float %x\n %negated = OpFNegate %float %real\n %result = OpBitcast %uint %negated";
+    let found =
+        evaluate("OpExecutionMode %main DenormFlushToZero 32", body, &[[5, 0, 0, 0], [1 << 23, 0, 0, 0]]);
+    assert_eq!(found, [1 << 31, 1 << 31 | 1 << 23]);
 }

@@ -1,13 +1,15 @@
 //! Passes that serve shaders and routines alike. They take well-typed, reducible SSA.
 
 mod dead_code;
+mod pair;
 mod params;
 #[cfg(test)]
 mod tests;
 mod unroll;
 mod variables;
 
-pub use unroll::{unroll, weight};
+pub use pair::pair;
+pub use unroll::{texture_weight, unroll, weight};
 
 use crate::builder::{Lower, Options, rebuild};
 use crate::cfg::Cfg;

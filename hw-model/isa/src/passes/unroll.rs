@@ -61,16 +61,20 @@ fn is_private(inst: &Inst) -> bool {
 pub fn weight(inst: &Inst) -> usize {
     match inst.op {
         Op::TextureRead | Op::TextureWrite => {
-            match TextureAccess::from_bits(inst.imm).map(|access| access.op) {
-                Some(TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples) => 2,
-                Some(TextureOp::Fetch) => 40,
-                _ => 80,
-            }
+            texture_weight(TextureAccess::from_bits(inst.imm).unwrap_or_default().op)
         }
         Op::Barrier => 200,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
         Op::Splat | Op::Part | Op::Bitcast => 0,
         _ => 1,
+    }
+}
+
+pub fn texture_weight(op: TextureOp) -> usize {
+    match op {
+        TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples => 2,
+        TextureOp::Fetch => 40,
+        _ => 80,
     }
 }
 

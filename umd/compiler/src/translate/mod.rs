@@ -98,6 +98,8 @@ struct Translator<'a> {
     resources: FxHashMap<tuff_isa::shader::Resource, u16>,
     outputs: stage_io::Outputs,
     sources: sources::Sources,
+    /// The floats whose denormals must not even survive a change of sign.
+    flushed: Vec<Elem>,
     clears_shared_memory: bool,
     /// Global variables that are being made: one, and the one that it is initialised to point at.
     initialiser_depth: u32,
@@ -122,6 +124,7 @@ pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a
         resources: FxHashMap::default(),
         outputs: Default::default(),
         sources: Default::default(),
+        flushed: Vec::new(),
         clears_shared_memory: false,
         initialiser_depth: 0,
         work: 0,
@@ -239,7 +242,14 @@ impl Translator<'_> {
     }
 
     /// Gives an instruction its result.
-    fn define(&mut self, inst: &Instruction, scalars: Scalars) -> Result<()> {
+    fn define(&mut self, inst: &Instruction, mut scalars: Scalars) -> Result<()> {
+        if matches!(inst.op, Spv::FNegate | Spv::ExtInst | Spv::FConvert) {
+            for scalar in &mut scalars {
+                if self.flushed.contains(&self.elem(*scalar)) {
+                    *scalar = self.b.fmul(*scalar, 1.0);
+                }
+            }
+        }
         let ty = self.ty(inst.word(0)?)?;
         self.check_fit(&ty, &scalars)?;
         let is_product = matches!(inst.op, Spv::FMul | Spv::VectorTimesScalar) && self.may_fuse(inst);

@@ -74,6 +74,8 @@ impl Translator<'_> {
                     is_kept == (mode == Mode::DenormPreserve),
                     "{mode:?} is not supported for {bits}-bit floats"
                 );
+                let flushed = [Elem::F32, Elem::F64].into_iter().find(|elem| elem.bits() == bits);
+                self.flushed.extend(flushed.filter(|elem| !self.flushed.contains(elem)));
             }
             mode => bail!("execution mode {mode:?} is not supported"),
         }

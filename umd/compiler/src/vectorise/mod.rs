@@ -12,7 +12,8 @@ mod plan;
 mod shape;
 mod units;
 
-use tuff_isa::Shader;
+use tuff_isa::cfg::Loop;
+use tuff_isa::{Function, Op, Shader, passes};
 
 use crate::error::Result;
 
@@ -20,6 +21,24 @@ use crate::error::Result;
 pub fn vectorise(shader: &mut Shader) -> Result<()> {
     let layout = layout::Layout::new(&mut shader.function)?;
     let plan = plan::Plan::new(&shader.function, &layout);
+    shader.may_pair = gains_from_pairing(&shader.function, &layout, &plan);
     shader.function = emit::emit(shader, &layout, &plan);
     Ok(())
+}
+
+/// A short loop that each lane leaves in its own turn is seldom more than one chain of dependent instructions.
+fn gains_from_pairing(function: &Function, layout: &layout::Layout, plan: &plan::Plan) -> bool {
+    const MAX_LOOP_WEIGHT: usize = 250;
+    const MAX_INSTRUCTIONS: usize = 3000;
+    let is_short_chain = |(each, plan): (&Loop, &plan::LoopPlan)| {
+        let values =
+            layout.cfg.order[each.span.clone()].iter().flat_map(|&block| &function.block(block).body);
+        let insts = values.map(|&value| function.inst(value));
+        // One that goes through memory has the next turn's loads to get on with.
+        let is_streaming =
+            insts.clone().any(|inst| matches!(inst.op, Op::Write | Op::Update | Op::TextureWrite));
+        plan.is_divergent && !is_streaming && insts.map(passes::weight).sum::<usize>() <= MAX_LOOP_WEIGHT
+    };
+    function.placed().count() <= MAX_INSTRUCTIONS
+        && layout.cfg.loops.iter().zip(&plan.loops).any(is_short_chain)
 }

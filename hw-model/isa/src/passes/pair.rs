@@ -1,0 +1,91 @@
+//! Makes code that runs two warps in step. A loop in which each instruction waits for the one before leaves most of a
+//! CPU idle, and a second warp fills the gaps.
+
+use crate::unit::{Field, MemoryAccess, Space, SystemValue};
+use crate::{Function, Inst, Level, Op, Type, Value};
+
+/// What loops carry is settled by this many sweeps, or the code is left alone.
+const MAX_SWEEPS: usize = 8;
+
+/// Whether the result may differ between two warps of one draw or workgroup, though the operands do not.
+fn is_source(inst: &Inst) -> bool {
+    match inst.op {
+        _ if inst.ty.is_vector => true,
+        Op::System => {
+            matches!(SystemValue::from_bits(inst.imm), Some(SystemValue::SubgroupId | SystemValue::SampleId))
+        }
+        Op::Read => MemoryAccess::from_bits(inst.imm)
+            .is_none_or(|access| access.space == Space::Global || access.is_volatile),
+        _ => false,
+    }
+}
+
+/// For each value, whether each warp needs its own.
+fn ownership(function: &Function) -> Option<Vec<bool>> {
+    let mut is_own: Vec<bool> =
+        function.insts.iter().map(|inst| inst.op != Op::Const && is_source(inst)).collect();
+    for _ in 0..MAX_SWEEPS {
+        let before = is_own.clone();
+        for block in &function.blocks {
+            for &value in &block.body {
+                let inst = function.inst(value);
+                is_own[value.index()] |=
+                    inst.op != Op::AnyLane && inst.args.iter().any(|arg| is_own[arg.index()]);
+            }
+            for edge in block.terminator.edges() {
+                for (param, arg) in function.block(edge.target).params.iter().zip(&edge.args) {
+                    is_own[param.index()] |= is_own[arg.index()];
+                }
+            }
+        }
+        if is_own == before {
+            return Some(is_own);
+        }
+    }
+    None
+}
+
+/// Gives nothing if the two warps could branch apart.
+///
+/// An `any` looks at both warps. Every unit instruction is there twice in a row, for the first warp and the second.
+pub fn pair(source: &Function) -> Option<Function> {
+    let is_own = ownership(source)?;
+    let parts_ways =
+        source.blocks.iter().filter_map(|block| block.terminator.condition()).any(|it| is_own[it.index()]);
+    if parts_ways || source.placed().any(|inst| inst.op == Op::Barrier) {
+        return None;
+    }
+    let copy = |value: Value| Value(value.0 + source.insts.len() as u32);
+    let second = |value: Value| if is_own[value.index()] { copy(value) } else { value };
+    let mut function = source.clone();
+    function.insts.extend(source.insts.iter().cloned());
+    for (block, original) in function.blocks.iter_mut().zip(&source.blocks) {
+        block
+            .params
+            .extend(original.params.iter().filter(|param| is_own[param.index()]).map(|&param| copy(param)));
+        block.body.clear();
+        for &value in &original.body {
+            let inst = source.inst(value);
+            let twin = &mut function.insts[copy(value).index()];
+            twin.args.iter_mut().for_each(|arg| *arg = second(*arg));
+            if inst.op == Op::AnyLane {
+                *twin = Inst {
+                    op: Op::Or,
+                    ty: Type::MASK,
+                    args: [inst.args[0], twin.args[0]][..].into(),
+                    imm: 0,
+                };
+                function.insts[value.index()].args[0] = copy(value);
+                block.body.extend([copy(value), value]);
+            } else {
+                let is_doubled = is_own[value.index()] || inst.op.info().level == Level::Unit;
+                block.body.extend([value].into_iter().chain(is_doubled.then(|| copy(value))));
+            }
+        }
+        for edge in block.terminator.edges_mut() {
+            let passed = source.block(edge.target).params.iter().zip(edge.args.clone());
+            edge.args.extend(passed.filter(|(param, _)| is_own[param.index()]).map(|(_, arg)| second(arg)));
+        }
+    }
+    Some(function)
+}
