@@ -7,6 +7,7 @@ mod disasm;
 mod doctor;
 mod install;
 mod library;
+mod profile;
 mod run;
 mod status;
 mod system;
@@ -59,6 +60,12 @@ enum Command {
     /// Show the daemon's status live
     #[command(after_help = "Example:\n  tuff top --interval 0.5")]
     Top(status::TopOptions),
+    /// Run an application under the profiler, and write a report of one frame
+    #[command(after_help = "Example:\n  tuff profile -o report -- vkcube --c 3")]
+    Profile(profile::ProfileOptions),
+    /// Run an application, and tell one frame's way from API call to pixel
+    #[command(after_help = "Example:\n  tuff explain -- vkcube --c 1")]
+    Explain(profile::ExplainOptions),
     /// Print what a SPIR-V shader compiles to
     #[command(after_help = "Example:\n  glslangValidator -V shader.frag && tuff disasm --host frag.spv")]
     Disasm(disasm::Options),
@@ -79,6 +86,8 @@ fn main() -> ExitCode {
         Command::Daemon(options) => daemon::run(&options),
         Command::Status(options) => status::once(&options).and_then(print),
         Command::Top(options) => status::top(&options),
+        Command::Profile(options) => profile::profile(&options),
+        Command::Explain(options) => profile::explain(&options),
         Command::Disasm(options) => disasm::disassemble(&options).and_then(print),
     };
     result.unwrap_or_else(|error| {

@@ -32,8 +32,12 @@ pub fn run(
     let mut command = Command::new(application);
     command.args(arguments).envs(conformance_version.map(|version| ("TUFF_CONFORMANCE_VERSION", version)));
     let error = on_tuff_alone(&mut command)?.exec();
+    Ok(cannot_run(application, &error))
+}
+
+pub fn cannot_run(application: &OsStr, error: &io::Error) -> ExitCode {
     eprintln!("tuff: cannot run {application:?}: {error}");
-    Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into())
+    if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into()
 }
 
 /// Makes the command see this Tuff and no other driver.

@@ -39,7 +39,7 @@ impl Units<'_> {
             }
         };
         let job = |worker| self.keeping_task(worker, || job(worker));
-        if is_small {
+        if is_small || self.sm.is_profiled() {
             job(0)
         } else {
             self.workers.run(&job)

@@ -30,6 +30,8 @@ static NEXT_CONTEXT: AtomicU64 = AtomicU64::new(1);
 
 pub(crate) struct Device {
     pub id: u64,
+    /// The client of a daemon.
+    pub owner: Option<tuff_collector::Owner>,
     partition: Arc<Partition>,
     memory: Mutex<Memory>,
     timelines: Timelines,
@@ -58,6 +60,7 @@ impl Device {
         tracing::debug!(target: "mem", "device {id} opened with an empty address space");
         Self {
             id,
+            owner: None,
             partition: Arc::new(Partition::new(&machine.settings)),
             memory: Mutex::default(),
             timelines: Timelines::new(board.clone()),
@@ -174,6 +177,9 @@ impl tuff_uapi::Device for Device {
         let receipt = self.account.charge(Resource::Contexts, 1)?;
         let id = NEXT_CONTEXT.fetch_add(1, Relaxed);
         self.machine.registers.attach_context(id, self.partition.clone());
+        if let Some(listener) = self.owner.as_ref().and_then(crate::watch::listener) {
+            self.machine.registers.listen_to_context(id, listener);
+        }
         self.machine.scheduler.add_context(id, priority, self.waiters.clone());
         self.contexts.lock().insert(id, receipt);
         tracing::debug!(target: "sched", "context {id} made for device {}, priority {priority:?}", self.id);

@@ -22,10 +22,12 @@ mod scheduler;
 mod settings;
 mod share;
 mod timeline;
+mod watch;
 
 use std::sync::Arc;
 
 pub use account::Limits;
+pub use tuff_hw_model::disassemble_host;
 use tuff_uapi::{Kernel, Result};
 
 /// The kernel-mode driver that this process is to use. Connecting starts no thread.

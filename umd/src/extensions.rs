@@ -116,6 +116,8 @@ extensions! {
         khr::maintenance3,
         khr::maintenance4,
         khr::multiview,
+        khr::performance_query,
+        khr::pipeline_executable_properties,
         khr::push_descriptor,
         khr::relaxed_block_layout,
         khr::sampler_mirror_clamp_to_edge,

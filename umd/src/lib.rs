@@ -17,6 +17,7 @@ mod extensions;
 mod external;
 mod fault;
 mod gpu;
+mod insight;
 mod instance;
 mod physical;
 mod pipeline;

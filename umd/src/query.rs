@@ -8,10 +8,11 @@ use ash::vk::{self, QueryResultFlags as Flags};
 use tuff_spec::descriptor::Range;
 use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
-use crate::abi::Obj;
+use crate::abi::{In, Obj};
 use crate::device::{Device, require_feature};
 use crate::error::{Result, misuse, require};
 use crate::gpu::Allocation;
+use crate::insight::performance;
 
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
 const STATISTICS: u32 = 11;
@@ -24,13 +25,15 @@ pub struct QueryPool {
     pub kind: Option<QueryKind>,
     /// Bit `i` says that the application gets value `i`.
     pub reported: u32,
+    /// For performance queries, the values that it gets instead.
+    counters: Option<Vec<u32>>,
     pub stride: u32,
     count: u32,
     memory: Allocation,
 }
 
 impl QueryPool {
-    pub fn new(device: &Device, info: &vk::QueryPoolCreateInfo) -> Result<QueryPool> {
+    pub fn new(device: &Device, info: &In<vk::QueryPoolCreateInfo>) -> Result<QueryPool> {
         let (kind, values, selected) = match info.query_type {
             vk::QueryType::OCCLUSION => (Some(QueryKind::Occlusion), 1, !0),
             vk::QueryType::PIPELINE_STATISTICS => {
@@ -39,19 +42,24 @@ impl QueryPool {
             }
             vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT => (Some(QueryKind::StreamOut), 2, !0),
             vk::QueryType::PRIMITIVES_GENERATED_EXT => (Some(QueryKind::Generated), 1, !0),
+            vk::QueryType::PERFORMANCE_QUERY_KHR => {
+                (Some(QueryKind::Performance), tuff_records::Counter::FULL_SPEED.len() as u32, 0)
+            }
             vk::QueryType::TIMESTAMP => (None, 1, !0),
             other => return Err(misuse!("query type {other:?} is not supported")),
         };
         let stride = QUERY_VALUES_OFFSET + VALUE_BYTES * u64::from(values);
         let memory = device.gpu.allocate_zeroed(stride * u64::from(info.query_count))?;
-        let reported = selected & ((1 << values) - 1);
-        Ok(QueryPool { kind, reported, stride: stride as u32, count: info.query_count, memory })
+        let reported = selected & ((1 << values.min(STATISTICS)) - 1);
+        let counters =
+            (kind == Some(QueryKind::Performance)).then(|| performance::selection(info)).transpose()?;
+        Ok(QueryPool { kind, reported, counters, stride: stride as u32, count: info.query_count, memory })
     }
 
     /// The bytes from the first to the last that `count` results take, `stride` apart.
     pub fn results_size(&self, count: u32, stride: u64, flags: Flags) -> u64 {
-        let numbers = self.reported.count_ones() + u32::from(flags.contains(Flags::WITH_AVAILABILITY));
-        let one = u64::from(numbers) * number_size(flags) as u64;
+        let numbers = self.values().count() + usize::from(flags.contains(Flags::WITH_AVAILABILITY));
+        let one = (numbers * self.number_size(flags)) as u64;
         count.checked_sub(1).map_or(0, |earlier| stride.saturating_mul(earlier.into()).saturating_add(one))
     }
 
@@ -108,21 +116,32 @@ impl QueryPool {
     fn read(&self, offset: u64, flags: Flags, out: &mut [MaybeUninit<u8>]) -> bool {
         let is_available = self.is_available(offset);
         let has_values = is_available || flags.contains(Flags::PARTIAL);
-        let values = (0..u32::BITS).filter(|value| self.reported >> value & 1 != 0).map(|value| {
+        let values = self.values().map(|value| {
             let word = offset + QUERY_VALUES_OFFSET + u64::from(value) * VALUE_BYTES;
             has_values.then(|| self.memory.word(word).load(Ordering::Relaxed))
         });
         let availability = flags.contains(Flags::WITH_AVAILABILITY).then_some(Some(is_available.into()));
-        for (number, place) in values.chain(availability).zip(out.chunks_mut(number_size(flags))) {
+        for (number, place) in values.chain(availability).zip(out.chunks_mut(self.number_size(flags))) {
             let bytes = number.into_iter().flat_map(u64::to_le_bytes);
             place.iter_mut().zip(bytes).for_each(|(place, byte)| *place = MaybeUninit::new(byte));
         }
         is_available
     }
-}
 
-fn number_size(flags: Flags) -> usize {
-    if flags.contains(Flags::TYPE_64) { size_of::<u64>() } else { size_of::<u32>() }
+    /// The places of the values that the application gets.
+    fn values(&self) -> impl Iterator<Item = u32> {
+        (0..u32::BITS)
+            .filter(|value| self.reported >> value & 1 != 0)
+            .chain(self.counters.iter().flatten().copied())
+    }
+
+    fn number_size(&self, flags: Flags) -> usize {
+        if flags.contains(Flags::TYPE_64) || self.counters.is_some() {
+            size_of::<u64>()
+        } else {
+            size_of::<u32>()
+        }
+    }
 }
 
 impl Obj<QueryPool> {

@@ -12,6 +12,7 @@ use crate::command::CommandBuffer;
 use crate::debug::Messengers;
 use crate::error::{Result, misuse};
 use crate::gpu::Gpu;
+use crate::insight::Watch;
 use crate::sync::{Fence, Semaphore, Timeline};
 
 /// Each global priority, lowest first, and its share of the GPU.
@@ -28,6 +29,7 @@ pub struct Queue {
     context: ContextId,
     /// Counts the jobs that have finished.
     progress: Arc<Timeline>,
+    watch: Option<Watch>,
 }
 
 /// The parts of one job. One that is dropped without being queued takes back the signals that it promised.
@@ -110,9 +112,10 @@ impl Queue {
         family: &In<vk::DeviceQueueCreateInfo>,
     ) -> Result<Queue> {
         let progress = Timeline::new(gpu, 0, false)?;
+        let watch = Watch::new(gpu)?;
         let context = gpu.kernel.create_context(priority(family)?)?;
         gpu.reporter.add_queue(context);
-        Ok(Queue { gpu: gpu.clone(), messengers: messengers.clone(), context, progress })
+        Ok(Queue { gpu: gpu.clone(), messengers: messengers.clone(), context, progress, watch })
     }
 
     pub fn submit(&self, infos: &[In<vk::SubmitInfo2>], fence: Option<&Fence>) -> Result {
@@ -150,7 +153,14 @@ impl Queue {
         let end = self.progress.advance()?;
         signals.push(end);
         promised.push(self.progress.clone());
-        self.gpu.kernel.submit(self.context, &Job { waits, buffers, signals })?;
+        let watch = self.watch.as_ref().filter(|_| !buffers.is_empty());
+        watch
+            .inspect(|watch| buffers.insert(0, watch.announce(self.gpu.reporter.open_regions(self.context))));
+        let job = Job { waits, buffers, signals };
+        self.gpu
+            .kernel
+            .submit(self.context, &job)
+            .inspect_err(|_| watch.into_iter().for_each(Watch::retract))?;
         promised.clear();
         Ok(end)
     }

@@ -263,5 +263,6 @@ instructions! {
         Discard "discard" [MASK] -> VOID, "Turns these fragment lanes into helpers.";
         Clock "clock" [] -> Vector(I64), "The nanoseconds that a timestamp would give now.";
         Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
+        Mark "mark" [MASK, MASK] -> VOID, "Notes, for the profiler, that lanes `a` go on at source line `imm`, and that those of `b` branch off there.";
     }
 }

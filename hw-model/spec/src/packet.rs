@@ -33,6 +33,8 @@ enums! {
         StreamOut,
         /// One value: the primitives that the stream was sent, captured or not.
         Generated,
+        /// A value for each counter that runs at full speed.
+        Performance,
     }
 }
 
@@ -135,6 +137,20 @@ records! {
     /// UTF-8 text for the report of a fault. It changes no result.
     Label { kind: LabelKind, text: Range }
 
+    /// Has the GPU write records of the rest of the job to a mailbox, and wait when that is full. It changes no result.
+    Watch {
+        mailbox: Range,
+        /// Report what each worker does, and when.
+        traces: bool,
+        /// Report accesses outside buffers and images.
+        checks_ranges: bool,
+        /// Run the profiler with these parameters, unless the width is zero.
+        warp_width: u8,
+        sms: u8,
+        l1_kib: u16,
+        l2_kib: u32,
+    }
+
     CopyBuffer { source: u64, destination: u64, size: u64 }
 
     /// The range is a whole number of words.
@@ -218,7 +234,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate, 0x0f Label,
+    0x07 Predicate, 0x0e Watch, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

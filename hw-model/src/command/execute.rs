@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tuff_isa::Stage;
-use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate};
+use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate, QueryKind};
 
 use super::registers::put;
-use super::{Job, Progress, indirect, query};
+use super::{Job, Progress, active, indirect, query};
 use crate::pass::{Framebuffer, Machinery, Pass, Pipeline};
 use crate::sm::Resources;
 use crate::{Fault, compute};
@@ -87,6 +87,7 @@ impl Job {
         let misaligned = || refuse(packet, "the word is misaligned");
         match packet {
             Packet::Flush(_) => {}
+            Packet::Watch(_) => self.watcher.get_or_insert_default().wake(units, packet)?,
             Packet::Predicate(Predicate { address, is_inverted }) => {
                 self.skips_work =
                     *address != 0 && (indirect::read::<u32>(space, *address)? == 0) != *is_inverted
@@ -109,7 +110,12 @@ impl Job {
             }
             Packet::BeginStreamOut(begin) => machinery.stream_out.lock().begin(space, begin.counters)?,
             Packet::EndStreamOut(end) => machinery.stream_out.lock().end(space, end.counters)?,
-            Packet::BeginQuery(begin) => self.queries.begin(units.sm, begin.kind, begin.stream),
+            Packet::BeginQuery(begin) => {
+                if begin.kind == QueryKind::Performance {
+                    self.watcher.get_or_insert_default().wake(units, packet)?;
+                }
+                self.queries.begin(units.sm, begin.kind, begin.stream)
+            }
             Packet::EndQuery(end) => {
                 query::publish(space, end.slot, views, &self.queries.end(units.sm, end.kind, end.stream)?)?
             }
@@ -131,6 +137,7 @@ impl Job {
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());
         }
+        let binds = self.pipeline.is_none();
         let pipelines = match &self.pipeline {
             Some(pipelines) => pipelines,
             None => {
@@ -144,9 +151,19 @@ impl Job {
             }
         };
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
-        pipelines
-            .iter()
-            .try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index, &self.origin))
+        let Some(watcher) = active(&mut self.watcher) else {
+            return pipelines
+                .iter()
+                .try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index, &self.origin));
+        };
+        for (pipeline, view) in pipelines.iter().zip(pass.framebuffer.view_indices()) {
+            watcher.draw(machinery.units, (&draw, view), binds, &self.registers.graphics, pass, &self.origin);
+            pass.draw(machinery, pipeline.clone(), draw, index, &self.origin)?;
+            if pass.is_idle() {
+                watcher.settle(machinery.units);
+            }
+        }
+        Ok(())
     }
 
     fn dispatch(
@@ -158,6 +175,7 @@ impl Job {
         let program = self.registers.graphics.program(Stage::Compute);
         let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
         tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
+        active(&mut self.watcher).into_iter().for_each(|watcher| watcher.begin_dispatch(machinery.units));
         let resources = self.registers.resources(BindPoint::Compute);
         let rest =
             compute::dispatch(machinery.units, program, &resources, dispatch, self.next_run, deadline)?;

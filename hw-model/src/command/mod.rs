@@ -26,6 +26,8 @@ use crate::memory::AddressSpace;
 use crate::pass::{Machinery, Pass, Pipeline, Renderer};
 use crate::sm::Sm;
 use crate::units::Units;
+pub use crate::watch::Listener;
+use crate::watch::Watcher;
 use crate::{Fault, copy};
 
 /// The clock is read once in this many packets that do no work of their own.
@@ -96,15 +98,25 @@ struct Job {
     /// Where a dispatch that was preempted goes on.
     next_run: u64,
     origin: Origin,
+    watcher: Option<Box<Watcher>>,
 }
 
 impl Context {
     pub fn begin(&mut self, buffers: &[IndirectBuffer]) {
         self.fetcher =
             Fetcher::new(buffers.iter().map(|&IndirectBuffer { address, size }| Range { address, size }));
-        *self.job = Job { origin: std::mem::take(&mut self.job.origin), ..Job::default() };
+        *self.job = Job {
+            origin: std::mem::take(&mut self.job.origin),
+            watcher: self.job.watcher.take(),
+            ..Job::default()
+        };
         self.job.origin.begin_job();
+        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_job());
         *self.stream_out.get_mut() = StreamOut::default();
+    }
+
+    pub fn set_listener(&mut self, listener: Listener) {
+        self.job.watcher.get_or_insert_default().set_listener(listener);
     }
 
     /// Runs the job until it ends, blocks, or has passed the deadline.
@@ -112,9 +124,14 @@ impl Context {
         let units = env.shared.units(env.space, env.workers);
         let machinery =
             Machinery { units: &units, renderer: &env.shared.renderer, stream_out: &self.stream_out };
-        let result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline)
+        units.sm.watch(0);
+        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&units));
+        let mut result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));
         self.job.pipeline = None;
+        if let Some(watcher) = active(&mut self.job.watcher) {
+            result = watcher.end_slice(&units, result);
+        }
         self.job.queries.collect(units.sm);
         if !matches!(result, Ok(Progress::Preempted | Progress::Blocked)) {
             self.job.pass = None;
@@ -123,12 +140,20 @@ impl Context {
     }
 }
 
+#[inline]
+fn active(watcher: &mut Option<Box<Watcher>>) -> Option<&mut Watcher> {
+    watcher.as_deref_mut().filter(|watcher| watcher.is_on())
+}
+
 fn run_packets(
     fetcher: &mut Fetcher,
     job: &mut Job,
     machinery: &Machinery,
     deadline: Instant,
 ) -> Result<Progress, Fault> {
+    if active(&mut job.watcher).map_or(Ok(false), |watcher| watcher.must_wait(machinery.units))? {
+        return Ok(Progress::Blocked);
+    }
     let mut light_packets = 0;
     while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
         machinery.units.workers.checkpoint()?;
@@ -147,7 +172,14 @@ fn run_packets(
             sets_state = false;
         }
         fetcher.advance(&packet, place)?;
+        let must_wait = active(&mut job.watcher).map_or(Ok(false), |watcher| {
+            let (state, pass) = (&job.registers.graphics, job.pass.as_ref());
+            watcher.end_packet(machinery.units, &packet, sets_state, state, pass, &job.origin)
+        })?;
         job.origin.end_packet();
+        if must_wait {
+            return Ok(Progress::Blocked);
+        }
         light_packets = if sets_state { (light_packets + 1) % PACKETS_PER_LOOK } else { 0 };
         let may_yield = light_packets == 0 && job.pass.as_ref().is_none_or(Pass::is_idle);
         if may_yield && Instant::now() >= deadline && fetcher.peek(machinery.units.space)?.is_some() {

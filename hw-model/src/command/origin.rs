@@ -91,6 +91,20 @@ impl Origin {
         Ok(())
     }
 
+    pub(crate) fn labels(&self) -> tuff_records::Labels {
+        let Some(labels) = &self.labels else { return Default::default() };
+        let pipeline = match self.command {
+            Command::Draw => labels.graphics_pipeline.as_deref(),
+            Command::Dispatch => labels.compute_pipeline.as_deref(),
+            _ => None,
+        };
+        tuff_records::Labels {
+            regions: labels.regions.iter().map(|region| region.to_string()).collect(),
+            marker: labels.marker.as_deref().map(str::to_owned),
+            pipeline: pipeline.map(str::to_owned),
+        }
+    }
+
     /// Says that `fault` arose in this command, unless an earlier one is to blame already.
     #[cold]
     pub(crate) fn blame(&self, fault: Fault) -> Fault {

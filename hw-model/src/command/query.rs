@@ -20,8 +20,9 @@ pub struct Queries {
 }
 
 impl Queries {
+    /// Performance queries do not count, since they must not change how the work is done.
     pub fn are_active(&self) -> bool {
-        !self.active.is_empty()
+        self.active.iter().any(|active| active.0 != QueryKind::Performance)
     }
 
     /// Takes in what the cores have counted, before another queue runs on them.
@@ -46,11 +47,13 @@ impl Queries {
         self.collect(sm);
         let start = self.remove(kind, stream);
         let start = start.ok_or_else(|| Fault::MalformedPacket(format!("no {kind:?} query has begun")))?;
-        let [before, after] = [&start, &self.totals].map(|counters| match kind {
+        let [start, now] = [start, self.totals].map(|it| Counters { values: it.values.completed(), ..it });
+        let [before, after] = [&start, &now].map(|counters| match kind {
             QueryKind::Occlusion => std::slice::from_ref(&counters[Counter::SamplesPassed]),
             QueryKind::Statistics => &counters.values.0[..STATISTICS],
             QueryKind::StreamOut => &counters.streams[stream][..2],
             QueryKind::Generated => &counters.streams[stream][2..],
+            QueryKind::Performance => &counters.values.0[..Counter::FULL_SPEED.len()],
         });
         Ok(std::iter::zip(before, after).map(|(before, after)| after - before).collect())
     }
@@ -66,7 +69,7 @@ pub fn publish(space: &AddressSpace, slot: QuerySlot, views: u32, values: &[u64]
     publish_one(space, slot.address, values)?;
     (1..=views.saturating_sub(1).min(slot.room)).try_for_each(|view| {
         let address = slot.address.wrapping_add(u64::from(view) * u64::from(slot.stride));
-        publish_one(space, address, &[0; STATISTICS][..values.len()])
+        publish_one(space, address, &[0; Counter::FULL_SPEED.len()][..values.len()])
     })
 }
 

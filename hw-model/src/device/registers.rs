@@ -69,6 +69,13 @@ impl Registers {
         self.contexts.lock().insert(id, Arc::new(Mutex::new(context)));
     }
 
+    /// Has `listener` hear of every later job of a context.
+    pub fn listen_to_context(&self, id: u64, listener: command::Listener) {
+        if let Some(context) = self.context(id) {
+            context.lock().save_area.set_listener(listener);
+        }
+    }
+
     pub fn detach_context(&self, id: u64) {
         let context = self.contexts.lock().remove(&id);
         // Freeing its memory can be slow, so that happens outside the lock.

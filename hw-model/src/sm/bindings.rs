@@ -118,7 +118,7 @@ impl Bindings {
     }
 
     /// One that lies outside its array or its table is null.
-    fn descriptor<T: Wire + Default>(
+    pub(super) fn descriptor<T: Wire + Default>(
         &self,
         space: &AddressSpace,
         resource: u16,

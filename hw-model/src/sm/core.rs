@@ -10,6 +10,7 @@ use super::bindings::Bindings;
 use super::buffer_cache::BufferCache;
 use super::global::{Miss, Tlb};
 use super::local::SHARED_SLACK;
+use super::probe::{MARK_SERVICE, Observers, Reported, STRAY_SERVICE};
 use super::shared_texture::{SharedTextures, TextureRequest};
 use super::watchdog::Watchdog;
 use super::whereabouts::Trail;
@@ -58,6 +59,10 @@ pub(super) struct Registers {
 pub struct Core {
     pub counters: Counters,
     pub ledger: Ledger,
+    pub profiler: Option<Box<tuff_models::Profiler>>,
+    /// What the watcher has yet to hear of.
+    pub news: Vec<tuff_records::Record>,
+    reported: Reported,
     frames: Frames,
     shared_memory: Vec<u8>,
     texture_unit: Box<texture::Unit>,
@@ -98,7 +103,14 @@ impl Core {
             serial: stage.bindings.serial,
             counts: address_of_mut(&mut self.counters.values),
         };
+        let program = &stage.bindings.program;
+        self.profiler.iter_mut().for_each(|profiler| profiler.begin_run(program.id as u64, &program.shader));
         let mut services = Services {
+            observers: Observers {
+                profiler: self.profiler.as_deref_mut(),
+                reported: &mut self.reported,
+                news: &mut self.news,
+            },
             units,
             bindings: &stage.bindings,
             registers: &registers,
@@ -114,11 +126,17 @@ impl Core {
         // the rest.
         let result =
             unsafe { stage.microcode.routine.run(&mut self.frames, warps, arguments, &mut services) };
+        services
+            .observers
+            .profiler
+            .iter_mut()
+            .for_each(|profiler| self.counters.values += &profiler.end_run());
         result.map_err(|Abort| services.fault.unwrap_or(Fault::OutOfMemory))
     }
 }
 
 struct Services<'a> {
+    observers: Observers<'a>,
     units: &'a Units<'a>,
     bindings: &'a Bindings,
     registers: &'a Registers,
@@ -141,6 +159,12 @@ impl Services<'_> {
                 self.shared_textures.serve(self.units, self.bindings, self.texture_unit, request).map(|()| 0)
             }
             CLOCK_SERVICE => Ok(crate::command::query::timestamp()),
+            // SAFETY: only probes call these services.
+            MARK_SERVICE..=STRAY_SERVICE => unsafe {
+                self.observers
+                    .serve((self.units.space, self.units.sm.probes()), self.bindings, service, argument)
+                    .map(|()| 0)
+            },
             GLOBAL_SERVICE => {
                 // SAFETY: as for a texture request.
                 let miss = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Miss>(argument as usize) };
@@ -170,7 +194,7 @@ impl Host for Services<'_> {
 
     fn poll(&mut self) -> Result<(), Abort> {
         self.units.workers.checkpoint().map_err(|fault| self.abort(fault))?;
-        match self.units.sm.hang_time {
+        match self.units.sm.hang_time() {
             Some(limit) if self.watchdog.is_hung(self.registers.progress.get(), limit) => {
                 Err(self.abort(Fault::Hang("shader".to_owned())))
             }

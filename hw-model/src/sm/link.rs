@@ -11,6 +11,7 @@ use super::buffer::Buffer;
 use super::core::{CLOCK_SERVICE, Registers, address_of};
 use super::global::{self, Miss};
 use super::local::{Private, Window};
+use super::probe::Probes;
 use super::program::{Program, TextureUse, buffer_operand, memory_access};
 use super::shared_texture::{self, TextureRequest};
 use super::{buffer_cache, whereabouts, words};
@@ -60,6 +61,8 @@ pub struct Linker<'a> {
     textures: &'a TextureKeys,
     inlined_weight: usize,
     tables: Vec<Box<[u32]>>,
+    /// The bits of [`crate::watch`] that need probes.
+    pub(super) probes: u8,
 }
 
 /// The memories that one splice of a shader may use.
@@ -100,7 +103,7 @@ impl Access<'_> {
 
 impl<'a> Linker<'a> {
     pub(super) fn new(program: &'a Program, textures: &'a TextureKeys) -> Linker<'a> {
-        Linker { program, textures, inlined_weight: 0, tables: Vec::new() }
+        Linker { program, textures, inlined_weight: 0, tables: Vec::new(), probes: 0 }
     }
 
     pub(super) fn into_tables(self) -> Vec<Box<[u32]>> {
@@ -151,11 +154,15 @@ impl<'a> Linker<'a> {
         let function =
             program.paired.as_ref().filter(|_| units.len() == 2).unwrap_or(&program.shader.function);
         let mut memories: Vec<Memories> = units.iter_mut().map(|unit| self.memories(b, *unit)).collect();
-        let mut turn = 0;
+        let wants = if units.len() == 1 { self.probes } else { 0 };
+        let (mut probes, mut turn) = (Probes::begin(b, program, wants, units[0]), 0);
         b.splice(function, &mut |b, inst, args| {
             let warp = turn % units.len();
             let (unit, memories) = (&mut *units[warp], &mut memories[warp]);
             turn += 1;
+            if let Some(probes) = &mut probes {
+                probes.before(b, unit, (inst, args), &|b| self.buffer(b, inst, args).size_word(b));
+            }
             let result = match inst.op {
                 Op::TextureRead | Op::TextureWrite => {
                     return self.texture(b, memories, unit, TextureUse::of(function, inst), args);
@@ -171,6 +178,7 @@ impl<'a> Linker<'a> {
                     whereabouts::mark(b, memories.identities, args[0], inst.imm);
                     None
                 }
+                Op::Mark => None,
                 Op::BufferSize => Some(self.buffer(b, inst, args).size_word(b)),
                 Op::System if SystemValue::from_bits(inst.imm) == Some(SystemValue::ViewIndex) => {
                     Some(Argument::Bindings.field(b, Elem::I32.scalar(), Layout(self.program).view()))

@@ -13,6 +13,7 @@ mod global;
 mod link;
 mod local;
 mod perf_map;
+mod probe;
 mod program;
 mod scattered;
 mod shared_texture;
@@ -24,7 +25,7 @@ mod words;
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub use bindings::{Bindings, Resources};
@@ -42,12 +43,15 @@ use tuff_spec::descriptor::Range;
 use tuff_spec::limits::SHADER_BYTES;
 pub use whereabouts::Whereabouts;
 
-use crate::Fault;
 use crate::counters::Counters;
 use crate::memory::AddressSpace;
+use crate::{Fault, watch};
 
 /// Each cache holds up to twice this many bytes.
 const CACHE_GENERATION_BYTES: usize = 48 << 20;
+
+/// A shader must not hang because its probes make it slower.
+const PROBE_SLOWDOWN: u32 = 20;
 
 pub struct Sm {
     engine: Engine,
@@ -55,7 +59,8 @@ pub struct Sm {
     programs: Cache<Program>,
     routines: Cache<Microcode>,
     cores: Vec<Mutex<Core>>,
-    is_watched: AtomicBool,
+    /// The bits of [`watch`], for this slice.
+    wants: AtomicU8,
     perf_map: Option<PerfMap>,
 }
 
@@ -91,7 +96,7 @@ impl Sm {
             programs: Cache::new(CACHE_GENERATION_BYTES),
             routines: Cache::new(CACHE_GENERATION_BYTES),
             cores: (0..workers).map(|_| Mutex::default()).collect(),
-            is_watched: AtomicBool::new(false),
+            wants: AtomicU8::new(0),
             perf_map: writes_perf_map.then(PerfMap::open).flatten(),
         }
     }
@@ -103,7 +108,29 @@ impl Sm {
     /// Whether every counter is wanted, and by draw. That must not change how the work is done.
     #[inline]
     pub fn is_watched(&self) -> bool {
-        self.is_watched.load(Relaxed)
+        self.wants.load(Relaxed) != 0
+    }
+
+    pub fn watch(&self, wants: u8) {
+        self.wants.store(wants, Relaxed);
+    }
+
+    fn probes(&self) -> u8 {
+        self.wants.load(Relaxed) & (watch::CHECKS_RANGES | watch::PROFILES)
+    }
+
+    /// Then all work is done by worker 0, so that the models see it in one order.
+    pub fn is_profiled(&self) -> bool {
+        self.probes() & watch::PROFILES != 0
+    }
+
+    fn hang_time(&self) -> Option<Duration> {
+        let slowdown = if self.probes() == 0 { 1 } else { PROBE_SLOWDOWN };
+        self.hang_time.map(|time| time.saturating_mul(slowdown))
+    }
+
+    pub fn cores(&self) -> usize {
+        self.cores.len()
     }
 
     /// Copies, decodes and verifies the shader in `code`.
@@ -136,14 +163,22 @@ impl Sm {
         generate: fn(&mut Builder, &mut Linker, &K),
     ) -> Result<BoundStage, Fault> {
         let (bindings, textures) = Bindings::new(space, program, resources)?;
-        let microcode = self.routines.get_or_make(&(Some(program.id), &textures, key), &mut || {
-            let (mut builder, mut linker) = (Builder::default(), Linker::new(program, &textures));
-            program.count_variant();
-            generate(&mut builder, &mut linker, key);
-            let name = format_args!("{:?} shader {:?}", program.shader.stage, program.shader.name);
-            tracing::trace!(target: "shader", "{name} is specialised on {key:?}");
-            self.assemble(builder, linker.into_tables(), name)
-        })?;
+        let microcode =
+            self.routines.get_or_make(&(Some(program.id), &textures, key, self.probes()), &mut || {
+                let (mut builder, mut linker) = (Builder::default(), Linker::new(program, &textures));
+                linker.probes = self.probes();
+                let start = crate::command::timestamp();
+                program.count_variant();
+                generate(&mut builder, &mut linker, key);
+                let name = format_args!("{:?} shader {:?}", program.shader.stage, program.shader.name);
+                tracing::trace!(target: "shader", "{name} is specialised on {key:?}");
+                let routine = self.assemble(builder, linker.into_tables(), name);
+                if self.is_watched() {
+                    let span = tuff_records::Span { start, end: crate::command::timestamp() };
+                    self.core(0).news.push(tuff_records::Record::Routine { name: name.to_string(), span });
+                }
+                routine
+            })?;
         Ok(BoundStage { microcode, bindings })
     }
 

@@ -1,22 +1,14 @@
 //! Charges what a core counts, and its time, to the draw that it works for.
 
-use tuff_records::Counts;
+use tuff_records::{Counts, Span, Task};
 
 use crate::command::timestamp;
 use crate::counters::{Counter, Counters};
 use crate::raster::Bounds;
 use crate::units::Units;
 
-/// What a worker is busy with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Task {
-    #[default]
-    None,
-    Geometry,
-    /// With its first pixel.
-    Tile([i32; 2]),
-    Workgroups,
-}
+/// A worker reports no more tasks than this for one flush.
+const LISTED_TASKS: usize = 1 << 18;
 
 /// A task, and the place in the pass's queue of the draw that pays for it.
 pub type Charge = (Task, Option<u32>);
@@ -31,13 +23,20 @@ pub struct Ledger {
     pub common: Counts,
     /// All that was charged, which queries have yet to see.
     pub charged: Counters,
+    pub tasks: Vec<(Task, Span)>,
 }
 
 impl Ledger {
     /// Books `counters` and the time up to now, and goes on with `next`. Gives the charge that has ended.
     pub fn switch(&mut self, counters: &mut Counters, next: Charge) -> Charge {
         let (now, (task, draw)) = (timestamp(), self.charge);
-        let elapsed = now - std::mem::replace(&mut self.since, now);
+        let span = Span { start: std::mem::replace(&mut self.since, now), end: now };
+        let (elapsed, has_room) = (span.nanoseconds(), self.tasks.len() < LISTED_TASKS);
+        match self.tasks.last_mut() {
+            Some((last, earlier)) if *last == task && earlier.end == span.start => earlier.end = now,
+            _ if task != Task::None && has_room => self.tasks.push((task, span)),
+            _ => {}
+        }
         match task {
             Task::None => {}
             Task::Geometry => counters[Counter::GeometryTime] += elapsed,

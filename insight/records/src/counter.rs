@@ -1,6 +1,8 @@
 //! The counter table. Queries, `TUFF_STATS`, the report and the manual all derive from it.
 
-use std::ops::{AddAssign, Index, IndexMut};
+use std::ops::{AddAssign, Index, IndexMut, Sub};
+
+use serde::{Deserialize, Serialize};
 
 macro_rules! counters {
     ($($variant:ident $name:literal $unit:literal $meaning:literal,)*) => {
@@ -77,10 +79,31 @@ counters! {
     GeometryTime "geometry_ns" "Time" "Nanoseconds that workers spent from indices to bins, summed",
     PixelTime "pixel_ns" "Time" "Nanoseconds that workers spent on tiles, summed",
     ComputeTime "compute_ns" "Time" "Nanoseconds that workers spent on workgroups, summed",
+
+    VertexInstructions "vertex_instructions" "Profiler" "Instructions that warps of the stages before the rasteriser ran",
+    FragmentInstructions "fragment_instructions" "Profiler" "Instructions that warps of fragment shaders ran",
+    ComputeInstructions "compute_instructions" "Profiler" "Instructions that warps of compute shaders ran",
+    LaneInstructions "lane_instructions" "Profiler" "All those instructions, once for each active lane",
+    TextureSamples "texture_samples" "Profiler" "Lanes that sampled, gathered or fetched, helpers included",
+    TexelsRequested "texels_requested" "Model" "Texels in the footprints of those lanes",
+    TexelsMissed "l1_texels_missed" "Model" "Texels brought into the first-level caches",
+    BlocksDecoded "blocks_decoded" "Model" "Compressed blocks decoded on their way there",
+    L2Requests "l2_requests" "Model" "Lines that were asked of the second-level cache",
+    L2Misses "l2_misses" "Model" "Lines that it read from memory",
+}
+
+impl Counter {
+    /// Those that are counted at full speed. The others need the profiler.
+    pub const FULL_SPEED: &[Counter] = Counter::ALL.split_at(Counter::VertexInstructions as usize).0;
+
+    pub fn is_time(self) -> bool {
+        matches!(self, Counter::GeometryTime | Counter::PixelTime | Counter::ComputeTime)
+    }
 }
 
 /// A value for each [`Counter`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<u64>", try_from = "Vec<u64>")]
 #[repr(transparent)]
 pub struct Counts(pub [u64; Counter::ALL.len()]);
 
@@ -100,8 +123,14 @@ impl Counts {
         self
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> {
-        Counter::ALL.iter().copied().zip(self.0)
+    /// The time that workers spent, summed.
+    pub fn work_ns(&self) -> u64 {
+        self[Counter::GeometryTime] + self[Counter::PixelTime] + self[Counter::ComputeTime]
+    }
+
+    pub fn instructions(&self) -> u64 {
+        use Counter::*;
+        self[VertexInstructions] + self[FragmentInstructions] + self[ComputeInstructions]
     }
 }
 
@@ -122,5 +151,27 @@ impl Index<Counter> for Counts {
 impl IndexMut<Counter> for Counts {
     fn index_mut(&mut self, counter: Counter) -> &mut u64 {
         &mut self.0[counter as usize]
+    }
+}
+
+impl Sub for Counts {
+    type Output = Counts;
+
+    fn sub(self, earlier: Counts) -> Counts {
+        Counts(std::array::from_fn(|index| self.0[index].wrapping_sub(earlier.0[index])))
+    }
+}
+
+impl From<Counts> for Vec<u64> {
+    fn from(counts: Counts) -> Vec<u64> {
+        counts.0.into()
+    }
+}
+
+impl TryFrom<Vec<u64>> for Counts {
+    type Error = &'static str;
+
+    fn try_from(values: Vec<u64>) -> Result<Counts, &'static str> {
+        values.try_into().map(Counts).map_err(|_| "the counters are those of another version")
     }
 }

@@ -2,6 +2,13 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+mod capture;
 mod counter;
+pub mod mailbox;
+mod record;
+mod shader;
 
+pub use capture::*;
 pub use counter::{Counter, Counts};
+pub use record::*;
+pub use shader::*;

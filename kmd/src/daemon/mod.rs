@@ -54,6 +54,7 @@ struct Client {
 impl Daemon {
     /// Starts the GPU.
     pub fn start(client_limits: Limits, group: Option<u32>) -> Result<Daemon> {
+        tuff_collector::start(tuff_collector::Host::Daemon);
         Ok(Daemon {
             machine: Machine::start()?,
             client_limits,

@@ -124,8 +124,10 @@ impl<'a> Session<'a> {
                 tracing::error!(target: "sched", "a device of {peer} is lost: {cause}\nin job {number} of context {}", context.0);
             }
         };
-        let device =
+        let mut device =
             Device::new(self.daemon.machine.clone(), self.client.account.clone(), board, Box::new(log));
+        let (pid, name) = (self.client.peer.process as u32, self.client.peer.name.clone());
+        device.owner = Some(tuff_collector::Owner { pid, name });
         tracing::info!(target: "sched", "{} opened device {}", self.client.peer, device.id);
         *self.client.device.lock() = Some(Arc::new(device));
         Ok(file)

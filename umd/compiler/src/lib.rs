@@ -8,6 +8,7 @@ mod arrays;
 mod decorations;
 mod error;
 mod limits;
+mod marks;
 mod neighbours;
 mod reader;
 mod translate;
@@ -15,6 +16,7 @@ mod types;
 mod vectorise;
 
 pub use error::Error;
+pub use marks::{Marks, source_files};
 use tuff_isa::shader::{DescriptorArray, ResourceKind};
 use tuff_isa::unit::{Field, Interpolation};
 use tuff_isa::{Op, Shader, Stage, passes, verify};
@@ -50,9 +52,20 @@ pub fn entry_points(words: &[u32]) -> Result<Vec<EntryPoint>, Error> {
 }
 
 pub fn compile(request: &Request) -> Result<Shader, Error> {
+    compile_with(request, Marks::None)
+}
+
+pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
     let instructions = reader::read(request.words)?;
-    let translate::Draft { mut shader, arrays } = translate::translate(request, &instructions)?;
+    let translate::Draft { mut shader, arrays } = translate::translate(request, &instructions, marks)?;
+    if marks == Marks::Accesses {
+        marks::pin_reads(&mut shader.function);
+    }
     optimise(&mut shader);
+    if marks != Marks::None {
+        marks::prune(&mut shader.function);
+        optimise(&mut shader);
+    }
     for _ in 0..UNROLL_ROUNDS {
         let Some(unrolled) = passes::unroll(&shader.function) else { break };
         shader.function = passes::optimise(unrolled);
@@ -66,6 +79,12 @@ pub fn compile(request: &Request) -> Result<Shader, Error> {
     }
     vectorise::vectorise(&mut shader)?;
     optimise(&mut shader);
+    if marks != Marks::None {
+        marks::prune(&mut shader.function);
+        marks::fill_gaps(&mut shader.function);
+        // Probes follow one warp at a time.
+        shader.may_pair = false;
+    }
     declare_own_inputs(&mut shader);
     verify::shader(&shader).map_err(|error| Error::new(error.to_string()))?;
     tracing::debug!(target: "shader", "compiled {} words of SPIR-V to\n{shader}", request.words.len());

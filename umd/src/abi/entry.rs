@@ -128,6 +128,7 @@ pub unsafe fn guard<R: Returned>(name: &str, caller: impl Caller, body: impl FnO
     let _mode = tuff_isa::DefaultFloatMode::enter();
     let reported_body = || {
         trace_call(name);
+        let _call = crate::insight::Call::begin(name);
         // SAFETY: the caller's promise.
         body().unwrap_or_else(|error| R::failure(report(name, &error, unsafe { caller.messengers() })))
     };

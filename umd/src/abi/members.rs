@@ -46,6 +46,9 @@ members! {
         chains: &[In<vk::SwapchainKHR>] = p_swapchains[swapchain_count],
         indices: &[u32] = p_image_indices[swapchain_count],
     }
+    vk::PipelineInfoKHR<'_> { get_pipeline: &crate::pipeline::Pipeline = pipeline }
+    vk::PipelineExecutableInfoKHR<'_> { get_pipeline: &crate::pipeline::Pipeline = pipeline }
+    vk::QueryPoolPerformanceCreateInfoKHR<'_> { indices: &[u32] = p_counter_indices[counter_index_count] }
     vk::DebugUtilsLabelEXT<'_> { text: Option<&CStr> = p_label_name }
     vk::DebugUtilsMessengerCallbackDataEXT<'_> { text: Option<&CStr> = p_message }
     vk::DebugUtilsObjectNameInfoEXT<'_> { name: Option<&CStr> = p_object_name }

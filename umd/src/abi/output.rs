@@ -1,5 +1,6 @@
 //! Structures and lists that the driver fills in.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 use ash::vk;
@@ -34,11 +35,29 @@ impl<T: vk::TaggedStructure> Chained<T> {
     }
 }
 
+impl Chained<vk::PipelineExecutableInternalRepresentationKHR<'_>> {
+    /// Gives the size of `text`, or as much of it as fits, with a terminator. Says whether nothing was cut off.
+    pub fn set_text(&mut self, text: &str) -> bool {
+        let place = self.p_data.cast::<u8>();
+        let room = if place.is_null() { usize::MAX } else { self.data_size };
+        self.data_size = room.min(text.len() + 1);
+        if let Some(length) = self.data_size.checked_sub(1).filter(|_| !place.is_null()) {
+            // SAFETY: the application has given room for `data_size` bytes.
+            unsafe {
+                place.copy_from_nonoverlapping(text.as_ptr(), length);
+                place.add(length).write(0);
+            }
+        }
+        room > text.len()
+    }
+}
+
 /// The count and array of Vulkan's two-call idiom.
 pub struct Enumeration<'a, T, N = u32> {
     /// Null when the application asks only for the count.
     first: *mut T,
-    count: &'a mut N,
+    /// A cell, since a command may have two arrays with one count.
+    count: &'a Cell<N>,
 }
 
 impl<T, N: Count> Enumeration<'_, T, N> {
@@ -46,12 +65,12 @@ impl<T, N: Count> Enumeration<'_, T, N> {
     /// `count` is null or valid, and `first` is null or has room for that many elements.
     pub(super) unsafe fn new(first: *mut T, count: *mut N) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Enumeration { first, count: not_null(unsafe { count.as_mut() })? })
+        Ok(Enumeration { first, count: not_null(unsafe { count.cast::<Cell<N>>().as_ref() })? })
     }
 
     /// How many elements fit, unless only the count is asked for.
     pub fn capacity(&self) -> Option<usize> {
-        (!self.first.is_null()).then(|| self.count.get())
+        (!self.first.is_null()).then(|| self.count.get().get())
     }
 }
 
@@ -75,6 +94,27 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
         self.write_each(items, |place, item| set(unsafe { &mut *place.cast() }, item))
     }
 
+    /// As [`Self::fill_chained`], for two arrays that share their count. Either may be absent.
+    pub fn fill_beside<U: vk::TaggedStructure, Items: Iterator>(
+        self,
+        other: Enumeration<U, N>,
+        items: impl Fn() -> Items,
+        set: impl Fn(&mut Chained<T>, Items::Item),
+        set_other: impl Fn(&mut Chained<U>, Items::Item),
+    ) -> vk::Result
+    where
+        T: vk::TaggedStructure,
+    {
+        match (self.capacity(), other.capacity()) {
+            (_, None) => self.fill_chained(items(), set),
+            (None, _) => other.fill_chained(items(), set_other),
+            _ => {
+                let _ = self.fill_chained(items(), set);
+                other.fill_chained(items(), set_other)
+            }
+        }
+    }
+
     fn write_each<I>(self, items: impl IntoIterator<Item = I>, write: impl Fn(*mut T, I)) -> vk::Result {
         let mut items = items.into_iter();
         let count = match self.capacity() {
@@ -84,7 +124,7 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
                 index + 1
             }),
         };
-        *self.count = N::try_from(count).unwrap_or_default();
+        self.count.set(N::try_from(count).unwrap_or_default());
         if items.next().is_some() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
     }
 }

@@ -60,6 +60,10 @@ impl Recorder {
         flags: Flags,
     ) -> Result {
         self.require_outside_pass()?;
+        require!(
+            pool.kind != Some(QueryKind::Performance),
+            "{pool} holds performance queries, which only the host can read"
+        );
         self.stream.push(CopyQueries {
             source: pool.range(first, count)?.address,
             source_stride: pool.stride,

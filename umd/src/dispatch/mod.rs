@@ -3,6 +3,7 @@
 //! [`crate::abi::entry`] explains the tables' rows.
 
 mod device;
+mod insight;
 mod instance;
 mod recording;
 mod sync;
@@ -96,6 +97,8 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
                 wsi::DEVICE,
                 sync::PHYSICAL_DEVICE,
                 sync::DEVICE,
+                insight::PHYSICAL_DEVICE,
+                insight::DEVICE,
             ];
             find(&tables, name, available_to(instance))
         }
@@ -104,14 +107,18 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
 
 fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidFunction {
     find(
-        &[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE, sync::PHYSICAL_DEVICE],
+        &[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE, sync::PHYSICAL_DEVICE, insight::PHYSICAL_DEVICE],
         name,
         available_to(instance?),
     )
 }
 
 fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
-    find(&[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE], name, device.extensions)
+    find(
+        &[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE, insight::DEVICE],
+        name,
+        device.extensions,
+    )
 }
 
 /// The body of commands that leave a driver nothing to do, such as flushing coherent memory.
@@ -155,7 +162,7 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
     // SAFETY: the caller's promise.
     unsafe {
         guard("vkGetInstanceProcAddr", instance, || {
-            tuff_diag::init();
+            tuff_collector::start(tuff_collector::Host::Application);
             Ok(instance_command(convert(instance, "instance")?, convert(name, "name")?))
         })
     }

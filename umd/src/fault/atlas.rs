@@ -82,6 +82,18 @@ impl Atlas {
         Landmark { atlas: self.clone(), id: *last_id }
     }
 
+    /// The smallest buffer or image that holds an address, or did.
+    pub fn resource_at(&self, address: u64) -> Option<String> {
+        let Places { present, past, .. } = &*self.0.lock();
+        let holds = |place: &&Place| !place.is_memory && place.holds(address);
+        let place = present
+            .values()
+            .filter(holds)
+            .min_by_key(|place| place.range.size)
+            .or_else(|| past.iter().rfind(holds));
+        place.map(|place| place.title.clone())
+    }
+
     /// Says where an access of `length` bytes that faulted lies.
     pub fn locate(&self, address: u64, length: u64) -> String {
         let Places { present, past, .. } = &*self.0.lock();

@@ -65,6 +65,13 @@ impl Reporter {
         history.push_back((submission, labels));
     }
 
+    /// The regions that are open on a queue now.
+    pub fn open_regions(&self, context: ContextId) -> Vec<String> {
+        let queues = self.queues.lock();
+        let latest = queues.iter().find(|queue| queue.0 == context).and_then(|(_, history)| history.back());
+        latest.iter().flat_map(|(_, labels)| &labels.regions).map(|region| region.to_string()).collect()
+    }
+
     /// Tells the log and the application's callbacks, and keeps the report for `VK_EXT_device_fault`.
     pub fn report(&self, loss: &Loss) {
         let mut lines: Vec<String> = loss.cause.lines().map(str::to_owned).collect();

@@ -251,6 +251,11 @@ features! {
         extended_dynamic_state2_patch_control_points: true,
     }
     PhysicalDeviceFaultFeaturesEXT => { device_fault: true, device_fault_vendor_binary: false }
+    PhysicalDevicePerformanceQueryFeaturesKHR => {
+        performance_counter_query_pools: true,
+        performance_counter_multiple_query_pools: true,
+    }
+    PhysicalDevicePipelineExecutablePropertiesFeaturesKHR => { pipeline_executable_info: true }
     PhysicalDeviceGlobalPriorityQueryFeaturesKHR => { global_priority_query: true }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT => { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
     PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8: true }

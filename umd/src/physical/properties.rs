@@ -255,6 +255,7 @@ pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
 
         PhysicalDeviceCustomBorderColorPropertiesEXT => { max_custom_border_color_samplers: limits::OBJECTS }
         PhysicalDeviceLineRasterizationPropertiesKHR => { line_sub_pixel_precision_bits: hardware::SUB_PIXEL_BITS }
+        PhysicalDevicePerformanceQueryPropertiesKHR => { allow_command_buffer_query_copies: vk::FALSE }
         PhysicalDevicePushDescriptorPropertiesKHR => { max_push_descriptors: limits::PUSH_DESCRIPTORS }
         PhysicalDeviceRobustness2PropertiesEXT => {
             robust_storage_buffer_access_size_alignment: 4,

@@ -1,7 +1,7 @@
 //! Shader modules, and their compilation into GPU memory.
 
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk::{self, ShaderStageFlags as Flags};
 use tuff_isa::Stage;
@@ -14,6 +14,7 @@ use crate::descriptor::PipelineLayout;
 use crate::device::Device;
 use crate::error::{Error, Result, misuse};
 use crate::gpu::Allocation;
+use crate::insight;
 use crate::physical::limits::DESCRIPTOR_SETS;
 
 pub struct ShaderModule {
@@ -48,6 +49,8 @@ pub struct ShaderCode {
     pub inputs: SlotSet,
     /// A bit for each descriptor set that it uses.
     pub sets: u8,
+    /// As text, once the application has asked for it.
+    pub machine_code: OnceLock<Option<String>>,
 }
 
 fn stage_of(flags: Flags) -> Result<Stage> {
@@ -117,12 +120,14 @@ impl Compilation<'_> {
                 specialization: &specialization,
                 layout: &|set, binding, kind| layout.locate(set, binding, kind),
             };
-            let mut shader = tuff_compiler::compile(&request).map_err(|error| {
+            let compiling = insight::Compiling::begin();
+            let mut shader = tuff_compiler::compile_with(&request, insight::marks()).map_err(|error| {
                 refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {module}"), error)
             })?;
             if let Some(name) = &name {
                 shader.name = format!("{name}:{entry}");
             }
+            compiling.end(&module.words, &shader);
             let memory = device.gpu.upload(&shader.to_bytes())?;
             tracing::debug!(
                 target: "api",
@@ -131,7 +136,7 @@ impl Compilation<'_> {
             );
             let tables = shader.resources.iter().map(|resource| usize::from(resource.array.table));
             let sets = tables.fold(0, |sets, table| sets | 1 << (table % DESCRIPTOR_SETS));
-            Ok(ShaderCode { stage, memory, inputs: shader.inputs, sets })
+            Ok(ShaderCode { stage, memory, inputs: shader.inputs, sets, machine_code: OnceLock::new() })
         })
     }
 }

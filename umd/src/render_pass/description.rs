@@ -14,6 +14,8 @@ pub struct AttachmentUse {
     pub format: vk::Format,
     pub load: vk::AttachmentLoadOp,
     pub stencil_load: vk::AttachmentLoadOp,
+    pub store: vk::AttachmentStoreOp,
+    pub stencil_store: vk::AttachmentStoreOp,
 }
 
 /// Indices of attachments, any of which may be `VK_ATTACHMENT_UNUSED`.
@@ -35,6 +37,8 @@ macro_rules! common_parts {
             format: own.format,
             load: own.load_op,
             stencil_load: own.stencil_load_op,
+            store: own.store_op,
+            stencil_store: own.stencil_store_op,
         });
         let subpasses = $info.get_subpasses()?.iter().map(|own| {
             Ok(SubpassUse {

@@ -99,9 +99,13 @@ impl PassInstance {
         for target in targets {
             let clear = self.clears.get(target.attachment).copied().filter(|_| target.clears);
             let resolve = target.resolve.map(|(to, mode)| (&self.attachments[to], mode));
-            rendering
-                .attach(target.number, &self.attachments[target.attachment], clear, resolve)
-                .kept_views = target.kept_views;
+            let attachment =
+                rendering.attach(target.number, &self.attachments[target.attachment], clear, resolve);
+            attachment.kept_views = target.kept_views;
+            let is_in = |other: &Subpass| other.targets.iter().any(|own| own.attachment == target.attachment);
+            attachment.is_undefined_before = target.is_undefined_before;
+            attachment.is_undefined_after =
+                !target.is_stored && !self.subpasses.iter().skip(self.subpass + 1).any(is_in);
         }
         rendering
     }

@@ -24,6 +24,8 @@ pub(super) struct Target {
     /// An attachment is cleared in the first subpass that uses it, for each view by itself.
     pub kept_views: u16,
     pub resolve: Option<(usize, ResolveMode)>,
+    pub is_undefined_before: bool,
+    pub is_stored: bool,
 }
 
 pub(super) struct Subpass {
@@ -59,7 +61,10 @@ impl Planner<'_> {
         let load = if number == STENCIL_ATTACHMENT { own.stencil_load } else { own.load };
         let kept_views = self.used_views[attachment] & self.views;
         let clears = load == vk::AttachmentLoadOp::CLEAR && kept_views != self.views;
-        Target { number, attachment, clears, kept_views, resolve }
+        let store = if number == STENCIL_ATTACHMENT { own.stencil_store } else { own.store };
+        let is_undefined_before = load == vk::AttachmentLoadOp::DONT_CARE && kept_views == 0;
+        let is_stored = store == vk::AttachmentStoreOp::STORE;
+        Target { number, attachment, clears, kept_views, resolve, is_undefined_before, is_stored }
     }
 
     /// An attachment, with the hardware's number for each of its planes.

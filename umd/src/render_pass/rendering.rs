@@ -35,7 +35,16 @@ impl Rendering {
                     Some(mode) => own.resolve_view()?.map(|to| (&to.surfaces, mode)),
                     None => None,
                 };
-            rendering.attach(number, &view.surfaces, clears.then(|| ClearBits::new(own.value())), resolve);
+            let attachment = rendering.attach(
+                number,
+                &view.surfaces,
+                clears.then(|| ClearBits::new(own.value())),
+                resolve,
+            );
+            attachment.is_undefined_before =
+                own.load_op == vk::AttachmentLoadOp::DONT_CARE && !info.flags.contains(Flags::RESUMING);
+            attachment.is_undefined_after =
+                own.store_op != vk::AttachmentStoreOp::STORE && !info.flags.contains(Flags::SUSPENDING);
         }
         Ok(rendering)
     }
@@ -61,6 +70,7 @@ impl Rendering {
             clear_value: for_attachment(number, [bits.color, bits.depth, bits.stencil]),
             resolve: resolve.map_or_else(Surface::default, |(to, _)| plane(to)),
             resolve_mode: resolve.map(|(_, mode)| mode).unwrap_or_default(),
+            ..Attachment::default()
         };
         let place = self.attachments.len();
         self.attachments.push(BindAttachment { index: number as u8, attachment });

@@ -65,7 +65,7 @@ pub fn weight(inst: &Inst) -> usize {
         }
         Op::Barrier => 200,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
-        Op::Splat | Op::Part | Op::Bitcast => 0,
+        Op::Splat | Op::Part | Op::Bitcast | Op::Mark => 0,
         _ => 1,
     }
 }

@@ -29,7 +29,7 @@ pub fn check(shader: &Shader, inst: &Inst) -> Checked {
         Op::BufferSize => check_buffer(shader, decode(inst)?)?,
         Op::Read | Op::ReadConst | Op::Write | Op::Update => check_memory(shader, inst, decode(inst)?)?,
         Op::TextureRead | Op::TextureWrite => check_texture(shader, inst, decode(inst)?)?,
-        Op::Locate => check_source(shader, inst.imm)?,
+        Op::Locate | Op::Mark => check_source(shader, inst.imm)?,
         Op::Part => check_part(shader.function.inst(inst.args[0]), inst.imm)?,
         _ => {}
     }

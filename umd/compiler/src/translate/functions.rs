@@ -151,6 +151,7 @@ impl<'a> Translator<'a> {
                 self.next_block()?;
                 continue;
             };
+            self.mark_line();
             let result = match inst.op {
                 Spv::FunctionCall => inst.word(2).and_then(|function| self.enter(function, Some(*inst))),
                 op if control::is_terminator(op) => self.terminator(inst),

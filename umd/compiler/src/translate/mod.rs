@@ -106,7 +106,11 @@ struct Translator<'a> {
     work: usize,
 }
 
-pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a>]) -> Result<Draft> {
+pub fn translate<'a>(
+    request: &'a Request<'a>,
+    instructions: &'a [Instruction<'a>],
+    marks: crate::Marks,
+) -> Result<Draft> {
     let mut translator = Translator {
         request,
         instructions,
@@ -123,7 +127,7 @@ pub fn translate<'a>(request: &'a Request<'a>, instructions: &'a [Instruction<'a
         arrays: Vec::new(),
         resources: FxHashMap::default(),
         outputs: Default::default(),
-        sources: Default::default(),
+        sources: sources::Sources::new(marks),
         flushed: Vec::new(),
         clears_shared_memory: false,
         initialiser_depth: 0,

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use spirv::Op as Spv;
 
-use super::Translator;
+use super::{Origin, Translator};
 use crate::error::Result;
+use crate::marks::{self, Marks};
 use crate::reader::Instruction;
 
 /// Instructions of NonSemantic.Shader.DebugInfo.100.
@@ -23,9 +24,15 @@ pub struct Sources {
     files: FxHashMap<u32, usize>,
     numbers: FxHashMap<Line, u16>,
     pub current: Option<Line>,
+    is_marked: bool,
+    last_mark: Option<(Origin, Option<Line>)>,
 }
 
 impl Sources {
+    pub fn new(marks: Marks) -> Sources {
+        Sources { is_marked: marks != Marks::None, ..Sources::default() }
+    }
+
     pub fn declare_file(&mut self, inst: &Instruction, index: usize) -> Result<()> {
         self.files.insert(inst.word(0)?, index);
         Ok(())
@@ -61,6 +68,15 @@ impl Translator<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Marks the code from here on, if marks are wanted and this is another line or block.
+    pub(super) fn mark_line(&mut self) {
+        let place = self.sources.is_marked.then(|| (self.frame().origin(), self.sources.current));
+        if std::mem::replace(&mut self.sources.last_mark, place) != place {
+            let (all, source) = (self.b.mask(true), self.source());
+            marks::emit(&mut self.b, all, None, source.into());
+        }
     }
 
     /// The number of the current line among the shader's sources, or zero.

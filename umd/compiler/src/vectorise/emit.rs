@@ -10,6 +10,7 @@ use super::layout::{Layout, blocks};
 use super::plan::{Hop, Plan};
 use super::shape::Shape;
 use super::{lanes, units};
+use crate::marks;
 
 struct Emitter<'a> {
     b: Builder,
@@ -178,6 +179,9 @@ impl Emitter<'_> {
         if let Some(skip) = plan.skip {
             self.require_any(mask, skip);
         }
+        if let Some(source) = marks::sources(self.function, &data.body).next() {
+            marks::emit(&mut self.b, mask, None, source);
+        }
         for &param in &data.params {
             let passed = self.b.get(self.params[&param]);
             self.define(param, passed, mask);
@@ -201,6 +205,7 @@ impl Emitter<'_> {
         let args: Args = inst.args.iter().map(|&arg| self.value(arg, block)).collect();
         match inst.op {
             Op::Executing | Op::Locate => return mask,
+            Op::Mark => return marks::emit(&mut self.b, mask, None, inst.imm),
             Op::Ballot => {
                 let votes = self.b.and(mask, args[0]);
                 return self.b.mask_bits(votes);
@@ -222,6 +227,11 @@ impl Emitter<'_> {
         match (terminator, terminator.condition().map(|condition| self.value(condition, block))) {
             (_, Some(condition)) if plan.is_divergent => {
                 let masks = [self.b.and(mask, condition), self.b.and_not(mask, condition)];
+                if let Some(source) =
+                    marks::sources(self.function, &self.function.block(block).body).next_back()
+                {
+                    marks::emit(&mut self.b, mask, Some(masks[0]), source);
+                }
                 masks.into_iter().enumerate().for_each(|(index, mask)| self.edge(block, index, mask));
             }
             (_, Some(condition)) => {

@@ -1,0 +1,84 @@
+//! Puts the state of a draw or a pass into a record.
+
+use tuff_isa::Stage;
+use tuff_records::{self as records, Labels, Widths};
+use tuff_spec::limits::COLOR_ATTACHMENTS;
+use tuff_spec::packet::{DEPTH_ATTACHMENT, Draw, STENCIL_ATTACHMENT};
+use tuff_spec::state::IndexType;
+
+use crate::pass::Framebuffer;
+use crate::state::GraphicsState;
+
+const GRAPHICS_STAGES: [Stage; 5] =
+    [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];
+
+pub fn draw(labels: Labels, draw: &Draw, state: &GraphicsState, framebuffer: &Framebuffer) -> records::Draw {
+    let programs = GRAPHICS_STAGES.iter().filter_map(|&stage| state.program(stage));
+    records::Draw {
+        labels,
+        count: draw.count,
+        instances: draw.instances,
+        is_indexed: draw.is_indexed,
+        topology: format!("{:?}", state.input_assembly.topology),
+        shaders: programs.map(|program| program.id as u64).collect(),
+        widths: widths(draw, state, framebuffer),
+        ..records::Draw::default()
+    }
+}
+
+fn widths(draw: &Draw, state: &GraphicsState, framebuffer: &Framebuffer) -> Widths {
+    let shader = |stage| state.program(stage).map(|program| &program.shader);
+    let inputs = shader(Stage::Vertex).map(|shader| shader.inputs).unwrap_or_default();
+    let exports = shader(Stage::Fragment).map(|shader| shader.outputs).unwrap_or_default();
+    let attributes =
+        state.attributes.iter().zip(0..).filter(|(_, at)| (0..4).any(|word| inputs.contains(4 * at + word)));
+    let bytes = |index: usize, is_used: bool| {
+        u32::from(is_used) * framebuffer.attachments[index].surface.format.bytes()
+    };
+    let colors = |is_read: bool| {
+        let written = state.blend.attachments.iter().zip(0..COLOR_ATTACHMENTS as u8).map(|(blend, index)| {
+            let is_written = blend.write_mask != 0 && (0..4).any(|word| exports.contains(4 * index + word));
+            bytes(index.into(), is_written && (!is_read || blend.blends || state.blend.applies_logic_op))
+        });
+        written.sum()
+    };
+    let (tests, stencil) =
+        (state.depth_stencil, bytes(STENCIL_ATTACHMENT, state.depth_stencil.tests_stencil));
+    Widths {
+        index: match state.index_buffer.kind {
+            _ if !draw.is_indexed => 0,
+            IndexType::U8 => 1,
+            IndexType::U16 => 2,
+            IndexType::U32 => 4,
+        },
+        attributes: attributes.map(|(attribute, _)| attribute.format.bytes()).sum(),
+        // The position, and what the fragment shader reads.
+        outputs: 4 * (4 + shader(Stage::Fragment).map_or(0, |shader| shader.inputs.count() as u32)),
+        samples: state.multisample.samples.into(),
+        depth_read: bytes(DEPTH_ATTACHMENT, tests.tests_depth) + stencil,
+        depth_written: bytes(DEPTH_ATTACHMENT, tests.tests_depth && tests.writes_depth) + stencil,
+        color_read: colors(true),
+        color_written: colors(false),
+    }
+}
+
+pub fn pass(labels: Labels, framebuffer: &Framebuffer) -> records::Pass {
+    let Framebuffer { area, layers, views, .. } = *framebuffer;
+    let present = framebuffer.attachments.iter().filter(|attachment| !attachment.surface.format.is_none());
+    let attachments = present.map(|attachment| records::Attachment {
+        format: attachment.surface.format.info().name.into(),
+        bytes: attachment.surface.format.bytes(),
+        samples: attachment.surface.samples.into(),
+        is_cleared: attachment.clears,
+        is_loaded: !attachment.clears && !attachment.is_undefined_before,
+        is_stored: !attachment.is_undefined_after,
+        is_resolved: !attachment.resolve.format.is_none(),
+    });
+    records::Pass {
+        labels,
+        size: [0, 1].map(|axis| area.end[axis].saturating_sub(area.min[axis]).max(0) as u32),
+        layers: if views == 0 { layers } else { views.count_ones() },
+        attachments: attachments.collect(),
+        ..records::Pass::default()
+    }
+}

@@ -1,0 +1,305 @@
+//! Follows one context's jobs packet by packet, and turns the cores' ledgers into records.
+
+use std::mem::take;
+
+use tuff_isa::Stage;
+use tuff_models::Profiler;
+use tuff_records::{self as records, Counter, Counts, End, Record, Span};
+use tuff_spec::layout::Surface;
+use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
+
+use super::outbox::{Listener, Outbox};
+use super::{CHECKS_RANGES, COUNTS, PROFILES, TRACES, describe, picture};
+use crate::Fault;
+use crate::command::{Origin, Progress, timestamp};
+use crate::pass::Pass;
+use crate::state::GraphicsState;
+use crate::units::Units;
+
+/// A job's further draws, passes and dispatches are only counted, which bounds the memory that its records take.
+const LISTED_COMMANDS: u64 = 100_000;
+const LISTED_PACKETS: usize = 512;
+
+#[derive(Default)]
+pub struct Watcher {
+    outbox: Outbox,
+    /// During a slice, core 0 has it.
+    profiler: Option<Box<Profiler>>,
+    job: Job,
+}
+
+#[derive(Default)]
+struct Job {
+    /// Zero while nobody watches.
+    wants: u8,
+    /// Filled in as the job goes.
+    end: End,
+    has_ended: bool,
+    slice_start: u64,
+    commands: u64,
+    /// Since the last draw.
+    state_changes: u64,
+    /// As in the pass's queue, as far as they are listed.
+    queued: Vec<records::Draw>,
+    /// Its counts are the job's when it began; likewise below.
+    pass: Option<OpenPass>,
+    dispatch: Option<(u64, Counts)>,
+}
+
+struct OpenPass {
+    record: records::Pass,
+    origin: [u32; 2],
+    subject: Option<Surface>,
+}
+
+impl Job {
+    /// Whether one more command gets a record.
+    fn lists(&mut self) -> bool {
+        self.commands += 1;
+        self.end.unlisted = self.commands.saturating_sub(LISTED_COMMANDS);
+        self.end.unlisted == 0
+    }
+}
+
+impl Watcher {
+    pub fn set_listener(&mut self, listener: Listener) {
+        self.outbox.listener = Some(listener);
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.job.wants != 0
+    }
+
+    pub fn begin_job(&mut self) {
+        if self.is_on() || self.outbox.listener.is_some() {
+            self.outbox.begin_job();
+            let wants = self.outbox.listener.as_ref().map_or(0, |it| COUNTS | (u8::from(it.traces) * TRACES));
+            self.job = Job { wants, ..Job::default() };
+        }
+    }
+
+    pub fn begin_slice(&mut self, units: &Units) {
+        units.sm.watch(self.job.wants);
+        if self.is_on() {
+            self.job.slice_start = timestamp();
+        }
+        if self.job.wants & PROFILES != 0 && self.profiler.is_some() {
+            units.sm.core(0).profiler = self.profiler.take();
+        }
+    }
+
+    fn want(&mut self, units: &Units, more: u8) {
+        let start = self.is_on().then_some(self.job.slice_start);
+        self.job.wants |= COUNTS | more;
+        self.begin_slice(units);
+        self.job.slice_start = start.unwrap_or(self.job.slice_start);
+    }
+
+    /// Takes the packets that turn it on. The queue is empty.
+    pub fn wake(&mut self, units: &Units, packet: &Packet) -> Result<(), Fault> {
+        match *packet {
+            Packet::Watch(Watch { mailbox, traces, checks_ranges, warp_width, sms, l1_kib, l2_kib }) => {
+                self.outbox.open(mailbox)?;
+                if warp_width != 0 {
+                    self.profiler
+                        .get_or_insert_with(|| Profiler::new(warp_width, sms, l1_kib, l2_kib).into());
+                }
+                let wishes = [(traces, TRACES), (checks_ranges, CHECKS_RANGES), (warp_width != 0, PROFILES)];
+                self.want(units, wishes.iter().map(|&(is_wanted, bit)| u8::from(is_wanted) * bit).sum());
+            }
+            Packet::BeginQuery(query) if query.kind == QueryKind::Performance => self.want(units, 0),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes in the cores' ledgers, and reports the draws that were queued. The queue is empty, or lost.
+    pub fn settle(&mut self, units: &Units) {
+        let (job, outbox) = (&mut self.job, &mut self.outbox);
+        for worker in 0..units.sm.cores() {
+            let core = &mut *units.sm.core(worker);
+            core.ledger.switch(&mut core.counters, Default::default());
+            job.end.counts += &take(&mut core.ledger.common);
+            for (place, counts) in core.ledger.draws.drain(..).enumerate() {
+                job.end.counts += &counts;
+                job.queued.get_mut(place).into_iter().for_each(|draw| draw.counts += &counts);
+            }
+            for (task, span) in core.ledger.tasks.drain(..) {
+                if job.wants & TRACES != 0 && !outbox.is_backed_up() {
+                    outbox.push(Record::Work { worker: worker as u32, task, span });
+                }
+            }
+            core.news.drain(..).for_each(|record| outbox.push(record));
+        }
+        for draw in job.queued.drain(..) {
+            outbox.push(Record::Draw(records::Draw { counts: draw.counts.completed(), ..draw }.into()));
+        }
+    }
+
+    /// One view of a draw is about to be queued. `binds` says that its state had changed.
+    pub fn draw(
+        &mut self,
+        units: &Units,
+        (draw, view): (&Draw, u32),
+        binds: bool,
+        state: &GraphicsState,
+        pass: &Pass,
+        origin: &Origin,
+    ) {
+        let is_first = pass.framebuffer.view_indices().next() == Some(view);
+        let mut counts = Counts::default();
+        counts[Counter::Draws] = is_first.into();
+        counts[Counter::StateBinds] = (is_first && binds).into();
+        units.sm.core(0).counters.values += &counts;
+        counts[Counter::StateChanges] = take(&mut self.job.state_changes);
+        if self.outbox.has_readers() && self.job.lists() {
+            let record = describe::draw(origin.labels(), draw, state, &pass.framebuffer);
+            self.job.queued.push(records::Draw { view, counts, ..record });
+        }
+    }
+
+    /// A dispatch is about to run, or to go on.
+    pub fn begin_dispatch(&mut self, units: &Units) {
+        if self.job.dispatch.is_none() {
+            self.settle(units);
+            self.job.dispatch = Some((timestamp(), self.job.end.counts));
+            units.count(0, Counter::Dispatches, || 1);
+            units.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_dispatch());
+        }
+    }
+
+    /// A packet is done with. Gives whether the job should wait for its client to read.
+    pub fn end_packet(
+        &mut self,
+        units: &Units,
+        packet: &Packet,
+        sets_state: bool,
+        state: &GraphicsState,
+        pass: Option<&Pass>,
+        origin: &Origin,
+    ) -> Result<bool, Fault> {
+        use Packet::*;
+        if matches!(packet, Watch(_)) {
+            return Ok(false);
+        }
+        let changes_state = sets_state && !matches!(packet, Label(_)) || matches!(packet, BindShader(_));
+        let is_transfer = matches!(
+            packet,
+            CopyBuffer(_)
+                | FillBuffer(_)
+                | CopySurface(_)
+                | ResolveSurface(_)
+                | ClearSurface(_)
+                | BlitSurface(_)
+        );
+        self.job.state_changes += u64::from(changes_state);
+        {
+            let counters = &mut units.sm.core(0).counters;
+            counters[Counter::Packets] += 1;
+            counters[Counter::StateChanges] += u64::from(changes_state);
+            counters[Counter::Transfers] += u64::from(is_transfer);
+        }
+        if self.job.wants & PROFILES != 0 {
+            self.list_packet(packet.name());
+        }
+        if sets_state || changes_state || pass.is_some_and(|pass| !pass.is_idle()) {
+            return Ok(false);
+        }
+        self.settle(units);
+        match (packet, pass) {
+            (BeginPass(_), Some(pass)) => self.begin_pass(units, pass, origin),
+            (EndPass(_), _) => self.end_pass(units)?,
+            _ => self.end_dispatch(state, origin),
+        }
+        if self.outbox.is_backed_up() {
+            self.outbox.deliver(units.space)?;
+        }
+        Ok(self.outbox.is_backed_up())
+    }
+
+    fn list_packet(&mut self, name: &str) {
+        let packets = &mut self.job.end.packets;
+        let has_room = packets.len() < LISTED_PACKETS;
+        match packets.last_mut() {
+            Some((last, count)) if has_room && last == name => *count = count.saturating_add(1),
+            _ => packets.extend(has_room.then(|| (name.to_owned(), 1))),
+        }
+    }
+
+    fn begin_pass(&mut self, units: &Units, pass: &Pass, origin: &Origin) {
+        let mut record = describe::pass(origin.labels(), &pass.framebuffer);
+        (record.span.start, record.counts) = (timestamp(), self.job.end.counts);
+        let origin = pass.framebuffer.area.min.map(|min| min as u32);
+        units.count(0, Counter::Passes, || 1);
+        units.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_pass(origin, record.size));
+        let subject = picture::subject(&pass.framebuffer);
+        self.job.pass = self.job.lists().then_some(OpenPass { record, origin, subject });
+    }
+
+    fn end_pass(&mut self, units: &Units) -> Result<(), Fault> {
+        let maps = units.sm.core(0).profiler.as_mut().and_then(|profiler| profiler.end_pass());
+        let Some(OpenPass { mut record, origin, subject }) = self.job.pass.take() else { return Ok(()) };
+        (record.span.end, record.maps) = (timestamp(), maps);
+        record.counts = (self.job.end.counts - record.counts).completed();
+        if let (Some(maps), Some(subject)) = (&mut record.maps, subject) {
+            picture::take(units.space, &subject, origin, maps)?;
+        }
+        self.outbox.push(Record::Pass(record.into()));
+        Ok(())
+    }
+
+    fn end_dispatch(&mut self, state: &GraphicsState, origin: &Origin) {
+        let Some((start, before)) = self.job.dispatch.take().filter(|_| self.job.lists()) else { return };
+        let record = records::Dispatch {
+            labels: origin.labels(),
+            shader: state.program(Stage::Compute).map_or(0, |program| program.id as u64),
+            span: Span { start, end: timestamp() },
+            counts: self.job.end.counts - before,
+        };
+        self.outbox.push(Record::Dispatch(record.into()));
+    }
+
+    /// Whether the slice can do nothing but deliver.
+    pub fn must_wait(&mut self, units: &Units) -> Result<bool, Fault> {
+        self.outbox.deliver(units.space).map(|()| self.outbox.is_backed_up())
+    }
+
+    /// A job is not done until its records are in the mailbox.
+    pub fn end_slice(&mut self, units: &Units, result: Result<Progress, Fault>) -> Result<Progress, Fault> {
+        self.settle(units);
+        self.profiler = units.sm.core(0).profiler.take().or(self.profiler.take());
+        if !self.job.has_ended {
+            self.job.has_ended = !matches!(result, Ok(Progress::Preempted | Progress::Blocked));
+            self.report_slice(units, result.is_err());
+        }
+        let delivered = self.outbox.deliver(units.space);
+        match result.and_then(|progress| delivered.map(|()| progress))? {
+            Progress::Done if !self.outbox.is_empty() => Ok(Progress::Blocked),
+            progress => Ok(progress),
+        }
+    }
+
+    fn report_slice(&mut self, units: &Units, is_faulted: bool) {
+        if is_faulted {
+            // Its counts are worth having, whatever has become of its picture.
+            let _ = self.end_pass(units);
+        }
+        let (end, slice) = (&mut self.job.end, Span { start: self.job.slice_start, end: timestamp() });
+        end.span =
+            Span { start: if end.span.start == 0 { slice.start } else { end.span.start }, end: slice.end };
+        end.gpu_ns += slice.nanoseconds();
+        if !self.outbox.is_backed_up() {
+            self.outbox.push(Record::Slice(slice));
+        }
+        if self.job.has_ended {
+            let profiler = self.profiler.as_mut().filter(|_| self.job.wants & PROFILES != 0);
+            profiler
+                .into_iter()
+                .flat_map(|profiler| profiler.end_job())
+                .for_each(|record| self.outbox.push(record));
+            let end = take(end);
+            self.outbox.push(Record::End(End { is_faulted, counts: end.counts.completed(), ..end }.into()));
+        }
+    }
+}

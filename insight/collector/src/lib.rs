@@ -1,0 +1,238 @@
+//! Takes the GPU's records, and writes what the user asked for: `TUFF_STATS`, `TUFF_TRACE`, log lines and captures.
+//!
+//! In an application the records come through mailboxes, which a thread reads while jobs are under way. In the daemon
+//! they come straight from the GPU. If nothing is asked for, there is no collector.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.
+
+mod file;
+mod log;
+mod profile;
+mod queue;
+mod stats;
+mod trace;
+
+use std::collections::BTreeMap;
+use std::sync::{Once, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+pub use queue::{Mailbox, Owner};
+use queue::{Outputs, Queue};
+use rustix::time::{ClockId, clock_gettime};
+use tracing::Level;
+use tuff_records::{Compile, Record, Request, Span, Submit};
+
+/// How often mailboxes are read while a job is under way.
+const POLL_PAUSE: Duration = Duration::from_millis(2);
+/// How long an exiting process waits for jobs that it has left running.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+static COLLECTOR: OnceLock<Collector> = OnceLock::new();
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    Application,
+    Daemon,
+}
+
+pub struct Collector {
+    pub traces: bool,
+    pub checks_ranges: bool,
+    pub profile: Option<Request>,
+    process: u32,
+    state: Mutex<State>,
+    has_work: Condvar,
+}
+
+struct State {
+    outputs: Outputs,
+    queues: BTreeMap<u64, Queue>,
+    queues_opened: u64,
+}
+
+/// Nanoseconds on the clock of the GPU's records.
+pub fn now() -> u64 {
+    let time = clock_gettime(ClockId::Monotonic);
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+fn process_name() -> String {
+    String::from_utf8_lossy(&std::fs::read("/proc/self/comm").unwrap_or_default()).trim_end().to_owned()
+}
+
+#[inline]
+pub fn get() -> Option<&'static Collector> {
+    COLLECTOR.get()
+}
+
+/// Reads the environment, and makes the collector if one is needed. Later calls do nothing.
+pub fn start(host: Host) {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| {
+        tuff_diag::init();
+        let is_application = host == Host::Application;
+        let checks_ranges = is_application && tracing::enabled!(target: "shader", Level::INFO);
+        let outputs = Outputs {
+            stats: tuff_diag::path("TUFF_STATS").map(stats::Stats::new),
+            trace: tuff_diag::path("TUFF_TRACE").and_then(|path| trace::Trace::open(&path)),
+            profile: tuff_diag::path(tuff_records::PROFILE_VARIABLE)
+                .filter(|_| is_application)
+                .and_then(profile::Profile::open),
+            ..Outputs::default()
+        };
+        let (traces, profile) =
+            (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
+        if outputs.stats.is_some()
+            || traces
+            || profile.is_some()
+            || checks_ranges
+            || tracing::enabled!(target: "hw", Level::INFO)
+        {
+            let state = Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 });
+            let process = std::process::id();
+            COLLECTOR.get_or_init(|| Collector {
+                traces,
+                checks_ranges,
+                profile,
+                process,
+                state,
+                has_work: Condvar::new(),
+            });
+            // SAFETY: the library is never unloaded, so the function stays.
+            unsafe { libc::atexit(at_exit) };
+        }
+    });
+}
+
+extern "C" fn at_exit() {
+    // A forked child has a copy of the collector, and none of its threads.
+    let Some(collector) = get().filter(|collector| collector.process == std::process::id()) else { return };
+    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        // A signal handler may have called `exit` while this very thread had the lock.
+        let Some(mut state) = collector.state.try_lock_for(EXIT_PATIENCE) else { return };
+        let start = Instant::now();
+        while state.read_mailboxes() && start.elapsed() < EXIT_PATIENCE {
+            std::thread::sleep(POLL_PAUSE);
+        }
+        state.outputs.finish();
+    }));
+}
+
+impl State {
+    /// Says whether a job is still under way.
+    fn read_mailboxes(&mut self) -> bool {
+        self.queues.values_mut().for_each(|queue| queue.read_mailbox(&mut self.outputs));
+        self.queues.values().any(Queue::is_busy)
+    }
+}
+
+impl Collector {
+    /// Without a mailbox, its records come through [`Watched::hear`].
+    pub fn watch(&'static self, owner: Owner, mailbox: Option<Box<dyn Mailbox>>) -> Watched {
+        static READER: Once = Once::new();
+        if mailbox.is_some() {
+            READER.call_once(|| {
+                if let Err(error) = std::thread::Builder::new().name("tuff-collector".into()).spawn(|| self.read_on()) {
+                    tracing::warn!(target: "api", "no thread can be started to read the GPU's records: {error}");
+                }
+            });
+        }
+        let state = &mut *self.state.lock();
+        state.queues_opened += 1;
+        let id = state.queues_opened;
+        state.queues.insert(id, Queue::new(id, owner, mailbox, &mut state.outputs));
+        Watched { collector: self, id }
+    }
+
+    fn read_on(&self) {
+        let mut state = self.state.lock();
+        loop {
+            let is_busy = state.read_mailboxes();
+            if state.outputs.profile.as_mut().is_some_and(|profile| profile.tick(is_busy)) || is_busy {
+                parking_lot::MutexGuard::unlocked(&mut state, || std::thread::sleep(POLL_PAUSE));
+            } else {
+                self.has_work.wait(&mut state);
+            }
+        }
+    }
+
+    /// A Vulkan command has returned. After one that may have seen a job finish, the files have that job.
+    pub fn call(&self, name: &str, start: u64) {
+        let presents = name == "vkQueuePresentKHR";
+        let waits = name.starts_with("vkWait") || name.ends_with("WaitIdle");
+        let polls =
+            matches!(name, "vkGetFenceStatus" | "vkGetSemaphoreCounterValue" | "vkGetQueryPoolResults");
+        if !(presents || waits || polls || self.traces || self.profile.is_some()) {
+            return;
+        }
+        let (span, state) = (Span { start, end: now() }, &mut *self.state.lock());
+        if presents || waits || polls {
+            state.read_mailboxes();
+        }
+        let outputs = &mut state.outputs;
+        outputs.trace.iter_mut().for_each(|trace| trace.call(name, span, waits || presents));
+        outputs.profile.iter_mut().for_each(|profile| profile.call(name));
+        if presents {
+            outputs.end_frame();
+        }
+    }
+
+    /// `files` are the names and texts of the shader's sources.
+    pub fn compiled(&self, compile: Compile, shader: u64, files: impl FnOnce() -> Vec<(String, String)>) {
+        let outputs = &mut self.state.lock().outputs;
+        outputs.trace.iter_mut().for_each(|trace| trace.compile(&compile));
+        if let Some(profile) = &mut outputs.profile {
+            profile.compiled(compile, shader, files());
+        }
+    }
+}
+
+/// A queue whose jobs are watched, until this is dropped.
+pub struct Watched {
+    collector: &'static Collector,
+    id: u64,
+}
+
+impl Watched {
+    fn with_queue<T>(&self, work: impl FnOnce(&mut Queue, &mut Outputs) -> T) -> T {
+        let state = &mut *self.collector.state.lock();
+        work(
+            state.queues.get_mut(&self.id).expect("the queue is there until this is dropped"),
+            &mut state.outputs,
+        )
+    }
+
+    /// Announces the next job, and says whether it is to be profiled.
+    pub fn announce(&self, labels: Vec<String>) -> bool {
+        let is_profiled = self.with_queue(|queue, outputs| {
+            let submit = Submit { labels, ..outputs.next_submit() };
+            outputs.trace.iter_mut().for_each(|trace| trace.submit(&submit));
+            queue.announced.push_back(submit);
+            outputs.profile.as_ref().is_some_and(|profile| profile.is_on())
+        });
+        self.collector.has_work.notify_one();
+        is_profiled
+    }
+
+    /// The job that was announced last was not submitted after all.
+    pub fn retract(&self) {
+        self.with_queue(|queue, _| queue.announced.pop_back());
+    }
+
+    pub fn hear(&self, record: Record) {
+        self.with_queue(|queue, outputs| queue.take(record, outputs));
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        let mut state = self.collector.state.lock();
+        state.read_mailboxes();
+        let queue = state.queues.remove(&self.id);
+        state.outputs.flush();
+        // Its mailbox may hold the last of a device.
+        drop(state);
+        drop(queue);
+    }
+}

@@ -1,0 +1,48 @@
+//! The lines of `TUFF_LOG=hw=info` and `TUFF_LOG=shader=info`.
+
+use rustc_hash::FxHashSet;
+use tuff_records::Counter::*;
+use tuff_records::{Pass, Stray, Submission};
+
+pub fn pass(job: &Submission, Pass { labels, size, counts, span, .. }: &Pass) {
+    tracing::info!(
+        target: "hw",
+        draws = counts[Draws],
+        primitives = counts[InputPrimitives],
+        vertices = counts[VertexInvocations],
+        culled = counts[CulledOutside] + counts[CulledFacing] + counts[CulledZeroArea] + counts[CulledNoSample],
+        tiles = counts[Tiles],
+        rejected = counts[FragmentsRasterised] - counts[FragmentInvocations],
+        fragments = counts[FragmentInvocations],
+        helpers = counts[HelperLanes],
+        microseconds = span.nanoseconds() / 1000,
+        "pass {} of submission {}{}, {}x{}",
+        job.passes.len() + 1,
+        job.submit.number,
+        labels.title().map(|title| format!(" {title:?}")).unwrap_or_default(),
+        size[0],
+        size[1],
+    );
+}
+
+/// The sites that have been reported.
+#[derive(Default)]
+pub struct Strays(FxHashSet<(u64, u64)>);
+
+impl Strays {
+    pub fn report(&mut self, stray: &Stray, name: impl FnOnce() -> Option<String>) {
+        let Stray { place, access, extent, set, .. } = stray;
+        if !self.0.insert((stray.shader, stray.site)) {
+            return;
+        }
+        if stray.address == 0 {
+            tracing::info!(
+                target: "shader",
+                "out of range: {place} {access} through a descriptor of set {set} that is null, unwritten or past its array"
+            );
+        } else {
+            let name = name().unwrap_or_else(|| format!("the memory at {:#x}", stray.address));
+            tracing::info!(target: "shader", "out of range: {place} {access} of {name}, whose descriptor in set {set} covers {extent}");
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Reads one queue's records, gathers them into submissions, and hands those to the outputs.
+
+use std::collections::VecDeque;
+use std::mem::take;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use tuff_records::{Draw, Record, Submission, Submit, mailbox};
+
+use crate::log::{self, Strays};
+use crate::profile::Profile;
+use crate::stats::Stats;
+use crate::trace::Trace;
+
+/// The GPU memory that a queue's records are written to.
+pub trait Mailbox: Send {
+    fn size(&self) -> u64;
+    fn word(&self, offset: u64) -> &AtomicU64;
+    fn read(&self, offset: u64, into: &mut [u8]);
+    /// The buffer or image at a GPU address, as the application knows it.
+    fn name_at(&self, address: u64) -> Option<String>;
+}
+
+/// The process that a queue belongs to.
+#[derive(Clone)]
+pub struct Owner {
+    pub pid: u32,
+    pub name: String,
+}
+
+impl Owner {
+    pub fn this_process() -> Owner {
+        Owner { pid: std::process::id(), name: crate::process_name() }
+    }
+}
+
+#[derive(Default)]
+pub struct Outputs {
+    pub stats: Option<Stats>,
+    pub trace: Option<Trace>,
+    pub profile: Option<Profile>,
+    pub strays: Strays,
+    pub submissions: u64,
+    pub frames: u64,
+}
+
+impl Outputs {
+    pub fn next_submit(&mut self) -> Submit {
+        self.submissions += 1;
+        Submit { number: self.submissions, frame: self.frames + 1, labels: Vec::new(), time: crate::now() }
+    }
+
+    pub fn end_frame(&mut self) {
+        self.frames += 1;
+        self.stats.iter_mut().for_each(|stats| stats.set_frames(self.frames));
+        self.profile.iter_mut().for_each(Profile::end_frame);
+    }
+
+    pub fn flush(&mut self) {
+        self.trace.iter_mut().for_each(Trace::flush);
+        self.profile.iter_mut().for_each(Profile::save);
+    }
+
+    /// Nothing is written after this.
+    pub fn finish(&mut self) {
+        self.flush();
+        self.stats.take().into_iter().for_each(Stats::finish);
+        self.trace.take().into_iter().for_each(Trace::finish);
+    }
+}
+
+pub struct Queue {
+    id: u64,
+    owner: Owner,
+    mailbox: Option<Box<dyn Mailbox>>,
+    /// The start of a record that has not come whole.
+    bytes: Vec<u8>,
+    /// The jobs that have not begun.
+    pub announced: VecDeque<Submit>,
+    running: Option<Submission>,
+    /// Those of the pass that has not ended.
+    draws: Vec<Draw>,
+    is_broken: bool,
+}
+
+impl Queue {
+    pub fn new(id: u64, owner: Owner, mailbox: Option<Box<dyn Mailbox>>, outputs: &mut Outputs) -> Queue {
+        outputs.trace.iter_mut().for_each(|trace| trace.name_queue(id, &owner));
+        outputs.stats.iter_mut().for_each(Stats::open);
+        let (bytes, announced, draws) = Default::default();
+        Queue { id, owner, mailbox, bytes, announced, running: None, draws, is_broken: false }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.is_broken && (self.running.is_some() || !self.announced.is_empty())
+    }
+
+    pub fn read_mailbox(&mut self, outputs: &mut Outputs) {
+        let Some(memory) = &self.mailbox else { return };
+        let (read, written) =
+            (memory.word(mailbox::READ_OFFSET), memory.word(mailbox::WRITTEN_OFFSET).load(Acquire));
+        let length = written.wrapping_sub(read.load(Relaxed)).min(memory.size() - mailbox::RING_OFFSET);
+        let mut bytes = take(&mut self.bytes);
+        for (offset, length) in mailbox::parts(memory.size(), read.load(Relaxed), length) {
+            let start = bytes.len();
+            bytes.resize(start + length, 0);
+            memory.read(offset, &mut bytes[start..]);
+        }
+        read.store(written, Release);
+        if self.is_broken {
+            return;
+        }
+        match mailbox::decode(&mut bytes, &mut |record| self.take(record, outputs)) {
+            Ok(()) => self.bytes = bytes,
+            Err(error) => {
+                tracing::warn!(target: "hw", "queue {} is watched no longer, since its records were overwritten: {error}", self.id);
+                self.is_broken = true;
+            }
+        }
+    }
+
+    pub fn take(&mut self, record: Record, outputs: &mut Outputs) {
+        let job = self.running.get_or_insert_with(|| Submission {
+            submit: self.announced.pop_front().unwrap_or_else(|| outputs.next_submit()),
+            ..Submission::default()
+        });
+        outputs
+            .trace
+            .iter_mut()
+            .for_each(|trace| trace.record(self.id, job, self.mailbox.is_some(), &record));
+        outputs.profile.iter_mut().for_each(|profile| profile.note(&record));
+        match record {
+            Record::Begin | Record::Work { .. } | Record::Code(_) | Record::Usage(_) => {}
+            Record::Slice(_) => job.slices += 1,
+            Record::Routine { name, span } => job.routines.push((name, span)),
+            Record::Draw(draw) => self.draws.push(*draw),
+            Record::Pass(pass) => {
+                log::pass(job, &pass);
+                job.passes.push((*pass, take(&mut self.draws)));
+            }
+            Record::Dispatch(dispatch) => job.dispatches.push(*dispatch),
+            Record::Stray(stray) => {
+                outputs.strays.report(&stray, || self.mailbox.as_ref()?.name_at(stray.address));
+            }
+            Record::End(end) => {
+                // The jobs behind a fault never run.
+                if end.is_faulted {
+                    self.announced.clear();
+                }
+                let job = Submission { end: *end, ..take(job) };
+                (self.running, self.draws) = Default::default();
+                outputs.stats.iter_mut().for_each(|stats| stats.add(self.id, &self.owner, &job));
+                outputs.trace.iter_mut().for_each(Trace::flush);
+                if let Some(profile) = &mut outputs.profile {
+                    profile.add(job);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Models of a hardware GPU, fed with what Tuff's own shaders really do. `docs/profiling.md` states each of them.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.
+
+mod cache;
+pub mod code;
+mod lanes;
+mod lookup;
+mod profiler;
+mod registers;
+pub mod sm;
+pub mod traffic;
+
+pub use cache::L2_LINE_BYTES;
+pub use lookup::{Lookup, Row};
+pub use profiler::{Profiler, WarpStart};

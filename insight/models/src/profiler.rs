@@ -1,0 +1,193 @@
+//! Takes the events of running shaders, one warp at a time, and feeds the models.
+
+use rustc_hash::FxHashMap;
+use tuff_isa::{LANES, Shader, Stage};
+use tuff_records::{Counter, Counts, Maps, Record, Site, Usage};
+
+use crate::cache::{Block, Caches};
+use crate::lanes::Lanes;
+use crate::{Lookup, code};
+
+/// Pixels are dealt to the SMs in squares of this side.
+const SM_SQUARE: u32 = 32;
+/// A larger pass gets maps of several pixels to a cell.
+const MAP_SIDE: u32 = 1024;
+/// The shaders are forgotten, between jobs, once there are this many.
+const REMEMBERED_SHADERS: usize = 4096;
+
+pub struct WarpStart {
+    /// Its place among the warps that run side by side.
+    pub slot: usize,
+    /// Its place in its workgroup.
+    pub subgroup: u32,
+    pub active: u8,
+    /// The active lanes that are no helpers.
+    pub live: u8,
+    pub pixels: [[u32; 2]; LANES],
+}
+
+struct Tracked {
+    stage: Stage,
+    sites: Vec<Site>,
+    /// The site of each value.
+    homes: Vec<u32>,
+    lanes: Lanes,
+    usage: Usage,
+}
+
+pub struct Profiler {
+    /// Tuff's warps in one of the model's.
+    members: usize,
+    caches: Caches,
+    shaders: Vec<Tracked>,
+    places: FxHashMap<u64, usize>,
+    records: Vec<Record>,
+    /// With the pass's first pixel.
+    maps: Option<(Maps, [u32; 2])>,
+    counts: Counts,
+    // What is running.
+    shader: usize,
+    warps_in_run: usize,
+    sm: usize,
+    cells: [Option<usize>; LANES],
+    blocks: Vec<Block>,
+}
+
+fn lanes_of(mask: u8) -> impl Iterator<Item = usize> {
+    (0..LANES).filter(move |lane| mask >> lane & 1 != 0)
+}
+
+impl Profiler {
+    /// Parameters are brought within the model's limits.
+    pub fn new(warp_width: u8, sms: u8, l1_kib: u16, l2_kib: u32) -> Profiler {
+        Profiler {
+            members: (usize::from(warp_width) / LANES).max(1),
+            caches: Caches::new(sms.max(1).into(), l1_kib.clamp(1, 256).into(), l2_kib.min(64 << 10)),
+            shaders: Vec::new(),
+            places: FxHashMap::default(),
+            records: Vec::new(),
+            maps: None,
+            counts: Counts::default(),
+            shader: 0,
+            warps_in_run: 0,
+            sm: 0,
+            cells: [None; LANES],
+            blocks: Vec::new(),
+        }
+    }
+
+    pub fn begin_pass(&mut self, origin: [u32; 2], size: [u32; 2]) {
+        self.begin_dispatch();
+        let scale = size[0].max(size[1]).div_ceil(MAP_SIDE).max(1);
+        let size = size.map(|side| side.div_ceil(scale));
+        let [fragments, helpers, instructions] = [(); 3].map(|()| vec![0; (size[0] * size[1]) as usize]);
+        self.maps =
+            Some((Maps { size, scale, picture: Vec::new(), fragments, helpers, instructions }, origin));
+    }
+
+    pub fn end_pass(&mut self) -> Option<Maps> {
+        self.maps.take().map(|(maps, _)| maps)
+    }
+
+    pub fn begin_dispatch(&mut self) {
+        self.caches.empty_l1();
+        self.sm = 0;
+    }
+
+    /// The code of the shaders that are new, and the usage of all that have run.
+    pub fn end_job(&mut self) -> Vec<Record> {
+        for Tracked { lanes, usage, .. } in self.shaders.iter_mut().filter(|shader| shader.usage.warps > 0) {
+            usage.sites = lanes.visits.iter_mut().map(std::mem::take).collect();
+            let fresh = Usage { id: usage.id, ..Usage::default() };
+            self.records.push(Record::Usage(std::mem::replace(usage, fresh).into()));
+        }
+        if self.shaders.len() >= REMEMBERED_SHADERS {
+            (self.shaders, self.places) = Default::default();
+        }
+        self.caches.empty_l2();
+        std::mem::take(&mut self.records)
+    }
+
+    pub fn begin_run(&mut self, id: u64, shader: &Shader) {
+        self.shader = *self.places.entry(id).or_insert_with(|| {
+            let (code, homes) = code::describe(id, shader);
+            let (sites, usage) = (code.sites.clone(), Usage { id, ..Usage::default() });
+            self.shaders.push(Tracked {
+                stage: shader.stage,
+                lanes: Lanes::new(sites.len()),
+                sites,
+                homes,
+                usage,
+            });
+            self.records.push(Record::Code(code.into()));
+            self.shaders.len() - 1
+        });
+        (self.warps_in_run, self.sm) = (0, (self.sm + 1) % self.caches.sms());
+    }
+
+    pub fn end_run(&mut self) -> Counts {
+        std::mem::take(&mut self.counts)
+    }
+
+    pub fn begin_warp(&mut self, warp: &WarpStart) {
+        let shader = &mut self.shaders[self.shader];
+        let place = if shader.stage == Stage::Compute { warp.subgroup as usize } else { self.warps_in_run };
+        shader.lanes.begin_warp(warp.slot, warp.slot / self.members, place.is_multiple_of(self.members));
+        shader.usage.warps += 1;
+        (self.warps_in_run, self.cells) = (self.warps_in_run + 1, [None; LANES]);
+        let Some((maps, origin)) = self.maps.as_mut().filter(|_| shader.stage == Stage::Fragment) else {
+            return;
+        };
+        let [x, y] =
+            warp.pixels[warp.active.trailing_zeros() as usize % LANES].map(|pixel| pixel / SM_SQUARE);
+        self.sm = (x as usize + 2 * y as usize) % self.caches.sms();
+        for lane in lanes_of(warp.active) {
+            let [x, y] = [0, 1].map(|axis| warp.pixels[lane][axis].wrapping_sub(origin[axis]) / maps.scale);
+            if x < maps.size[0] && y < maps.size[1] {
+                let cell = (y * maps.size[0] + x) as usize;
+                let map = if warp.live >> lane & 1 != 0 { &mut maps.fragments } else { &mut maps.helpers };
+                map[cell] = map[cell].saturating_add(1);
+                self.cells[lane] = Some(cell);
+            }
+        }
+    }
+
+    /// The warp in `slot` has reached the mark that is this value of its shader.
+    pub fn mark(&mut self, slot: usize, value: usize, lanes: u8, taken: u8) {
+        let shader = &mut self.shaders[self.shader];
+        let index = shader.homes[value] as usize;
+        let (site, size) = (shader.sites[index], shader.sites[index].size());
+        shader.lanes.visit((slot, slot / self.members), index, lanes, site.is_branch.then_some(taken));
+        self.counts[match shader.stage {
+            Stage::Fragment => Counter::FragmentInstructions,
+            Stage::Compute => Counter::ComputeInstructions,
+            _ => Counter::VertexInstructions,
+        }] += size;
+        self.counts[Counter::LaneInstructions] += size * u64::from(lanes.count_ones());
+        if let Some((maps, _)) = &mut self.maps {
+            for cell in lanes_of(lanes).filter_map(|lane| self.cells[lane]) {
+                maps.instructions[cell] = maps.instructions[cell].saturating_add(size as u32);
+            }
+        }
+    }
+
+    /// A warp asks the cache once for each block that its lanes touch.
+    pub fn look_up(&mut self, lookup: &Lookup) {
+        if lookup.image.format.is_none() {
+            return;
+        }
+        let Profiler { blocks, counts, .. } = self;
+        for lane in lookup.active_lanes() {
+            lookup.footprint(lane, &mut |block| {
+                counts[Counter::TexelsRequested] += 1;
+                if !blocks.iter().rev().any(|known| known.address == block.address) {
+                    blocks.push(block);
+                }
+            });
+        }
+        let usage = &mut self.shaders[self.shader].usage;
+        counts[Counter::TextureSamples] += u64::from(lookup.lanes.count_ones());
+        usage.samples += u64::from(lookup.lanes.count_ones());
+        blocks.drain(..).for_each(|block| self.caches.read(self.sm, block, counts, &mut usage.curve));
+    }
+}

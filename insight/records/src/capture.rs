@@ -1,0 +1,87 @@
+//! The files through which `tuff profile` and the driver talk. They last for one run.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Dispatch, Draw, End, Pass, Span, Usage};
+
+/// Names the folder that holds the [`Request`], and gets a [`Capture`] from each process.
+pub const PROFILE_VARIABLE: &str = "TUFF_PROFILE";
+pub const REQUEST_FILE: &str = "request";
+pub const CAPTURE_EXTENSION: &str = "capture";
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// The one frame to model. Without it all are, and the last is kept.
+    pub frame: Option<u64>,
+    pub warp_width: u8,
+    pub sms: u8,
+    pub l1_kib: u16,
+    pub l2_kib: u32,
+    pub shows_progress: bool,
+}
+
+/// One frame of one process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Capture {
+    pub process: String,
+    /// From 1.
+    pub frame: u64,
+    pub is_presented: bool,
+    /// Vulkan commands, each with the number in a row.
+    pub calls: Vec<(String, u32)>,
+    pub compiles: Vec<Compile>,
+    pub submissions: Vec<Submission>,
+    pub usages: BTreeMap<u64, Usage>,
+    pub codes: BTreeMap<u64, Code>,
+    /// For each shader, the names and texts of its source files.
+    pub texts: BTreeMap<u64, Vec<(String, String)>>,
+    /// What was left out of the submissions, to bound their size.
+    pub unlisted: u64,
+}
+
+/// SPIR-V became ISA.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Compile {
+    pub name: String,
+    pub words: u64,
+    pub instructions: u64,
+    pub span: Span,
+}
+
+/// What is known of a job before it runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Submit {
+    /// From 1, in the order of the process's submissions.
+    pub number: u64,
+    pub frame: u64,
+    /// The queue's labels.
+    pub labels: Vec<String>,
+    pub time: u64,
+}
+
+/// All the records of a job.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Submission {
+    pub submit: Submit,
+    pub slices: u64,
+    pub routines: Vec<(String, Span)>,
+    pub passes: Vec<(Pass, Vec<Draw>)>,
+    pub dispatches: Vec<Dispatch>,
+    pub end: End,
+}
+
+/// Replaces the file in one step.
+pub fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let partial = path.with_extension("partial");
+    fs::write(&partial, postcard::to_stdvec(value).map_err(io::Error::other)?)?;
+    fs::rename(partial, path)
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
+    postcard::from_bytes(&fs::read(path)?).map_err(io::Error::other)
+}

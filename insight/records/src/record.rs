@@ -1,0 +1,172 @@
+//! What the GPU reports of a job that is watched. Times are nanoseconds of `CLOCK_MONOTONIC`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Counts, Usage};
+
+/// A job's records lie between its `Begin` and its `End`, and a pass follows its draws.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Record {
+    Begin,
+    /// A turn on the ring.
+    Slice(Span),
+    Work {
+        worker: u32,
+        task: Task,
+        span: Span,
+    },
+    /// A shader was fused with microcode, and translated.
+    Routine {
+        name: String,
+        span: Span,
+    },
+    Draw(Box<Draw>),
+    Pass(Box<Pass>),
+    Dispatch(Box<Dispatch>),
+    Stray(Box<Stray>),
+    /// Sent once, before the shader's first `Usage`.
+    Code(Box<Code>),
+    Usage(Box<Usage>),
+    End(Box<End>),
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Span {
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Span {
+    pub fn nanoseconds(self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+}
+
+/// What a worker is busy with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Task {
+    #[default]
+    None,
+    Geometry,
+    /// With its first pixel.
+    Tile([i32; 2]),
+    Workgroups,
+}
+
+/// The application's own words for a command.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Labels {
+    /// The regions that are open, outermost first.
+    pub regions: Vec<String>,
+    pub marker: Option<String>,
+    pub pipeline: Option<String>,
+}
+
+impl Labels {
+    /// The most telling of them.
+    pub fn title(&self) -> Option<&str> {
+        self.regions.last().or(self.marker.as_ref()).or(self.pipeline.as_ref()).map(String::as_str)
+    }
+}
+
+/// One view of a draw.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Draw {
+    pub labels: Labels,
+    /// Vertices, or indices.
+    pub count: u32,
+    pub instances: u32,
+    pub is_indexed: bool,
+    pub view: u32,
+    pub topology: String,
+    pub shaders: Vec<u64>,
+    pub widths: Widths,
+    pub counts: Counts,
+}
+
+/// The bytes that a draw moves for one of each.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Widths {
+    pub index: u32,
+    pub attributes: u32,
+    /// What the last stage before the rasteriser writes for a vertex.
+    pub outputs: u32,
+    pub samples: u32,
+    pub depth_read: u32,
+    pub depth_written: u32,
+    pub color_read: u32,
+    pub color_written: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pass {
+    pub labels: Labels,
+    pub size: [u32; 2],
+    /// Layers, or views.
+    pub layers: u32,
+    pub attachments: Vec<Attachment>,
+    pub span: Span,
+    pub counts: Counts,
+    pub maps: Option<Maps>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Attachment {
+    pub format: String,
+    pub bytes: u32,
+    pub samples: u32,
+    pub is_cleared: bool,
+    pub is_loaded: bool,
+    pub is_stored: bool,
+    pub is_resolved: bool,
+}
+
+/// Pictures of a pass, in cells of `scale` by `scale` pixels. The counts are sums over a cell, and over layers.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Maps {
+    pub size: [u32; 2],
+    pub scale: u32,
+    /// The first colour attachment, or else depth, as RGB. Empty if there is neither.
+    pub picture: Vec<u8>,
+    pub fragments: Vec<u32>,
+    pub helpers: Vec<u32>,
+    pub instructions: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Dispatch {
+    pub labels: Labels,
+    pub shader: u64,
+    pub span: Span,
+    pub counts: Counts,
+}
+
+/// An access outside its buffer or image, which robustness made harmless.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stray {
+    pub shader: u64,
+    /// Tells it from the shader's other accesses.
+    pub site: u64,
+    /// Such as `Fragment shader "main" at a.frag:7`.
+    pub place: String,
+    /// Such as `reads 4 bytes at offset 64`.
+    pub access: String,
+    /// Where the buffer or image lies; zero for a null descriptor.
+    pub address: u64,
+    /// Such as `16 bytes`.
+    pub extent: String,
+    pub set: u8,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct End {
+    pub span: Span,
+    /// The length of its slices.
+    pub gpu_ns: u64,
+    pub is_faulted: bool,
+    /// Draws, passes and dispatches that are in the counts, but have no record.
+    pub unlisted: u64,
+    pub counts: Counts,
+    /// For the profiler: its first packets, each with the number in a row.
+    pub packets: Vec<(String, u32)>,
+}

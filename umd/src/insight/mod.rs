@@ -1,0 +1,7 @@
+//! Views into the GPU: the mailboxes behind `TUFF_STATS`, `TUFF_TRACE` and the profiler, and Vulkan's own interfaces.
+
+pub mod executables;
+pub mod performance;
+mod watch;
+
+pub use watch::{Call, Compiling, Watch, marks};
