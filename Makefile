@@ -5,7 +5,7 @@ TUFF := $(BUILD)/release/tuff
 
 BUILD_PACKAGES := gcc libc6-dev
 RUN_PACKAGES := libvulkan1 vulkan-tools xvfb xauth
-TEST_PACKAGES := python3 glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1
+TEST_PACKAGES := python3 glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
 LAVAPIPE_PREFIX := $(abspath $(BUILD))/peers/lavapipe
@@ -20,7 +20,7 @@ PYTHON_TOOLS := $(BUILD)/python-tools
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build install uninstall dist run test soak lint bench clients cts clean
+.PHONY: build install uninstall dist run test soak hashes lint bench clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -48,6 +48,11 @@ test:
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
 	TEST_SOAK=1 cargo test --release --workspace --test vulkan endurance -- --nocapture
+
+hashes: $(LAVAPIPE)
+	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
+	cargo run --package tuff-tests -- hashes --against $(LAVAPIPE) >$(BUILD)/frame-hashes.txt
+	cp $(BUILD)/frame-hashes.txt tests/
 
 lint: $(PYTHON_TOOLS)/bin/mypy
 	@scripts/install-packages $(BUILD_PACKAGES) shellcheck

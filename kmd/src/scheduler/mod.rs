@@ -36,11 +36,19 @@ struct State {
     contexts: BTreeMap<u64, Context>,
     /// The context whose turn is in the ring.
     running: Option<u64>,
-    /// The context that the GPU is kept for, and since when.
-    reserved: Option<(u64, Instant)>,
+    reserved: Option<Reservation>,
     /// See [`crate::share::Share::charge`].
     floor: u128,
     gpu_time: Duration,
+}
+
+#[derive(Clone, Copy)]
+struct Reservation {
+    context: u64,
+    since: Instant,
+    /// The part that its holder does not pay for. It is in proportion to the work that came before, so that a
+    /// client cannot keep the GPU idle at no cost.
+    free_time: Duration,
 }
 
 impl Scheduler {
@@ -138,14 +146,14 @@ impl Scheduler {
 impl State {
     /// When the reservation ends, if `next` must wait for that. Else it is over, and its holder pays for it.
     fn reservation_ahead_of(&mut self, next: u64, now: Instant) -> Option<Instant> {
-        let (id, since) = self.reserved.take()?;
+        let reservation @ Reservation { context: id, since, free_time } = self.reserved.take()?;
         let rival = self.contexts[&next].share.used();
         let holder = self.contexts.get_mut(&id)?;
         if now < since + RESERVATION && holder.is_empty() && holder.share.used() < rival {
-            self.reserved = Some((id, since));
+            self.reserved = Some(reservation);
             return Some(since + RESERVATION);
         }
-        holder.share.charge(now - since, &mut self.floor);
+        holder.share.charge((now - since).saturating_sub(free_time), &mut self.floor);
         None
     }
 
@@ -167,7 +175,7 @@ impl State {
             Some(Ok(Progress::Done)) => {
                 tracing::debug!(target: "ring", "interrupt: context {id} ended its job in a slice of {time:.1?}");
                 context.retire();
-                self.reserved = context.returns_quickly().then(|| (id, Instant::now()));
+                self.reserved = context.returns_quickly().then(|| Reservation { context: id, since: Instant::now(), free_time: 2 * time });
             }
             Some(Err(fault)) => {
                 let access = fault.page_fault().map(|access| (access.address, access.len));

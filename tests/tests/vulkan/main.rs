@@ -18,6 +18,7 @@ mod dynamic_rendering;
 mod dynamic_state;
 mod endurance;
 mod faults;
+mod frame_hashes;
 mod geometry_shaders;
 mod hosts;
 mod input_assembly;

@@ -116,7 +116,7 @@ fn stdout_of(command: &mut Command, entry: &mut Entry) -> Option<Vec<u8>> {
 }
 
 /// Whether the results agree, and how closely in words, if both drivers have one.
-fn verdict(agreement: Agreement, ours: &Entry, peer: &Entry) -> Option<(bool, String)> {
+pub fn verdict(agreement: Agreement, ours: &Entry, peer: &Entry) -> Option<(bool, String)> {
     if ours.result.is_empty() || peer.result.is_empty() {
         return None;
     }

@@ -1,6 +1,7 @@
 //! The benchmark: one Vulkan program, run in turn on Tuff and its peers. `docs/performance.md` has the method.
 
 mod compare;
+mod hashes;
 mod measure;
 mod report;
 mod row;
@@ -47,6 +48,8 @@ enum Action {
     },
     /// Run many clients on one daemon, and print their shares, the latency beside hogs, and the idle cost
     Sharing,
+    /// Print the hashes of a set of small frames
+    Hashes(hashes::Options),
     /// One client of `sharing`
     #[command(hide = true)]
     Client(sharing::Role),
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
             sharing::run(seconds);
             ExitCode::SUCCESS
         }
+        Action::Hashes(options) => ExitCode::from(u8::from(!hashes::run(&options))),
         Action::Client(role) => sharing::play(&role, seconds),
         Action::Compare { peers, daemon, rounds, cpu_time, scenes } => {
             let mut contest = compare::Contest::new(peers, rounds, seconds, cpu_time);

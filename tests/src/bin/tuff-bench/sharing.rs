@@ -16,7 +16,7 @@ use crate::measure::{median, milliseconds};
 const LENGTHENING: f64 = 8.0;
 const FRAME_PERIOD: Duration = Duration::from_micros(16_667);
 /// The workgroups in each job of the busy clients. The last job outlasts the measurement.
-const JOB_SIZES: [u32; 4] = [32, 256, 4096, 1 << 24];
+const JOB_SIZES: [u32; 5] = [4, 32, 256, 4096, 1 << 24];
 
 /// With no option, a light client that draws at 60 Hz.
 #[derive(clap::Args)]

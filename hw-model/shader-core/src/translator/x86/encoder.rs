@@ -107,6 +107,13 @@ pub struct Encoder {
     error: Option<IcedError>,
 }
 
+/// `Instruction::with` asserts that the code takes no operands.
+fn without_operands(code: Code) -> Instruction {
+    let mut instruction = Instruction::new();
+    instruction.set_code(code);
+    instruction
+}
+
 impl Encoder {
     /// Starts the code after `data`.
     pub fn new(data: Vec<u8>) -> Encoder {
@@ -127,7 +134,7 @@ impl Encoder {
     }
 
     pub fn emit_locked(&mut self, code: Code, operands: &[Operand], is_locked: bool) {
-        let mut instruction = Instruction::with(code);
+        let mut instruction = without_operands(code);
         instruction.set_has_lock_prefix(is_locked);
         for (place, &operand) in (0..).zip(operands) {
             match operand {
@@ -172,7 +179,7 @@ impl Encoder {
 
     pub fn jump(&mut self, condition: Option<Condition>, target: Label) {
         let mut instruction =
-            Instruction::with(condition.map_or(Code::Jmp_rel32_64, |condition| condition.codes()[0]));
+            without_operands(condition.map_or(Code::Jmp_rel32_64, |condition| condition.codes()[0]));
         instruction.set_op0_kind(OpKind::NearBranch64);
         self.encode(&instruction);
         self.references.push((self.length, target));
