@@ -1,6 +1,6 @@
 //! The hashes of a set of frames, which `tests/frame-hashes.txt` stores.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use tuff_tests::scenes::{Scale, Scene};
@@ -10,24 +10,27 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::compare::verdict;
 use crate::report::Entry;
 
-/// Between them they use every stage, and stay quick on the interpreter under an emulator.
+/// Between them they use every stage.
 const SCENES: [&str; 9] = ["layers", "msaa", "terrain", "sprites", "ground", "shadow", "deferred", "matmul", "blur"];
 
 #[derive(clap::Args)]
 pub struct Options {
     /// First require that each frame agrees with this driver's
     #[arg(long, value_name = "MANIFEST")]
-    against: Option<std::path::PathBuf>,
+    against: Option<PathBuf>,
     /// Write each frame's bytes to this folder
     #[arg(long, value_name = "FOLDER")]
-    save: Option<std::path::PathBuf>,
+    save: Option<PathBuf>,
+    /// Only these frames
+    #[arg(value_parser = SCENES)]
+    scenes: Vec<String>,
 }
 
 /// Prints a line for each frame, and says whether all agreed.
 pub fn run(options: &Options) -> bool {
     let references = options.against.as_deref().map(frames_of);
     let mut all_agree = true;
-    for name in SCENES {
+    for name in SCENES.into_iter().filter(|name| options.scenes.is_empty() || options.scenes.iter().any(|each| each == name)) {
         let (scene, gpu) = (Scene::named(name).expect("it is a scene"), Gpu::open());
         let workload = (scene.prepare)(&gpu, Scale::Small);
         workload.frame.run();

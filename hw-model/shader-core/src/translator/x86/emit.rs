@@ -169,10 +169,21 @@ impl X86 {
         } else {
             (Code::VEX_Vpgatherdd_ymm_vm32y_ymm, Y)
         };
-        let mask = reg(placed.temporary(Class::Vector, 0), Y);
+        // QEMU reads register 4 as "no index", so there the index and the mask change places for a moment.
+        const MISREAD: u8 = 4;
+        let (temporary, mut address) = (placed.temporary(Class::Vector, 0), placed.address(index_width));
+        let swaps = address.index == register(MISREAD, index_width);
+        let mask = reg(if swaps { MISREAD } else { temporary }, Y);
+        if swaps {
+            self.encoder.emit(forms::LOAD_Y.code, &[reg(temporary, Y), mask]);
+            address.index = register(temporary, index_width);
+        }
         self.encoder.emit(forms::LOAD_Y.code, &[mask, placed.operand(0, Y)]);
         self.encoder.clear(placed.result());
-        self.encoder.emit(code, &[reg(placed.result(), Y), placed.address(index_width).into(), mask]);
+        self.encoder.emit(code, &[reg(placed.result(), Y), address.into(), mask]);
+        if swaps {
+            self.encoder.emit(forms::LOAD_Y.code, &[mask, reg(temporary, Y)]);
+        }
     }
 
     fn request(&mut self, request: i32) {
