@@ -53,11 +53,36 @@ const SOURCES: [(Stage, &str); 4] = [
     ),
 ];
 
+const MODERN_EXTENSIONS: [&str; 6] = [
+    "EXT_buffer_reference2",
+    "EXT_shader_explicit_arithmetic_types",
+    "EXT_null_initializer",
+    "KHR_shader_subgroup_arithmetic",
+    "KHR_shader_subgroup_ballot",
+    "KHR_shader_subgroup_quad",
+];
+
+const MODERN: &str = "layout(local_size_x = 16) in;
+    layout(buffer_reference) buffer Node;
+    layout(buffer_reference) buffer Node { Node next; f16vec2 value; uint8_t bytes[]; };
+    layout(binding = 0) buffer B { Node first; float results[]; };
+    shared uint64_t total = {};
+    void main() {
+        uint i = gl_SubgroupInvocationID;
+        for (Node node = first + i; ; node = node.next) if (subgroupBroadcastFirst(node.bytes[i]) == node.bytes[i + 1]) {
+            results[i] = subgroupExclusiveAdd(float(node.value.x)) + subgroupQuadSwapVertical(float16_t(double(total)));
+            total = subgroupBallotBitCount(subgroupBallot(i > 2) & gl_SubgroupLtMask);
+            break;
+        }
+    }";
+
 #[test]
 fn mutated_modules_never_panic() {
     let mut rng = fastrand::Rng::with_seed(7);
-    for (stage, source) in SOURCES {
-        let sound = words(stage, source);
+    let mut modern = tuff_tests::Stage::Compute.modern_glsl(&MODERN_EXTENSIONS, MODERN).words;
+    drop_source_text(&mut modern);
+    let modules = SOURCES.iter().map(|&(stage, source)| (stage, words(stage, source)));
+    for (stage, sound) in modules.chain([(Stage::Compute, modern)]) {
         compile_words(stage, &sound, &[]).unwrap();
         let (ids, mut accepted) = (sound[3], 0);
         for _ in 0..5000 {
@@ -81,6 +106,19 @@ fn mutated_modules_never_panic() {
             (100..4000).contains(&accepted),
             "{accepted} were accepted, so later passes are hardly tested"
         );
+    }
+}
+
+/// So that mutations fall on instructions.
+fn drop_source_text(words: &mut Vec<u32>) {
+    let mut at = HEADER_WORDS;
+    while let Some(&first) = words.get(at) {
+        let length = (first >> 16) as usize;
+        if [spirv::Op::Source, spirv::Op::ModuleProcessed].iter().any(|&op| op as u32 == first & 0xffff) {
+            words.drain(at..at + length);
+        } else {
+            at += length;
+        }
     }
 }
 
