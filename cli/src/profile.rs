@@ -92,7 +92,10 @@ struct Model {
 }
 
 fn parse_width(text: &str) -> std::result::Result<u8, &'static str> {
-    text.parse().ok().filter(|width: &u8| *width >= 8 && width.is_power_of_two()).ok_or("expected 8, 16, 32, 64 or 128")
+    text.parse()
+        .ok()
+        .filter(|width: &u8| *width >= 8 && width.is_power_of_two())
+        .ok_or("expected 8, 16, 32, 64 or 128")
 }
 
 pub fn profile(options: &ProfileOptions) -> Result<ExitCode> {
@@ -114,8 +117,17 @@ pub fn profile(options: &ProfileOptions) -> Result<ExitCode> {
 
 pub fn explain(ExplainOptions { frame, stop, application }: &ExplainOptions) -> Result<ExitCode> {
     let warp_width = Sm::DEFAULT.warp_width as u8;
-    let request = Request { frame: Some(*frame), warp_width, sms: SMS, l1_kib: L1_KIB, l2_kib: L2_KIB, shows_progress: false };
-    application.capture(request, *stop, &mut |capture| offer(&tuff_report::explain(&Frame::new(capture, request, Sm::DEFAULT))).map(drop))
+    let request = Request {
+        frame: Some(*frame),
+        warp_width,
+        sms: SMS,
+        l1_kib: L1_KIB,
+        l2_kib: L2_KIB,
+        shows_progress: false,
+    };
+    application.capture(request, *stop, &mut |capture| {
+        offer(&tuff_report::explain(&Frame::new(capture, request, Sm::DEFAULT))).map(drop)
+    })
 }
 
 /// Lets Ctrl-C end the application and not the report.
@@ -130,25 +142,39 @@ fn catch_signals() {
 }
 
 fn capture_files(folder: &Path) -> Result<Vec<(PathBuf, std::time::SystemTime)>> {
-    let entries = fs::read_dir(folder)?.flatten().filter(|entry| entry.path().extension().is_some_and(|it| it == CAPTURE_EXTENSION));
+    let entries = fs::read_dir(folder)?
+        .flatten()
+        .filter(|entry| entry.path().extension().is_some_and(|it| it == CAPTURE_EXTENSION));
     Ok(entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.modified().ok()?))).collect())
 }
 
 /// Of several processes, the one that presented; and of those, the one that did most.
 fn best_capture(folder: &Path) -> Result<Option<Capture>> {
     let load = |(path, _): (PathBuf, _)| {
-        tuff_records::load(&path).map_err(|error| format!("the capture cannot be read; are `tuff` and its library of one version? {error}"))
+        tuff_records::load(&path).map_err(|error| {
+            format!("the capture cannot be read; are `tuff` and its library of one version? {error}")
+        })
     };
-    let captures: Vec<Capture> = capture_files(folder)?.into_iter().map(load).collect::<std::result::Result<_, _>>()?;
+    let captures: Vec<Capture> =
+        capture_files(folder)?.into_iter().map(load).collect::<std::result::Result<_, _>>()?;
     let work = |capture: &Capture| -> u64 {
-        capture.submissions.iter().map(|job| job.end.counts.instructions() + job.end.counts[Counter::Packets]).sum()
+        capture
+            .submissions
+            .iter()
+            .map(|job| job.end.counts.instructions() + job.end.counts[Counter::Packets])
+            .sum()
     };
     Ok(captures.into_iter().max_by_key(|capture| (capture.is_presented, work(capture))))
 }
 
 impl Application {
     /// Runs it, and calls `tell` once: as soon as a frame that was asked for is presented, or else at the end.
-    fn capture(&self, request: Request, stops: bool, tell: &mut dyn FnMut(&Capture) -> Result<()>) -> Result<ExitCode> {
+    fn capture(
+        &self,
+        request: Request,
+        stops: bool,
+        tell: &mut dyn FnMut(&Capture) -> Result<()>,
+    ) -> Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("tuff-profile-").tempdir();
         let folder = folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         tuff_records::save(&folder.path().join(REQUEST_FILE), &request)?;
@@ -167,7 +193,9 @@ impl Application {
             if request.frame.is_some() && told.is_none() {
                 let files = capture_files(folder.path())?;
                 if std::mem::replace(&mut seen, files) != seen {
-                    told = best_capture(folder.path())?.filter(|capture| capture.is_presented).map(|capture| tell(&capture));
+                    told = best_capture(folder.path())?
+                        .filter(|capture| capture.is_presented)
+                        .map(|capture| tell(&capture));
                 }
                 if stops && told.is_some() {
                     SIGNAL.store(libc::SIGTERM, Relaxed);
@@ -186,7 +214,9 @@ impl Application {
         }
         told.unwrap_or_else(|| match (best_capture(folder.path())?, request.frame) {
             (Some(capture), _) => tell(&capture),
-            (None, Some(frame @ 2..)) => Err(format!("{name:?} ended before it had drawn frame {frame}").into()),
+            (None, Some(frame @ 2..)) => {
+                Err(format!("{name:?} ended before it had drawn frame {frame}").into())
+            }
             (None, _) => Err(format!("{name:?} gave the GPU no work, so there is nothing to report").into()),
         })?;
         // As shells give it.

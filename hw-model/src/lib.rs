@@ -15,6 +15,7 @@ pub mod device;
 pub mod fault;
 mod fragment;
 mod geometry;
+mod host;
 mod inspect;
 pub mod memory;
 mod pass;

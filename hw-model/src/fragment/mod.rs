@@ -1,4 +1,6 @@
 //! The fragment stage: interpolation, the shader and the ROP, fused into one loop over a list of warps.
+//!
+//! Tests that do not depend on the shader run first, in a routine of their own.
 
 mod interpolate;
 mod routine;
@@ -6,7 +8,7 @@ mod routine;
 use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
-use tuff_isa::shader::SlotSet;
+use tuff_isa::shader::{SlotSet, slot};
 use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
 use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
@@ -14,7 +16,7 @@ use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 
 use crate::Fault;
-use crate::raster::WarpList;
+use crate::raster::{Warp, WarpList};
 use crate::rop::{self, ColorOutput, DepthStencilData, Target};
 use crate::sm::{BoundStage, Program, Resources, address_of, address_of_mut};
 use crate::state::GraphicsState;
@@ -29,12 +31,59 @@ static NO_SHADER: LazyLock<Arc<Program>> = LazyLock::new(|| {
     ))
 });
 
+/// When depth and stencil are tested.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+enum Timing {
+    /// Before the routine runs.
+    Early,
+    /// The shader may still remove samples, so the early test only saves work and writes nothing.
+    Both,
+    #[default]
+    Late,
+}
+
+impl Timing {
+    fn new(program: &Program, tests: DepthStencil, multisample: Multisample) -> Timing {
+        let outputs = program.shader.outputs;
+        if program.shader.fragment.has_early_tests {
+            Timing::Early
+        } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL)
+        {
+            Timing::Late
+        } else if !removes_samples(program, multisample) {
+            Timing::Early
+        } else if tests.tests_depth && !tests.tests_stencil {
+            Timing::Both
+        } else {
+            Timing::Late
+        }
+    }
+}
+
+fn removes_samples(program: &Program, multisample: Multisample) -> bool {
+    program.discards || program.shader.outputs.contains(slot::SAMPLE_MASK) || multisample.alpha_to_coverage
+}
+
+/// What shading a draw's warps does, after the early tests.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Nothing,
+    /// It replaces every colour of each sample that passed, and no more. So it can be put off, and hides what
+    /// lies under it.
+    Replaces,
+    Other,
+}
+
 #[derive(Debug, Hash)]
+struct EarlyTests(Key);
+
+#[derive(Debug, Default, Hash)]
 struct Key {
     /// The slots that are stored for each vertex.
     inputs: SlotSet,
     /// Its sample mask is cleared, because the rasteriser applies that.
     multisample: Multisample,
+    timing: Timing,
     depth_stencil: DepthStencil,
     depth_format: Format,
     clamps_depth: bool,
@@ -63,6 +112,8 @@ pub struct Work {
 
 pub struct FragmentStage {
     stage: BoundStage,
+    early_tests: Option<BoundStage>,
+    pub effect: Effect,
     data: DrawData,
     pub samples: u8,
     pub enabled_samples: u64,
@@ -87,14 +138,13 @@ impl FragmentStage {
         let colors = (0..COLOR_ATTACHMENTS as u8).filter(|&attachment| is_exported(attachment));
         let is_per_sample =
             samples > 1 && (state.multisample.is_per_sample || program.shader.fragment.is_per_sample);
-        let key = Key {
+        let tests =
+            rop::effective(state.depth_stencil, formats[DEPTH_ATTACHMENT], formats[STENCIL_ATTACHMENT]);
+        let mut key = Key {
             inputs,
             multisample: Multisample { sample_mask: 0, is_per_sample, ..state.multisample },
-            depth_stencil: rop::effective(
-                state.depth_stencil,
-                formats[DEPTH_ATTACHMENT],
-                formats[STENCIL_ATTACHMENT],
-            ),
+            timing: Timing::new(program, tests, state.multisample),
+            depth_stencil: tests,
             depth_format: formats[DEPTH_ATTACHMENT],
             clamps_depth: state.rasteriser.clamps_depth,
             smooths_lines: state.rasteriser.line_mode == LineMode::Smooth,
@@ -104,7 +154,6 @@ impl FragmentStage {
             counts,
             counts_all: units.sm.is_watched(),
         };
-        let tests = key.depth_stencil;
         let mut used = key
             .colors
             .iter()
@@ -125,9 +174,38 @@ impl FragmentStage {
                 .viewports
                 .map(|view| [view.min_depth.min(view.max_depth), view.min_depth.max(view.max_depth)]),
         };
+        let mut early_tests = None;
+        if key.timing == Timing::Early {
+            let own = EarlyTests(Key {
+                multisample: Multisample { samples, ..Multisample::default() },
+                depth_stencil: std::mem::take(&mut key.depth_stencil),
+                depth_format: std::mem::take(&mut key.depth_format),
+                clamps_depth: std::mem::take(&mut key.clamps_depth),
+                counts_all: key.counts_all,
+                ..Key::default()
+            });
+            if tests.tests_depth || tests.tests_bounds || tests.tests_stencil {
+                early_tests =
+                    Some(units.sm.bind(units.space, &NO_SHADER, resources, &own, routine::generate_tests)?);
+            }
+        }
+        let present = formats[..COLOR_ATTACHMENTS].iter().filter(|format| !format.is_none()).count();
+        let effect = if key.timing != Timing::Early || program.has_side_effects || counts {
+            Effect::Other
+        } else if key.colors.is_empty() && !key.counts_all {
+            Effect::Nothing
+        } else if key.colors.iter().filter(|color| color.replaces()).count() == present
+            && !removes_samples(program, state.multisample)
+        {
+            Effect::Replaces
+        } else {
+            Effect::Other
+        };
         let stage = units.sm.bind(units.space, program, resources, &key, routine::generate)?;
         Ok(FragmentStage {
             stage,
+            early_tests,
+            effect,
             data,
             samples,
             enabled_samples: WarpList::enabled_samples(samples, sample_mask),
@@ -139,24 +217,55 @@ impl FragmentStage {
         &self.stage
     }
 
-    /// Shades the warps in `list`, and empties it.
+    /// Does the early tests, and notes in each warp what passed. Says whether there were any.
     ///
     /// # Safety
     /// The targets must be those of the attachments that the stage was made for, and hold every warp. The warps'
     /// primitives must be this draw's, and still in the bins.
-    pub unsafe fn shade(
+    pub unsafe fn test(
         &self,
-        (units, worker): (&Units, usize),
-        list: &mut WarpList,
+        core: (&Units, usize),
+        warps: &mut [Warp],
+        work: &mut Work,
+    ) -> Result<bool, Fault> {
+        let Some(tests) = &self.early_tests else { return Ok(false) };
+        // SAFETY: the caller's promise.
+        unsafe { self.run(core, tests, warps, work) }.map(|()| true)
+    }
+
+    /// Shades warps that [`Self::test`] has seen. `spare` is for the stage's own use.
+    ///
+    /// # Safety
+    /// As for [`Self::test`].
+    pub unsafe fn shade<'a>(
+        &self,
+        core: (&Units, usize),
+        mut warps: &'a mut [Warp],
+        spare: &'a mut Vec<Warp>,
         work: &mut Work,
     ) -> Result<(), Fault> {
-        let warps = list.take(self.is_per_sample);
+        if self.is_per_sample {
+            spare.clear();
+            spare.extend(warps.iter().flat_map(Warp::by_sample));
+            warps = spare;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.run(core, &self.stage, warps, work) }
+    }
+
+    unsafe fn run(
+        &self,
+        (units, worker): (&Units, usize),
+        stage: &BoundStage,
+        warps: &mut [Warp],
+        work: &mut Work,
+    ) -> Result<(), Fault> {
         if warps.is_empty() {
             return Ok(());
         }
-        (work.warps, work.count) = (address_of(warps), warps.len() as u32);
+        (work.warps, work.count) = (address_of_mut(warps), warps.len() as u32);
         let mut core = units.sm.core(worker);
         // SAFETY: the list is not empty, and the caller vouches for what it points at.
-        unsafe { core.run(units, &self.stage, 1, address_of_mut(work), address_of(&self.data)) }
+        unsafe { core.run(units, stage, 1, address_of_mut(work), address_of(&self.data)) }
     }
 }

@@ -10,7 +10,7 @@ use tuff_spec::packet::{DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::DepthStencil;
 
 use super::interpolate::{Interpolator, Plane, Point};
-use super::{DrawData, Key, Work};
+use super::{DrawData, EarlyTests, Key, Timing, Work};
 use crate::counters::Counter;
 use crate::geometry::slots::Exports;
 use crate::raster::{Primitive, Warp, sample_locations};
@@ -20,43 +20,47 @@ use crate::texel;
 
 const ALPHA_SLOT: u8 = 3;
 
-/// When depth and stencil are tested.
-#[derive(Clone, Copy, PartialEq)]
-enum Timing {
-    Early,
-    /// The shader may still remove samples, so the early test only saves work and writes nothing.
-    Both,
-    Late,
-}
-
-fn timing(program: &Program, key: &Key) -> Timing {
-    let outputs = program.shader.outputs;
-    let removes_samples =
-        program.discards || outputs.contains(slot::SAMPLE_MASK) || key.multisample.alpha_to_coverage;
-    if program.shader.fragment.has_early_tests {
-        Timing::Early
-    } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL) {
-        Timing::Late
-    } else if !removes_samples {
-        Timing::Early
-    } else if key.depth_stencil.tests_depth && !key.depth_stencil.tests_stencil {
-        Timing::Both
-    } else {
-        Timing::Late
-    }
-}
-
 pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
+    // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
+    let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
+    for_each_listed(b, linker, key, if pairs { 2 } else { 1 }, &mut |b, linker, warps| {
+        let done = b.new_block();
+        shade(b, linker, warps, done);
+        b.enter(done);
+    });
+}
+
+/// The routine that does the early tests alone, and notes in each warp what passed.
+pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(key): &EarlyTests) {
+    for_each_listed(b, linker, key, 1, &mut |b, _, warps| {
+        let fragments = &mut warps[0];
+        fragments.test_early(b, key.depth_stencil);
+        let none = b.constant(Elem::I64.scalar(), 0);
+        let passed = (0u32..).zip(&fragments.samples).fold(none, |all, (byte, sample)| {
+            let lanes = b.mask_bits(sample.mask);
+            let wide = b.uconvert(lanes, Elem::I64);
+            let placed = b.shl(wide, 8 * byte);
+            b.or(all, placed)
+        });
+        b.store(fragments.warp, offset_of!(Warp, passed), passed);
+    });
+}
+
+/// Gives `body` the list's warps, `together` at a time. Those past the end have no samples.
+fn for_each_listed(
+    b: &mut Builder,
+    linker: &mut Linker,
+    key: &Key,
+    together: u32,
+    body: &mut dyn FnMut(&mut Builder, &mut Linker, &mut [Fragments]),
+) {
     let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
     let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
-    // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
-    let together =
-        if linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects { 2 } else { 1 };
     let (padded, last) = (b.iadd(count, together - 1), b.isub(count, 1));
     let turns = b.udiv(padded, together);
     b.count_to(turns, |b, turn| {
         linker.report_progress(b, turn);
-        let (first, done) = (b.imul(turn, together), b.new_block());
+        let first = b.imul(turn, together);
         let start = |member: u32| {
             let wanted = b.iadd(first, member);
             let index = if member == 0 { wanted } else { b.umin(wanted, last) };
@@ -67,23 +71,23 @@ pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
             fragments
         };
         let mut members: Vec<Fragments> = (0..together).map(start).collect();
-        shade(b, linker, &mut members, done);
-        b.enter(done);
+        body(b, linker, &mut members);
     });
 }
 
 /// Jumps to `done` once no sample is left.
 fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments], done: Block) {
-    let timing = timing(linker.program, warps[0].key);
-    let survivors: Vec<Value> = warps.iter_mut().filter_map(|warp| warp.test_early(b, timing)).collect();
-    if !survivors.is_empty() {
+    let Key { depth_stencil, timing, .. } = *warps[0].key;
+    if timing == Timing::Both {
+        let state = DepthStencil { writes_depth: false, ..depth_stencil };
+        let survivors: Vec<Value> = warps.iter_mut().map(|warp| warp.test_early(b, state)).collect();
         let remaining = any_of(b, survivors.into_iter());
         let is_visible = b.any(remaining);
         b.require(is_visible, done);
     }
     let shaded: Vec<Value> = warps.iter_mut().map(|warp| warp.begin(b)).collect();
     linker.run_warps(b, &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>());
-    warps.iter_mut().zip(shaded).for_each(|(warp, live)| warp.finish(b, linker.program, timing, live));
+    warps.iter_mut().zip(shaded).for_each(|(warp, live)| warp.finish(b, linker.program, live));
 }
 
 /// One sample of each of a warp's pixels.
@@ -100,6 +104,8 @@ struct Sample {
 /// One warp on its way through the stage.
 struct Fragments<'a> {
     key: &'a Key,
+    /// Points at its entry in the list.
+    warp: Value,
     position: [Value; 2],
     interpolator: Interpolator,
     /// Worked out once, after the early tests.
@@ -135,12 +141,21 @@ impl<'a> Fragments<'a> {
         let offset_table =
             linker.table(b, sample_offsets(key.multisample.samples).flatten().map(f32::to_bits).collect());
         let sample = |b: &mut Builder, byte: usize, index, offset| {
-            let bits = word(b, offset_of!(Warp, coverage) + byte);
-            let covered = b.bits_mask(bits);
-            Sample { index, offset, covered, mask: covered }
+            let [covered, passed] = [offset_of!(Warp, coverage), offset_of!(Warp, passed)].map(|field| {
+                let bits = word(b, field + byte / 4 * 4);
+                let bits = b.lshr(bits, 8 * (byte % 4) as u32);
+                b.bits_mask(bits)
+            });
+            Sample {
+                index,
+                offset,
+                covered,
+                mask: if key.timing == Timing::Early { passed } else { covered },
+            }
         };
         let samples = if key.multisample.is_per_sample {
-            let index = word(b, offset_of!(Warp, sample));
+            let index = b.load_const(Elem::I8.scalar(), warp, offset_of!(Warp, coverage) + 1);
+            let index = b.uconvert(index, Elem::I32);
             let entry = b.shl(index, 3);
             let entry = b.advance(offset_table, entry);
             let offset = [0, 4].map(|axis| b.load_const(Elem::F32.scalar(), entry, axis));
@@ -155,6 +170,7 @@ impl<'a> Fragments<'a> {
         let shader = &linker.program.shader;
         Fragments {
             key,
+            warp,
             position,
             centre_weights: None,
             interpolator,
@@ -164,23 +180,6 @@ impl<'a> Fragments<'a> {
             exports: Exports::new(b, shader.outputs),
             live: b.var(Type::MASK),
         }
-    }
-
-    /// Gives the lanes that pass, if anything is tested.
-    fn test_early(&mut self, b: &mut Builder, timing: Timing) -> Option<Value> {
-        let state = self.key.depth_stencil;
-        (timing != Timing::Late && (state.tests_depth || state.tests_stencil || state.tests_bounds)).then(
-            || {
-                let before = self.remaining(b);
-                self.test(
-                    b,
-                    DepthStencil { writes_depth: state.writes_depth && timing == Timing::Early, ..state },
-                    None,
-                    None,
-                );
-                self.count_lost(b, Counter::RejectedEarlyZ, before)
-            },
-        )
     }
 
     /// Gives the lanes that are shaded.
@@ -193,10 +192,10 @@ impl<'a> Fragments<'a> {
         live
     }
 
-    fn finish(&mut self, b: &mut Builder, program: &Program, timing: Timing, live: Value) {
+    fn finish(&mut self, b: &mut Builder, program: &Program, live: Value) {
         self.apply_shader_coverage(b, program);
         let kept = self.count_lost(b, Counter::FragmentsDiscarded, live);
-        if timing != Timing::Early {
+        if self.key.timing != Timing::Early {
             let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
             let stencil = self.exports.get(b, slot::STENCIL).map(|word| b.bitcast(word, Elem::I32));
             self.test(b, self.key.depth_stencil, depth, stencil);
@@ -204,6 +203,13 @@ impl<'a> Fragments<'a> {
         }
         self.samples.iter().for_each(|sample| self.count(b, Counter::SamplesPassed, sample.mask));
         self.write_colors(b);
+    }
+
+    /// Gives the lanes that have a sample left.
+    fn test_early(&mut self, b: &mut Builder, state: DepthStencil) -> Value {
+        let before = self.remaining(b);
+        self.test(b, state, None, None);
+        self.count_lost(b, Counter::RejectedEarlyZ, before)
     }
 
     fn remaining(&self, b: &mut Builder) -> Value {

@@ -5,13 +5,17 @@
 use tuff_isa::LANES;
 use tuff_spec::packet::Draw;
 use tuff_spec::state::{IndexType, Topology};
+use wide::i8x16;
 
 use super::topology::Assembly;
 use super::vertices::Primitives;
+use crate::host::with_best_instructions;
 use crate::memory::Span;
 
 /// Entries of the direct-mapped cache that finds a batch's repeated vertices.
 const CACHE_ENTRIES: usize = 2048;
+/// Indices that lie this close together are sorted out by table, which is faster and misses no repeat.
+const NARROW_RANGE: usize = 8192;
 
 /// What the assembler needs of a draw's state.
 #[derive(Clone, Copy)]
@@ -145,6 +149,9 @@ pub struct Assembled {
     positions: Vec<u32>,
     /// Where a vertex index was last put. Stale entries do no harm, since a hit is confirmed in the list.
     cache: Box<[u16; CACHE_ENTRIES]>,
+    /// For each index of a narrow range, whether the batch has it; all zero between batches.
+    marks: Box<[u8; NARROW_RANGE]>,
+    places: Box<[u16; NARROW_RANGE]>,
 }
 
 impl Default for Assembled {
@@ -156,6 +163,8 @@ impl Default for Assembled {
             primitives: Primitives::default(),
             positions: Vec::new(),
             cache: Box::new([0; CACHE_ENTRIES]),
+            marks: Box::new([0; NARROW_RANGE]),
+            places: Box::new([0; NARROW_RANGE]),
         }
     }
 }
@@ -188,6 +197,43 @@ impl Assembled {
     }
 
     fn add_unique_vertices(&mut self) {
+        let (low, high) = with_best_instructions(
+            #[inline(always)]
+            || {
+                self.positions
+                    .iter()
+                    .fold((u32::MAX, 0), |(low, high), &index| (low.min(index), high.max(index)))
+            },
+        );
+        let range = high.wrapping_sub(low) as usize;
+        if range < NARROW_RANGE.min(16 * self.positions.len()) {
+            self.add_by_table(low, range + 1)
+        } else {
+            self.add_by_cache()
+        }
+    }
+
+    /// The indices are among the `range` from `low` on.
+    fn add_by_table(&mut self, low: u32, range: usize) {
+        let entry = |index: u32| (index - low) as usize % NARROW_RANGE;
+        let (marks, places, mut count) = (&mut *self.marks, &mut *self.places, self.vertex_count);
+        self.positions.iter().for_each(|&index| marks[entry(index)] = u8::MAX);
+        self.vertex_indices.resize(count + self.positions.len(), 0);
+        let vertices = &mut self.vertex_indices[..];
+        for (first, group) in (0..range).step_by(16).zip(marks.as_chunks_mut::<16>().0) {
+            let mut marked = bytemuck::cast::<_, i8x16>(std::mem::take(group)).move_mask();
+            while marked != 0 {
+                let offset = first + marked.trailing_zeros() as usize;
+                (vertices[count], places[offset % NARROW_RANGE]) = (low + offset as u32, count as u16);
+                count += 1;
+                marked &= marked - 1;
+            }
+        }
+        self.primitives.indices.extend(self.positions.iter().map(|&index| places[entry(index)]));
+        self.vertex_count = count;
+    }
+
+    fn add_by_cache(&mut self) {
         let (first, mut count) = (self.vertex_count, self.vertex_count);
         self.vertex_indices.resize(first + self.positions.len(), 0);
         let (vertices, cache) = (&mut self.vertex_indices[..], &mut *self.cache);

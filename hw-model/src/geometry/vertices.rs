@@ -29,6 +29,7 @@ pub struct Vertices<'a> {
 }
 
 impl Vertices<'_> {
+    #[inline(always)]
     pub fn word(&self, vertex: u16, row: usize) -> u32 {
         let vertex = usize::from(vertex);
         self.rows[vertex / LANES * self.block_rows + row].0[vertex % LANES]
@@ -39,6 +40,7 @@ impl Vertices<'_> {
     }
 
     /// Bytes from the first row to a vertex's first word.
+    #[inline(always)]
     pub fn offset(&self, vertex: u16) -> u64 {
         let vertex = usize::from(vertex);
         (vertex / LANES * self.block_rows * ROW_BYTES + vertex % LANES * 4) as u64

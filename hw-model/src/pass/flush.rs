@@ -89,7 +89,7 @@ impl Flush<'_> {
     /// Takes the next batch as far as the bins; `false` if there is none.
     fn batch(&self, worker: usize, is_serial: bool) -> Result<bool, Fault> {
         let Machinery { units, renderer, .. } = self.machinery;
-        let (scratch, projected) = &mut *renderer.workers[worker].geometry.lock();
+        let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
         let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
         let QueuedDraw { pipeline, draw, index, origin } = &self.queue[tag.draw as usize];
         units.begin_task(worker, Task::Geometry, Some(tag.draw));
@@ -107,7 +107,7 @@ impl Flush<'_> {
                 };
                 let mut bins = renderer.workers[worker].bins.write();
                 let (before, mut core) = (bins.bytes(), units.sm.core(worker));
-                setup.run((vertices, primitives), tag, projected, &mut bins, &mut core.counters);
+                setup.run((vertices, primitives), tag, setup_scratch, &mut bins, &mut core.counters);
                 core.counters[Counter::BinBytes] += (bins.bytes() - before) as u64;
                 self.binned_bytes.fetch_add(bins.bytes() - before, Relaxed);
                 drop((bins, core));

@@ -12,6 +12,7 @@ use tuff_spec::packet::{ATTACHMENTS, BeginPass, DEPTH_ATTACHMENT, STENCIL_ATTACH
 use tuff_spec::state::Attachment;
 
 use crate::copy::{BoundSurface, Resolver};
+use crate::host::{CACHE_LINE, prefetch};
 use crate::memory::Span;
 use crate::raster::{Bounds, WARP_SIZE};
 use crate::rop::Target;
@@ -142,6 +143,17 @@ impl BoundFramebuffer {
             among_views(0..self.layers, self.views)
                 .filter(|&layer| !names(*kept_views, layer))
                 .for_each(|layer| surface.clear(tile.into(), layer, *texel));
+        }
+    }
+
+    /// Starts to fetch the first layer of what was not just cleared.
+    pub fn prefetch(&self, Bounds { min, end }: Bounds) {
+        for &(_, surface, span) in self.planes.iter().filter(|_| self.clears.len() < self.planes.len()) {
+            let [left, right] = [min[0], end[0]].map(|x| x as u64 * u64::from(surface.format.bytes()));
+            for y in min[1] as u64..end[1] as u64 {
+                let row = span.host_address() + y * surface.row_pitch;
+                (row + left..row + right).step_by(CACHE_LINE as usize).for_each(prefetch);
+            }
         }
     }
 

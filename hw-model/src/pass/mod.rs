@@ -5,6 +5,8 @@
 mod batches;
 mod flush;
 mod framebuffer;
+mod hidden;
+mod painter;
 mod tiles;
 
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use crate::copy::BoundSurface;
 use crate::fragment::FragmentStage;
 use crate::geometry::{self, FrontEnd, StreamOut};
 use crate::raster::{Bins, Bounds, TileGrid};
-use crate::setup::{Layers, Projected, Setup};
+use crate::setup::{self, Layers, Setup};
 use crate::sm::{BoundStage, Resources};
 use crate::state::GraphicsState;
 use crate::units::Units;
@@ -36,7 +38,7 @@ pub struct Renderer {
 
 #[derive(Default)]
 struct WorkerMemory {
-    geometry: Mutex<(geometry::Scratch, Vec<Projected>)>,
+    geometry: Mutex<(geometry::Scratch, setup::Scratch)>,
     bins: RwLock<Bins>,
     tiles: Mutex<tiles::Scratch>,
 }

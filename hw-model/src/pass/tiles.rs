@@ -4,17 +4,19 @@ use smallvec::SmallVec;
 use tuff_shader_core::Frames;
 
 use super::framebuffer::BoundFramebuffer;
+use super::painter::{self, Painter};
 use super::{QueuedDraw, Renderer};
 use crate::Fault;
-use crate::fragment::{FragmentStage, Work};
-use crate::raster::{Bins, Bounds, Primitive, TileGrid, WarpList, primitives_in_order};
+use crate::raster::{Bins, TileGrid, batches_in_order};
 use crate::units::Units;
+
+/// So many primitives touch a tile in no order that the CPU could foresee.
+const MANY_PRIMITIVES: usize = 16;
 
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Scratch {
-    warps: WarpList,
-    work: Work,
+    painter: painter::Scratch,
     resolve_frames: Frames,
 }
 
@@ -41,36 +43,13 @@ pub(super) fn render(
         let bounds = grid.bounds(tile);
         units.begin_tile(worker, bounds);
         framebuffer.clear(bounds);
-        shade((units, worker), queue, framebuffer, bounds, primitives_in_order(&bins, tile), scratch)?;
+        if bins.iter().map(|bins| bins.entries(tile)).sum::<usize>() >= MANY_PRIMITIVES {
+            framebuffer.prefetch(bounds);
+        }
+        Painter::new((units, worker), queue, framebuffer, bounds, &mut scratch.painter)
+            .paint(batches_in_order(&bins, tile))?;
         units.charge(worker, None);
         framebuffer.resolve(&mut scratch.resolve_frames, bounds);
         Ok(())
     })
-}
-
-fn shade<'a>(
-    core: (&Units, usize),
-    queue: &[QueuedDraw],
-    framebuffer: &BoundFramebuffer,
-    tile: Bounds,
-    primitives: impl Iterator<Item = &'a Primitive>,
-    Scratch { warps, work, .. }: &mut Scratch,
-) -> Result<(), Fault> {
-    let mut primitives = primitives.peekable();
-    while let Some(&&Primitive { draw, layer, .. }) = primitives.peek() {
-        let (_, stage): &(_, FragmentStage) =
-            queue[draw as usize].pipeline.back_end.as_ref().expect("a draw that discards bins nothing");
-        core.0.charge(core.1, Some(draw));
-        framebuffer.aim(&mut work.targets, layer);
-        while !warps.is_full()
-            && let Some(primitive) = primitives.next_if(|next| next.draw == draw && next.layer == layer)
-        {
-            warps.rasterise(primitive, tile, stage.samples, stage.enabled_samples);
-        }
-        // SAFETY: the stage was made for this pass's attachments, which are padded to hold any warp of the area in
-        // any of its layers. The bins are locked, and all these warps are of this draw.
-        unsafe { stage.shade(core, warps, work) }
-            .map_err(|fault| queue[draw as usize].origin.blame(fault))?;
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Bounds, Primitive};
 use crate::geometry::vertices::{ROW_BYTES, Row};
+use crate::host::{CACHE_LINE, prefetch};
 use crate::sm::address_of;
 
 /// A tile's colour and depth fit the first-level cache.
@@ -11,6 +12,8 @@ pub const TILE_SIDE: i32 = 64;
 const PAGE_ROWS: usize = (256 << 10) / ROW_BYTES;
 /// What an emptied list may keep of its memory, so that a moving mesh does not leave every tile large.
 const KEPT_ENTRIES: usize = 2048;
+const GROWTH: usize = 64;
+const LOOK_AHEAD: usize = 4;
 
 /// Where primitives come from.
 #[derive(Clone, Copy)]
@@ -47,7 +50,7 @@ impl TileGrid {
         Bounds { min, end: min.map(|min| min + TILE_SIDE) }.intersect(self.area)
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&self, axis: usize, pixel: i32) -> usize {
         (pixel as u32 / TILE_SIDE as u32 - self.first[axis] as u32) as usize
     }
@@ -55,7 +58,7 @@ impl TileGrid {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    sequence: u32,
+    tag: Tag,
     primitive: u32,
 }
 
@@ -63,7 +66,9 @@ struct Entry {
 #[repr(align(128))]
 pub struct Bins {
     grid: TileGrid,
+    /// Those past `primitive_count` are stale. Overwriting one costs less than pushing one.
     primitives: Vec<Primitive>,
+    primitive_count: usize,
     lists: Vec<Vec<Entry>>,
     /// The tiles whose lists are not empty.
     touched: Vec<u32>,
@@ -84,18 +89,22 @@ impl Bins {
         if self.lists.len() < grid.count {
             self.lists.resize_with(grid.count, Vec::new);
         }
-        self.primitives.clear();
+        self.primitive_count = 0;
         self.pages.retain(|page| page.capacity() == PAGE_ROWS);
         self.pages.iter_mut().for_each(Vec::clear);
         (self.grid, self.page, self.list_and_vertex_bytes) = (grid, 0, 0);
     }
 
     pub fn bytes(&self) -> usize {
-        self.list_and_vertex_bytes + size_of_val(&self.primitives[..])
+        self.list_and_vertex_bytes + self.primitive_count * size_of::<Primitive>()
     }
 
     pub fn primitive_count(&self) -> usize {
-        self.primitives.len()
+        self.primitive_count
+    }
+
+    pub fn entries(&self, tile: usize) -> usize {
+        self.lists[tile].len()
     }
 
     pub fn touched(&self) -> &[u32] {
@@ -118,42 +127,80 @@ impl Bins {
         self.list_and_vertex_bytes += size_of_val(rows);
     }
 
-    /// Gives the number of entries that it made.
+    /// Lists a new primitive in the tiles that `bounds` touch. Gives its place, and the number of entries.
     #[inline(always)]
-    pub fn insert(&mut self, sequence: u32, primitive: Primitive) -> usize {
-        let before = self.list_and_vertex_bytes;
-        let entry = Entry { sequence, primitive: self.primitives.len() as u32 };
-        let Bounds { min, end } = primitive.bounds;
-        self.primitives.push(primitive);
-        let grid = self.grid;
-        for row in grid.place(1, min[1])..grid.place(1, end[1] - 1) + 1 {
-            for column in grid.place(0, min[0])..grid.place(0, end[0] - 1) + 1 {
-                let tile = row * grid.columns + column;
-                let list = &mut self.lists[tile];
-                if list.is_empty() {
-                    self.touched.push(tile as u32);
-                }
-                list.push(entry);
-                self.list_and_vertex_bytes += size_of::<Entry>();
+    pub fn insert(&mut self, tag: Tag, Bounds { min, end }: Bounds) -> (&mut Primitive, usize) {
+        let (index, grid) = (self.primitive_count, self.grid);
+        if index == self.primitives.len() {
+            self.primitives.resize(index + GROWTH, Primitive::default());
+        }
+        self.primitive_count += 1;
+        let entry = Entry { tag, primitive: index as u32 };
+        let (first, last) = (
+            [grid.place(0, min[0]), grid.place(1, min[1])],
+            [grid.place(0, end[0] - 1), grid.place(1, end[1] - 1)],
+        );
+        let mut entries = 1;
+        if (first[0] == last[0]) & (first[1] == last[1]) {
+            self.list(first[1] * grid.columns + first[0], entry);
+        } else {
+            entries = (last[0] + 1 - first[0]) * (last[1] + 1 - first[1]);
+            for row in first[1]..last[1] + 1 {
+                (first[0]..last[0] + 1).for_each(|column| self.list(row * grid.columns + column, entry));
             }
         }
-        (self.list_and_vertex_bytes - before) / size_of::<Entry>()
+        self.list_and_vertex_bytes += entries * size_of::<Entry>();
+        (&mut self.primitives[index], entries)
+    }
+
+    #[inline(always)]
+    fn list(&mut self, tile: usize, entry: Entry) {
+        let list = &mut self.lists[tile];
+        if list.is_empty() {
+            self.touched.push(tile as u32);
+        }
+        list.push(entry);
     }
 }
 
-/// The primitives that any of the workers binned in `tile`. Each worker took its batches in order.
-pub fn primitives_in_order<'a>(
+/// The primitives that one batch has in one tile.
+pub struct BinnedBatch<'a> {
+    pub draw: u32,
+    length: usize,
+    /// They start with the batch's own.
+    entries: &'a [Entry],
+    primitives: &'a [Primitive],
+}
+
+impl<'a> Iterator for BinnedBatch<'a> {
+    type Item = &'a Primitive;
+
+    /// What lies in one tile is scattered over the bins, so it is fetched well ahead.
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a Primitive> {
+        self.length = self.length.checked_sub(1)?;
+        if let Some(later) = self.entries.get(LOOK_AHEAD) {
+            let address =
+                address_of(self.primitives) + u64::from(later.primitive) * size_of::<Primitive>() as u64;
+            (0..3).for_each(|line| prefetch(address + line * CACHE_LINE));
+        }
+        Some(&self.primitives[self.entries.split_off_first()?.primitive as usize])
+    }
+}
+
+/// The batches that any of the workers binned in `tile`. Each worker took its batches in order.
+pub fn batches_in_order<'a>(
     bins: &[&'a Bins],
     tile: usize,
-) -> impl Iterator<Item = &'a Primitive> + use<'a> {
+) -> impl Iterator<Item = BinnedBatch<'a>> + use<'a> {
     let mut queues: SmallVec<[(&[Entry], &[Primitive]); 8]> =
         bins.iter().map(|bins| (&bins.lists[tile][..], &bins.primitives[..])).collect();
-    let batches = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         queues.retain(|(entries, _)| !entries.is_empty());
-        let (entries, primitives) = queues.iter_mut().min_by_key(|(entries, _)| entries[0].sequence)?;
-        let length = entries.iter().take_while(|entry| entry.sequence == entries[0].sequence).count();
-        let primitives = *primitives;
-        Some(entries.split_off(..length)?.iter().map(move |entry| &primitives[entry.primitive as usize]))
-    });
-    batches.flatten()
+        let (rest, primitives) = queues.iter_mut().min_by_key(|(entries, _)| entries[0].tag.sequence)?;
+        let (entries, Tag { sequence, draw }) = (*rest, rest[0].tag);
+        let length = entries.iter().take_while(|entry| entry.tag.sequence == sequence).count();
+        *rest = &entries[length..];
+        Some(BinnedBatch { draw, length, entries, primitives })
+    })
 }

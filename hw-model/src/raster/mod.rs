@@ -2,11 +2,12 @@
 
 mod bins;
 mod coverage;
+mod warps;
 
-pub use bins::{Bins, TILE_SIDE, Tag, TileGrid, primitives_in_order};
-pub use coverage::{Warp, WarpList};
+pub use bins::{BinnedBatch, Bins, TILE_SIDE, Tag, TileGrid, batches_in_order};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use tuff_spec::state::Rect;
+pub use warps::{TILE_WARPS, Warp, WarpList};
 
 /// A warp is this many pixels wide and high: two quads side by side.
 pub const WARP_SIZE: [i32; 2] = [4, 2];
@@ -15,6 +16,7 @@ pub const LANE_X: [i8; 8] = [0, 1, 0, 1, 2, 3, 2, 3];
 pub const LANE_Y: [i8; 8] = [0, 0, 1, 1, 0, 0, 1, 1];
 
 /// Vulkan's standard sample locations, in sixteenths of a pixel.
+#[inline(always)]
 pub fn sample_locations(samples: u8) -> &'static [[u8; 2]] {
     match samples {
         4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
@@ -31,24 +33,30 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// The pixels in which a shape with these corners may cover a sample.
+    /// What is added to a shape's least x and y, and to its greatest, before they are cut to whole pixels.
     #[inline(always)]
-    pub fn around<const N: usize>(corners: &[[i32; 2]; N], is_multisampled: bool) -> Bounds {
+    pub fn rounding(is_multisampled: bool) -> [i32; 4] {
         const PIXEL: i32 = 1 << SUB_PIXEL_BITS;
         // Samples lie at least this far from a pixel's sides. Right and bottom edges cover none.
         let inset = if is_multisampled { PIXEL / 16 } else { PIXEL / 2 };
-        let min = |axis: usize| corners.iter().fold(i32::MAX, |min, corner| min.min(corner[axis]));
-        let max = |axis: usize| corners.iter().fold(i32::MIN, |max, corner| max.max(corner[axis]));
+        [inset - 1, inset - 1, PIXEL - 1 - inset, PIXEL - 1 - inset]
+    }
+
+    /// The pixels in which a shape with these corners may cover a sample.
+    pub fn around(corners: &[[i32; 2]; 4], is_multisampled: bool) -> Bounds {
+        let rounding = Bounds::rounding(is_multisampled);
+        let min =
+            |axis: usize| corners.iter().fold(i32::MAX, |min, corner| min.min(corner[axis])) + rounding[axis];
+        let max = |axis: usize| {
+            corners.iter().fold(i32::MIN, |max, corner| max.max(corner[axis])) + rounding[2 + axis]
+        };
         Bounds {
-            min: [(min(0) + inset - 1) >> SUB_PIXEL_BITS, (min(1) + inset - 1) >> SUB_PIXEL_BITS],
-            end: [
-                (max(0) + PIXEL - 1 - inset) >> SUB_PIXEL_BITS,
-                (max(1) + PIXEL - 1 - inset) >> SUB_PIXEL_BITS,
-            ],
+            min: [min(0) >> SUB_PIXEL_BITS, min(1) >> SUB_PIXEL_BITS],
+            end: [max(0) >> SUB_PIXEL_BITS, max(1) >> SUB_PIXEL_BITS],
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn intersect(self, other: Bounds) -> Bounds {
         Bounds {
             min: [self.min[0].max(other.min[0]), self.min[1].max(other.min[1])],
@@ -56,7 +64,7 @@ impl Bounds {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(self) -> bool {
         (self.min[0] >= self.end[0]) | (self.min[1] >= self.end[1])
     }
@@ -81,8 +89,9 @@ impl From<Bounds> for Rect {
 
 /// What decides whether a shape covers a sample.
 #[repr(u8)]
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Coverage {
+    #[default]
     Samples,
     /// The pixel's centre stands for all its samples.
     Pixels,
@@ -92,7 +101,7 @@ pub enum Coverage {
 
 /// A triangle, or the rectangle of a line or a point.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Shape {
     /// The values at the origin, their steps in x, and their steps in y. The four values are depth, 1/w, and the
     /// weights of the primitive's second and third vertex over w.
@@ -114,7 +123,7 @@ impl Shape {
 
 /// What the bins hold, and the fragment stage's microcode reads.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Primitive {
     pub shape: Shape,
     /// Within the scissor, and so within the pass's area.
@@ -124,7 +133,6 @@ pub struct Primitive {
     pub vertices: [u64; 3],
     /// One over a point's size.
     pub point_scale: f32,
-    pub draw: u32,
     pub layer: u16,
     pub viewport: u8,
     pub is_front: bool,

@@ -48,6 +48,12 @@ impl ColorOutput {
         self.equations.is_some() || self.logic_op.is_some()
     }
 
+    /// Whether nothing is left of the old texel.
+    pub fn replaces(&self) -> bool {
+        let whole = ColorOutput { write_mask: u8::MAX, ..*self };
+        self.equations.is_none() && self.logic_op.is_none() && self.written_bits() == whole.written_bits()
+    }
+
     fn written_bits(&self) -> u128 {
         let channels =
             (0..).zip(self.format.info().channels).filter(|(index, _)| self.write_mask >> index & 1 != 0);

@@ -16,9 +16,9 @@ pub struct Corner {
 
 impl Corner {
     /// `weights` are those of the primitive's second and third vertex.
-    #[inline]
+    #[inline(always)]
     pub fn new(vertex: &Projected, weights: [f32; 2]) -> Corner {
-        let Projected { position, depth, inverse_w, .. } = *vertex;
+        let Projected { position, depth, inverse_w } = *vertex;
         Corner { position, values: [depth, inverse_w, weights[0] * inverse_w, weights[1] * inverse_w].into() }
     }
 
@@ -26,12 +26,12 @@ impl Corner {
         self.values.to_array()[0]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shape(&self, gradients: [f32x4; 2], sides: u8, corners: [[i32; 2]; 4]) -> Shape {
-        let planes = [self.values, gradients[0], gradients[1]].map(f32x4::to_array);
+        let planes = [self.values.to_array(), gradients[0].to_array(), gradients[1].to_array()];
         Shape {
             planes,
-            origin: self.position.map(|value| value as f32 / SUB_PIXELS - 0.5),
+            origin: [self.position[0] as f32 / SUB_PIXELS - 0.5, self.position[1] as f32 / SUB_PIXELS - 0.5],
             corners,
             sides,
             coverage: Coverage::Samples,
@@ -39,28 +39,29 @@ impl Corner {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn difference(from: [i32; 2], to: [i32; 2]) -> [i32; 2] {
     [to[0] - from[0], to[1] - from[1]]
 }
 
 /// Twice the area in sub-pixels; positive if the corners run clockwise on the screen.
-#[inline]
+#[inline(always)]
 pub fn doubled_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
-    let ([bx, by], [cx, cy]) = (difference(a, b).map(i64::from), difference(a, c).map(i64::from));
-    bx * cy - cx * by
+    let ([bx, by], [cx, cy]) = (difference(a, b), difference(a, c));
+    i64::from(bx) * i64::from(cy) - i64::from(cx) * i64::from(by)
 }
 
 /// `area` is the corners' [`doubled_area`], and not zero.
-#[inline]
+#[inline(always)]
 pub fn triangle([a, b, c]: [Corner; 3], area: i64) -> Shape {
     let scale = SUB_PIXELS / area as f32;
-    let [[bx, by], [cx, cy]] =
-        [b, c].map(|corner| difference(a.position, corner.position).map(|value| value as f32));
+    let ([bx, by], [cx, cy]) = (difference(a.position, b.position), difference(a.position, c.position));
+    let [bx, by, cx, cy] = [bx as f32, by as f32, cx as f32, cy as f32];
     let (to_b, to_c) = (b.values - a.values, c.values - a.values);
     let gradients = [(to_b * cy - to_c * by) * scale, (to_c * bx - to_b * cx) * scale];
-    let (second, third) = if area > 0 { (b, c) } else { (c, b) };
-    a.shape(gradients, 3, [a.position, second.position, third.position, third.position])
+    let (second, third) =
+        std::hint::select_unpredictable(area > 0, (b.position, c.position), (c.position, b.position));
+    a.shape(gradients, 3, [a.position, second, third, third])
 }
 
 /// The size that a point is drawn at.

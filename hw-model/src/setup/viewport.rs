@@ -1,10 +1,10 @@
 //! The viewport transform and the outcodes, for eight vertices at a time.
 
-use bytemuck::cast;
+use bytemuck::{Pod, Zeroable, cast};
 use tuff_isa::LANES;
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use tuff_spec::state::{Rasteriser, Rect, Viewport};
-use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x8, i32x8};
+use wide::{CmpGe, CmpGt, CmpLe, CmpLt, f32x4, f32x8, i32x8};
 
 use crate::raster::Bounds;
 
@@ -28,13 +28,13 @@ pub mod outcode {
 }
 
 /// A vertex on the screen.
-#[derive(Clone, Copy, Default)]
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub struct Projected {
     /// In sub-pixels.
     pub position: [i32; 2],
     pub depth: f32,
     pub inverse_w: f32,
-    pub outcode: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -73,14 +73,15 @@ impl Transform {
         }
     }
 
-    /// Projects clip-space x, y, z and w.
-    #[inline]
-    pub fn project(&self, clip: [[f32; LANES]; 4]) -> [Projected; LANES] {
-        let [x, y, z, w] = clip.map(f32x8::from);
+    /// Projects clip-space x, y, z and w, and gives the outcodes.
+    #[inline(always)]
+    pub fn project(&self, clip: [[f32; LANES]; 4]) -> ([Projected; LANES], [u32; LANES]) {
+        let [x, y, z, w]: [f32x8; 4] = cast(clip);
         let onto = |axis: usize, value: f32x8| value / w * self.scale[axis] + self.offset[axis];
         let screen = [onto(0, x), onto(1, y)];
-        let [low, high] = GUARD_BAND.map(|limit| f32x8::splat(limit * SUB_PIXELS));
-        let is_guarded = screen.map(|value| value.cmp_ge(low) & value.cmp_le(high));
+        let [low, high] =
+            [f32x8::splat(GUARD_BAND[0] * SUB_PIXELS), f32x8::splat(GUARD_BAND[1] * SUB_PIXELS)];
+        let is_guarded = |value: f32x8| value.cmp_ge(low) & value.cmp_le(high);
         let depth_planes = if self.clips_depth { u32::MAX } else { 0 };
         let tests = [
             (x.cmp_lt(-w), 1),
@@ -90,25 +91,25 @@ impl Transform {
             (z.cmp_lt(w * self.near), outcode::NEAR & depth_planes),
             (z.cmp_gt(w), outcode::FAR & depth_planes),
             (!w.cmp_gt(f32x8::ZERO), outcode::BEHIND),
-            (!(is_guarded[0] & is_guarded[1]), outcode::GUARD_BAND),
+            (!(is_guarded(screen[0]) & is_guarded(screen[1])), outcode::GUARD_BAND),
         ];
-        let outcodes = tests.into_iter().fold(i32x8::ZERO, |codes, (is_outside, code)| {
-            codes | cast::<f32x8, i32x8>(is_outside) & i32x8::splat(code as i32)
-        });
+        let mut outcodes = i32x8::ZERO;
+        for (is_outside, code) in tests {
+            outcodes |= cast::<f32x8, i32x8>(is_outside) & i32x8::splat(code as i32);
+        }
         // The clamp is for the clipper's vertices, which rounding may leave just outside, and for NaN.
-        let [x, y] = screen.map(|value| value.max(low).min(high).fast_round_int().to_array());
-        let (depth, inverse_w, outcodes) =
-            (onto(2, z).to_array(), (f32x8::ONE / w).to_array(), outcodes.to_array());
-        std::array::from_fn(|i| Projected {
-            position: [x[i], y[i]],
-            depth: depth[i],
-            inverse_w: inverse_w[i],
-            outcode: outcodes[i] as u32,
-        })
+        let snap = |value: f32x8| cast::<i32x8, f32x8>(value.max(low).min(high).fast_round_int());
+        let [x, y, depth, inverse_w]: [[f32x4; 2]; 4] =
+            cast([snap(screen[0]), snap(screen[1]), onto(2, z), f32x8::ONE / w]);
+        let half = |half: usize| f32x4::transpose([x[half], y[half], depth[half], inverse_w[half]]);
+        (cast([half(0), half(1)]), cast(outcodes))
     }
 
     /// Projects up to eight points, to the bits that [`Transform::project`] gives.
-    pub fn project_points(&self, points: impl Iterator<Item = [f32; 4]>) -> [Projected; LANES] {
+    pub fn project_points(
+        &self,
+        points: impl Iterator<Item = [f32; 4]>,
+    ) -> ([Projected; LANES], [u32; LANES]) {
         let mut clip = [[1.0; LANES]; 4];
         for (lane, point) in points.take(LANES).enumerate() {
             (0..4).for_each(|axis| clip[axis][lane] = point[axis]);

@@ -46,7 +46,10 @@ impl Text {
 
     fn facts(&mut self, facts: impl ExactSizeIterator<Item = String>) {
         let rest = facts.len().saturating_sub(LISTED);
-        facts.take(LISTED).chain((rest > 0).then(|| format!("and {rest} more"))).for_each(|fact| self.fact(fact));
+        facts
+            .take(LISTED)
+            .chain((rest > 0).then(|| format!("and {rest} more")))
+            .for_each(|fact| self.fact(fact));
     }
 }
 
@@ -57,7 +60,9 @@ fn tally<'a>(runs: impl Iterator<Item = &'a (String, u32)>) -> String {
         order.extend((!counts.contains_key(name.as_str())).then_some(name.as_str()));
         *counts.entry(name).or_default() += u64::from(*times);
     }
-    let named = order.iter().map(|name| if counts[name] == 1 { plain(name) } else { format!("{}(x{})", plain(name), counts[name]) });
+    let named = order.iter().map(|name| {
+        if counts[name] == 1 { plain(name) } else { format!("{}(x{})", plain(name), counts[name]) }
+    });
     named.collect::<Vec<_>>().join(", ")
 }
 
@@ -68,8 +73,14 @@ fn milliseconds(nanoseconds: u64) -> String {
 pub fn explain(frame: &Frame) -> String {
     let (mut text, capture) = (Text::default(), frame.capture);
     let subject = if capture.is_presented { format!("Frame {}", capture.frame) } else { "The work".into() };
-    text.lines.push(format!("{subject} of {}, from API call to pixel. Lines with > are its own figures.", plain(&capture.process)));
-    text.lines.push("application -> Vulkan loader -> umd (user-mode driver) -> kmd (kernel-mode driver) -> ring -> GPU".into());
+    text.lines.push(format!(
+        "{subject} of {}, from API call to pixel. Lines with > are its own figures.",
+        plain(&capture.process)
+    ));
+    text.lines.push(
+        "application -> Vulkan loader -> umd (user-mode driver) -> kmd (kernel-mode driver) -> ring -> GPU"
+            .into(),
+    );
     drivers(&mut text, frame);
     if frame.totals[Draws] > 0 {
         geometry(&mut text, &frame.totals);
@@ -80,7 +91,8 @@ pub fn explain(frame: &Frame) -> String {
 }
 
 fn drivers(text: &mut Text, Frame { capture, totals, .. }: &Frame) {
-    let calls = |is_wanted: &dyn Fn(&str) -> bool| tally(capture.calls.iter().filter(|(name, _)| is_wanted(name)));
+    let calls =
+        |is_wanted: &dyn Fn(&str) -> bool| tally(capture.calls.iter().filter(|(name, _)| is_wanted(name)));
     text.step("The application makes objects", "application, loader, umd", "The loader passes each Vulkan call to the user-mode driver, a library in the application's own process. \
         Buffers and images are ranges of memory that the kernel-mode driver has mapped into the GPU's address space.");
     let made = calls(&|name| name.starts_with("vkCreate") || name.starts_with("vkAllocate"));
@@ -92,18 +104,33 @@ fn drivers(text: &mut Text, Frame { capture, totals, .. }: &Frame) {
         text.fact("None in this frame.");
     }
     text.facts(capture.compiles.iter().map(|it| {
-        format!("{}: {} words of SPIR-V became {} in {}", it.name, count(it.words), many(it.instructions, "instruction"), milliseconds(it.span.nanoseconds()))
+        format!(
+            "{}: {} words of SPIR-V became {} in {}",
+            it.name,
+            count(it.words),
+            many(it.instructions, "instruction"),
+            milliseconds(it.span.nanoseconds())
+        )
     }));
 
     text.step("Commands are recorded", "umd", "A vkCmd call draws nothing. It appends packets to a command buffer in GPU memory, and state is only written where it has changed.");
     let recorded = calls(&|name| name.starts_with("vkCmd"));
-    text.fact(if recorded.is_empty() { "None in this frame: it submits command buffers that were recorded earlier." } else { &recorded });
+    text.fact(if recorded.is_empty() {
+        "None in this frame: it submits command buffers that were recorded earlier."
+    } else {
+        &recorded
+    });
 
     text.step("The work is submitted", "kmd", "vkQueueSubmit hands the command buffers to the kernel-mode driver as a job, and returns. Once the job's semaphores allow, the scheduler writes \
         it to the ring, a queue that the GPU reads, and rings the doorbell. A long job takes turns with those of other queues, in slices.");
     text.facts(capture.submissions.iter().map(|job| {
         let wait = milliseconds(job.end.span.start.saturating_sub(job.submit.time));
-        format!("submission {}: waited {wait}, then ran {} in {}", job.submit.number, many(job.end.counts[Packets], "packet"), many(job.slices, "slice"))
+        format!(
+            "submission {}: waited {wait}, then ran {} in {}",
+            job.submit.number,
+            many(job.end.counts[Packets], "packet"),
+            many(job.slices, "slice")
+        )
     }));
 
     text.step("Packets are decoded", "GPU: command processor", "State packets set registers. At a draw, the GPU fuses each shader with microcode for that state, such as fetching vertices and blending, \
@@ -112,17 +139,35 @@ fn drivers(text: &mut Text, Frame { capture, totals, .. }: &Frame) {
     let routines = capture.submissions.iter().map(|job| job.routines.len() as u64).sum();
     text.fact(format!(
         "{}, {}, {} and {}; {} translated",
-        many(totals[Passes], "pass/passes"), many(totals[Draws], "draw"), many(totals[Dispatches], "dispatch/dispatches"), many(totals[Transfers], "transfer"), many(routines, "routine"),
+        many(totals[Passes], "pass/passes"),
+        many(totals[Draws], "draw"),
+        many(totals[Dispatches], "dispatch/dispatches"),
+        many(totals[Transfers], "transfer"),
+        many(routines, "routine"),
     ));
 }
 
 fn geometry(text: &mut Text, totals: &Counts) {
     text.step("Vertices are shaded", "GPU: input assembler, shader cores", "Each draw is cut into batches, which the workers share out. A vertex that a batch names twice is shaded once. \
         The vertex shader says where each lies on the screen.");
-    text.fact(format!("{} formed {} in {}", many(totals[InputVertices], "vertex/vertices"), many(totals[InputPrimitives], "primitive"), many(totals[Batches], "batch/batches")));
-    text.fact(format!("{} shaded and {} reused, with {}", count(totals[VertexInvocations]), count(totals[VerticesReused]), many(totals[VertexInstructions], "warp instruction")));
+    text.fact(format!(
+        "{} formed {} in {}",
+        many(totals[InputVertices], "vertex/vertices"),
+        many(totals[InputPrimitives], "primitive"),
+        many(totals[Batches], "batch/batches")
+    ));
+    text.fact(format!(
+        "{} shaded and {} reused, with {}",
+        count(totals[VertexInvocations]),
+        count(totals[VerticesReused]),
+        many(totals[VertexInstructions], "warp instruction")
+    ));
     if totals[ControlPatches] > 0 {
-        text.fact(format!("tessellation turned {} into {}", many(totals[ControlPatches], "patch/patches"), many(totals[TessellatedPrimitives], "primitive")));
+        text.fact(format!(
+            "tessellation turned {} into {}",
+            many(totals[ControlPatches], "patch/patches"),
+            many(totals[TessellatedPrimitives], "primitive")
+        ));
     }
     if totals[GeometryInvocations] > 0 {
         text.fact(format!("geometry shaders emitted {}", many(totals[GeometryPrimitives], "primitive")));
@@ -132,47 +177,94 @@ fn geometry(text: &mut Text, totals: &Counts) {
         those that only stick out at the sides.");
     text.fact(format!(
         "of {}, {} lay outside the view, {} faced away, and {} could cover no sample; {} had to be cut",
-        count(totals[ClipperInputs]), count(totals[CulledOutside]), count(totals[CulledFacing]), count(totals[CulledZeroArea] + totals[CulledNoSample]), count(totals[PrimitivesClipped]),
+        count(totals[ClipperInputs]),
+        count(totals[CulledOutside]),
+        count(totals[CulledFacing]),
+        count(totals[CulledZeroArea] + totals[CulledNoSample]),
+        count(totals[PrimitivesClipped]),
     ));
 
     text.step("They are sorted into tiles", "GPU: binner", "Each tile of the screen gets a list of the shapes that may touch it. A worker then finishes one tile at a time, while its pixels stay in the cache.");
-    text.fact(format!("{} made {}; the workers visited {}", many(totals[PrimitivesBinned], "shape"), many(totals[BinEntries], "list entry/list entries"), many(totals[Tiles], "tile")));
+    text.fact(format!(
+        "{} made {}; the workers visited {}",
+        many(totals[PrimitivesBinned], "shape"),
+        many(totals[BinEntries], "list entry/list entries"),
+        many(totals[Tiles], "tile")
+    ));
 }
 
 fn pixels(text: &mut Text, frame: &Frame) {
     let totals = &frame.totals;
     text.step("Shapes become fragments", "GPU: rasteriser, early depth", "Edge functions tell which pixels a shape covers; each is a fragment. Those that the depth buffer shows to be hidden are dropped before \
         their shader runs, if that cannot change the outcome.");
-    text.fact(format!("{}, of which {} were dropped early", many(totals[FragmentsRasterised], "fragment"), count(rejected(totals))));
+    text.fact(format!(
+        "{}, of which {} were dropped early",
+        many(totals[FragmentsRasterised], "fragment"),
+        count(rejected(totals))
+    ));
 
     text.step("Fragments are shaded", "GPU: shader cores, texture unit", "Fragments run in quads of 2x2, so that the differences between neighbours can choose a texture's mip level. \
         At a shape's edge, a quad is filled up with helper lanes, whose results are thrown away.");
-    text.fact(format!("{} in {}; {} of their lanes were helpers", many(totals[FragmentInvocations], "fragment"), many(totals[Quads], "quad"), percent(helper_share(totals))));
+    text.fact(format!(
+        "{} in {}; {} of their lanes were helpers",
+        many(totals[FragmentInvocations], "fragment"),
+        many(totals[Quads], "quad"),
+        percent(helper_share(totals))
+    ));
     let each = ratio(totals[FragmentInstructions], totals[FragmentWarps]);
-    text.fact(format!("{} ran {each:.0} instructions each, and took {}", many(totals[FragmentWarps], "warp"), many(totals[TextureSamples], "texture sample")));
+    text.fact(format!(
+        "{} ran {each:.0} instructions each, and took {}",
+        many(totals[FragmentWarps], "warp"),
+        many(totals[TextureSamples], "texture sample")
+    ));
 
     text.step("Pixels are written", "GPU: ROP", "Tests that had to wait for the shader come now. What passes is blended with the attachment, or replaces it, in the order of the draws.");
     text.fact(format!(
         "{} discarded and {} failed late; {} passed, with {}",
-        count(totals[FragmentsDiscarded]), count(totals[RejectedLateZ]), many(totals[SamplesPassed], "sample"), many(totals[Blends], "blend"),
+        count(totals[FragmentsDiscarded]),
+        count(totals[RejectedLateZ]),
+        many(totals[SamplesPassed], "sample"),
+        many(totals[Blends], "blend"),
     ));
     text.facts(frame.passes.iter().map(|it| {
-        let ([width, height], [immediate, tiled]) = (it.pass.size, it.traffic.map(|traffic| bytes(traffic.total())));
-        let work = format!("{}, {}", many(it.pass.counts[Draws], "draw"), many(it.pass.counts[FragmentInvocations], "fragment"));
-        format!("{}, {width}x{height}: {work}; modelled traffic {tiled} with tiles, {immediate} without", it.title())
+        let ([width, height], [immediate, tiled]) =
+            (it.pass.size, it.traffic.map(|traffic| bytes(traffic.total())));
+        let work = format!(
+            "{}, {}",
+            many(it.pass.counts[Draws], "draw"),
+            many(it.pass.counts[FragmentInvocations], "fragment")
+        );
+        format!(
+            "{}, {width}x{height}: {work}; modelled traffic {tiled} with tiles, {immediate} without",
+            it.title()
+        )
     }));
 }
 
 fn ending(text: &mut Text, Frame { capture, totals, .. }: &Frame) {
     if totals[Dispatches] > 0 {
         text.step("Workgroups are run", "GPU: shader cores", "A dispatch skips the graphics units. One worker runs all the warps of a workgroup, and changes between them at barriers.");
-        text.fact(format!("{} with {} ran {}", many(totals[Workgroups], "workgroup"), many(totals[ComputeInvocations], "invocation"), many(totals[ComputeInstructions], "warp instruction")));
+        text.fact(format!(
+            "{} with {} ran {}",
+            many(totals[Workgroups], "workgroup"),
+            many(totals[ComputeInvocations], "invocation"),
+            many(totals[ComputeInstructions], "warp instruction")
+        ));
     }
     text.step("The end is signalled", "kmd", "After the job's last packet the GPU raises an interrupt. The kernel-mode driver signals the job's fences and semaphores, and wakes whoever waits for them.");
-    let waits = tally(capture.calls.iter().filter(|(name, _)| name.contains("Wait") && !name.starts_with("vkCmd")));
-    text.fact(if waits.is_empty() { "The application did not wait in this frame.".into() } else { format!("The application waited in {waits}") });
+    let waits =
+        tally(capture.calls.iter().filter(|(name, _)| name.contains("Wait") && !name.starts_with("vkCmd")));
+    text.fact(if waits.is_empty() {
+        "The application did not wait in this frame.".into()
+    } else {
+        format!("The application waited in {waits}")
+    });
     if capture.is_presented {
         text.step("The image is presented", "umd", "vkQueuePresentKHR waits for the rendering, and hands the image to the window system, which puts it on the screen.");
     }
-    text.lines.extend([String::new(), "For more: `tuff profile` shows what each draw cost, and TUFF_TRACE=FILE when it all happened.".into()]);
+    text.lines.extend([
+        String::new(),
+        "For more: `tuff profile` shows what each draw cost, and TUFF_TRACE=FILE when it all happened."
+            .into(),
+    ]);
 }

@@ -32,10 +32,17 @@ pub fn findings(frame: &Frame) -> Vec<String> {
 
 fn costliest(frame: &Frame) -> Option<String> {
     let draws = frame.draws.iter().map(|it| ("draw", it.number, &it.draw.labels, &it.draw.counts));
-    let dispatches = frame.dispatches.iter().zip(1..).map(|(it, number)| ("dispatch", number, &it.labels, &it.counts));
-    let (noun, number, labels, counts) = draws.chain(dispatches).min_by_key(|it| std::cmp::Reverse(it.3.instructions()))?;
-    let (all, share) = (frame.totals.instructions(), percent(ratio(counts.instructions(), frame.totals.instructions())));
-    Some(format!("{} costs the most: {share} of the frame's {} shader instructions", titled(noun, number, labels.title()), count(all)))
+    let dispatches =
+        frame.dispatches.iter().zip(1..).map(|(it, number)| ("dispatch", number, &it.labels, &it.counts));
+    let (noun, number, labels, counts) =
+        draws.chain(dispatches).min_by_key(|it| std::cmp::Reverse(it.3.instructions()))?;
+    let (all, share) =
+        (frame.totals.instructions(), percent(ratio(counts.instructions(), frame.totals.instructions())));
+    Some(format!(
+        "{} costs the most: {share} of the frame's {} shader instructions",
+        titled(noun, number, labels.title()),
+        count(all)
+    ))
 }
 
 fn traffic(frame: &Frame) -> Option<String> {
@@ -45,42 +52,76 @@ fn traffic(frame: &Frame) -> Option<String> {
         false => "storing the geometry in bins, and loading and storing tiles, costs more than tiles save",
     };
     (immediate + tiled > 0).then(|| {
-        format!("a tiler would move {} of memory and an immediate GPU {} (modelled): {reason}", bytes(tiled), bytes(immediate))
+        format!(
+            "a tiler would move {} of memory and an immediate GPU {} (modelled): {reason}",
+            bytes(tiled),
+            bytes(immediate)
+        )
     })
 }
 
 fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
     let (draw, title) = (numbered.draw, numbered.title());
     let counts = &draw.counts;
-    let (in_vertices, in_fragments) = (counts[VertexInstructions] as f64, counts[FragmentInstructions] as f64);
+    let (in_vertices, in_fragments) =
+        (counts[VertexInstructions] as f64, counts[FragmentInstructions] as f64);
     let (shaded, primitives) = (counts[FragmentInvocations], counts[InputPrimitives]);
     let helpers = helper_share(counts);
     if helpers >= 0.4 && shaded + counts[HelperLanes] >= ENOUGH {
         let size = ratio(counts[FragmentsRasterised], counts[PrimitivesBinned]);
         let shapes = if draw.topology.starts_with("Triangle") { "triangles" } else { "primitives" };
-        let cause = if size < 4.0 { "are smaller than a quad".into() } else { format!("are small or thin, with {size:.0} pixels each") };
-        found.push((helpers * in_fragments, format!("{title}: {} of its lanes are helpers; its {shapes} {cause}", percent(helpers))));
+        let cause = if size < 4.0 {
+            "are smaller than a quad".into()
+        } else {
+            format!("are small or thin, with {size:.0} pixels each")
+        };
+        found.push((
+            helpers * in_fragments,
+            format!("{title}: {} of its lanes are helpers; its {shapes} {cause}", percent(helpers)),
+        ));
     }
     let each = ratio(counts[VertexInvocations], primitives);
     if draw.topology == "Triangles" && draw.count as u64 >= 3 * ENOUGH && each > 1.5 {
-        let cause = if draw.is_indexed { "its indices seldom return to a recent vertex" } else { "it has no indices, so no vertex is reused" };
+        let cause = if draw.is_indexed {
+            "its indices seldom return to a recent vertex"
+        } else {
+            "it has no indices, so no vertex is reused"
+        };
         found.push((in_vertices * (1.0 - 0.7 / each), format!("{title}: it shades {each:.1} vertices a triangle, where a mesh in good order needs under 1; {cause}")));
     }
     let (outside, tiny) = (counts[CulledOutside], counts[CulledZeroArea] + counts[CulledNoSample]);
-    for (culled, cause) in [(outside, "lie outside the view; they could be culled before the draw"), (tiny, "cover no sample; a coarser mesh would do")] {
+    for (culled, cause) in [
+        (outside, "lie outside the view; they could be culled before the draw"),
+        (tiny, "cover no sample; a coarser mesh would do"),
+    ] {
         let share = ratio(culled, counts[ClipperInputs]);
         if share >= 0.5 && culled >= ENOUGH {
-            found.push((share * in_vertices, format!("{title}: {} of its primitives {cause}", percent(share))));
+            found.push((
+                share * in_vertices,
+                format!("{title}: {} of its primitives {cause}", percent(share)),
+            ));
         }
     }
     let late = ratio(counts[RejectedLateZ], shaded);
     if late >= 0.25 && shaded >= ENOUGH {
         let cause = "its shader writes depth or memory, or removes samples, so the test cannot come first";
-        found.push((late * in_fragments, format!("{title}: {} of its fragments fail depth or stencil after they were shaded; {cause}", percent(late))));
+        found.push((
+            late * in_fragments,
+            format!(
+                "{title}: {} of its fragments fail depth or stencil after they were shaded; {cause}",
+                percent(late)
+            ),
+        ));
     }
     let discarded = ratio(counts[FragmentsDiscarded], shaded);
     if discarded >= 0.5 && shaded >= ENOUGH {
-        found.push((discarded * in_fragments, format!("{title}: its shader discards {} of its fragments; tighter geometry would save them", percent(discarded))));
+        found.push((
+            discarded * in_fragments,
+            format!(
+                "{title}: its shader discards {} of its fragments; tighter geometry would save them",
+                percent(discarded)
+            ),
+        ));
     }
     found.extend(of_textures(&title, counts));
 }
@@ -99,7 +140,10 @@ fn of_pass(pass: &NumberedPass) -> Option<Finding> {
         true => "they are mostly blended, so only fewer or smaller layers would help",
         false => "with a depth test, drawing from front to back would reject most of them early",
     };
-    let text = format!("{}: it shades {overdraw:.1} fragments for each pixel that it covers; {advice}", pass.title());
+    let text = format!(
+        "{}: it shades {overdraw:.1} fragments for each pixel that it covers; {advice}",
+        pass.title()
+    );
     Some(((1.0 - 1.0 / overdraw) * counts[FragmentInstructions] as f64, text))
 }
 
@@ -107,7 +151,8 @@ fn of_shader(frame: &Frame, shader: &Shader, found: &mut Vec<Finding>) {
     let (title, total, estimate) = (shader.title(), &shader.total, &shader.estimate);
     let weight = total.instructions() as f64;
     let branch = shader.lines.iter().max_by_key(|line| line.cost.branches.wide_divergent);
-    let branch = branch.filter(|line| ratio(line.cost.branches.wide_divergent, line.cost.branches.wide_warps) >= 0.1);
+    let branch =
+        branch.filter(|line| ratio(line.cost.branches.wide_divergent, line.cost.branches.wide_warps) >= 0.1);
     if let Some(line) = branch.filter(|_| estimate.lane_utilisation < 0.75) {
         let text = format!(
             "{title}: {} of its lanes are busy, and {} at width {} (modelled); {} parts the lanes in {} of its visits at that width",
@@ -123,12 +168,22 @@ fn of_shader(frame: &Frame, shader: &Shader, found: &mut Vec<Finding>) {
     if estimate.occupancy <= 0.5 || estimate.busy < 0.5 {
         let limit = match estimate.limit {
             "registers" => format!("its {registers} live registers leave"),
-            "shared memory" => format!("its {} of shared memory leave", bytes(shader.code.shared_bytes.into())),
+            "shared memory" => {
+                format!("its {} of shared memory leave", bytes(shader.code.shared_bytes.into()))
+            }
             _ => "the SM has".into(),
         };
-        let verdict = if estimate.busy < 1.0 { "so it cannot hide memory's latency" } else { "which still hides memory's latency" };
-        let room = format!("room for {}, {} occupancy", many(resident.into(), "warp"), percent(estimate.occupancy));
-        let text = format!("{title}: {limit} {room}; it needs {}, {verdict} (modelled)", count(estimate.warps_needed));
+        let verdict = if estimate.busy < 1.0 {
+            "so it cannot hide memory's latency"
+        } else {
+            "which still hides memory's latency"
+        };
+        let room =
+            format!("room for {}, {} occupancy", many(resident.into(), "warp"), percent(estimate.occupancy));
+        let text = format!(
+            "{title}: {limit} {room}; it needs {}, {verdict} (modelled)",
+            count(estimate.warps_needed)
+        );
         found.push((0.5 * (1.0 - estimate.busy.min(0.9)) * weight, text));
     }
 }

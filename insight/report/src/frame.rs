@@ -86,7 +86,9 @@ impl<'a> Frame<'a> {
 
     pub(crate) fn traffic(&self) -> [Traffic; 2] {
         let mut sums = [Traffic::default(); 2];
-        self.passes.iter().for_each(|pass| sums.iter_mut().zip(pass.traffic).for_each(|(sum, own)| sum.add(own)));
+        self.passes
+            .iter()
+            .for_each(|pass| sums.iter_mut().zip(pass.traffic).for_each(|(sum, own)| sum.add(own)));
         sums
     }
 }

@@ -39,12 +39,23 @@ pub fn data_url([width, height]: [u32; 2], rgb: &[u8]) -> Option<String> {
 
 /// Overdraw, shader cost and quad waste. Black is where no lane ran.
 pub fn heats(maps: &Maps) -> Vec<Heat> {
-    let per_pixel = |sums: &[u32]| sums.iter().map(|&sum| sum as f32 / (maps.scale * maps.scale) as f32).collect::<Vec<_>>();
-    let lanes: Vec<f32> = maps.fragments.iter().zip(&maps.helpers).map(|(&live, &helpers)| live as f32 + helpers as f32).collect();
-    let waste = maps.helpers.iter().zip(&lanes).map(|(&helpers, lanes)| 100.0 * helpers as f32 / lanes).collect();
+    let per_pixel = |sums: &[u32]| {
+        sums.iter().map(|&sum| sum as f32 / (maps.scale * maps.scale) as f32).collect::<Vec<_>>()
+    };
+    let lanes: Vec<f32> = maps
+        .fragments
+        .iter()
+        .zip(&maps.helpers)
+        .map(|(&live, &helpers)| live as f32 + helpers as f32)
+        .collect();
+    let waste =
+        maps.helpers.iter().zip(&lanes).map(|(&helpers, lanes)| 100.0 * helpers as f32 / lanes).collect();
     let heat = |title, unit, values: Vec<f32>, top: Option<f32>| {
         let top = top.unwrap_or_else(|| values.iter().fold(2.0, |top: f32, &value| top.max(value)).ceil());
-        let pixels = values.iter().zip(&lanes).flat_map(|(value, &lanes)| if lanes == 0.0 { EMPTY } else { color(value / top) });
+        let pixels = values
+            .iter()
+            .zip(&lanes)
+            .flat_map(|(value, &lanes)| if lanes == 0.0 { EMPTY } else { color(value / top) });
         Some(Heat { title, unit, top, url: data_url(maps.size, &pixels.collect::<Vec<_>>())? })
     };
     let all = [

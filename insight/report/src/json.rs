@@ -15,11 +15,14 @@ const VERSION: u32 = 1;
 /// Times are left out, since the profiler distorts them.
 fn counted(mut object: Value, labels: Option<&Labels>, counts: &Counts) -> Value {
     let listed = |is_modelled: bool| -> Value {
-        let wanted = Counter::ALL.iter().filter(|counter| !counter.is_time() && (counter.unit() == "Model") == is_modelled);
+        let wanted = Counter::ALL
+            .iter()
+            .filter(|counter| !counter.is_time() && (counter.unit() == "Model") == is_modelled);
         wanted.map(|&counter| (counter.name(), counts[counter])).collect()
     };
     if let Some(Labels { regions, marker, pipeline }) = labels {
-        (object["labels"], object["marker"], object["pipeline"]) = (json!(regions), json!(marker), json!(pipeline));
+        (object["labels"], object["marker"], object["pipeline"]) =
+            (json!(regions), json!(marker), json!(pipeline));
     }
     (object["counters"], object["modelled"]) = (listed(false), listed(true));
     object["modelled"]["l1_misses_per_sample"] = misses_per_sample(counts).into();
@@ -37,7 +40,8 @@ fn with_traffic(mut object: Value, traffic: [Traffic; 2]) -> Value {
 fn cost(frame: &Frame, mut object: Value, cost: &Cost) -> Value {
     object["instructions"] = UNITS.into_iter().zip(cost.by_unit).collect();
     object["lane_utilisation"] = cost.lane_utilisation().into();
-    (object["branches"], object["divergent_branches"]) = (cost.branches.warps.into(), cost.branches.divergent.into());
+    (object["branches"], object["divergent_branches"]) =
+        (cost.branches.warps.into(), cost.branches.divergent.into());
     object["modelled"] = json!({
         "lane_utilisation": cost.wide_utilisation(&frame.sm),
         "branches": cost.branches.wide_warps,
@@ -57,7 +61,10 @@ fn shader(frame: &Frame, shader: &Shader) -> Value {
         "live_registers": code.registers, "lines": lines.collect::<Value>(),
     });
     let mut object = cost(frame, about, &shader.total);
-    let curve = CURVE_KIB.iter().zip(usage.curve).map(|(kib, missed)| (kib.to_string(), ratio(missed, usage.samples).into()));
+    let curve = CURVE_KIB
+        .iter()
+        .zip(usage.curve)
+        .map(|(kib, missed)| (kib.to_string(), ratio(missed, usage.samples).into()));
     for (key, value) in [
         ("resident_warps", json!(estimate.resident_warps)),
         ("occupancy", json!(estimate.occupancy)),
@@ -82,11 +89,16 @@ pub fn json(frame: &Frame) -> String {
         with_traffic(counted(about, Some(&it.pass.labels), &it.pass.counts), it.traffic)
     });
     let mut draws = frame.draws.iter().map(|it| {
-        let about = json!({ "draw": it.number, "pass": it.pass, "shaders": frame.shader_numbers(&it.draw.shaders) });
+        let about =
+            json!({ "draw": it.number, "pass": it.pass, "shaders": frame.shader_numbers(&it.draw.shaders) });
         counted(about, Some(&it.draw.labels), &it.draw.counts)
     });
     let mut dispatches = frame.dispatches.iter().zip(1..).map(|(it, number)| {
-        counted(json!({ "dispatch": number, "shaders": frame.shader_numbers(&[it.shader]) }), Some(&it.labels), &it.counts)
+        counted(
+            json!({ "dispatch": number, "shaders": frame.shader_numbers(&[it.shader]) }),
+            Some(&it.labels),
+            &it.counts,
+        )
     });
     let model = json!({
         "warp_width": sm.warp_width, "register_kib": sm.register_kib, "shared_kib": sm.shared_kib, "max_warps": sm.max_warps,

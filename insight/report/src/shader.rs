@@ -20,7 +20,10 @@ pub struct Cost {
 
 impl Cost {
     pub fn add(&mut self, site: &Site, visits: &Visits) {
-        self.by_unit.iter_mut().zip(site.instructions).for_each(|(sum, own)| *sum += u64::from(own) * visits.warps);
+        self.by_unit
+            .iter_mut()
+            .zip(site.instructions)
+            .for_each(|(sum, own)| *sum += u64::from(own) * visits.warps);
         self.lane_instructions += site.size() * visits.lanes;
         self.wide_instructions += site.size() * visits.wide_warps;
         if site.is_branch {
@@ -61,7 +64,8 @@ pub struct Line<'a> {
 fn numbered_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
     let mut next = 1;
     text.lines().map(move |line| {
-        let directive = line.trim().strip_prefix("#line").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+        let directive =
+            line.trim().strip_prefix("#line").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
         let number: u32 = next;
         next = directive.unwrap_or(number.saturating_add(1));
         (number, line.trim())
@@ -69,7 +73,12 @@ fn numbered_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
 }
 
 impl<'a> Shader<'a> {
-    pub fn new(code: &'a Code, usage: &'a Usage, files: Option<&'a Vec<(String, String)>>, sm: &Sm) -> Shader<'a> {
+    pub fn new(
+        code: &'a Code,
+        usage: &'a Usage,
+        files: Option<&'a Vec<(String, String)>>,
+        sm: &Sm,
+    ) -> Shader<'a> {
         let (mut total, mut lines) = (Cost::default(), BTreeMap::<_, Cost>::new());
         for (site, visits) in code.sites.iter().zip(&usage.sites) {
             total.add(site, visits);
@@ -79,7 +88,15 @@ impl<'a> Shader<'a> {
             numbered_lines(text).map(move |(number, line)| ((name.as_str(), number), line))
         });
         let lines = lines.into_iter().map(|(source, cost)| Line { source, cost }).collect();
-        Shader { number: 0, code, usage, total, lines, estimate: sm.estimate(code, usage), texts: texts.collect() }
+        Shader {
+            number: 0,
+            code,
+            usage,
+            total,
+            lines,
+            estimate: sm.estimate(code, usage),
+            texts: texts.collect(),
+        }
     }
 
     pub fn title(&self) -> String {

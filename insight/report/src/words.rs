@@ -35,7 +35,9 @@ pub fn bytes(bytes: u64) -> String {
 
 /// A user's text, with nothing left in it that a terminal would obey.
 pub fn plain(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_debug().to_string() } else { it.to_string() }).collect()
+    text.chars()
+        .map(|it| if it.is_control() { it.escape_debug().to_string() } else { it.to_string() })
+        .collect()
 }
 
 /// Such as `draw 3 'sky'`.
@@ -54,7 +56,10 @@ mod tests {
     #[test]
     fn numbers_read_well_and_names_stay_text() {
         assert_eq!([0u64, 999, 1000, 1234567].map(count), ["0", "999", "1,000", "1,234,567"]);
-        assert_eq!([many(1, "pass/passes"), many(2, "pass/passes"), many(0, "draw")], ["1 pass", "2 passes", "0 draws"]);
+        assert_eq!(
+            [many(1, "pass/passes"), many(2, "pass/passes"), many(0, "draw")],
+            ["1 pass", "2 passes", "0 draws"]
+        );
         assert_eq!(escaped(&titled("draw", 2, Some("<b>\x1b\"é"))), "draw 2 '&lt;b&gt;\\u{1b}&quot;é'");
     }
 }

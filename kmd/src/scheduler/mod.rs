@@ -175,7 +175,11 @@ impl State {
             Some(Ok(Progress::Done)) => {
                 tracing::debug!(target: "ring", "interrupt: context {id} ended its job in a slice of {time:.1?}");
                 context.retire();
-                self.reserved = context.returns_quickly().then(|| Reservation { context: id, since: Instant::now(), free_time: 2 * time });
+                self.reserved = context.returns_quickly().then(|| Reservation {
+                    context: id,
+                    since: Instant::now(),
+                    free_time: 2 * time,
+                });
             }
             Some(Err(fault)) => {
                 let access = fault.page_fault().map(|access| (access.address, access.len));

@@ -8,12 +8,17 @@ const PROGRAM: &str = env!("CARGO_BIN_EXE_tuff-bench");
 
 /// Draws the scenes that are named, or all. Gives what the command logged.
 fn assert_stored_hashes(mut command: Command, scenes: &[&str]) -> String {
-    let output = command.arg("hashes").args(scenes).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let output =
+        command.arg("hashes").args(scenes).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let [drawn, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     let is_wanted = |line: &&str| scenes.is_empty() || scenes.iter().any(|scene| line.ends_with(scene));
     let stored: Vec<_> = include_str!("../../frame-hashes.txt").lines().filter(is_wanted).collect();
     assert!(output.status.success(), "{command:?}\n{log}");
-    assert_eq!(drawn.lines().collect::<Vec<_>>(), stored, "{command:?}; if pixels were meant to change, run `make hashes`");
+    assert_eq!(
+        drawn.lines().collect::<Vec<_>>(),
+        stored,
+        "{command:?}; if pixels were meant to change, run `make hashes`"
+    );
     log
 }
 

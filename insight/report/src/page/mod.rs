@@ -10,7 +10,9 @@ use table::{Cell, table};
 use tuff_records::Counter::{self, *};
 use tuff_records::{Counts, Labels};
 
-use crate::frame::{Frame, NumberedPass, culled, helper_share, lane_utilisation, misses_per_sample, rejected};
+use crate::frame::{
+    Frame, NumberedPass, culled, helper_share, lane_utilisation, misses_per_sample, rejected,
+};
 use crate::words::{count, escaped, many, plain, ratio};
 use crate::{findings, heat};
 
@@ -32,9 +34,14 @@ pub fn page(frame: &Frame) -> String {
         (totals.instructions(), "warp instructions"),
     ];
     let figures = figures.map(|(number, noun)| format!("<div><b>{}</b>{noun}</div>", count(number))).concat();
-    let findings: String = findings(frame).iter().map(|finding| format!("<li>{}</li>\n", escaped(finding))).collect();
+    let findings: String =
+        findings(frame).iter().map(|finding| format!("<li>{}</li>\n", escaped(finding))).collect();
     let sections = [
-        ("findings", "Findings", if findings.is_empty() { findings } else { format!("<ul>\n{findings}</ul>") }),
+        (
+            "findings",
+            "Findings",
+            if findings.is_empty() { findings } else { format!("<ul>\n{findings}</ul>") },
+        ),
         ("frame", "The frame", pictures(frame)),
         ("passes", "Passes and memory traffic", passes(frame)),
         ("draws", "Draws", draws(frame)),
@@ -80,13 +87,23 @@ fn pictures(frame: &Frame) -> String {
         let open = if [costliest, last].contains(&Some(*number)) { " open" } else { "" };
         let formats: Vec<_> = pass.attachments.iter().map(|attachment| escaped(&attachment.format)).collect();
         let [width, height] = pass.size;
-        _ = write!(html, r#"<details{open}><summary>{title} <span class="note">{width}x{height} {}</span></summary><div class="maps">"#, formats.join(", "));
+        _ = write!(
+            html,
+            r#"<details{open}><summary>{title} <span class="note">{width}x{height} {}</span></summary><div class="maps">"#,
+            formats.join(", ")
+        );
         if let Some(url) = heat::data_url(maps.size, &maps.picture) {
-            _ = write!(html, r#"<figure><img alt="Result of {title}" src="{url}"><figcaption><b>Result</b></figcaption></figure>"#);
+            _ = write!(
+                html,
+                r#"<figure><img alt="Result of {title}" src="{url}"><figcaption><b>Result</b></figcaption></figure>"#
+            );
         }
         for heat::Heat { title: kind, unit, top, url } in heat::heats(maps) {
             let scale = format!(r#"<span class="scale">0<i></i>{top} {unit}</span>"#);
-            _ = write!(html, r#"<figure><img alt="{kind} of {title}" src="{url}"><figcaption><b>{kind}</b>{scale}</figcaption></figure>"#);
+            _ = write!(
+                html,
+                r#"<figure><img alt="{kind} of {title}" src="{url}"><figcaption><b>{kind}</b>{scale}</figcaption></figure>"#
+            );
         }
         html += "</div></details>\n";
     }
@@ -107,14 +124,24 @@ fn passes(frame: &Frame) -> String {
             Cell::bytes(tiled.total()),
         ]
     });
-    let headings = ["Pass", "Labels", "Draws", "Instructions", "Fragments", "Overdraw", "Immediate traffic*", "Tiled traffic*"];
+    let headings = [
+        "Pass",
+        "Labels",
+        "Draws",
+        "Instructions",
+        "Fragments",
+        "Overdraw",
+        "Immediate traffic*",
+        "Tiled traffic*",
+    ];
     let mut html = table("pass-table", &headings, rows);
     let modes = ["Immediate", "Tiled"].into_iter().zip(frame.traffic()).filter(|_| !frame.passes.is_empty());
     let rows = modes.map(|(mode, it)| {
         let parts = [it.vertices, it.textures, it.attachments, it.bins, it.total()].map(Cell::bytes);
         [Cell::Text(mode.into())].into_iter().chain(parts).collect()
     });
-    html += &table("traffic-table", &["Mode", "Vertices*", "Textures*", "Attachments*", "Bins*", "Total*"], rows);
+    html +=
+        &table("traffic-table", &["Mode", "Vertices*", "Textures*", "Attachments*", "Bins*", "Total*"], rows);
     html
 }
 
@@ -124,7 +151,10 @@ fn shown<T>(mut items: Vec<(usize, T, u64)>, unlisted: u64) -> (Vec<(usize, T, u
     items.sort_by_key(|&(_, _, cost)| Reverse(cost));
     items.truncate(SHOWN_ROWS);
     items.sort_by_key(|&(number, ..)| number);
-    let note = format!("<p class=\"note\">The totals include {} that this page does not list.</p>", many(left_out, "command"));
+    let note = format!(
+        "<p class=\"note\">The totals include {} that this page does not list.</p>",
+        many(left_out, "command")
+    );
     let has_note = left_out > 0 && !items.is_empty();
     (items, if has_note { note } else { String::new() })
 }
@@ -141,7 +171,8 @@ fn draws(frame: &Frame) -> String {
             shaders::links(&frame.shader_numbers(&numbered.draw.shaders)),
             Cell::bar(instructions, frame.totals.instructions()),
             Cell::count(counts[InputPrimitives]),
-            Cell::decimal(ratio(counts[VertexInvocations], counts[InputPrimitives])).given(counts[InputPrimitives]),
+            Cell::decimal(ratio(counts[VertexInvocations], counts[InputPrimitives]))
+                .given(counts[InputPrimitives]),
             Cell::count(culled(counts)),
             Cell::count(counts[FragmentInvocations]),
             Cell::count(rejected(counts)),
@@ -158,7 +189,8 @@ fn draws(frame: &Frame) -> String {
 
 fn dispatches(frame: &Frame) -> String {
     let all = frame.dispatches.iter().zip(1..).map(|(it, number)| (number, it, it.counts.instructions()));
-    let (dispatches, note) = shown(all.collect(), if frame.draws.is_empty() { frame.capture.unlisted } else { 0 });
+    let (dispatches, note) =
+        shown(all.collect(), if frame.draws.is_empty() { frame.capture.unlisted } else { 0 });
     let rows = dispatches.into_iter().map(|(number, dispatch, instructions)| {
         let counts = &dispatch.counts;
         vec![
@@ -173,16 +205,38 @@ fn dispatches(frame: &Frame) -> String {
             Cell::decimal(misses_per_sample(counts)).given(counts[TextureSamples]),
         ]
     });
-    let headings = ["Dispatch", "Labels", "Shader", "Instructions", "Workgroups", "Invocations", "Lanes busy", "Texture samples", "L1 misses each*"];
+    let headings = [
+        "Dispatch",
+        "Labels",
+        "Shader",
+        "Instructions",
+        "Workgroups",
+        "Invocations",
+        "Lanes busy",
+        "Texture samples",
+        "L1 misses each*",
+    ];
     table("dispatch-table", &headings, rows) + &note
 }
 
 fn counters(totals: &Counts) -> String {
     let rows = Counter::ALL.iter().filter(|counter| !counter.is_time()).map(|&counter| {
-        let unit = if counter.unit() == "Model" { Cell::Html(MODELLED.into()) } else { Cell::Text(counter.unit().into()) };
-        vec![unit, Cell::Html(format!("<code>{}</code>", counter.name())), Cell::count(totals[counter]), Cell::Text(counter.meaning().into())]
+        let unit = if counter.unit() == "Model" {
+            Cell::Html(MODELLED.into())
+        } else {
+            Cell::Text(counter.unit().into())
+        };
+        vec![
+            unit,
+            Cell::Html(format!("<code>{}</code>", counter.name())),
+            Cell::count(totals[counter]),
+            Cell::Text(counter.meaning().into()),
+        ]
     });
-    format!("<details><summary>All counters of the frame</summary>{}</details>", table("counter-table", &["Unit", "Counter", "Value", "Meaning"], rows))
+    format!(
+        "<details><summary>All counters of the frame</summary>{}</details>",
+        table("counter-table", &["Unit", "Counter", "Value", "Meaning"], rows)
+    )
 }
 
 fn model(Frame { sm, request, .. }: &Frame) -> String {
@@ -191,6 +245,14 @@ fn model(Frame { sm, request, .. }: &Frame) -> String {
          {} KiB of registers, {} KiB of shared memory and {} KiB of texture cache; {} KiB of shared L2; and a memory latency of {} cycles. \
          All other figures were counted on Tuff, whose warps have {} lanes. An instruction counts once for each warp that runs it. \
          Tuff's <code>docs/profiling.md</code> states each model.</p>",
-        sm.warp_width, request.sms, sm.max_warps, sm.register_kib, sm.shared_kib, request.l1_kib, request.l2_kib, sm.latency, tuff_isa::LANES,
+        sm.warp_width,
+        request.sms,
+        sm.max_warps,
+        sm.register_kib,
+        sm.shared_kib,
+        request.l1_kib,
+        request.l2_kib,
+        sm.latency,
+        tuff_isa::LANES,
     )
 }

@@ -30,12 +30,26 @@ fn cost_cells(frame: &Frame, cost: &Cost, whole: u64) -> impl Iterator<Item = Ce
         Cell::percent(cost.wide_utilisation(&frame.sm)).given(instructions),
         Cell::percent(ratio(branches.wide_divergent, branches.wide_warps)).given(branches.warps),
     ];
-    [Cell::bar(instructions, whole)].into_iter().chain(cost.by_unit.map(|it| Cell::count(it).given(it))).chain(lanes)
+    [Cell::bar(instructions, whole)]
+        .into_iter()
+        .chain(cost.by_unit.map(|it| Cell::count(it).given(it)))
+        .chain(lanes)
 }
 
 pub fn section(frame: &Frame) -> String {
-    let wide = ["Lanes busy", "Branches divergent"].map(|heading| format!("{heading} at {}*", frame.sm.warp_width));
-    let costs = ["Instructions", "ALU", "Special", "Load, store", "Texture", "Lanes busy", "Branches divergent", &wide[0], &wide[1]];
+    let wide =
+        ["Lanes busy", "Branches divergent"].map(|heading| format!("{heading} at {}*", frame.sm.warp_width));
+    let costs = [
+        "Instructions",
+        "ALU",
+        "Special",
+        "Load, store",
+        "Texture",
+        "Lanes busy",
+        "Branches divergent",
+        &wide[0],
+        &wide[1],
+    ];
     let rows = frame.shaders.iter().map(|shader| {
         let Shader { code, estimate, .. } = shader;
         let mut row = vec![links(&[shader.number]), Cell::Text(format!("{} {}", code.stage, code.name))];
@@ -44,18 +58,33 @@ pub fn section(frame: &Frame) -> String {
         row.push(Cell::Text(if estimate.busy >= 1.0 { "yes" } else { "no" }.into()));
         row
     });
-    let headings = [&["Shader", "Name"], &costs[..], &["Live registers", "Occupancy*", "Hides latency*"]].concat();
+    let headings =
+        [&["Shader", "Name"], &costs[..], &["Live registers", "Occupancy*", "Hides latency*"]].concat();
     let mut html = table("shader-table", &headings, rows);
     for shader in frame.shaders.iter().take(SHOWN_SHADERS) {
         let (number, open) = (shader.number, if shader.number == 1 { " open" } else { "" });
-        _ = write!(html, r#"<details id="shader-{number}"{open}><summary>{}</summary>{}"#, escaped(&shader.title()), prose(frame, shader));
+        _ = write!(
+            html,
+            r#"<details id="shader-{number}"{open}><summary>{}</summary>{}"#,
+            escaped(&shader.title()),
+            prose(frame, shader)
+        );
         if shader.code.sources.is_empty() {
             html += "<p class=\"note\">This shader has no line numbers. Compile it with <code>-g</code> to see its source.</p>";
         } else {
             let rows = shader.lines.iter().map(|line| {
-                let place = Cell::Number(line.source.map_or(0, |it| it.1).into(), escaped(&place(line.source).unwrap_or("unknown".into())));
-                let text = Cell::Html(format!("<code>{}</code>", escaped(&plain(shader.text(line.source).unwrap_or_default()))));
-                [place, text].into_iter().chain(cost_cells(frame, &line.cost, shader.total.instructions())).collect()
+                let place = Cell::Number(
+                    line.source.map_or(0, |it| it.1).into(),
+                    escaped(&place(line.source).unwrap_or("unknown".into())),
+                );
+                let text = Cell::Html(format!(
+                    "<code>{}</code>",
+                    escaped(&plain(shader.text(line.source).unwrap_or_default()))
+                ));
+                [place, text]
+                    .into_iter()
+                    .chain(cost_cells(frame, &line.cost, shader.total.instructions()))
+                    .collect()
             });
             html += &table(&format!("lines-{number}"), &[&["Line", "Source"], &costs[..]].concat(), rows);
         }
@@ -77,8 +106,15 @@ fn prose(frame: &Frame, Shader { usage, estimate, .. }: &Shader) -> String {
         percent(estimate.busy),
     );
     if usage.samples > 0 {
-        let curve = CURVE_KIB.iter().zip(usage.curve).map(|(kib, missed)| format!("{:.2} at {kib} KiB", ratio(missed, usage.samples)));
-        _ = write!(html, "<p>{MODELLED} Texels missed a sample, by the size of L1: {}.</p>", curve.collect::<Vec<_>>().join(", "));
+        let curve = CURVE_KIB
+            .iter()
+            .zip(usage.curve)
+            .map(|(kib, missed)| format!("{:.2} at {kib} KiB", ratio(missed, usage.samples)));
+        _ = write!(
+            html,
+            "<p>{MODELLED} Texels missed a sample, by the size of L1: {}.</p>",
+            curve.collect::<Vec<_>>().join(", ")
+        );
     }
     html
 }
@@ -86,15 +122,25 @@ fn prose(frame: &Frame, Shader { usage, estimate, .. }: &Shader) -> String {
 /// A row for each site, beside its source line.
 fn listing(shader: &Shader) -> String {
     let Shader { code, usage, .. } = shader;
-    let mut html = String::from(r#"<div class="scroll"><table class="isa"><thead><tr><th>Source</th><th class="n">Warps</th><th class="n">Lanes busy</th><th class="n">Divergent</th><th>ISA</th></tr></thead><tbody>"#);
+    let mut html = String::from(
+        r#"<div class="scroll"><table class="isa"><thead><tr><th>Source</th><th class="n">Warps</th><th class="n">Lanes busy</th><th class="n">Divergent</th><th>ISA</th></tr></thead><tbody>"#,
+    );
     let (shown, mut last) = (&code.listing[..code.listing.len().min(SHOWN_LINES)], None);
     // A block's header goes with the site that follows it.
     for lines in shown.chunk_by(|a, b| a.1 == b.1 || a.1.is_none() && a.0.ends_with(':')) {
-        let site = lines[lines.len() - 1].1.and_then(|site| code.sites.get(site as usize).zip(usage.sites.get(site as usize)));
+        let site = lines[lines.len() - 1]
+            .1
+            .and_then(|site| code.sites.get(site as usize).zip(usage.sites.get(site as usize)));
         let source = site.and_then(|(site, _)| source_of(code, site));
         let shown_source = source.filter(|_| std::mem::replace(&mut last, source) != source);
-        let (place, text) = (place(shown_source).unwrap_or_default(), plain(shader.text(shown_source).unwrap_or_default()));
-        _ = write!(html, "\n<tr><td><span class=\"place\">{}</span> <code>{}</code></td>", escaped(&place), escaped(&text));
+        let (place, text) =
+            (place(shown_source).unwrap_or_default(), plain(shader.text(shown_source).unwrap_or_default()));
+        _ = write!(
+            html,
+            "\n<tr><td><span class=\"place\">{}</span> <code>{}</code></td>",
+            escaped(&place),
+            escaped(&text)
+        );
         let figures = site.map_or_else(Default::default, |(site, visits)| {
             let busy = ratio(visits.lanes, visits.warps * tuff_isa::LANES as u64);
             let divergent = site.is_branch.then(|| percent(ratio(visits.divergent, visits.warps)));
@@ -107,7 +153,11 @@ fn listing(shader: &Shader) -> String {
     }
     html += "</tbody></table></div>";
     if code.listing.len() > SHOWN_LINES {
-        _ = write!(html, "<p class=\"note\">{} more lines are left out.</p>", code.listing.len() - SHOWN_LINES);
+        _ = write!(
+            html,
+            "<p class=\"note\">{} more lines are left out.</p>",
+            code.listing.len() - SHOWN_LINES
+        );
     }
     html
 }

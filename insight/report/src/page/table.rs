@@ -35,7 +35,10 @@ impl Cell {
     /// A count, over a bar of its share of `whole`.
     pub fn bar(number: u64, whole: u64) -> Cell {
         let share = words::percent(words::ratio(number, whole));
-        Cell::Number(number as f64, format!(r#"<span class="bar" style="--share:{share}">{}</span>"#, words::count(number)))
+        Cell::Number(
+            number as f64,
+            format!(r#"<span class="bar" style="--share:{share}">{}</span>"#, words::count(number)),
+        )
     }
 
     /// Blank unless there is something that it is a figure of.
@@ -51,7 +54,11 @@ pub fn table(id: &str, headings: &[&str], rows: impl Iterator<Item = Vec<Cell>>)
     let mut html = format!(r#"<div class="scroll"><table id="{id}" class="sortable"><thead><tr>"#);
     for (heading, cell) in headings.iter().zip(first) {
         let class = if matches!(cell, Cell::Number(..)) { r#" class="n""# } else { "" };
-        _ = write!(html, r#"<th scope="col"{class}><button>{}</button></th>"#, heading.replace('*', super::MODELLED));
+        _ = write!(
+            html,
+            r#"<th scope="col"{class}><button>{}</button></th>"#,
+            heading.replace('*', super::MODELLED)
+        );
     }
     html += "</tr></thead><tbody>";
     for row in rows {
@@ -60,7 +67,9 @@ pub fn table(id: &str, headings: &[&str], rows: impl Iterator<Item = Vec<Cell>>)
             _ = match cell {
                 Cell::Text(text) => write!(html, "<td>{}</td>", escaped(&plain(&text))),
                 Cell::Html(markup) => write!(html, "<td>{markup}</td>"),
-                Cell::Number(value, markup) => write!(html, r#"<td class="n" data-value="{value}">{markup}</td>"#),
+                Cell::Number(value, markup) => {
+                    write!(html, r#"<td class="n" data-value="{value}">{markup}</td>"#)
+                }
             };
         }
         html += "</tr>";

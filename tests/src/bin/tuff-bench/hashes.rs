@@ -11,7 +11,8 @@ use crate::compare::verdict;
 use crate::report::Entry;
 
 /// Between them they use every stage.
-const SCENES: [&str; 9] = ["layers", "msaa", "terrain", "sprites", "ground", "shadow", "deferred", "matmul", "blur"];
+const SCENES: [&str; 9] =
+    ["layers", "msaa", "terrain", "sprites", "ground", "shadow", "deferred", "matmul", "blur"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,13 +31,19 @@ pub struct Options {
 pub fn run(options: &Options) -> bool {
     let references = options.against.as_deref().map(frames_of);
     let mut all_agree = true;
-    for name in SCENES.into_iter().filter(|name| options.scenes.is_empty() || options.scenes.iter().any(|each| each == name)) {
+    for name in SCENES
+        .into_iter()
+        .filter(|name| options.scenes.is_empty() || options.scenes.iter().any(|each| each == name))
+    {
         let (scene, gpu) = (Scene::named(name).expect("it is a scene"), Gpu::open());
         let workload = (scene.prepare)(&gpu, Scale::Small);
         workload.frame.run();
         let result = workload.result();
         println!("{:016x} {name}", xxh3_64(&result));
-        options.save.iter().for_each(|folder| fs::write(folder.join(name), &result).expect("the folder is writable"));
+        options
+            .save
+            .iter()
+            .for_each(|folder| fs::write(folder.join(name), &result).expect("the folder is writable"));
         if let Some(folder) = &references {
             let reference = fs::read(folder.path().join(name)).expect("the other driver drew it");
             let [ours, theirs] = [result, reference].map(|result| Entry { result, ..Entry::default() });
@@ -50,7 +57,8 @@ pub fn run(options: &Options) -> bool {
 
 fn frames_of(manifest: &Path) -> tempfile::TempDir {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let mut command = Driver::with_manifest(manifest).command(env::current_exe().expect("the program has a path"));
+    let mut command =
+        Driver::with_manifest(manifest).command(env::current_exe().expect("the program has a path"));
     let output = command.args(["hashes", "--save"]).arg(folder.path()).output().expect("the program starts");
     assert!(output.status.success(), "{output:?}");
     folder

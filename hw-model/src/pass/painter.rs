@@ -1,0 +1,211 @@
+//! Takes one tile's primitives, in order, through the rasteriser, the early tests and the fragment routine.
+//!
+//! The shading of opaque warps is put off for as long as only opaque ones follow, and dropped if those hide them.
+
+use std::ops::Range;
+
+use super::QueuedDraw;
+use super::framebuffer::BoundFramebuffer;
+use super::hidden::Cover;
+use crate::Fault;
+use crate::counters::Counter;
+use crate::fragment::{Effect, FragmentStage, Work};
+use crate::host::{prefetch, with_best_instructions};
+use crate::raster::{BinnedBatch, Bounds, TILE_WARPS, Warp, WarpList};
+use crate::units::Units;
+
+/// Warps are tested once there are this many, while they and their primitives are still in the cache.
+const FRESH_WARPS: usize = 128;
+/// So many warps may wait, and still fit the second-level cache.
+const WAITING_WARPS: usize = 8 * TILE_WARPS;
+
+#[derive(Default)]
+pub struct Scratch {
+    /// First those that wait to be shaded, and then the fresh ones.
+    warps: WarpList,
+    /// Each draw that has warps waiting, and where they are.
+    waiting: Vec<(u32, Range<usize>)>,
+    spare: Vec<Warp>,
+    work: Work,
+}
+
+pub struct Painter<'a> {
+    core: (&'a Units<'a>, usize),
+    queue: &'a [QueuedDraw],
+    framebuffer: &'a BoundFramebuffer,
+    tile: Bounds,
+    scratch: &'a mut Scratch,
+    /// That of the fresh warps.
+    draw: u32,
+    /// That of all the warps.
+    layer: u16,
+}
+
+impl<'a> Painter<'a> {
+    pub(super) fn new(
+        core: (&'a Units<'a>, usize),
+        queue: &'a [QueuedDraw],
+        framebuffer: &'a BoundFramebuffer,
+        tile: Bounds,
+        scratch: &'a mut Scratch,
+    ) -> Painter<'a> {
+        // A fault may have left some.
+        scratch.warps.truncate(0);
+        scratch.waiting.clear();
+        framebuffer.aim(&mut scratch.work.targets, 0);
+        Painter { core, queue, framebuffer, tile, scratch, draw: 0, layer: 0 }
+    }
+
+    pub fn paint<'b>(mut self, batches: impl Iterator<Item = BinnedBatch<'b>>) -> Result<(), Fault> {
+        for batch in batches {
+            if batch.draw != self.draw {
+                self.pass_on_fresh()?;
+                self.draw = batch.draw;
+            }
+            self.core.0.charge(self.core.1, Some(self.draw));
+            with_best_instructions(
+                #[inline(always)]
+                || self.rasterise(batch),
+            )?;
+        }
+        self.pass_on_fresh()?;
+        self.shade_waiting()
+    }
+
+    fn stage(&self, draw: u32) -> &'a FragmentStage {
+        &self.queue[draw as usize].pipeline.back_end.as_ref().expect("a draw that discards bins nothing").1
+    }
+
+    fn first_fresh(&self) -> usize {
+        self.scratch.waiting.last().map_or(0, |(_, warps)| warps.end)
+    }
+
+    #[inline(always)]
+    fn rasterise(&mut self, batch: BinnedBatch) -> Result<(), Fault> {
+        let FragmentStage { samples, enabled_samples, effect, .. } = *self.stage(self.draw);
+        let mut full = self.first_fresh() + FRESH_WARPS;
+        for primitive in batch {
+            if primitive.layer != self.layer {
+                self.turn_to(primitive.layer)?;
+                full = FRESH_WARPS;
+            }
+            if effect == Effect::Other {
+                primitive.vertices.into_iter().for_each(prefetch);
+            }
+            self.scratch.warps.rasterise(
+                primitive,
+                primitive.bounds.intersect(self.tile),
+                samples,
+                enabled_samples,
+            );
+            if self.scratch.warps.len() >= full {
+                self.pass_on_fresh()?;
+                full = self.first_fresh() + FRESH_WARPS;
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn turn_to(&mut self, layer: u16) -> Result<(), Fault> {
+        self.pass_on_fresh()?;
+        self.shade_waiting()?;
+        self.layer = layer;
+        self.framebuffer.aim(&mut self.scratch.work.targets, layer);
+        Ok(())
+    }
+
+    /// Tests the fresh warps, and then shades those that are left, or has them wait.
+    #[inline(never)]
+    fn pass_on_fresh(&mut self) -> Result<(), Fault> {
+        let mut fresh = self.first_fresh()..self.scratch.warps.len();
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        let (stage, Scratch { warps, waiting, work, .. }) = (self.stage(self.draw), &mut *self.scratch);
+        // SAFETY: the stage was made for this pass's attachments, which are padded to hold any warp of the area in
+        // any of its layers. The bins are locked, and all these warps are of this draw.
+        let tested = unsafe { stage.test(self.core, warps.part(fresh.clone()), work) };
+        let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
+        if stage.effect == Effect::Nothing || stage.enabled_samples == 0 {
+            fresh.end = fresh.start;
+        } else if were_tested {
+            fresh.end = warps.keep_passed(fresh.clone(), fresh.start);
+        }
+        warps.truncate(fresh.end);
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        if stage.effect == Effect::Other {
+            self.shade_waiting_part()?;
+            self.shade(self.draw, fresh)?;
+            self.scratch.warps.truncate(0);
+            return Ok(());
+        }
+        match waiting.last_mut() {
+            Some((draw, earlier)) if *draw == self.draw => earlier.end = fresh.end,
+            _ => waiting.push((self.draw, fresh)),
+        }
+        if warps.len() >= WAITING_WARPS {
+            self.drop_hidden();
+            self.scratch.warps.truncate(self.first_fresh());
+            if self.first_fresh() >= WAITING_WARPS / 2 {
+                self.shade_waiting()?;
+            }
+            self.core.0.charge(self.core.1, Some(self.draw));
+        }
+        Ok(())
+    }
+
+    /// Removes the waiting warps that later ones hide. The fresh ones stay where they are.
+    fn drop_hidden(&mut self) {
+        let ((units, worker), Scratch { warps, waiting, .. }) = (self.core, &mut *self.scratch);
+        let mut cover = Cover::new();
+        for (draw, range) in waiting.iter().rev() {
+            let warps = warps.part(range.clone());
+            if units.sm.is_watched() {
+                units.charge(worker, Some(*draw));
+                cover.hide(warps, |warp| {
+                    units.count(worker, Counter::RejectedHidden, || warp.pixels());
+                    units.count(worker, Counter::SamplesPassed, || warp.passed.count_ones().into());
+                });
+            } else {
+                cover.hide(warps, |_| {});
+            }
+        }
+        let mut end = 0;
+        for (_, range) in waiting {
+            *range = end..warps.keep_passed(range.clone(), end);
+            end = range.end;
+        }
+    }
+
+    /// There must be no fresh warps.
+    fn shade_waiting(&mut self) -> Result<(), Fault> {
+        self.shade_waiting_part()?;
+        self.scratch.warps.truncate(0);
+        Ok(())
+    }
+
+    fn shade_waiting_part(&mut self) -> Result<(), Fault> {
+        if self.scratch.waiting.is_empty() {
+            return Ok(());
+        }
+        self.drop_hidden();
+        for index in 0..self.scratch.waiting.len() {
+            let (draw, range) = self.scratch.waiting[index].clone();
+            self.core.0.charge(self.core.1, Some(draw));
+            self.shade(draw, range)?;
+        }
+        self.scratch.waiting.clear();
+        self.core.0.charge(self.core.1, Some(self.draw));
+        Ok(())
+    }
+
+    fn shade(&mut self, draw: u32, range: Range<usize>) -> Result<(), Fault> {
+        let (stage, Scratch { warps, spare, work, .. }) = (self.stage(draw), &mut *self.scratch);
+        // SAFETY: as for the tests.
+        unsafe { stage.shade(self.core, warps.part(range), spare, work) }
+            .map_err(|fault| self.queue[draw as usize].origin.blame(fault))
+    }
+}

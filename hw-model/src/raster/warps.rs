@@ -1,0 +1,89 @@
+//! Lists of warps: what the rasteriser gives the fragment stage.
+
+use std::ops::Range;
+
+use super::{TILE_SIDE, WARP_SIZE};
+
+pub const TILE_WARPS: usize = (TILE_SIDE * TILE_SIDE / WARP_SIZE[0] / WARP_SIZE[1]) as usize;
+/// One in the lowest bit of each sample's byte.
+pub const EACH_SAMPLE: u64 = 0x0101_0101_0101_0101;
+
+/// Eight pixels of one primitive, to be shaded.
+#[repr(C, align(32))]
+#[derive(Clone, Copy, Default)]
+pub struct Warp {
+    /// The host address of the [`super::Primitive`].
+    pub primitive: u64,
+    /// Byte `s` holds the lanes whose sample `s` is covered. When samples are shaded apart, the first byte holds
+    /// the lanes and the second the sample.
+    pub coverage: u64,
+    /// What the early tests have left of the coverage, likewise.
+    pub passed: u64,
+    pub x: i32,
+    pub y: i32,
+}
+
+impl Warp {
+    /// Which of its tile's warps it lies on.
+    #[inline(always)]
+    pub fn place(&self) -> usize {
+        let [column, row] =
+            [(self.x, 0), (self.y, 1)].map(|(pixel, axis)| (pixel & (TILE_SIDE - 1)) / WARP_SIZE[axis]);
+        (row * (TILE_SIDE / WARP_SIZE[0]) + column) as usize
+    }
+
+    /// The pixels that have a sample left.
+    pub fn pixels(&self) -> u64 {
+        self.passed.to_le_bytes().into_iter().fold(0, |any, lanes| any | lanes).count_ones().into()
+    }
+
+    /// One warp for each sample that is left.
+    pub fn by_sample(&self) -> impl Iterator<Item = Warp> {
+        let bytes = self.coverage.to_le_bytes().into_iter().zip(self.passed.to_le_bytes());
+        (0u64..).zip(bytes).filter(|(_, (_, passed))| *passed != 0).map(|(sample, (covered, passed))| Warp {
+            coverage: u64::from(covered) | sample << 8,
+            passed: passed.into(),
+            ..*self
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct WarpList {
+    /// Longer than `len`, so that a warp can be written before it is known to be wanted.
+    pub(super) warps: Vec<Warp>,
+    pub(super) len: usize,
+}
+
+impl WarpList {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    pub fn part(&mut self, range: Range<usize>) -> &mut [Warp] {
+        &mut self.warps[..self.len][range]
+    }
+
+    /// Makes sure of room for any one primitive.
+    #[inline(always)]
+    pub(super) fn reserve(&mut self) {
+        if self.warps.len() <= self.len + TILE_WARPS {
+            self.warps.resize(self.len + 2 * TILE_WARPS, Warp::default());
+        }
+    }
+
+    /// Moves the warps of `range` that have a sample left to `to` and on, and gives where they end.
+    pub fn keep_passed(&mut self, range: Range<usize>, mut to: usize) -> usize {
+        let warps = &mut self.warps[..range.end];
+        for from in range {
+            let warp = warps[from];
+            warps[to] = warp;
+            to += usize::from(warp.passed != 0);
+        }
+        to
+    }
+}
