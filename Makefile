@@ -43,7 +43,7 @@ test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	cargo test --workspace --no-fail-fast
 	scripts/check-packages $(BUILD)/debug
-	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu glxinfo glxgears
+	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu glxinfo glxgears report
 
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
@@ -74,7 +74,8 @@ bench: build $(LAVAPIPE) $(SWIFTSHADER)
 		$(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer SwiftShader=$(SWIFTSHADER))
 
 clients: build $(LAVAPIPE)
-	@scripts/install-packages libvulkan1 python3
+	@scripts/install-packages libvulkan1 python3 glslang-tools
+	cargo build --release --package tuff-tests
 	python3 tests/clients/run.py --tuff $(TUFF) --folder $(BUILD)/clients $(if $(LAVAPIPE),--lavapipe $(LAVAPIPE)) $(CLIENTS)
 
 $(DEFAULT_LAVAPIPE):

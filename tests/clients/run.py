@@ -19,6 +19,7 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "llama": compute.llama,
     "vkd3d": windowed.vkd3d,
     "webgl": windowed.webgl,
+    "report": windowed.report,
     "glxinfo": opengl.glxinfo,
     "glxgears": opengl.glxgears,
     "glmark2": opengl.glmark2,

@@ -1,4 +1,4 @@
-"""The clients that draw through another API on Vulkan: Direct3D 12 and WebGL."""
+"""The checks that need a window or a browser."""
 
 import sys
 
@@ -19,3 +19,12 @@ def webgl(workshop: Workshop) -> str:
     flags = ["--use-angle=vulkan", "--ignore-gpu-blocklist"]
     workshop.run([*workshop.on_tuff, sys.executable, CHECKS / "browser_check.py", "webgl2", *flags])
     return "WebGL 2 in Chromium draws the right pixel"
+
+
+def report(workshop: Workshop) -> str:
+    """Not a client: the profiler's own page."""
+    workshop.packages("chromium")
+    folder = workshop.folder / "report"
+    workshop.run([workshop.tuff, "profile", "-o", folder, "--", workshop.tuff.with_name("tuff-lesson"), "draw-order"])
+    workshop.run([sys.executable, CHECKS / "report_check.py", folder / "report.html", folder / "report.png"])
+    return "the profiler's report shows its pictures and sorts its draws in Chromium"

@@ -26,7 +26,8 @@ def require(condition: object, cause: str) -> None:
 
 class Workshop:
     def __init__(self, tuff: Path, folder: Path, lavapipe: Path | None) -> None:
-        self.on_tuff: Command = [tuff.resolve(), "run", "--"]
+        self.tuff = tuff.resolve()
+        self.on_tuff: Command = [self.tuff, "run", "--"]
         self.folder = folder.resolve()
         self.lavapipe = lavapipe
         self.log = self.folder / "log"

@@ -26,7 +26,7 @@ const ALL_STAGES: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
 /// A command buffer that is being recorded.
 pub struct Commands<'g> {
     pub raw: vk::CommandBuffer,
-    gpu: &'g Gpu,
+    pub(crate) gpu: &'g Gpu,
     /// That of the pipeline bound last.
     layout: Cell<vk::PipelineLayout>,
 }

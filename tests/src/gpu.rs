@@ -17,12 +17,14 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 16] = [
+const DEVICE_EXTENSIONS: [&CStr; 18] = [
     khr::external_fence_fd::NAME,
     khr::external_memory_fd::NAME,
     khr::external_semaphore_fd::NAME,
     khr::global_priority::NAME,
     ext::device_fault::NAME,
+    khr::performance_query::NAME,
+    khr::pipeline_executable_properties::NAME,
     khr::push_descriptor::NAME,
     khr::swapchain::NAME,
     ext::calibrated_timestamps::NAME,
@@ -162,6 +164,10 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        // A test that has failed may have left a queue waiting for ever.
+        if std::thread::panicking() {
+            return;
+        }
         // SAFETY: a `Gpu` is used by one thread. A lost device may be destroyed all the same.
         _ = unsafe { self.device.device_wait_idle() };
         for destroy in self.destructors.take().into_iter().rev() {
@@ -206,7 +212,12 @@ fn create_device(
     let names = pointers(extensions);
     let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 8] = [
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 10] = [
+        (khr::performance_query::NAME, &mut vk::PhysicalDevicePerformanceQueryFeaturesKHR::default()),
+        (
+            khr::pipeline_executable_properties::NAME,
+            &mut vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default(),
+        ),
         (ext::device_fault::NAME, &mut vk::PhysicalDeviceFaultFeaturesEXT::default()),
         (ext::conditional_rendering::NAME, &mut vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default()),
         (ext::custom_border_color::NAME, &mut vk::PhysicalDeviceCustomBorderColorFeaturesEXT::default()),

@@ -26,6 +26,7 @@ mod driver;
 mod gpu;
 mod hogs;
 mod image;
+mod labels;
 mod messages;
 mod pass;
 mod picture;

@@ -14,4 +14,4 @@ pub mod state;
 mod wire;
 
 pub use format::Format;
-pub use wire::{DecodeError, Wire};
+pub use wire::{DecodeError, Manual, Wire};

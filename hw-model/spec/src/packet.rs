@@ -8,7 +8,7 @@ use crate::layout::Surface;
 use crate::limits::{COLOR_ATTACHMENTS, STREAMS};
 use crate::state::*;
 use crate::wire::{enums, records};
-use crate::{DecodeError, Wire};
+use crate::{DecodeError, Manual, Wire};
 
 enums! {
     /// Numbered as the ISA's stages are.
@@ -203,6 +203,9 @@ macro_rules! packets {
         impl Packet {
             /// Each packet's opcode, name, and size with the opcode.
             pub const TABLE: &[(u8, &str, usize)] = &[$(($opcode, stringify!($name), 1 + $name::SIZE)),*];
+
+            /// In the order of the table.
+            pub const MANUALS: &[Manual] = &[$($name::MANUAL),*];
 
             /// The size of the packet that starts with `opcode`.
             pub fn size(opcode: u8) -> Result<usize, DecodeError> {

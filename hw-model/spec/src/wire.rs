@@ -20,6 +20,13 @@ pub trait Wire: Sized {
     fn decode(bytes: &[u8]) -> Result<Self, DecodeError>;
 }
 
+/// What the manual says of a record.
+pub struct Manual {
+    pub meaning: &'static str,
+    /// Each with its name, type and meaning.
+    pub fields: &'static [[&'static str; 3]],
+}
+
 macro_rules! numbers {
     ($($ty:ty),*) => {$(
         impl Wire for $ty {
@@ -73,10 +80,18 @@ impl<T: Wire + Copy + Default, const N: usize> Wire for [T; N] {
 
 /// Declares structs along with their encoding. All zeros decode to the default.
 macro_rules! records {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? })*) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq)]
-        pub struct $name { $($(#[$field_meta])* pub $field: $ty),* }
+    ($($(#[doc = $doc:literal])* $(#[derive($($derived:ident),*)])?
+        $name:ident { $($(#[doc = $field_doc:literal])* $field:ident: $ty:ty),* $(,)? })*) => {$(
+        $(#[doc = $doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq $($(, $derived)*)?)]
+        pub struct $name { $($(#[doc = $field_doc])* pub $field: $ty),* }
+
+        impl $name {
+            pub const MANUAL: $crate::Manual = $crate::Manual {
+                meaning: concat!($($doc),*),
+                fields: &[$([stringify!($field), stringify!($ty), concat!($($field_doc),*)]),*],
+            };
+        }
 
         impl $crate::Wire for $name {
             const SIZE: usize = 0 $(+ <$ty as $crate::Wire>::SIZE)*;

@@ -16,7 +16,7 @@ use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 
 use crate::Fault;
-use crate::raster::{Warp, WarpList};
+use crate::raster::{HiZUse, Warp, WarpList};
 use crate::rop::{self, ColorOutput, DepthStencilData, Target};
 use crate::sm::{BoundStage, Program, Resources, address_of, address_of_mut};
 use crate::state::GraphicsState;
@@ -114,6 +114,7 @@ pub struct FragmentStage {
     stage: BoundStage,
     early_tests: Option<BoundStage>,
     pub effect: Effect,
+    pub hi_z: HiZUse,
     data: DrawData,
     pub samples: u8,
     pub enabled_samples: u64,
@@ -174,6 +175,10 @@ impl FragmentStage {
                 .viewports
                 .map(|view| [view.min_depth.min(view.max_depth), view.min_depth.max(view.max_depth)]),
         };
+        let enabled_samples = WarpList::enabled_samples(samples, sample_mask);
+        let keeps_samples =
+            key.timing == Timing::Early && enabled_samples == WarpList::enabled_samples(samples, u8::MAX);
+        let hi_z = HiZUse::new(tests, key.timing != Timing::Late && !key.clamps_depth, keeps_samples);
         let mut early_tests = None;
         if key.timing == Timing::Early {
             let own = EarlyTests(Key {
@@ -202,15 +207,7 @@ impl FragmentStage {
             Effect::Other
         };
         let stage = units.sm.bind(units.space, program, resources, &key, routine::generate)?;
-        Ok(FragmentStage {
-            stage,
-            early_tests,
-            effect,
-            data,
-            samples,
-            enabled_samples: WarpList::enabled_samples(samples, sample_mask),
-            is_per_sample,
-        })
+        Ok(FragmentStage { stage, early_tests, effect, data, samples, enabled_samples, hi_z, is_per_sample })
     }
 
     pub fn bound(&self) -> &BoundStage {

@@ -11,7 +11,7 @@ use crate::Fault;
 use crate::counters::Counter;
 use crate::fragment::{Effect, FragmentStage, Work};
 use crate::host::{prefetch, with_best_instructions};
-use crate::raster::{BinnedBatch, Bounds, TILE_WARPS, Warp, WarpList};
+use crate::raster::{BinnedBatch, Bounds, HiZ, Primitive, TILE_WARPS, Warp, WarpList};
 use crate::units::Units;
 
 /// Warps are tested once there are this many, while they and their primitives are still in the cache.
@@ -39,6 +39,7 @@ pub struct Painter<'a> {
     draw: u32,
     /// That of all the warps.
     layer: u16,
+    hi_z: HiZ,
 }
 
 impl<'a> Painter<'a> {
@@ -53,7 +54,7 @@ impl<'a> Painter<'a> {
         scratch.warps.truncate(0);
         scratch.waiting.clear();
         framebuffer.aim(&mut scratch.work.targets, 0);
-        Painter { core, queue, framebuffer, tile, scratch, draw: 0, layer: 0 }
+        Painter { core, queue, framebuffer, tile, scratch, draw: 0, layer: 0, hi_z: HiZ::EMPTY }
     }
 
     pub fn paint<'b>(mut self, batches: impl Iterator<Item = BinnedBatch<'b>>) -> Result<(), Fault> {
@@ -82,22 +83,27 @@ impl<'a> Painter<'a> {
 
     #[inline(always)]
     fn rasterise(&mut self, batch: BinnedBatch) -> Result<(), Fault> {
-        let FragmentStage { samples, enabled_samples, effect, .. } = *self.stage(self.draw);
+        let FragmentStage { samples, enabled_samples, effect, hi_z, .. } = *self.stage(self.draw);
+        self.hi_z.begin_draw(hi_z);
         let mut full = self.first_fresh() + FRESH_WARPS;
         for primitive in batch {
             if primitive.layer != self.layer {
                 self.turn_to(primitive.layer)?;
                 full = FRESH_WARPS;
             }
+            let bounds = primitive.bounds.intersect(self.tile);
+            if self.hi_z.hides(hi_z, &primitive.shape, bounds) {
+                let (units, worker) = self.core;
+                units.count(worker, Counter::RejectedHiZ, || self.pixels_of(primitive, bounds));
+                continue;
+            }
             if effect == Effect::Other {
                 primitive.vertices.into_iter().for_each(prefetch);
             }
-            self.scratch.warps.rasterise(
-                primitive,
-                primitive.bounds.intersect(self.tile),
-                samples,
-                enabled_samples,
-            );
+            let blocks = self.scratch.warps.rasterise(primitive, bounds, samples, enabled_samples);
+            if blocks != 0 && hi_z.occludes {
+                self.hi_z.learn(&primitive.shape, bounds, blocks);
+            }
             if self.scratch.warps.len() >= full {
                 self.pass_on_fresh()?;
                 full = self.first_fresh() + FRESH_WARPS;
@@ -106,11 +112,23 @@ impl<'a> Painter<'a> {
         Ok(())
     }
 
+    /// How many it would have covered.
+    #[cold]
+    fn pixels_of(&mut self, primitive: &Primitive, bounds: Bounds) -> u64 {
+        let (stage, warps) = (self.stage(self.draw), &mut self.scratch.warps);
+        let first = warps.len();
+        warps.rasterise(primitive, bounds, stage.samples, stage.enabled_samples);
+        let pixels = warps.part(first..warps.len()).iter().map(Warp::pixels).sum();
+        warps.truncate(first);
+        pixels
+    }
+
     #[cold]
     fn turn_to(&mut self, layer: u16) -> Result<(), Fault> {
         self.pass_on_fresh()?;
         self.shade_waiting()?;
-        self.layer = layer;
+        (self.layer, self.hi_z) = (layer, HiZ::EMPTY);
+        self.hi_z.begin_draw(self.stage(self.draw).hi_z);
         self.framebuffer.aim(&mut self.scratch.work.targets, layer);
         Ok(())
     }

@@ -5,11 +5,13 @@ use std::hint::select_unpredictable;
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use wide::{i32x4, i32x8};
 
+use super::hi_z::{Blocks, block_bit};
 use super::warps::{EACH_SAMPLE, Warp, WarpList};
-use super::{Bounds, Coverage, LANE_X, LANE_Y, Primitive, WARP_SIZE, sample_locations};
+use super::{
+    BLOCK_SIDE, Bounds, Coverage, LANE_X, LANE_Y, Primitive, TILE_SIDE, WARP_SIZE, sample_locations,
+};
 use crate::sm::address_of;
 
-const BLOCK_SIDE: i32 = 16;
 /// An edge changes by less than this across a tile, so clamping it here changes no sign.
 const EDGE_LIMIT: i64 = 1 << 30;
 /// If no side is longer than this many sub-pixels along either axis, the edges' values fit 32 bits.
@@ -157,9 +159,10 @@ impl WarpList {
         (0..samples).filter(|sample| sample_mask >> sample & 1 != 0).map(|sample| 0xff << (8 * sample)).sum()
     }
 
-    /// Appends the warps that `primitive` covers within `bounds`, which are not empty and lie in one tile.
+    /// Appends the warps that `primitive` covers within `bounds`, which are not empty and lie in one tile. Gives
+    /// blocks that it covers whole.
     #[inline(always)]
-    pub fn rasterise(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) {
+    pub fn rasterise(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) -> Blocks {
         self.reserve();
         match (primitive.shape.sides, samples) {
             (3, 1) => self.cover::<3, 1>(primitive, bounds, enabled),
@@ -170,7 +173,7 @@ impl WarpList {
     }
 
     #[inline(never)]
-    fn rasterise_rare(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) {
+    fn rasterise_rare(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) -> Blocks {
         if primitive.shape.coverage != Coverage::Samples {
             let first = self.len;
             self.cover::<4, 1>(primitive, bounds, u8::MAX.into());
@@ -178,6 +181,7 @@ impl WarpList {
                 warp.coverage = (warp.coverage * EACH_SAMPLE) & enabled;
                 warp.passed = warp.coverage;
             }
+            0
         } else if samples == 4 {
             self.cover::<4, 4>(primitive, bounds, enabled)
         } else {
@@ -191,7 +195,7 @@ impl WarpList {
         primitive: &Primitive,
         bounds: Bounds,
         enabled: u64,
-    ) {
+    ) -> Blocks {
         let origin = [bounds.min[0] & -WARP_SIZE[0], bounds.min[1] & -WARP_SIZE[1]];
         let edges = Edges::<SIDES, SAMPLES>::new(&primitive.shape.corners, origin);
         let first_warp = edges.first_warp();
@@ -202,18 +206,27 @@ impl WarpList {
             Footprint { primitive: address_of(primitive), within: [within(0), within(1)], enabled };
         let whole = Bounds { min: origin, end: bounds.end };
         if (whole.end[0] - origin[0]) * (whole.end[1] - origin[1]) <= 2 * BLOCK_SIDE * BLOCK_SIDE {
-            return self.push_tested(footprint, whole, &edges, &first_warp, i32x4::ZERO);
+            self.push_tested(footprint, whole, &edges, &first_warp, i32x4::ZERO);
+            return 0;
         }
         match edges.classify(bounds) {
-            Some(true) => return self.push_whole::<SAMPLES>(footprint, whole),
-            Some(false) => return,
-            None => {}
+            Some(false) => return 0,
+            Some(true) if footprint.within == [u64::MAX; 2] => {
+                self.push_whole::<SAMPLES>(footprint, whole);
+                return Blocks::MAX;
+            }
+            _ => {}
         }
-        for y in (origin[1]..bounds.end[1]).step_by(BLOCK_SIDE as usize) {
-            for x in (origin[0]..bounds.end[0]).step_by(BLOCK_SIDE as usize) {
-                let block = Bounds { min: [x, y], end: [x + BLOCK_SIDE, y + BLOCK_SIDE] }.intersect(whole);
+        let mut covered = 0;
+        for y in (origin[1] & -BLOCK_SIDE..bounds.end[1]).step_by(BLOCK_SIDE as usize) {
+            for x in (origin[0] & -BLOCK_SIDE..bounds.end[0]).step_by(BLOCK_SIDE as usize) {
+                let square = Bounds { min: [x, y], end: [x + BLOCK_SIDE, y + BLOCK_SIDE] };
+                let block = square.intersect(whole);
                 match edges.classify(block) {
-                    Some(true) => self.push_whole::<SAMPLES>(footprint, block),
+                    Some(true) => {
+                        self.push_whole::<SAMPLES>(footprint, block);
+                        covered |= block_bit([x, y]) * Blocks::from(square.intersect(bounds) == square);
+                    }
                     Some(false) => {}
                     None => {
                         self.push_tested(footprint, block, &edges, &first_warp, edges.change_to(block.min))
@@ -221,6 +234,7 @@ impl WarpList {
                 }
             }
         }
+        covered
     }
 
     /// `block` starts on a warp, where the edges differ from those at their origin by `change`.
@@ -274,4 +288,4 @@ impl Footprint {
     }
 }
 
-const _: () = assert!(super::TILE_SIDE == u64::BITS as i32);
+const _: () = assert!(TILE_SIDE == u64::BITS as i32);

@@ -2,13 +2,17 @@
 
 mod bins;
 mod coverage;
+mod hi_z;
 mod warps;
 
 pub use bins::{BinnedBatch, Bins, TILE_SIDE, Tag, TileGrid, batches_in_order};
+pub use hi_z::{HiZ, HiZUse};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use tuff_spec::state::Rect;
 pub use warps::{TILE_WARPS, Warp, WarpList};
 
+/// Large shapes are classified, and Hi-Z is kept, in blocks of this side.
+const BLOCK_SIDE: i32 = 16;
 /// A warp is this many pixels wide and high: two quads side by side.
 pub const WARP_SIZE: [i32; 2] = [4, 2];
 /// Where each lane's pixel lies in its warp.

@@ -3,6 +3,7 @@
 //! Each connection has a thread, which holds no lock while it reads or writes. A client that stalls therefore
 //! holds up that thread alone.
 
+mod heap;
 mod peer;
 mod session;
 mod socket;
@@ -54,6 +55,7 @@ struct Client {
 impl Daemon {
     /// Starts the GPU.
     pub fn start(client_limits: Limits, group: Option<u32>) -> Result<Daemon> {
+        heap::fix_thresholds();
         tuff_collector::start(tuff_collector::Host::Daemon);
         Ok(Daemon {
             machine: Machine::start()?,

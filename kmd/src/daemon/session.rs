@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tuff_uapi::{Device as _, Error, Job, Loss, Result};
 
-use super::{Client, Daemon};
+use super::{Client, Daemon, heap};
 use crate::board::{Board, DEVICE_CELLS, mapping_error};
 use crate::device::Device;
 use crate::protocol::{Channel, MAX_MESSAGE_BYTES, Reply, Request, version};
@@ -137,11 +137,6 @@ impl<'a> Session<'a> {
         let Some(device) = self.client.device.lock().take() else { return };
         tracing::info!(target: "sched", "{} closed device {}", self.client.peer, device.id);
         drop(device);
-        // Else the daemon would stay as large as its largest client made it.
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it only gives free pages back to the system.
-        unsafe {
-            libc::malloc_trim(0);
-        }
+        heap::give_back();
     }
 }

@@ -63,7 +63,6 @@ fn assembled(capabilities: &str, body: &str) -> Vec<u32> {
         %void = OpTypeVoid
         %function = OpTypeFunction %void
         %uint = OpTypeInt 32 0
-        %pair = OpTypeVector %uint 2
         %one = OpConstant %uint 1
         %main = OpFunction %void None %function
         %entry = OpLabel
@@ -122,7 +121,7 @@ fn an_undefined_operand_names_its_instruction() {
 
 #[test]
 fn an_unsupported_instruction_is_named() {
-    assert_refused_naming("OpReadClockKHR", || assembled("", "%time = OpReadClockKHR %pair %one"));
+    assert_refused_naming("OpSetMeshOutputsEXT", || assembled("", "OpSetMeshOutputsEXT %one %one"));
 }
 
 #[test]

@@ -182,3 +182,39 @@ fn a_shadow_volume_counts_faces_that_fail_the_depth_test() {
     });
     picture.assert_eq(|x, y| white_if(volume.holds(x, y) && !lit.holds(x, y)));
 }
+
+/// A shader that writes its own depth gets no early test, Hi-Z or hidden-surface removal.
+#[test]
+fn skipping_hidden_work_changes_no_pixel() {
+    use CompareOp as Op;
+    let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));
+    let shader = |rest: &str| {
+        let interface = "layout(location = 0) flat in vec4 value; layout(location = 0) out vec4 color;";
+        Stage::Fragment.glsl(&format!("{interface} void main() {{ color = value; {rest} }}"))
+    };
+    for (format, usual) in [(Format::D16_UNORM, Op::LESS_OR_EQUAL), (Format::D32_SFLOAT, Op::GREATER)] {
+        let draws = [(); 40].map(|()| {
+            let compare = if random.u8(..4) == 0 { Op::from_raw(random.i32(0..8)) } else { usual };
+            let (middle, slope) = (random.f32(), random.f32().powi(6));
+            let mut corner =
+                || [6.0 * random.f32() - 3.0, 6.0 * random.f32() - 3.0, middle + slope * random.f32(), 1.0];
+            let corners = [(); 6].map(|()| corner());
+            ([gpu.vec4s(&corners), gpu.vec4s(&corners)], compare, random.u8(..5) > 0)
+        });
+        let [early, late] = ["", "gl_FragDepth = gl_FragCoord.z;"].map(|rest| {
+            let (pass, shaders) =
+                (pass_with_depth(&gpu, format, 0.5, 0), [positions_and_values(), shader(rest)]);
+            let pipelines = draws.each_ref().map(|(vertices, compare, writes)| {
+                let mut state = Graphics { vertices, ..Graphics::new(&shaders) }.with_depth(*compare);
+                state.depth_stencil.depth_write_enable = (*writes).into();
+                pass.pipeline(&state)
+            });
+            [10, 20, 30, 40].map(|count| {
+                pass.run::<Color>(|cmd| {
+                    pipelines[..count].iter().for_each(|it| (cmd.bind(it), cmd.draw(0..6)).1)
+                })
+            })
+        });
+        early.iter().zip(&late).for_each(|(early, late)| early.assert_eq(|x, y| late.at(x, y)));
+    }
+}

@@ -1,8 +1,6 @@
 //! A fault loses one device, with a report that names the culprit, and the process goes on.
 
-use std::ffi::CStr;
-
-use ash::ext::{debug_utils, device_fault};
+use ash::ext::device_fault;
 
 use crate::common::*;
 
@@ -14,28 +12,6 @@ const POINTER: &str = "layout(buffer_reference, buffer_reference_align = 4) buff
 
 fn with_pointer(stage: Stage, source: &str) -> Shader {
     stage.modern_glsl(&["EXT_buffer_reference"], &format!("{POINTER} {source}"))
-}
-
-fn utils(gpu: &Gpu) -> debug_utils::Device {
-    debug_utils::Device::new(&gpu.instance, &gpu.device)
-}
-
-fn name(gpu: &Gpu, object: impl vk::Handle, name: &CStr) {
-    let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
-    // SAFETY: the object is alive.
-    unsafe { utils(gpu).set_debug_utils_object_name(&info) }.unwrap();
-}
-
-fn label(text: &CStr) -> vk::DebugUtilsLabelEXT<'_> {
-    vk::DebugUtilsLabelEXT::default().label_name(text)
-}
-
-fn region(gpu: &Gpu, cmd: &Commands, text: &CStr, body: impl FnOnce()) {
-    // SAFETY: the buffer is being recorded.
-    unsafe { utils(gpu).cmd_begin_debug_utils_label(cmd.raw, &label(text)) };
-    body();
-    // SAFETY: as above.
-    unsafe { utils(gpu).cmd_end_debug_utils_label(cmd.raw) };
 }
 
 /// What `VK_EXT_device_fault` gives, a line for each record.
@@ -65,8 +41,7 @@ fn assert_reported(settings: &[(&str, &str)], job: fn(&Gpu) -> Recording<'_>, ex
         let (gpu, bystander) = (Gpu::open(), Gpu::open());
         let (job, never, fence) = (job(&gpu), gpu.timeline(0), gpu.fence(false));
         gpu.submit_to(gpu.second_queue.unwrap(), &[(never, 1)], &[], &[]).unwrap();
-        // SAFETY: the queue is this thread's.
-        unsafe { utils(&gpu).queue_begin_debug_utils_label(gpu.queue, &label(c"frame 7")) };
+        gpu.label_queue(c"frame 7");
         gpu.submit_with(&Submit { recordings: &[job], ..Submit::default() }, &fence);
         // SAFETY: all these objects are alive.
         unsafe {
@@ -98,19 +73,19 @@ fn a_store_past_the_end_of_a_buffer() {
         &[],
         |gpu| {
             let particles = gpu.zeroed::<u32>(256);
-            name(gpu, particles.raw, c"particles");
+            gpu.set_name(particles.raw, c"particles");
             let source = "layout(local_size_x = 8) in;
                 void main() {
                     p.w[gl_GlobalInvocationID.x == 21 ? 256 + 16 : 0] = 1;
                 }";
             let pipeline = gpu.compute(&with_pointer(Stage::Compute, source), &[]);
-            name(gpu, pipeline.raw, c"integrate");
+            gpu.set_name(pipeline.raw, c"integrate");
             gpu.record(|cmd| {
                 cmd.bind(&pipeline);
                 cmd.push(0, &particles.address());
-                region(gpu, cmd, c"physics", || {
-                    region(gpu, cmd, c"harmless", || cmd.dispatch([2, 1, 1]));
-                    region(gpu, cmd, c"a \"step\"\n", || cmd.dispatch([3, 1, 1]));
+                cmd.region(c"physics", || {
+                    cmd.region(c"harmless", || cmd.dispatch([2, 1, 1]));
+                    cmd.region(c"a \"step\"\n", || cmd.dispatch([3, 1, 1]));
                 });
             })
         },
@@ -131,7 +106,7 @@ fn dangling_address(gpu: &Gpu) -> u64 {
     // SAFETY: both objects are used only here.
     unsafe {
         let buffer = gpu.device.create_buffer(&info, None).unwrap();
-        name(gpu, buffer, c"old lights");
+        gpu.set_name(buffer, c"old lights");
         let info = vk::MemoryAllocateInfo::default().allocation_size(4096).push_next(&mut flags);
         let memory = gpu.device.allocate_memory(&info, None).unwrap();
         gpu.device.bind_buffer_memory(buffer, memory, 0).unwrap();
@@ -147,11 +122,12 @@ fn dangling_address(gpu: &Gpu) -> u64 {
 fn three_draws<'g>(gpu: &'g Gpu, shaders: &[Shader], address: u64) -> Recording<'g> {
     let (good, pass) = (gpu.zeroed::<u32>(16).address(), gpu.canvas(SIDE, SIDE));
     gpu.record(|cmd| {
-        cmd.bind(&pass.pipeline(&Graphics::new(shaders)));
+        // Blended, since a fragment that a later one hides is never shaded.
+        cmd.bind(&pass.pipeline(&Graphics { blend: &additive(), ..Graphics::new(shaders) }));
         cmd.render(&pass, || {
             for (text, address) in [(c"sky", good), (c"lights", address), (c"menu", good)] {
                 cmd.push(0, &address);
-                region(gpu, cmd, text, || cmd.draw(0..3));
+                cmd.region(text, || cmd.draw(0..3));
             }
         });
     })

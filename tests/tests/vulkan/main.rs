@@ -22,6 +22,7 @@ mod frame_hashes;
 mod geometry_shaders;
 mod hosts;
 mod input_assembly;
+mod insight;
 mod lines_and_points;
 mod logging;
 mod math;

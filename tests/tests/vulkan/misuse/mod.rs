@@ -44,14 +44,7 @@ fn a_message_quotes_the_name_of_its_object() {
         &Gpu::open,
         &|gpu| {
             let buffer = gpu.zeroed::<u8>(64);
-            let name = vk::DebugUtilsObjectNameInfoEXT::default()
-                .object_handle(buffer.raw)
-                .object_name(c"a \"b\"\n");
-            call!(
-                ash::ext::debug_utils::Device::new(&gpu.instance, &gpu.device)
-                    .set_debug_utils_object_name(&name)
-            )
-            .unwrap();
+            gpu.set_name(buffer.raw, c"a \"b\"\n");
             refused(gpu, |cmd| cmd.fill(&buffer, 0..128, 0));
         },
     );

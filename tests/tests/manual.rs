@@ -1,11 +1,22 @@
-//! The manual's list of instructions is the table's. `TUFF_REWRITE_DOCS=1` brings it up to date.
+//! The manual's lists are those of the code's tables. `TEST_REWRITE_DOCS=1` brings them up to date.
 
 use std::fmt::Write;
 
 use tuff_isa::{Elem, ElemSet, Op, Pattern};
+use tuff_records::Counter;
+use tuff_spec::packet::Packet;
 
-const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/isa.md");
-const MARKER: &str = "<!-- The rest is generated from the instruction table. -->\n";
+fn assert_ends_with(page: &str, table: &str, list: &str) {
+    let path = format!("{}/../docs/{page}", env!("CARGO_MANIFEST_DIR"));
+    let marker = format!("<!-- The rest is generated from the {table} table. -->\n");
+    let manual = std::fs::read_to_string(&path).unwrap();
+    let (prose, listed) = manual.split_once(&marker).unwrap();
+    if std::env::var_os("TEST_REWRITE_DOCS").is_some() {
+        std::fs::write(path, format!("{prose}{marker}{list}")).unwrap();
+    } else {
+        assert!(listed == list, "docs/{page} is out of date; run this test with TEST_REWRITE_DOCS=1");
+    }
+}
 
 fn elements(set: ElemSet) -> String {
     let names = [
@@ -46,11 +57,27 @@ fn the_manual_lists_every_instruction() {
             writeln!(list, "| `{mnemonic}` | {operands} | {result} | {effect:?} | {meaning} |").unwrap();
         }
     }
-    let manual = std::fs::read_to_string(MANUAL).unwrap();
-    let (prose, listed) = manual.split_once(MARKER).unwrap();
-    if std::env::var_os("TUFF_REWRITE_DOCS").is_some() {
-        std::fs::write(MANUAL, format!("{prose}{MARKER}{list}")).unwrap();
-    } else {
-        assert!(listed == list, "docs/isa.md is out of date; run this test with TUFF_REWRITE_DOCS=1");
+    assert_ends_with("isa.md", "instruction", &list);
+}
+
+#[test]
+fn the_manual_lists_every_packet() {
+    let mut list =
+        String::from("\n| Opcode | Packet | Bytes | Fields | Meaning |\n| --- | --- | --- | --- | --- |\n");
+    for ((opcode, name, size), manual) in Packet::TABLE.iter().zip(Packet::MANUALS) {
+        let fields = manual.fields.iter().map(|[name, kind, meaning]| format!("`{name}: {kind}`{meaning}"));
+        let (fields, meaning) = (fields.collect::<Vec<_>>().join("<br>"), manual.meaning.trim());
+        let row = format!("| `{opcode:#04x}` | `{name}` | {size} | {fields} | {meaning} |\n");
+        list += &row.replace("[`", "`").replace("`]", "`");
     }
+    assert_ends_with("packets.md", "packet", &list);
+}
+
+#[test]
+fn the_manual_lists_every_counter() {
+    let mut list = String::from("\n| Unit | Counter | Meaning |\n| --- | --- | --- |\n");
+    for counter in Counter::ALL {
+        writeln!(list, "| {} | `{}` | {} |", counter.unit(), counter.name(), counter.meaning()).unwrap();
+    }
+    assert_ends_with("counters.md", "counter", &list);
 }
