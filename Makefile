@@ -14,13 +14,16 @@ DEFAULT_SWIFTSHADER := /usr/lib/chromium/vk_swiftshader_icd.json
 LAVAPIPE ?= $(DEFAULT_LAVAPIPE)
 SWIFTSHADER ?= $(DEFAULT_SWIFTSHADER)
 
+PEERS = $(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer SwiftShader=$(SWIFTSHADER))
+BENCH := cargo run --release --package tuff-tests --
+
 PYTHON_TOOLS := $(BUILD)/python-tools
 
 # Exported, so that the shell and not make splits them: they may hold spaces.
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build install uninstall dist run test soak hashes lint bench clients cts clean
+.PHONY: build install uninstall dist run test soak hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -70,8 +73,20 @@ $(PYTHON_TOOLS)/bin/mypy:
 
 bench: build $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages $(RUN_PACKAGES) glslang-tools
-	cargo run --release --package tuff-tests -- compare $(SCENES) \
-		$(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer SwiftShader=$(SWIFTSHADER))
+	$(BENCH) compare $(SCENES) $(PEERS)
+
+bench-scaling: build
+	@scripts/install-packages libvulkan1 glslang-tools
+	$(BENCH) scaling $(SCENES)
+
+bench-daemon: build
+	@scripts/install-packages libvulkan1 glslang-tools
+	$(BENCH) compare --daemon $(or $(SCENES),graphics)
+	$(BENCH) sharing
+
+bench-apps: build $(LAVAPIPE) $(SWIFTSHADER)
+	@scripts/install-packages libvulkan1 python3
+	python3 tests/clients/race.py --tuff $(TUFF) --folder $(BUILD)/clients $(PEERS)
 
 clients: build $(LAVAPIPE)
 	@scripts/install-packages libvulkan1 python3 glslang-tools

@@ -2,9 +2,11 @@
 
 import shutil
 
-from workshop import CHECKS, DEVICE, Workshop, require
+from workshop import CHECKS, DEVICE, Command, Workshop, require
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LLAMA_ON_VULKAN = ["-dev", "Vulkan0", "-ngl", "99"]
+LLAMA_VARIABLES = {"GGML_VK_VISIBLE_DEVICES": "0"}
 
 
 def wgpu(workshop: Workshop) -> str:
@@ -22,13 +24,18 @@ def taichi(workshop: Workshop) -> str:
     return "a stencil and two reductions agree with numpy"
 
 
-def ncnn(workshop: Workshop) -> str:
+def ncnn_command(workshop: Workshop) -> Command:
     workshop.packages("libgl1", "libglib2.0-0")
-    workshop.run([*workshop.on_tuff, workshop.python("ncnn", "numpy"), CHECKS / "ncnn_check.py"])
+    return [workshop.python("ncnn", "numpy"), CHECKS / "ncnn_check.py"]
+
+
+def ncnn(workshop: Workshop) -> str:
+    workshop.run([*workshop.on_tuff, *ncnn_command(workshop)])
     return "fp32 and fp16 agree with its CPU path"
 
 
-def llama(workshop: Workshop) -> str:
+def llama_command(workshop: Workshop, tokens: int) -> Command:
+    """Installs llama.cpp and a small model. The command lacks its device."""
     prefix, model = workshop.folder / "llama", workshop.folder / "model.gguf"
     if not (prefix / "bin/llama-completion").exists():
         require(shutil.which("micromamba"), "llama.cpp comes from conda-forge, so install micromamba")
@@ -39,10 +46,14 @@ def llama(workshop: Workshop) -> str:
         workshop.install([python.with_name("hf"), "download", MODEL, *files, "--local-dir", source])
         workshop.install([python, CHECKS / "smollm_to_gguf.py", source, source / "f16.gguf"])
         workshop.install([prefix / "bin/llama-quantize", source / "f16.gguf", model, "Q4_0"])
-    options = "-p Paris -n 4 --temp 0 -no-cnv -c 256 --no-warmup -fit off --verbose".split()
-    command = [*workshop.on_tuff, prefix / "bin/llama-completion", "-m", model, *options]
+    options = f"-p Paris -n {tokens} --temp 0 -no-cnv -c 256 --no-warmup -fit off --verbose".split()
+    return [prefix / "bin/llama-completion", "-m", model, *options]
+
+
+def llama(workshop: Workshop) -> str:
+    command = [*workshop.on_tuff, *llama_command(workshop, 4)]
     expected = workshop.run([*command, "-dev", "none"]).stdout.strip()
-    found = workshop.run([*command, "-dev", "Vulkan0", "-ngl", "99"], {"GGML_VK_VISIBLE_DEVICES": "0"})
+    found = workshop.run([*command, *LLAMA_ON_VULKAN], LLAMA_VARIABLES)
     require(DEVICE in found.stderr, f"the log does not name {DEVICE}")
     require(expected and found.stdout.strip() == expected, f"the text is {found.stdout!r}, not {expected!r}")
     return f"{expected!r}, as on its CPU back end"

@@ -7,7 +7,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from workshop import DEVICE, CheckError, Command, Workshop, require
+from workshop import DEVICE, CheckError, Command, Workshop, on_peer, require
 
 ZINK = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_LOADER_DRIVER_OVERRIDE": "zink", "MESA_SHADER_CACHE_DISABLE": "true"}
 RENDERER = f"zink ({DEVICE}"
@@ -88,15 +88,6 @@ def piglit_result(workshop: Workshop, driver: Command, test: list[str]) -> str:
     return found[1] if found and result.returncode == 0 else "fail"
 
 
-def on_lavapipe(workshop: Workshop) -> Command:
-    if not workshop.lavapipe:
-        raise CheckError("the tests that do not pass need lavapipe to be compared with")
-    # conda-forge's build needs its own xcb libraries, which are newer than the system's.
-    libraries = (workshop.lavapipe.parents[3] / f"lib/libxcb-{name}.so.0" for name in ["dri3", "present"])
-    preload = ":".join(str(library) for library in libraries if library.exists())
-    return ["env", f"VK_DRIVER_FILES={workshop.lavapipe}", f"LD_PRELOAD={preload}", "NODEVICE_SELECT=1"]
-
-
 def piglit(workshop: Workshop) -> str:
     prepare(workshop, "piglit")
     glxinfo(workshop)
@@ -104,7 +95,9 @@ def piglit(workshop: Workshop) -> str:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = pool.map(lambda test: piglit_result(workshop, workshop.on_tuff, test), tests)
         others = [test for test, result in zip(tests, results, strict=True) if result != "pass"]
-        peer = on_lavapipe(workshop)
+        if not workshop.lavapipe:
+            raise CheckError("the tests that do not pass need lavapipe to be compared with")
+        peer = on_peer(workshop.lavapipe)
         require("zink (llvmpipe" in workshop.run([*peer, "glxinfo", "-B"], ZINK).stdout, "lavapipe does not run")
         results = pool.map(lambda test: piglit_result(workshop, peer, test), others)
         lost = [" ".join(test) for test, result in zip(others, results, strict=True) if result == "pass"]

@@ -128,6 +128,8 @@ pub struct FragmentModes {
     pub has_early_tests: bool,
     /// It uses a sample's index, position or inputs, and so runs for each sample.
     pub is_per_sample: bool,
+    /// It reads input attachments, which may be those of its own draw.
+    pub reads_attachments: bool,
 }
 
 /// One slot that stream-out captures.

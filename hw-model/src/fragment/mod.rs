@@ -36,7 +36,7 @@ static NO_SHADER: LazyLock<Arc<Program>> = LazyLock::new(|| {
 enum Timing {
     /// Before the routine runs.
     Early,
-    /// The shader may still remove samples, so the early test only saves work and writes nothing.
+    /// The shader may still remove samples or read the old depth, so the early test only saves work and writes nothing.
     Both,
     #[default]
     Late,
@@ -45,12 +45,14 @@ enum Timing {
 impl Timing {
     fn new(program: &Program, tests: DepthStencil, multisample: Multisample) -> Timing {
         let outputs = program.shader.outputs;
+        let may_see_writes =
+            program.shader.fragment.reads_attachments && (tests.writes_depth || tests.tests_stencil);
         if program.shader.fragment.has_early_tests {
             Timing::Early
         } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL)
         {
             Timing::Late
-        } else if !removes_samples(program, multisample) {
+        } else if !removes_samples(program, multisample) && !may_see_writes {
             Timing::Early
         } else if tests.tests_depth && !tests.tests_stencil {
             Timing::Both

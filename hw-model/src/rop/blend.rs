@@ -99,8 +99,6 @@ struct Blender {
     second: Color,
     constant: Color,
     destination: Color,
-    /// What sources and factors are clamped to.
-    range: Option<[f32; 2]>,
 }
 
 impl Blender {
@@ -116,7 +114,7 @@ impl Blender {
                 range.map_or(value, |[low, high]| b.fclamp(value, low, high))
             })
         });
-        Blender { source, second, constant, destination: texel::decode(b, format, old), range }
+        Blender { source, second, constant, destination: texel::decode(b, format, old) }
     }
 
     fn blend(&self, b: &mut Builder, [color, alpha]: [BlendEquation; 2]) -> Color {
@@ -170,10 +168,7 @@ impl Blender {
         ) {
             return plain;
         }
-        let complement = b.fsub(1.0, plain);
-        match self.range {
-            Some([low, high]) if low < 0.0 => b.fmin(complement, high),
-            _ => complement,
-        }
+        // On signed formats this can reach two. The conformance suite wants it unclamped.
+        b.fsub(1.0, plain)
     }
 }

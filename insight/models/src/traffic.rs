@@ -38,8 +38,8 @@ pub fn of_draw(Draw { counts, widths, .. }: &Draw) -> [Traffic; 2] {
         textures: counts[L2Misses] * L2_LINE_BYTES,
         ..Traffic::default()
     };
-    // Without tiles there is no hidden-surface removal, so what that saved is written.
-    let written = counts[SamplesPassed] + counts[RejectedHidden] * samples;
+    // These include the samples that hidden-surface removal spared, which only a tiler has.
+    let written = counts[SamplesPassed];
     let tested = counts[FragmentsRasterised].saturating_sub(counts[RejectedHiZ]) * samples;
     let attachments = tested * bytes(widths.depth_read)
         + written * bytes(widths.depth_written + widths.color_read + widths.color_written);

@@ -50,7 +50,7 @@ def infer(folder, vulkan, fp16):
             ex.input("in", ncnn.Mat(image).clone())
             out = np.array(ex.extract("out")[1])
         times.append(time.perf_counter() - start)
-    print(f"vulkan={vulkan} fp16={fp16}: load, first, second =", *(f"{t:.3f}" for t in times), flush=True)
+    print(f"vulkan={vulkan} fp16={fp16}: load, first, second =", *(f"{t:.4f}" for t in times), flush=True)
     net.clear()
     return out
 

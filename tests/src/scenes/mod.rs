@@ -98,7 +98,8 @@ pub const SCENES: &[Scene] = &[
         about: "1,000 blended sRGB panels",
         needs: None,
         prepare: layers::panels,
-        agreement: CLOSE,
+        // Drivers round differently at each of many sRGB blends.
+        agreement: Agreement::Pixels { steps: 4, share: 0.01 },
     },
     Scene {
         name: "overdraw",

@@ -162,3 +162,12 @@ fn eight_attachments_blend_independently() {
         attachment.image.read().assert_eq(|_, _| [(10 * index + index % 2) as f32; 4]);
     }
 }
+
+#[test]
+fn one_minus_a_negative_value_is_more_than_one_on_a_signed_format() {
+    let (gpu, shaders) = (Gpu::open(), [full_screen(), pushed_color()]);
+    let blend = [blending(BlendFactor::ZERO, BlendFactor::ONE_MINUS_SRC_COLOR)];
+    let state = Graphics { blend: &blend, ..Graphics::new(&shaders) };
+    let [red]: [i16; 1] = one_pixel(&gpu, Format::R16_SNORM, state, [-0.5; 4]);
+    assert!((f32::from(red) / 32767.0 - 1.5 * UNDER[0]).abs() < 1e-4, "{red}");
+}

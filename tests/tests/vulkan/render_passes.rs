@@ -82,3 +82,16 @@ fn secondary_buffers_draw_into_the_pass_with_their_own_state() {
     });
     pass.read().assert_eq(|x, y| if patch.holds(x, y) { GREEN } else { RED });
 }
+
+#[test]
+fn a_fragment_reads_the_depth_that_was_there_before_its_own() {
+    let gpu = Gpu::open();
+    let depth = square(&gpu, Format::D32_SFLOAT);
+    let subpass = Subpass { inputs: vec![1], colors: vec![0], depth: Some(1), ..Subpass::default() };
+    let pass = gpu.pass_with(&[square(&gpu, RGBA32F).cleared(CLEAR), depth.loaded()], &[subpass]);
+    gpu.run(|cmd| cmd.clear_depth(&depth, 0.75, 0));
+    let input = "layout(binding = 0, input_attachment_index = 0) uniform subpassInput depth;";
+    let shaders = [full_screen(), fragment(input, "subpassLoad(depth).xxxx")];
+    let state = Graphics { bindings: &[Binding::Input(depth.view())], ..Graphics::new(&shaders) };
+    pass.draw(&state.with_depth(CompareOp::LESS), |cmd| cmd.draw(0..3)).assert_eq(|_, _| [0.75f32; 4]);
+}

@@ -5,6 +5,7 @@ mod hashes;
 mod measure;
 mod report;
 mod row;
+mod scaling;
 mod sharing;
 mod startup;
 
@@ -15,6 +16,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
 use row::{GROUPS, Row};
 use tuff_tests::Daemon;
+use tuff_tests::scenes::Scene;
 
 /// Measures Vulkan drivers that run on the CPU.
 #[derive(Parser)]
@@ -44,6 +46,12 @@ enum Action {
         cpu_time: bool,
         /// Scenes, or groups of them [default: all]
         #[arg(value_parser = PossibleValuesParser::new(Row::all().map(Row::name).chain(GROUPS)))]
+        scenes: Vec<String>,
+    },
+    /// Time Tuff with one worker and two, and with ten times the triangles, draws, pixels or shader length
+    Scaling {
+        /// Only these scenes' workers
+        #[arg(value_parser = PossibleValuesParser::new(Scene::all().map(|scene| scene.name)))]
         scenes: Vec<String>,
     },
     /// Run many clients on one daemon, and print their shares, the latency beside hogs, and the idle cost
@@ -84,6 +92,10 @@ fn main() -> ExitCode {
             };
             report["peak_mb"] = measure::peak_megabytes().into();
             println!("{report}");
+            ExitCode::SUCCESS
+        }
+        Action::Scaling { scenes } => {
+            scaling::run(&scenes, seconds);
             ExitCode::SUCCESS
         }
         Action::Sharing => {

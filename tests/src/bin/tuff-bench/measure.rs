@@ -6,7 +6,7 @@ use std::time::Instant;
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 use tuff_tests::scenes::{Scale, Scene};
-use tuff_tests::{Gpu, Picture};
+use tuff_tests::{Gpu, Picture, Recording};
 
 use crate::startup::Startup;
 
@@ -20,18 +20,24 @@ pub fn run(scene: &Scene, seconds: f64, output: Option<&Path>) -> Value {
         return json!({ "device": gpu.name(), "lacks": feature });
     }
     let workload = (scene.prepare)(&gpu, Scale::Full);
-    (0..WARM_UP_FRAMES).for_each(|_| workload.frame.run());
-    let (start, cpu_at_start, mut frames) = (Instant::now(), cpu_milliseconds(), Vec::new());
-    while frames.len() < LEAST_FRAMES || start.elapsed().as_secs_f64() < seconds {
-        frames.push(milliseconds(|| workload.frame.run()));
-    }
-    let cpu = (cpu_milliseconds() - cpu_at_start) / frames.len() as f64;
+    let (frames, cpu) = frame_times(&workload.frame, seconds);
     match output {
         Some(path) if path.extension() == Some("png".as_ref()) => as_frame(&workload.result()).save_png(path),
         Some(path) => std::fs::write(path, workload.result()).expect("the output is writable"),
         None => {}
     }
     json!({ "device": gpu.name(), "frames": frames.len(), "ms": median(&frames), "cpu_ms": cpu })
+}
+
+/// The milliseconds of each frame, and the mean CPU time of one.
+pub fn frame_times(frame: &Recording, seconds: f64) -> (Vec<f64>, f64) {
+    (0..WARM_UP_FRAMES).for_each(|_| frame.run());
+    let (start, cpu_at_start, mut frames) = (Instant::now(), cpu_milliseconds(), Vec::new());
+    while frames.len() < LEAST_FRAMES || start.elapsed().as_secs_f64() < seconds {
+        frames.push(milliseconds(|| frame.run()));
+    }
+    let cpu = (cpu_milliseconds() - cpu_at_start) / frames.len() as f64;
+    (frames, cpu)
 }
 
 pub fn start(startup: &Startup, output: Option<&Path>) -> Value {

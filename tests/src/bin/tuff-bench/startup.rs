@@ -11,12 +11,13 @@ pub struct Startup {
     pub run: fn() -> (f64, Vec<u8>),
 }
 
-pub const STARTUPS: [Startup; 5] = [
+pub const STARTUPS: [Startup; 6] = [
     Startup { name: "pipeline", about: "each of 100, made and drawn once", run: || pipelines(100, 1) },
     Startup { name: "long", about: "the same, with 16 lights", run: || pipelines(4, 16) },
     Startup { name: "longer", about: "the same, with 160 lights", run: || pipelines(2, 160) },
     Startup { name: "device", about: "a new instance and device", run: device },
-    Startup { name: "submit", about: "an empty submit and wait", run: submit },
+    Startup { name: "submit", about: "an empty submit and wait", run: || submit(false) },
+    Startup { name: "job", about: "the same, filling one word", run: || submit(true) },
 ];
 
 /// Stands in each shader for a number that makes it distinct.
@@ -99,8 +100,9 @@ fn device() -> (f64, Vec<u8>) {
     (milliseconds(|| gpu = Some(Gpu::open())), Vec::new())
 }
 
-fn submit() -> (f64, Vec<u8>) {
+fn submit(has_work: bool) -> (f64, Vec<u8>) {
     let gpu = Gpu::open();
-    let nothing = gpu.record(|_| {});
-    (median(&(0..5000).map(|_| milliseconds(|| nothing.run())).collect::<Vec<_>>()), Vec::new())
+    let word = gpu.zeroed::<u32>(1);
+    let job = gpu.record(|cmd| has_work.then(|| cmd.fill(&word, 0..4, 7)).unwrap_or_default());
+    (median(&(0..5000).map(|_| milliseconds(|| job.run())).collect::<Vec<_>>()), Vec::new())
 }

@@ -76,6 +76,8 @@ fn front_to_back_order_saves_fragments_embedded_and_through_the_daemon() {
     let areas = (0..8).map(|sheet| f64::from(128 + 16 * sheet).powi(2));
     assert_eq!(shaded("back to front"), areas.sum::<f64>());
     assert_eq!([shaded("front to back"), shaded("back to front <opaque>")], [240.0 * 240.0; 2]);
+    let traffic = |label| number(labelled(&embedded["passes"], label), "/modelled/traffic/immediate/total");
+    assert_eq!(traffic("back to front"), traffic("back to front <opaque>"));
     assert_finding(&embedded, &["back to front", "fragments for each pixel"]);
 }
 
@@ -97,6 +99,7 @@ fn an_even_branch_halves_the_busy_lanes_of_the_warps_that_it_parts() {
         "{parting:?}"
     );
     assert!(parting[0]["text"].as_str().unwrap().contains("if (i / 1 % 2"));
+    assert_eq!(shader_of(&profile, "by 8 lanes")["modelled"]["divergent_branches"], 32);
     let narrow = self::profile("divergence", &["--warp-width", "8"]).unwrap();
     assert_within(number(shader_of(&narrow, "by 8 lanes"), "/modelled/lane_utilisation"), all);
 }

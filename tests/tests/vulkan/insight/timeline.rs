@@ -25,12 +25,9 @@ fn a_trace_joins_each_submission_to_its_signal() {
         };
         let found = [("api", "vkCmdDraw"), ("compile", "compile"), ("pass", "a \"sky\""), ("worker", "tile")];
         assert_eq!(found.map(|(category, name)| count(category, name)), [1, 2, 1, 4]);
-        let submissions = count("api", "vkQueueSubmit");
-        assert_eq!(
-            [count("fence", "vkWaitForFences"), count("fence", "signal")],
-            [submissions; 2],
-            "{trace}"
-        );
+        assert_eq!(count("fence", "vkWaitForFences"), count("api", "vkQueueSubmit"));
+        // The submission that only changes the canvas's layout has no packets, and never reaches the GPU.
+        assert!(count("ring", "submission 1") >= 1 && count("fence", "signal") == 1);
 
         // A viewer binds each point of an arrow to the slice around it.
         let time = |event: &Value, key: &str| event[key].as_f64().unwrap();
@@ -42,7 +39,7 @@ fn a_trace_joins_each_submission_to_its_signal() {
         let points = |phase: &'static str| {
             events.iter().filter(move |it| it["ph"] == phase && it["name"] == "submission")
         };
-        assert_eq!(points("s").count(), submissions);
+        assert_eq!(points("s").count(), 1);
         for start in points("s") {
             let end = points("f").find(|end| end["id"] == start["id"]).unwrap();
             assert!(

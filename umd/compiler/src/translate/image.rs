@@ -171,6 +171,7 @@ impl Translator<'_> {
         }
         if request.image.dim == Dim::DimSubpassData {
             ensure!(request.access.op == TextureOp::Fetch, "an input attachment can only be read");
+            self.shader.fragment.reads_attachments = true;
             for (coordinate, own) in
                 args.coords.iter_mut().zip([SystemValue::FragCoordX, SystemValue::FragCoordY])
             {

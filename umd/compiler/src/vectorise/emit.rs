@@ -224,14 +224,16 @@ impl Emitter<'_> {
 
     fn terminator(&mut self, block: Block, mask: Value) {
         let (terminator, plan) = (&self.function.block(block).terminator, &self.plan.blocks[block.index()]);
-        match (terminator, terminator.condition().map(|condition| self.value(condition, block))) {
+        let condition = terminator.condition().map(|condition| self.value(condition, block));
+        // A uniform branch is marked too, since it may part the lanes of a wider warp.
+        let source = marks::sources(self.function, &self.function.block(block).body).next_back();
+        if let Some((condition, source)) = condition.zip(source) {
+            let taken = self.b.and(mask, condition);
+            marks::emit(&mut self.b, mask, Some(taken), source);
+        }
+        match (terminator, condition) {
             (_, Some(condition)) if plan.is_divergent => {
                 let masks = [self.b.and(mask, condition), self.b.and_not(mask, condition)];
-                if let Some(source) =
-                    marks::sources(self.function, &self.function.block(block).body).next_back()
-                {
-                    marks::emit(&mut self.b, mask, Some(masks[0]), source);
-                }
                 masks.into_iter().enumerate().for_each(|(index, mask)| self.edge(block, index, mask));
             }
             (_, Some(condition)) => {

@@ -69,8 +69,8 @@ const MODERN: &str = "layout(local_size_x = 16) in;
     shared uint64_t total = {};
     void main() {
         uint i = gl_SubgroupInvocationID;
-        for (Node node = Node(uint64_t(first) + 16 * i); ; node = node.next) if (subgroupBroadcastFirst(node.bytes[i]) == node.bytes[i + 1]) {
-            results[i] = subgroupExclusiveAdd(float(node.value.x)) + subgroupQuadSwapVertical(float16_t(double(total)));
+        for (Node node = Node(uint64_t(first) + 16 * i); ; node = node.next) if (subgroupBroadcastFirst(uint(node.bytes[i])) == node.bytes[i + 1]) {
+            results[i] = subgroupExclusiveAdd(float(node.value.x)) + subgroupQuadSwapVertical(float(float16_t(double(total))));
             total = subgroupBallotBitCount(subgroupBallot(i > 2) & gl_SubgroupLtMask);
             break;
         }
