@@ -11,7 +11,9 @@ use tuff_spec::packet::Dispatch;
 
 use crate::Fault;
 use crate::counters::Counter;
-use crate::sm::{Argument, BoundStage, Linker, Program, Resources, StageUnit, address_of, lanes_below};
+use crate::sm::{
+    Argument, BoundStage, Linker, Program, Push, Resources, Seat, StageUnit, address_of, lanes_below,
+};
 use crate::units::Units;
 use crate::watch::Task;
 
@@ -40,7 +42,7 @@ pub fn bind(units: &Units, program: &Arc<Program>, resources: &Resources) -> Res
 pub fn dispatch(
     units: &Units,
     program: &Arc<Program>,
-    resources: &Resources,
+    (resources, push): (&Resources, &Push),
     Dispatch { first, count }: Dispatch,
     first_run: u64,
     deadline: Instant,
@@ -74,7 +76,7 @@ pub fn dispatch(
         core.counters[Counter::ComputeWarps] += u64::from(run.length * invocations.div_ceil(LANES as u32));
         core.counters[Counter::ComputeInvocations] += u64::from(run.length * invocations);
         // SAFETY: `generate` reads a `Run`, and the stage was bound above.
-        unsafe { core.run(units, &stage, warps, address_of(&run), 0) }?;
+        unsafe { core.run(Seat { units, worker, push }, &stage, warps, address_of(&run), 0) }?;
         Ok(Instant::now() < deadline)
     })?;
     Ok(Some(next.into_inner()).filter(|&next| next < runs))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tuff_isa::shader::{SlotSet, TessDomain};
 use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
-use tuff_spec::limits::{COLOR_ATTACHMENTS, DESCRIPTOR_TABLES, PUSH_BYTES};
+use tuff_spec::limits::{COLOR_ATTACHMENTS, DESCRIPTOR_TABLES};
 use tuff_spec::packet::ATTACHMENTS;
 use tuff_spec::state::{Attachment, Topology};
 
@@ -14,7 +14,7 @@ use crate::device::{Settings, Workers};
 use crate::memory::AddressSpace;
 use crate::pass::{Framebuffer, Pipeline};
 use crate::raster::Bounds;
-use crate::sm::{BoundStage, Program, Resources};
+use crate::sm::{Program, Resources};
 use crate::state::GraphicsState;
 use crate::{Fault, compute};
 
@@ -24,15 +24,17 @@ pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
     let (shared, space) = (Shared::new(&Settings::default()), AddressSpace::default());
     let workers = Workers::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
     let units = shared.units(&space, &workers);
-    let resources =
-        Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], push: &[0; PUSH_BYTES / 4], view: 0 };
+    let resources = Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], view: 0 };
     let program = Arc::new(Program::new(u128::MAX, shader.clone()).without_inlined_textures());
     let text = if shader.stage == Stage::Compute {
         compute::bind(&units, &program, &resources)?.disassemble()
     } else {
-        let pipeline =
+        let mut pipeline =
             Pipeline::new(&units, &state_around(program), &resources, &plain_framebuffer(), false)?;
-        pipeline.stages().find(|bound| bound.stage() == shader.stage).and_then(BoundStage::disassemble)
+        pipeline
+            .stages()
+            .find(|bound| bound.program().shader.stage == shader.stage)
+            .and_then(|bound| bound.disassemble())
     };
     text.ok_or_else(|| Fault::Internal("the shader was not translated".into()))
 }

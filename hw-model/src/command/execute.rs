@@ -6,9 +6,9 @@ use std::time::Instant;
 use tuff_isa::Stage;
 use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate, QueryKind};
 
-use super::registers::put;
+use super::registers::{Change, put};
 use super::{Job, Progress, active, indirect, query};
-use crate::pass::{Framebuffer, Machinery, Pass, Pipeline};
+use crate::pass::{Framebuffer, Machinery, Pass, Pipeline, QueuedDraw};
 use crate::sm::Resources;
 use crate::{Fault, compute};
 
@@ -35,7 +35,7 @@ impl Job {
             | Packet::ClearAttachment(_)
                 if self.skips_work => {}
             Packet::BindShader(bind) => {
-                self.pipeline = None;
+                self.change = Change::All;
                 self.registers.bind_shader(machinery.units, bind)?;
             }
             Packet::Draw(draw) => self.draw(machinery, draw, 0)?,
@@ -54,7 +54,7 @@ impl Job {
             Packet::BeginPass(begin) => {
                 let framebuffer = Framebuffer::new(std::mem::take(&mut self.registers.attachments), begin)?;
                 tracing::debug!(target: "hw", layers = framebuffer.layers, "pass begins over {:?}", begin.area);
-                (self.pass, self.pipeline) = (Some(Pass::new(framebuffer)), None);
+                (self.pass, self.change) = (Some(Pass::new(framebuffer)), Change::All);
             }
             Packet::EndPass(_) => {
                 self.pass.take().ok_or_else(|| refuse(packet, "no pass has begun"))?.end(machinery)?
@@ -66,7 +66,7 @@ impl Job {
                     .clear(machinery, clear)?;
             }
             _ => {
-                self.pipeline = None;
+                self.change = Change::All;
                 self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(machinery))?;
                 return self.execute_drained(machinery, packet, deadline);
             }
@@ -137,30 +137,36 @@ impl Job {
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());
         }
-        let binds = self.pipeline.is_none();
-        let pipelines = match &self.pipeline {
-            Some(pipelines) => pipelines,
-            None => {
-                let (state, counts) = (&self.registers.graphics, self.queries.are_active());
-                let bind = |view| {
-                    let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
-                    Pipeline::new(machinery.units, state, &resources, &pass.framebuffer, counts).map(Arc::new)
+        let (units, state) = (machinery.units, &self.registers.graphics);
+        let change = std::mem::take(&mut self.change);
+        let binds = change != Change::Nothing || self.pipelines.is_empty();
+        if binds {
+            let mut old =
+                std::mem::take(&mut self.pipelines).into_iter().filter(|_| change == Change::Buffers);
+            for view in pass.framebuffer.view_indices() {
+                let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
+                let pipeline = match old
+                    .next()
+                    .map_or(Ok(None), |old| old.with_buffers(units, state, &resources))?
+                {
+                    Some(pipeline) => pipeline,
+                    None => {
+                        Pipeline::new(units, state, &resources, &pass.framebuffer, self.queries.are_active())?
+                    }
                 };
-                let pipelines = pass.framebuffer.view_indices().map(bind).collect::<Result<_, _>>()?;
-                self.pipeline.insert(pipelines)
+                self.pipelines.push(Arc::new(pipeline));
             }
-        };
+        }
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
-        let Some(watcher) = active(&mut self.watcher) else {
-            return pipelines
-                .iter()
-                .try_for_each(|pipeline| pass.draw(machinery, pipeline.clone(), draw, index, &self.origin));
-        };
-        for (pipeline, view) in pipelines.iter().zip(pass.framebuffer.view_indices()) {
-            watcher.draw(machinery.units, (&draw, view), binds, &self.registers.graphics, pass, &self.origin);
-            pass.draw(machinery, pipeline.clone(), draw, index, &self.origin)?;
-            if pass.is_idle() {
-                watcher.settle(machinery.units);
+        for (pipeline, view) in self.pipelines.iter().zip(pass.framebuffer.view_indices()) {
+            if let Some(watcher) = active(&mut self.watcher) {
+                watcher.draw(units, (&draw, view), binds, state, pass, &self.origin);
+            }
+            let (pipeline, push, origin) =
+                (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
+            pass.draw(machinery, QueuedDraw { pipeline, push, draw, index, origin })?;
+            if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
+                watcher.settle(units);
             }
         }
         Ok(())
@@ -177,8 +183,14 @@ impl Job {
         tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
         active(&mut self.watcher).into_iter().for_each(|watcher| watcher.begin_dispatch(machinery.units));
         let resources = self.registers.resources(BindPoint::Compute);
-        let rest =
-            compute::dispatch(machinery.units, program, &resources, dispatch, self.next_run, deadline)?;
+        let rest = compute::dispatch(
+            machinery.units,
+            program,
+            (&resources, &self.registers.push),
+            dispatch,
+            self.next_run,
+            deadline,
+        )?;
         self.next_run = rest.unwrap_or(0);
         Ok(if rest.is_some() { Progress::Preempted } else { Progress::Done })
     }

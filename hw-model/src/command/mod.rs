@@ -15,7 +15,7 @@ pub use origin::Origin;
 use parking_lot::Mutex;
 use query::Queries;
 pub(crate) use query::timestamp;
-use registers::Registers;
+use registers::{Change, Registers};
 use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;
 use tuff_spec::packet::Packet;
@@ -90,8 +90,9 @@ pub struct Context {
 struct Job {
     registers: Registers,
     pass: Option<Pass>,
-    /// The bound form of the registers for each view, while they and the slice last.
-    pipeline: Option<SmallVec<[Arc<Pipeline>; 1]>>,
+    /// The bound form of the registers for each view, and what has happened to them since. It ends with the slice.
+    pipelines: SmallVec<[Arc<Pipeline>; 1]>,
+    change: Change,
     /// A predicate has failed.
     skips_work: bool,
     queries: Queries,
@@ -128,7 +129,7 @@ impl Context {
         self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&units));
         let mut result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));
-        self.job.pipeline = None;
+        self.job.pipelines.clear();
         if let Some(watcher) = active(&mut self.job.watcher) {
             result = watcher.end_slice(&units, result);
         }
@@ -162,8 +163,8 @@ fn run_packets(
         let mut sets_state = true;
         if let Packet::Label(label) = packet {
             job.origin.label(machinery.units.space, label)?;
-        } else if job.registers.set(&packet).is_some() {
-            job.pipeline = None;
+        } else if let Some(change) = job.registers.set(&packet) {
+            job.change = job.change.max(change);
         } else if let progress @ (Progress::Preempted | Progress::Blocked) =
             job.execute(machinery, &packet, deadline)?
         {

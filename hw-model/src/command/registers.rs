@@ -5,34 +5,33 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tuff_isa::Stage;
 use tuff_spec::descriptor::Range;
-use tuff_spec::limits::{DESCRIPTOR_TABLES, PUSH_BYTES};
+use tuff_spec::limits::DESCRIPTOR_TABLES;
 use tuff_spec::packet::{ATTACHMENTS, BindPoint, BindShader, Packet, PushConstants};
 use tuff_spec::state::Attachment;
 
 use crate::Fault;
-use crate::sm::{Program, Resources};
+use crate::sm::{Program, Push, Resources};
 use crate::state::GraphicsState;
 use crate::units::Units;
 
+/// How much of a bound pipeline a change of state outdates.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    #[default]
+    Nothing,
+    Buffers,
+    All,
+}
+
+#[derive(Default)]
 pub struct Registers {
     pub graphics: GraphicsState,
     pub attachments: [Attachment; ATTACHMENTS],
     tables: [[Range; DESCRIPTOR_TABLES]; BindPoint::ALL.len()],
-    push: [u32; PUSH_BYTES / 4],
+    /// Queued draws share it until it changes.
+    pub push: Arc<Push>,
     /// Code is read once in a job.
     loaded: FxHashMap<Range, Arc<Program>>,
-}
-
-impl Default for Registers {
-    fn default() -> Registers {
-        Registers {
-            graphics: GraphicsState::default(),
-            attachments: Default::default(),
-            tables: Default::default(),
-            push: [0; PUSH_BYTES / 4],
-            loaded: FxHashMap::default(),
-        }
-    }
 }
 
 /// Stores `value` as entry `index`, if there is one.
@@ -42,18 +41,19 @@ pub fn put<T>(entries: &mut [T], index: u8, value: T) -> Option<()> {
 
 impl Registers {
     pub fn resources(&self, bind_point: BindPoint) -> Resources<'_> {
-        Resources { tables: &self.tables[bind_point as usize], push: &self.push, view: 0 }
+        Resources { tables: &self.tables[bind_point as usize], view: 0 }
     }
 
     /// Takes in a packet that sets state; `None` if it does not, or names a register that is not there.
-    pub fn set(&mut self, packet: &Packet) -> Option<()> {
+    pub fn set(&mut self, packet: &Packet) -> Option<Change> {
         let graphics = &mut self.graphics;
         match *packet {
             Packet::BindTable(bind) => {
                 put(&mut self.tables[bind.bind_point as usize], bind.index, bind.table)?
             }
             Packet::PushConstants(PushConstants { first, count, words }) => {
-                let target = self.push.get_mut(first.into()..)?.get_mut(..count.into())?;
+                let target =
+                    Arc::make_mut(&mut self.push).words.get_mut(first.into()..)?.get_mut(..count.into())?;
                 target.copy_from_slice(words.get(..count.into())?);
             }
             Packet::BindAttachment(bind) => put(&mut self.attachments, bind.index, bind.attachment)?,
@@ -73,7 +73,11 @@ impl Registers {
             Packet::BlendConstants(block) => graphics.blend_constants = block,
             _ => return None,
         }
-        Some(())
+        Some(match packet {
+            Packet::PushConstants(_) | Packet::BindAttachment(_) => Change::Nothing,
+            Packet::BindTable(_) | Packet::VertexBuffer(_) | Packet::IndexBuffer(_) => Change::Buffers,
+            _ => Change::All,
+        })
     }
 
     pub fn bind_shader(

@@ -18,7 +18,7 @@ use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 use crate::Fault;
 use crate::raster::{HiZUse, Warp, WarpList};
 use crate::rop::{self, ColorOutput, DepthStencilData, Target};
-use crate::sm::{BoundStage, Program, Resources, address_of, address_of_mut};
+use crate::sm::{BoundStage, Program, Resources, Seat, address_of, address_of_mut};
 use crate::state::GraphicsState;
 use crate::units::Units;
 
@@ -96,6 +96,7 @@ struct Key {
     counts_all: bool,
 }
 
+#[derive(Clone)]
 #[repr(C)]
 struct DrawData {
     depth_stencil: DepthStencilData,
@@ -112,6 +113,7 @@ pub struct Work {
     pub targets: [Target; ATTACHMENTS],
 }
 
+#[derive(Clone)]
 pub struct FragmentStage {
     stage: BoundStage,
     early_tests: Option<BoundStage>,
@@ -212,8 +214,8 @@ impl FragmentStage {
         Ok(FragmentStage { stage, early_tests, effect, data, samples, enabled_samples, hi_z, is_per_sample })
     }
 
-    pub fn bound(&self) -> &BoundStage {
-        &self.stage
+    pub fn bound(&mut self) -> &mut BoundStage {
+        &mut self.stage
     }
 
     /// Does the early tests, and notes in each warp what passed. Says whether there were any.
@@ -221,15 +223,10 @@ impl FragmentStage {
     /// # Safety
     /// The targets must be those of the attachments that the stage was made for, and hold every warp. The warps'
     /// primitives must be this draw's, and still in the bins.
-    pub unsafe fn test(
-        &self,
-        core: (&Units, usize),
-        warps: &mut [Warp],
-        work: &mut Work,
-    ) -> Result<bool, Fault> {
+    pub unsafe fn test(&self, seat: Seat, warps: &mut [Warp], work: &mut Work) -> Result<bool, Fault> {
         let Some(tests) = &self.early_tests else { return Ok(false) };
         // SAFETY: the caller's promise.
-        unsafe { self.run(core, tests, warps, work) }.map(|()| true)
+        unsafe { self.run(seat, tests, warps, work) }.map(|()| true)
     }
 
     /// Shades warps that [`Self::test`] has seen. `spare` is for the stage's own use.
@@ -238,7 +235,7 @@ impl FragmentStage {
     /// As for [`Self::test`].
     pub unsafe fn shade<'a>(
         &self,
-        core: (&Units, usize),
+        seat: Seat,
         mut warps: &'a mut [Warp],
         spare: &'a mut Vec<Warp>,
         work: &mut Work,
@@ -249,12 +246,12 @@ impl FragmentStage {
             warps = spare;
         }
         // SAFETY: the caller's promise.
-        unsafe { self.run(core, &self.stage, warps, work) }
+        unsafe { self.run(seat, &self.stage, warps, work) }
     }
 
     unsafe fn run(
         &self,
-        (units, worker): (&Units, usize),
+        seat: Seat,
         stage: &BoundStage,
         warps: &mut [Warp],
         work: &mut Work,
@@ -263,8 +260,8 @@ impl FragmentStage {
             return Ok(());
         }
         (work.warps, work.count) = (address_of_mut(warps), warps.len() as u32);
-        let mut core = units.sm.core(worker);
+        let mut core = seat.core();
         // SAFETY: the list is not empty, and the caller vouches for what it points at.
-        unsafe { core.run(units, stage, 1, address_of_mut(work), address_of(&self.data)) }
+        unsafe { core.run(seat, stage, 1, address_of_mut(work), address_of(&self.data)) }
     }
 }

@@ -13,7 +13,7 @@ use super::topology::strip_triangle;
 use super::vertices::{Primitives, ROW_BYTES, Row, Vertices, room};
 use crate::Fault;
 use crate::counters::Counter;
-use crate::sm::{Argument, BoundStage, Linker, Program, Resources, StageUnit};
+use crate::sm::{Argument, BoundStage, Linker, Program, Resources, Seat, StageUnit};
 use crate::sm::{address_of, address_of_mut, for_each_warp, lanes_below};
 use crate::units::Units;
 
@@ -42,6 +42,7 @@ struct Work {
     count: u32,
 }
 
+#[derive(Clone)]
 pub struct GeometryStage {
     stage: BoundStage,
     modes: GeometryModes,
@@ -85,8 +86,8 @@ impl GeometryStage {
         })
     }
 
-    pub fn bound(&self) -> &BoundStage {
-        &self.stage
+    pub fn bound(&mut self) -> &mut BoundStage {
+        &mut self.stage
     }
 
     /// The most vertices that one primitive becomes.
@@ -97,7 +98,7 @@ impl GeometryStage {
     /// Hands the output to `sink` piece by piece, with its stream.
     pub fn run(
         &self,
-        (units, worker): (&Units, usize),
+        seat: Seat,
         vertices: Vertices,
         input: &Primitives,
         scratch: &mut Scratch,
@@ -119,9 +120,9 @@ impl GeometryStage {
                 first: first as u32,
                 count: count as u32,
             };
-            let mut core = units.sm.core(worker);
+            let mut core = seat.core();
             // SAFETY: the invocations lie within `input`, and each warp of them has room for all that it may emit.
-            unsafe { core.run(units, &self.stage, 1, address_of(&work), 0) }?;
+            unsafe { core.run(seat, &self.stage, 1, address_of(&work), 0) }?;
             core.counters[Counter::GeometryInvocations] += count as u64;
             core.counters[Counter::VertexWarps] += count.div_ceil(LANES) as u64;
             drop(core);
@@ -130,7 +131,7 @@ impl GeometryStage {
             for stream in (0..STREAMS).filter(|stream| self.streams >> stream & 1 != 0) {
                 let lengths = emitted.iter().flat_map(|row| row.0).take(count);
                 self.connect(output, lengths, stream as u32, &mut scratch.strip, &mut scratch.primitives);
-                units.sm.core(worker).counters[Counter::GeometryPrimitives] += scratch.primitives.count();
+                seat.core().counters[Counter::GeometryPrimitives] += scratch.primitives.count();
                 sink(output, &scratch.primitives, stream)?;
             }
         }

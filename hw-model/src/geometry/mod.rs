@@ -24,13 +24,13 @@ use tuff_isa::Stage;
 use tuff_isa::shader::limits::PATCH_VERTICES;
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_spec::packet::Draw;
-use tuff_spec::state::Topology;
+use tuff_spec::state::{IndexBuffer, Topology};
 use vertex_shader::VertexStage;
 use vertices::{Primitives, Row, Vertices};
 
 use crate::Fault;
 use crate::counters::Counter;
-use crate::sm::{BoundStage, Program, Resources};
+use crate::sm::{BoundStage, Program, Resources, Seat};
 use crate::state::GraphicsState;
 use crate::units::Units;
 
@@ -41,6 +41,7 @@ const BATCH_PATCHES: u32 = 8;
 const BATCH_EMITTED_VERTICES: u32 = 16384;
 
 /// The stages before the rasteriser, bound to one state.
+#[derive(Clone)]
 pub struct FrontEnd {
     pub input: InputState,
     vertex: VertexStage,
@@ -145,18 +146,23 @@ impl FrontEnd {
         self.tessellation.is_some() && self.geometry.is_some()
     }
 
-    pub fn stages(&self) -> impl Iterator<Item = &BoundStage> {
-        let tessellation = self.tessellation.iter().flat_map(TessellationStage::bound);
-        [self.vertex.bound()]
-            .into_iter()
-            .chain(tessellation)
-            .chain(self.geometry.iter().map(GeometryStage::bound))
+    /// Takes up other vertex and index buffers, and says whether its routines serve for them.
+    pub fn rebind_buffers(&mut self, units: &Units, state: &GraphicsState) -> Result<bool, Fault> {
+        let IndexBuffer { range, kind } = state.index_buffer;
+        (self.input.indices, self.input.index_type) = (units.space.span(range.address, range.size)?, kind);
+        self.vertex.rebind_buffers(units, state)
+    }
+
+    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundStage> {
+        let tessellation = self.tessellation.iter_mut().flat_map(TessellationStage::bound);
+        let geometry = self.geometry.iter_mut().map(GeometryStage::bound);
+        [self.vertex.bound()].into_iter().chain(tessellation).chain(geometry)
     }
 
     /// Shades the batch in `scratch`, and hands its primitives to `sink` piece by piece, with their stream.
     pub fn run(
         &self,
-        core @ (units, worker): (&Units, usize),
+        seat: Seat,
         draw: (&Draw, u32),
         scratch: &mut Scratch,
         sink: &mut dyn FnMut(Vertices, &Primitives, usize) -> Result<(), Fault>,
@@ -164,7 +170,7 @@ impl FrontEnd {
         let Scratch { batch, assembled, rows, tessellation, geometry } = scratch;
         assembled.assemble(&self.input, draw.0, batch);
         {
-            let counters = &mut units.sm.core(worker).counters;
+            let counters = &mut seat.core().counters;
             counters[Counter::InputVertices] += batch.input_vertices;
             counters[Counter::InputPrimitives] += assembled.primitives.count();
             counters[Counter::VertexInvocations] += assembled.vertex_count as u64;
@@ -176,13 +182,13 @@ impl FrontEnd {
         if assembled.vertex_count == 0 {
             return Ok(());
         }
-        let vertices = self.vertex.run(core, draw, assembled, rows)?;
+        let vertices = self.vertex.run(seat, draw, assembled, rows)?;
         let mut finish = |vertices: Vertices, primitives: &Primitives| match &self.geometry {
-            Some(stage) => stage.run(core, vertices, primitives, geometry, sink),
+            Some(stage) => stage.run(seat, vertices, primitives, geometry, sink),
             None => sink(vertices, primitives, 0),
         };
         match &self.tessellation {
-            Some(stage) => stage.run(core, vertices, &assembled.primitives, tessellation, &mut finish),
+            Some(stage) => stage.run(seat, vertices, &assembled.primitives, tessellation, &mut finish),
             None => finish(vertices, &assembled.primitives),
         }
     }

@@ -13,12 +13,13 @@ use super::tessellator::{Mesh, Tessellator};
 use super::vertices::{Primitives, Row, Sink, Vertices, room};
 use crate::Fault;
 use crate::counters::Counter;
-use crate::sm::{BoundStage, Program, Resources, address_of, address_of_mut};
+use crate::sm::{BoundStage, Program, Resources, Seat, address_of, address_of_mut};
 use crate::units::Units;
 
 /// Four outer levels, then two inner ones.
 const LEVEL_SLOTS: std::ops::Range<u8> = slot::TESS_LEVEL_OUTER..slot::TESS_LEVEL_INNER + 2;
 
+#[derive(Clone)]
 pub struct TessellationStage {
     control: BoundStage,
     evaluation: BoundStage,
@@ -83,8 +84,8 @@ impl TessellationStage {
         })
     }
 
-    pub fn bound(&self) -> [&BoundStage; 2] {
-        [&self.control, &self.evaluation]
+    pub fn bound(&mut self) -> [&mut BoundStage; 2] {
+        [&mut self.control, &mut self.evaluation]
     }
 
     /// The vertices of each primitive that it makes.
@@ -98,7 +99,7 @@ impl TessellationStage {
 
     pub fn run(
         &self,
-        (units, worker): (&Units, usize),
+        seat: Seat,
         vertices: Vertices,
         patches: &Primitives,
         scratch: &mut Scratch,
@@ -106,7 +107,7 @@ impl TessellationStage {
     ) -> Result<(), Fault> {
         let level_row = self.patch.patch_slots.rank(LEVEL_SLOTS.start).expect("the levels are always stored");
         for (indices, primitive_id) in patches.iter() {
-            let mut core = units.sm.core(worker);
+            let mut core = seat.core();
             let patch = room(&mut scratch.patch, self.patch.rows());
             patch.fill(Row::default());
             let (vertices, indices, output) =
@@ -114,7 +115,7 @@ impl TessellationStage {
             let work = control_shader::Work { vertices, indices, output, primitive_id };
             // SAFETY: the indices are those of a whole patch of `vertices`, and the output has the key's layout.
             unsafe {
-                core.run(units, &self.control, self.patch.points.div_ceil(LANES as u32), address_of(&work), 0)
+                core.run(seat, &self.control, self.patch.points.div_ceil(LANES as u32), address_of(&work), 0)
             }?;
             core.counters[Counter::ControlPatches] += 1;
             core.counters[Counter::VertexWarps] += u64::from(self.patch.points.div_ceil(LANES as u32));
@@ -131,7 +132,7 @@ impl TessellationStage {
                 (address_of(patch), address_of(&mesh.points[..]), address_of_mut(rows));
             let work = evaluation_shader::Work { patch, points, output, count, primitive_id };
             // SAFETY: there are `count` points, and the output covers whole warps of them.
-            unsafe { core.run(units, &self.evaluation, 1, address_of(&work), 0) }?;
+            unsafe { core.run(seat, &self.evaluation, 1, address_of(&work), 0) }?;
             core.counters[Counter::EvaluationInvocations] += u64::from(count);
             core.counters[Counter::VertexWarps] += u64::from(count.div_ceil(LANES as u32));
 

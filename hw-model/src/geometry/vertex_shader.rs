@@ -14,27 +14,31 @@ use tuff_spec::packet::Draw;
 use super::assembler::Assembled;
 use super::slots::{Exports, active_lanes, store_warp};
 use super::vertices::{Row, Vertices, room};
-use crate::sm::{Argument, BoundStage, Linker, Program, Resources, StageUnit};
+use crate::sm::{Argument, BoundStage, Linker, Program, Resources, Seat, StageUnit};
 use crate::sm::{address_of, address_of_mut, for_each_warp, lanes_below};
 use crate::state::GraphicsState;
 use crate::units::Units;
 use crate::{Fault, texel};
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Rate {
     Vertex,
     Instance,
     DividedInstance,
 }
 
-#[derive(Debug, Hash)]
+/// Location, format and rate of each attribute that the shader reads.
+type Attributes = SmallVec<[(u8, Format, Rate); 16]>;
+type Streams = SmallVec<[Stream; 4]>;
+
+#[derive(Clone, Debug, Hash)]
 struct Key {
-    /// Location, format and rate of each attribute that the shader reads.
-    attributes: SmallVec<[(u8, Format, Rate); 16]>,
+    attributes: Attributes,
     outputs: SlotSet,
 }
 
 /// Where one of the key's attributes lies.
+#[derive(Clone)]
 #[repr(C)]
 struct Stream {
     base: u64,
@@ -55,10 +59,41 @@ struct Work {
     draw_index: u32,
 }
 
+#[derive(Clone)]
 pub struct VertexStage {
     stage: BoundStage,
-    streams: Vec<Stream>,
-    outputs: SlotSet,
+    key: Key,
+    streams: Streams,
+}
+
+fn find_attributes(
+    units: &Units,
+    state: &GraphicsState,
+    program: &Program,
+) -> Result<(Attributes, Streams), Fault> {
+    let (mut attributes, mut streams) = (Attributes::new(), Streams::new());
+    for (location, attribute) in (0u8..).zip(&state.attributes) {
+        if !attribute.format.is_fetchable()
+            || !(0..4).any(|word| program.shader.inputs.contains(4 * location + word))
+        {
+            continue;
+        }
+        let buffer = state.vertex_buffers.get(usize::from(attribute.buffer)).copied().unwrap_or_default();
+        let span = units.space.span(buffer.range.address, buffer.range.size.min(BUFFER_RANGE.into()))?;
+        let span = span.tail(attribute.offset.into()).unwrap_or_default();
+        let count = (span.len() as u32)
+            .checked_sub(attribute.format.bytes())
+            .map_or(0, |rest| rest.checked_div(buffer.stride).map_or(u32::MAX, |more| more + 1));
+        let divisor = if buffer.divisor == 0 { u32::MAX } else { buffer.divisor };
+        let rate = match (buffer.is_per_instance, divisor) {
+            (false, _) => Rate::Vertex,
+            (true, 1) => Rate::Instance,
+            (true, _) => Rate::DividedInstance,
+        };
+        attributes.push((location, attribute.format, rate));
+        streams.push(Stream { base: span.host_address(), stride: buffer.stride, count, divisor });
+    }
+    Ok((attributes, streams))
 }
 
 impl VertexStage {
@@ -69,45 +104,32 @@ impl VertexStage {
         program: &Arc<Program>,
         outputs: SlotSet,
     ) -> Result<VertexStage, Fault> {
-        let (mut key, mut streams) = (Key { attributes: SmallVec::new(), outputs }, Vec::new());
-        for (location, attribute) in (0u8..).zip(&state.attributes) {
-            if !attribute.format.is_fetchable()
-                || !(0..4).any(|word| program.shader.inputs.contains(4 * location + word))
-            {
-                continue;
-            }
-            let buffer = state.vertex_buffers.get(usize::from(attribute.buffer)).copied().unwrap_or_default();
-            let span = units.space.span(buffer.range.address, buffer.range.size.min(BUFFER_RANGE.into()))?;
-            let span = span.tail(attribute.offset.into()).unwrap_or_default();
-            let count = (span.len() as u32)
-                .checked_sub(attribute.format.bytes())
-                .map_or(0, |rest| rest.checked_div(buffer.stride).map_or(u32::MAX, |more| more + 1));
-            let divisor = if buffer.divisor == 0 { u32::MAX } else { buffer.divisor };
-            let rate = match (buffer.is_per_instance, divisor) {
-                (false, _) => Rate::Vertex,
-                (true, 1) => Rate::Instance,
-                (true, _) => Rate::DividedInstance,
-            };
-            key.attributes.push((location, attribute.format, rate));
-            streams.push(Stream { base: span.host_address(), stride: buffer.stride, count, divisor });
-        }
+        let (attributes, streams) = find_attributes(units, state, program)?;
+        let key = Key { attributes, outputs };
         let stage = units.sm.bind(units.space, program, resources, &key, generate)?;
-        Ok(VertexStage { stage, streams, outputs })
+        Ok(VertexStage { stage, key, streams })
     }
 
-    pub fn bound(&self) -> &BoundStage {
-        &self.stage
+    /// Takes up other vertex buffers, and says whether its routine serves for them.
+    pub fn rebind_buffers(&mut self, units: &Units, state: &GraphicsState) -> Result<bool, Fault> {
+        let attributes;
+        (attributes, self.streams) = find_attributes(units, state, self.stage.program())?;
+        Ok(attributes == self.key.attributes)
+    }
+
+    pub fn bound(&mut self) -> &mut BoundStage {
+        &mut self.stage
     }
 
     /// Shades a batch, which must have a vertex.
     pub fn run<'a>(
         &self,
-        (units, worker): (&Units, usize),
+        seat: Seat,
         (draw, draw_index): (&Draw, u32),
         batch: &Assembled,
         rows: &'a mut Vec<Row>,
     ) -> Result<Vertices<'a>, Fault> {
-        let block_rows = self.outputs.count();
+        let block_rows = self.key.outputs.count();
         let rows = room(rows, batch.vertex_count.div_ceil(LANES) * block_rows);
         let work = Work {
             vertex_indices: address_of(&batch.vertex_indices[..]),
@@ -119,10 +141,8 @@ impl VertexStage {
             draw_index,
         };
         // SAFETY: the lists and the output cover whole warps, and there is a stream for each attribute of the key.
-        unsafe {
-            units.sm.core(worker).run(units, &self.stage, 1, address_of(&work), address_of(&self.streams[..]))
-        }?;
-        Ok(Vertices { rows, slots: self.outputs, block_rows })
+        unsafe { seat.core().run(seat, &self.stage, 1, address_of(&work), address_of(&self.streams[..])) }?;
+        Ok(Vertices { rows, slots: self.key.outputs, block_rows })
     }
 }
 

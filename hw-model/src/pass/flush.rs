@@ -91,28 +91,33 @@ impl Flush<'_> {
         let Machinery { units, renderer, .. } = self.machinery;
         let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
         let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
-        let QueuedDraw { pipeline, draw, index, origin } = &self.queue[tag.draw as usize];
+        let queued @ QueuedDraw { pipeline, draw, index, origin, .. } = &self.queue[tag.draw as usize];
         units.begin_task(worker, Task::Geometry, Some(tag.draw));
         pipeline
             .front_end
-            .run((units, worker), (draw, *index), scratch, &mut |vertices, primitives, stream| {
-                units.sm.core(worker).counters.streams[stream][2] += primitives.count();
-                if self.captures {
-                    self.capture(tag, (vertices, primitives), stream)?;
-                }
-                let Some((setup, _)) =
-                    pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
-                else {
-                    return Ok(());
-                };
-                let mut bins = renderer.workers[worker].bins.write();
-                let (before, mut core) = (bins.bytes(), units.sm.core(worker));
-                setup.run((vertices, primitives), tag, setup_scratch, &mut bins, &mut core.counters);
-                core.counters[Counter::BinBytes] += (bins.bytes() - before) as u64;
-                self.binned_bytes.fetch_add(bins.bytes() - before, Relaxed);
-                drop((bins, core));
-                if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
-            })
+            .run(
+                queued.seat((units, worker)),
+                (draw, *index),
+                scratch,
+                &mut |vertices, primitives, stream| {
+                    units.sm.core(worker).counters.streams[stream][2] += primitives.count();
+                    if self.captures {
+                        self.capture(tag, (vertices, primitives), stream)?;
+                    }
+                    let Some((setup, _)) =
+                        pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
+                    else {
+                        return Ok(());
+                    };
+                    let mut bins = renderer.workers[worker].bins.write();
+                    let (before, mut core) = (bins.bytes(), units.sm.core(worker));
+                    setup.run((vertices, primitives), tag, setup_scratch, &mut bins, &mut core.counters);
+                    core.counters[Counter::BinBytes] += (bins.bytes() - before) as u64;
+                    self.binned_bytes.fetch_add(bins.bytes() - before, Relaxed);
+                    drop((bins, core));
+                    if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
+                },
+            )
             .map_err(|fault| origin.blame(fault))?;
         Ok(true)
     }

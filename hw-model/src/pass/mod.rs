@@ -7,6 +7,7 @@ mod flush;
 mod framebuffer;
 mod hidden;
 mod painter;
+mod pipeline;
 mod tiles;
 
 use std::sync::Arc;
@@ -14,16 +15,15 @@ use std::sync::Arc;
 pub use framebuffer::Framebuffer;
 use framebuffer::among_views;
 use parking_lot::{Mutex, RwLock};
-use tuff_spec::packet::{ClearAttachment, DEPTH_ATTACHMENT, Draw};
+pub use pipeline::Pipeline;
+use tuff_spec::packet::{ClearAttachment, Draw};
 
 use crate::command::Origin;
 use crate::copy::BoundSurface;
-use crate::fragment::FragmentStage;
-use crate::geometry::{self, FrontEnd, StreamOut};
+use crate::geometry::{self, StreamOut};
 use crate::raster::{Bins, Bounds, TileGrid};
-use crate::setup::{self, Layers, Setup};
-use crate::sm::{BoundStage, Resources};
-use crate::state::GraphicsState;
+use crate::setup;
+use crate::sm::{Push, Seat};
 use crate::units::Units;
 use crate::{Fault, texel};
 
@@ -49,54 +49,19 @@ impl Renderer {
     }
 }
 
-/// Every unit's state for the draws that share it. It is good until the slice ends.
-pub struct Pipeline {
-    front_end: FrontEnd,
-    /// Absent if the rasteriser discards.
-    back_end: Option<(Setup, FragmentStage)>,
-    rasterised_stream: usize,
-    /// Its batches run in order, on one worker.
-    is_serial: bool,
-}
-
-impl Pipeline {
-    /// `counts` says that a query is active.
-    pub fn new(
-        units: &Units,
-        state: &GraphicsState,
-        resources: &Resources,
-        framebuffer: &Framebuffer,
-        counts: bool,
-    ) -> Result<Pipeline, Fault> {
-        let front_end = FrontEnd::new(units, state, resources)?;
-        let Framebuffer { attachments, area, layers, views } = framebuffer;
-        let back_end = if state.rasteriser.discards {
-            None
-        } else {
-            let depth_format = attachments[DEPTH_ATTACHMENT].surface.format;
-            let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(resources.view) };
-            let setup = Setup::new(state, front_end.outputs, *area, layers, depth_format);
-            Some((
-                setup,
-                FragmentStage::new(units, state, resources, attachments, front_end.outputs, counts)?,
-            ))
-        };
-        // A stipple pattern runs on from one batch into the next.
-        let is_serial = front_end.is_unbounded() || state.rasteriser.stipples_lines;
-        Ok(Pipeline { front_end, back_end, is_serial, rasterised_stream: state.rasteriser.stream.into() })
-    }
-
-    pub fn stages(&self) -> impl Iterator<Item = &BoundStage> {
-        self.front_end.stages().chain(self.back_end.iter().map(|(_, fragment)| fragment.bound()))
-    }
-}
-
-struct QueuedDraw {
-    pipeline: Arc<Pipeline>,
-    draw: Draw,
+pub struct QueuedDraw {
+    pub pipeline: Arc<Pipeline>,
+    pub push: Arc<Push>,
+    pub draw: Draw,
     /// Its place among the draws of an indirect packet.
-    index: u32,
-    origin: Origin,
+    pub index: u32,
+    pub origin: Origin,
+}
+
+impl QueuedDraw {
+    fn seat<'a>(&'a self, (units, worker): (&'a Units<'a>, usize)) -> Seat<'a> {
+        Seat { units, worker, push: &self.push }
+    }
 }
 
 pub struct Pass {
@@ -123,15 +88,8 @@ impl Pass {
         self.queue.is_empty()
     }
 
-    pub fn draw(
-        &mut self,
-        machinery: &Machinery,
-        pipeline: Arc<Pipeline>,
-        draw: Draw,
-        index: u32,
-        origin: &Origin,
-    ) -> Result<(), Fault> {
-        self.queue.push(QueuedDraw { pipeline, draw, index, origin: origin.clone() });
+    pub fn draw(&mut self, machinery: &Machinery, draw: QueuedDraw) -> Result<(), Fault> {
+        self.queue.push(draw);
         if self.queue.len() >= QUEUED_DRAWS { self.flush(machinery) } else { Ok(()) }
     }
 

@@ -141,9 +141,10 @@ impl<'a> Painter<'a> {
             return Ok(());
         }
         let (stage, Scratch { warps, waiting, work, .. }) = (self.stage(self.draw), &mut *self.scratch);
+        let seat = self.queue[self.draw as usize].seat(self.core);
         // SAFETY: the stage was made for this pass's attachments, which are padded to hold any warp of the area in
         // any of its layers. The bins are locked, and all these warps are of this draw.
-        let tested = unsafe { stage.test(self.core, warps.part(fresh.clone()), work) };
+        let tested = unsafe { stage.test(seat, warps.part(fresh.clone()), work) };
         let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
         if stage.effect == Effect::Nothing || stage.enabled_samples == 0 {
             fresh.end = fresh.start;
@@ -222,8 +223,9 @@ impl<'a> Painter<'a> {
 
     fn shade(&mut self, draw: u32, range: Range<usize>) -> Result<(), Fault> {
         let (stage, Scratch { warps, spare, work, .. }) = (self.stage(draw), &mut *self.scratch);
+        let seat = self.queue[draw as usize].seat(self.core);
         // SAFETY: as for the tests.
-        unsafe { stage.shade(self.core, warps.part(range), spare, work) }
+        unsafe { stage.shade(seat, warps.part(range), spare, work) }
             .map_err(|fault| self.queue[draw as usize].origin.blame(fault))
     }
 }

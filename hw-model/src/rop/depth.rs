@@ -12,6 +12,7 @@ use crate::compare::compare;
 use crate::texel;
 
 /// What the tests read as data. Pairs of integers are for back and then front faces.
+#[derive(Clone)]
 #[repr(C)]
 pub struct DepthStencilData {
     bounds: [f32; 2],

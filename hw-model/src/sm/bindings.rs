@@ -9,7 +9,7 @@ use tuff_isa::shader::ResourceKind;
 use tuff_isa::unit::BufferHandle;
 use tuff_spec::Wire;
 use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
-use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES, PUSH_BYTES};
+use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES};
 
 use super::program::{Program, TextureUse};
 use crate::Fault;
@@ -27,7 +27,6 @@ type Tables = [Range; DESCRIPTOR_TABLES];
 /// What the command processor has bound for a shader to use.
 pub struct Resources<'a> {
     pub tables: &'a Tables,
-    pub push: &'a [u32; PUSH_BYTES / 4],
     /// The view of a multiview pass that is drawn.
     pub view: u32,
 }
@@ -50,9 +49,10 @@ pub struct Bindings {
     tables: Tables,
     /// Laid out as [`Layout`] says.
     pub(super) data: Vec<u8>,
+    pub(super) textures: TextureKeys,
 }
 
-/// Where things lie in [`Bindings::data`]: buffers, textures, the view, push constants.
+/// Where things lie in [`Bindings::data`]: buffers, textures, the view.
 pub(super) struct Layout<'a>(pub &'a Program);
 
 impl Layout<'_> {
@@ -72,12 +72,8 @@ impl Layout<'_> {
         self.image(self.0.textures.len())
     }
 
-    pub fn push(&self) -> usize {
-        self.view() + size_of::<u64>()
-    }
-
     fn size(&self) -> usize {
-        self.push() + if self.0.reads_push { PUSH_BYTES + ACCESS_BYTES } else { 0 }
+        self.view() + size_of::<u32>()
     }
 }
 
@@ -86,31 +82,33 @@ impl Bindings {
         space: &AddressSpace,
         program: &Arc<Program>,
         resources: &Resources,
-    ) -> Result<(Bindings, TextureKeys), Fault> {
+    ) -> Result<Bindings, Fault> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
         let layout = Layout(program);
         let serial = SERIALS.fetch_add(1, Relaxed);
         let data = vec![0; layout.size()];
-        let mut bindings = Bindings { serial, program: program.clone(), tables: *resources.tables, data };
+        let textures = TextureKeys::from_elem(None, program.textures.len());
+        let mut bindings =
+            Bindings { serial, program: program.clone(), tables: *resources.tables, data, textures };
         for (place, &(resource, index)) in program.buffers.iter().enumerate() {
             let buffer = bindings.buffer(space, resource, index)?;
             bindings.put(layout.buffer(place), &buffer);
         }
-        let mut keys = TextureKeys::from_elem(None, program.textures.len());
         for (place, texture) in program.textures.iter().enumerate() {
             let Some(indices) = texture.indices.filter(|_| program.inlines_textures()) else { continue };
             let (site, image, sampler) = bindings.texture(space, texture, indices)?;
-            if site.is_small() {
-                bindings.put(layout.image(place), &image);
-                bindings.put(layout.sampler(place), &sampler);
-                keys[place] = Some((site.image, site.sampler));
-            }
+            bindings.put(layout.image(place), &image);
+            bindings.put(layout.sampler(place), &sampler);
+            bindings.textures[place] = Some((site.image, site.sampler));
         }
         bindings.put(layout.view(), &resources.view);
-        if program.reads_push {
-            bindings.put(layout.push(), resources.push);
-        }
-        Ok((bindings, keys))
+        Ok(bindings)
+    }
+
+    /// Whether the tables that the program uses are the same in `resources`.
+    pub(super) fn are_from(&self, resources: &Resources) -> bool {
+        let is_same = |table: usize| self.tables[table] == resources.tables[table];
+        self.program.tables.iter().all(|&table| is_same(table.into()))
     }
 
     fn put(&mut self, offset: usize, value: &impl Pod) {

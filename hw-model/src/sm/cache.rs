@@ -34,6 +34,11 @@ impl Hasher for KeyBytes {
         self.0.extend_from_slice(bytes);
     }
 
+    #[inline]
+    fn write_u8(&mut self, byte: u8) {
+        self.0.push(byte);
+    }
+
     /// Enums hash their small discriminants with this.
     #[inline]
     fn write_isize(&mut self, value: isize) {

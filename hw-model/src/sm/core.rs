@@ -5,7 +5,6 @@ use std::cell::Cell;
 use tuff_isa::shader::limits::SHARED_BYTES;
 use tuff_shader_core::{Abort, Frames, Host};
 
-use super::BoundStage;
 use super::bindings::Bindings;
 use super::buffer_cache::BufferCache;
 use super::global::{Miss, Tlb};
@@ -14,6 +13,7 @@ use super::probe::{MARK_SERVICE, Observers, Reported, STRAY_SERVICE};
 use super::shared_texture::{SharedTextures, TextureRequest};
 use super::watchdog::Watchdog;
 use super::whereabouts::Trail;
+use super::{BoundStage, Seat};
 use crate::counters::Counters;
 use crate::units::Units;
 use crate::watch::Ledger;
@@ -51,6 +51,7 @@ pub(super) struct Registers {
     pub serial: u64,
     /// The address of the core's counts.
     pub counts: u64,
+    pub push: u64,
 }
 
 /// Aligned so that neighbouring cores share no cache line.
@@ -83,7 +84,7 @@ impl Core {
     /// the stage was bound must still be running.
     pub unsafe fn run(
         &mut self,
-        units: &Units,
+        Seat { units, push, .. }: Seat,
         stage: &BoundStage,
         warps: u32,
         work: u64,
@@ -102,6 +103,7 @@ impl Core {
             buffer_cache: self.buffer_cache.address(),
             serial: stage.bindings.serial,
             counts: address_of_mut(&mut self.counters.values),
+            push: address_of(push),
         };
         let program = &stage.bindings.program;
         self.profiler.iter_mut().for_each(|profiler| profiler.begin_run(program.id as u64, &program.shader));

@@ -17,7 +17,7 @@ use super::shared_texture::{self, TextureRequest};
 use super::{buffer_cache, whereabouts, words};
 use crate::texture::{self, Pointers, Site};
 
-/// Once a shader's texture instructions weigh this much, which is 32 samples, the rest call shared routines. That
+/// Once a shader's texture instructions weigh this much, which is 32 plain samples, the rest call shared routines. That
 /// bounds the routine's size.
 const INLINE_WEIGHT: usize = 2560;
 
@@ -240,8 +240,7 @@ impl<'a> Linker<'a> {
                 site.access(b, &Access { offset: args[2], ..access })
             }
             Space::Push => {
-                let bindings = Argument::Bindings.get(b);
-                let base = b.iadd(bindings, Layout(self.program).push() as u32);
+                let base = Argument::Core.field(b, Type::POINTER, offset_of!(Registers, push));
                 Window::constant(base, PUSH_BYTES).access(b, &access)
             }
             Space::Shared => {
@@ -271,20 +270,16 @@ impl<'a> Linker<'a> {
         else {
             return shared_texture::emit_call(b, memories.texture_request, place, texture.operands, args);
         };
-        self.inlined_weight += passes::texture_weight(texture.access.op);
         let resource = program.shader.resources[usize::from(texture.access.image)];
+        let site = Site { access: texture.access, resource, image, sampler };
+        self.inlined_weight += passes::texture_weight(texture.access.op) * site.bulk();
         let (bindings, core, layout) = (Argument::Bindings.get(b), Argument::Core.get(b), Layout(program));
         let pointers = Pointers {
             image: b.iadd(bindings, layout.image(place) as u32),
             sampler: b.iadd(bindings, layout.sampler(place) as u32),
             unit: b.load_const(Type::POINTER, core, offset_of!(Registers, texture_unit)),
         };
-        Args::from_buf(texture::emit(
-            b,
-            &Site { access: texture.access, resource, image, sampler },
-            &args,
-            &pointers,
-        ))
+        Args::from_buf(texture::emit(b, &site, &args, &pointers))
     }
 }
 

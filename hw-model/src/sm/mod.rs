@@ -16,6 +16,7 @@ mod perf_map;
 mod probe;
 mod program;
 mod scattered;
+mod seat;
 mod shared_texture;
 mod strided;
 pub mod transpose;
@@ -37,7 +38,8 @@ use parking_lot::{Mutex, MutexGuard};
 use perf_map::PerfMap;
 pub use program::Program;
 pub use scattered::words_if_in_line;
-use tuff_isa::{Builder, Shader, Stage, passes};
+pub use seat::{Push, Seat};
+use tuff_isa::{Builder, Shader, passes};
 use tuff_shader_core::{Engine, Routine};
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::SHADER_BYTES;
@@ -71,14 +73,25 @@ pub struct Microcode {
 }
 
 /// A stage that is ready to run, until the slice ends.
+#[derive(Clone)]
 pub struct BoundStage {
     microcode: Arc<Microcode>,
-    bindings: Bindings,
+    bindings: Arc<Bindings>,
 }
 
 impl BoundStage {
-    pub fn stage(&self) -> Stage {
-        self.bindings.program.shader.stage
+    pub fn program(&self) -> &Program {
+        &self.bindings.program
+    }
+
+    /// Takes up other descriptors, and says whether its routine serves for them.
+    pub fn rebind(&mut self, space: &AddressSpace, resources: &Resources) -> Result<bool, Fault> {
+        if self.bindings.are_from(resources) {
+            return Ok(true);
+        }
+        let bindings = Bindings::new(space, &self.bindings.program, resources)?;
+        let old = std::mem::replace(&mut self.bindings, Arc::new(bindings));
+        Ok(old.textures == self.bindings.textures)
     }
 
     pub fn disassemble(&self) -> Option<String> {
@@ -162,10 +175,11 @@ impl Sm {
         key: &K,
         generate: fn(&mut Builder, &mut Linker, &K),
     ) -> Result<BoundStage, Fault> {
-        let (bindings, textures) = Bindings::new(space, program, resources)?;
+        let bindings = Arc::new(Bindings::new(space, program, resources)?);
+        let textures = &bindings.textures;
         let microcode =
-            self.routines.get_or_make(&(Some(program.id), &textures, key, self.probes()), &mut || {
-                let (mut builder, mut linker) = (Builder::default(), Linker::new(program, &textures));
+            self.routines.get_or_make(&(Some(program.id), textures, key, self.probes()), &mut || {
+                let (mut builder, mut linker) = (Builder::default(), Linker::new(program, textures));
                 linker.probes = self.probes();
                 let start = crate::command::timestamp();
                 program.count_variant();

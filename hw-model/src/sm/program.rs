@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use tuff_isa::unit::{Field, MemoryAccess, Space, TextureAccess, TextureArgs, TextureOp};
 use tuff_isa::{Elem, Function, Inst, Op, Shader, passes};
+use tuff_spec::limits::DESCRIPTOR_TABLES;
 
 /// A shader that has needed this many routines stops inlining its textures, so that it needs no more for them.
 const VARIANT_LIMIT: u32 = 24;
@@ -15,7 +16,8 @@ pub struct Program {
     /// The buffers that are named by a constant index, as resource and index.
     pub(super) buffers: Vec<(u16, u32)>,
     pub(super) textures: Vec<TextureUse>,
-    pub(super) reads_push: bool,
+    /// The descriptor tables that it uses.
+    pub(super) tables: Vec<u8>,
     pub(super) global_accesses: usize,
     /// It may fault or hang, and so says where it is.
     pub(super) leaves_trail: bool,
@@ -103,13 +105,15 @@ impl Program {
                 _ => {}
             }
         }
+        let is_used = |&table: &u8| shader.resources.iter().any(|resource| resource.array.table == table);
+        let tables = (0..DESCRIPTOR_TABLES as u8).filter(is_used).collect();
         let has = |test: &dyn Fn(&Inst) -> bool| function.placed().any(test);
         let is_in = |inst: &Inst, space| memory_access(inst).is_some_and(|access| access.space == space);
         Program {
             id,
             buffers,
             textures,
-            reads_push: has(&|inst| is_in(inst, Space::Push)),
+            tables,
             global_accesses: function.placed().filter(|inst| is_in(inst, Space::Global)).count(),
             leaves_trail: has(&|inst| inst.op == Op::Locate || is_in(inst, Space::Global)),
             has_side_effects: has(&|inst| {

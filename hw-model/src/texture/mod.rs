@@ -50,17 +50,13 @@ pub struct Pointers {
 }
 
 impl Site {
-    /// Whether its microcode is short enough to be worth inlining.
-    pub fn is_small(&self) -> bool {
-        let is_plain = self.image.format.info().compression.is_none();
-        match self.access.op {
-            TextureOp::Sample | TextureOp::Gather => {
-                let is_flat = !matches!(self.resource.dimension, Dimension::D3 | Dimension::Cube);
-                is_plain && is_flat && !self.sampler.is_anisotropic
-            }
-            TextureOp::Fetch => is_plain,
-            _ => true,
-        }
+    /// Roughly how many times longer its microcode is than that for a plain 2D image.
+    pub fn bulk(&self) -> usize {
+        let is_sampled = matches!(self.access.op, TextureOp::Sample | TextureOp::Gather);
+        let is_flat = !matches!(self.resource.dimension, Dimension::D3 | Dimension::Cube);
+        let is_compressed = self.image.format.info().compression.is_some();
+        let is_long = is_sampled && (!is_flat || self.sampler.is_anisotropic);
+        (1 + usize::from(is_long)) * if is_compressed { 4 } else { 1 }
     }
 }
 

@@ -123,11 +123,6 @@ impl Counts {
         self
     }
 
-    /// The time that workers spent, summed.
-    pub fn work_ns(&self) -> u64 {
-        self[Counter::GeometryTime] + self[Counter::PixelTime] + self[Counter::ComputeTime]
-    }
-
     pub fn instructions(&self) -> u64 {
         use Counter::*;
         self[VertexInstructions] + self[FragmentInstructions] + self[ComputeInstructions]

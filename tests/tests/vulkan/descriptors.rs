@@ -151,3 +151,40 @@ fn robust_access_stays_inside_the_buffer() {
     assert!(found.iter().all(|word| [0, 7].contains(word)), "{found:?}");
     assert_eq!(neighbour.read::<u32>(), [9; 1024]);
 }
+
+#[test]
+fn each_draw_keeps_the_buffers_textures_and_constants_that_it_was_given() {
+    let gpu = Gpu::open();
+    let declarations =
+        "layout(binding = 0) uniform sampler2D picture; layout(binding = 1) uniform U { float given; };
+        layout(push_constant) uniform Push { float pushed; };";
+    let shaders =
+        [positions(), fragment(declarations, "vec4(texture(picture, vec2(0)).r, given, pushed, 1)")];
+    let sampler = gpu.sampler(Filter::NEAREST, SamplerAddressMode::REPEAT, |info| info);
+    // Runs of one format keep their routines, and the others need new ones.
+    let bindings = |stripe: u32| {
+        let image = match stripe % 3 {
+            0 => gpu.image_with(ImageDesc::new(Format::R8_UNORM, 1, 1), &[255u8]),
+            _ => gpu.image_with(ImageDesc::new(Format::R32_SFLOAT, 1, 1), &[stripe as f32]),
+        };
+        [Binding::Texture(image.view(), sampler), Binding::Uniform(gpu.buffer(&[stripe as f32]))]
+    };
+    let (pass, vertices) = (gpu.canvas(SIDE, SIDE), [gpu.vec4s(&WHOLE.corners(0.0))]);
+    let pipeline =
+        pass.pipeline(&Graphics { bindings: &bindings(0), vertices: &vertices, ..Graphics::new(&shaders) });
+    let picture = pass.run(|cmd| {
+        for stripe in 0..SIDE / 4 {
+            cmd.bind(&pipeline.with_bindings(&bindings(stripe)));
+            let halves =
+                [0, 2].map(|left| rect(4 * stripe + left, 0, 4 * stripe + left + 2, SIDE).corners(0.0));
+            let buffer = gpu.buffer(&halves).raw;
+            call!(gpu.device.cmd_bind_vertex_buffers(cmd.raw, 0, &[buffer], &[0]));
+            cmd.push(0, &0f32);
+            cmd.draw_indexed(&[0u16, 1, 2, 2, 1, 3], 0);
+            cmd.push(0, &1f32);
+            cmd.draw_indexed(&[4u32, 5, 6, 6, 5, 7], 0);
+        }
+    });
+    picture
+        .assert_eq(|x, _| [if x / 4 % 3 == 0 { 1 } else { x / 4 }, x / 4, x / 2 % 2, 1].map(|it| it as f32));
+}

@@ -6,7 +6,7 @@ use tuff_tests::{Driver, Gpu, Graphics, ImageDesc, Recording, Stage, vk};
 
 use crate::measure::{frame_times, median};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
 /// A frame of a grid of lit quads.
 #[derive(Clone, Copy)]
@@ -68,10 +68,10 @@ fn frame(
     })
 }
 
-/// The medians of two measurements that take turns.
+/// The best rounds of two measurements that take turns. Whatever else the machine does can only add time.
 fn in_turn(measure: impl Fn(usize) -> f64) -> [f64; 2] {
     let rounds = [(); ROUNDS].map(|()| [0, 1].map(&measure));
-    [0, 1].map(|which| median(&rounds.map(|round| round[which])))
+    [0, 1].map(|which| rounds.iter().map(|round| round[which]).fold(f64::INFINITY, f64::min))
 }
 
 fn time_with(workers: usize, scene: &Scene, seconds: f64) -> f64 {

@@ -1,0 +1,73 @@
+//! The graphics units, bound to one state.
+
+use std::sync::Arc;
+
+use tuff_spec::packet::DEPTH_ATTACHMENT;
+
+use super::Framebuffer;
+use crate::Fault;
+use crate::fragment::FragmentStage;
+use crate::geometry::FrontEnd;
+use crate::setup::{Layers, Setup};
+use crate::sm::{BoundStage, Resources};
+use crate::state::GraphicsState;
+use crate::units::Units;
+
+/// Every unit's state for the draws that share it. It is good until the slice ends.
+#[derive(Clone)]
+pub struct Pipeline {
+    pub(super) front_end: FrontEnd,
+    /// Absent if the rasteriser discards.
+    pub(super) back_end: Option<(Arc<Setup>, FragmentStage)>,
+    pub(super) rasterised_stream: usize,
+    /// Its batches run in order, on one worker.
+    pub(super) is_serial: bool,
+}
+
+impl Pipeline {
+    /// `counts` says that a query is active.
+    pub fn new(
+        units: &Units,
+        state: &GraphicsState,
+        resources: &Resources,
+        framebuffer: &Framebuffer,
+        counts: bool,
+    ) -> Result<Pipeline, Fault> {
+        let front_end = FrontEnd::new(units, state, resources)?;
+        let Framebuffer { attachments, area, layers, views } = framebuffer;
+        let back_end = if state.rasteriser.discards {
+            None
+        } else {
+            let depth_format = attachments[DEPTH_ATTACHMENT].surface.format;
+            let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(resources.view) };
+            let setup = Setup::new(state, front_end.outputs, *area, layers, depth_format);
+            Some((
+                Arc::new(setup),
+                FragmentStage::new(units, state, resources, attachments, front_end.outputs, counts)?,
+            ))
+        };
+        // A stipple pattern runs on from one batch into the next.
+        let is_serial = front_end.is_unbounded() || state.rasteriser.stipples_lines;
+        Ok(Pipeline { front_end, back_end, is_serial, rasterised_stream: state.rasteriser.stream.into() })
+    }
+
+    /// The same state with other descriptor tables, vertex buffers or index buffer, unless those need other routines.
+    /// That is several times quicker than a new one.
+    pub fn with_buffers(
+        &self,
+        units: &Units,
+        state: &GraphicsState,
+        resources: &Resources,
+    ) -> Result<Option<Pipeline>, Fault> {
+        let mut pipeline = self.clone();
+        let mut serves = pipeline.front_end.rebind_buffers(units, state)?;
+        for stage in pipeline.stages() {
+            serves = serves && stage.rebind(units.space, resources)?;
+        }
+        Ok(serves.then_some(pipeline))
+    }
+
+    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundStage> {
+        self.front_end.stages().chain(self.back_end.iter_mut().map(|(_, fragment)| fragment.bound()))
+    }
+}
