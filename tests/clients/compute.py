@@ -18,7 +18,7 @@ def wgpu(workshop: Workshop) -> str:
 
 def taichi(workshop: Workshop) -> str:
     python = workshop.python("taichi", "numpy")
-    variables = {"TI_SKIP_VERSION_CHECK": "ON", "TI_LOG_LEVEL": "debug"}
+    variables = {"TI_SKIP_VERSION_CHECK": "ON", "TI_LOG_LEVEL": "trace"}
     result = workshop.run([*workshop.on_tuff, python, CHECKS / "taichi_check.py"], variables)
     require(DEVICE in result.stdout + result.stderr, f"the log does not name {DEVICE}")
     return "a stencil and two reductions agree with numpy"

@@ -101,10 +101,8 @@ pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
         let size = input.len().saturating_sub(start) as u64;
         let result = rig.run(IndirectBuffer { address: INPUT + start as u64, size }, patience);
         // SAFETY: the pages live as long as the rig, and no job runs.
-        assert!(
-            rig.canaries.iter().all(|canary| unsafe { canary.read() } == [0; CANARY_BYTES]),
-            "a write went astray"
-        );
+        let are_intact = rig.canaries.iter().all(|canary| unsafe { canary.read() } == [0; CANARY_BYTES]);
+        assert!(are_intact, "a write went astray");
         result.inspect_err(|fault| assert!(!fault.to_string().starts_with("internal error"), "{fault}"))
             == Ok(Progress::Done)
     })

@@ -174,7 +174,7 @@ fn indices_that_are_built_from_the_invocations_number_find_their_elements() {
         ("i / 2", |i| i / 2),
         ("i % 3", |i| i % 3),
         ("i / 3 + i % 3 * 7", |i| i / 3 + i % 3 * 7),
-        ("(i * 8 & 31) / 2 + 2 >> 1", |i| ((i * 8 & 31) / 2 + 2) >> 1),
+        ("(i * 8 & 31) / 2 + 2 >> 1", |i| (((i * 8) & 31) / 2 + 2) >> 1),
         ("(i + 5) % 8 + (i + 4) / 4", |i| (i + 5) % 8 + (i + 4) / 4),
         ("63 - i", |i| 63 - i),
         ("clamp(int(i) - 3, 0, 50)", |i| i.clamp(3, 53) - 3),

@@ -5,8 +5,10 @@ use crate::common::*;
 const EXTENSIONS: [&str; 3] =
     ["EXT_shader_explicit_arithmetic_types", "EXT_scalar_block_layout", "EXT_shader_atomic_int64"];
 
+type IndexOf = fn(usize) -> usize;
+
 /// Each lane's index in terms of `i`, such that lanes lie in a row, a constant distance apart, anywhere, or together.
-const INDICES: [(&str, fn(usize) -> usize); 4] = [
+const INDICES: [(&str, IndexOf); 4] = [
     ("i", |i| i),
     ("3 * i", |i| 3 * i),
     ("i * 5 % 16 + i / 16 * 16", |i| i * 5 % 16 + i / 16 * 16),

@@ -103,6 +103,10 @@ fn device() -> (f64, Vec<u8>) {
 fn submit(has_work: bool) -> (f64, Vec<u8>) {
     let gpu = Gpu::open();
     let word = gpu.zeroed::<u32>(1);
-    let job = gpu.record(|cmd| has_work.then(|| cmd.fill(&word, 0..4, 7)).unwrap_or_default());
+    let job = gpu.record(|cmd| {
+        if has_work {
+            cmd.fill(&word, 0..4, 7)
+        }
+    });
     (median(&(0..5000).map(|_| milliseconds(|| job.run())).collect::<Vec<_>>()), Vec::new())
 }
