@@ -1,5 +1,7 @@
 //! The pixel phase: each worker takes a tile, and clears, shades and resolves it while it is in the cache.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 use tuff_shader_core::Frames;
 
@@ -12,6 +14,8 @@ use crate::units::Units;
 
 /// So many primitives touch a tile in no order that the CPU could foresee.
 const MANY_PRIMITIVES: usize = 16;
+/// Tiles with fewer count as equally busy.
+const BUSY_ENTRIES: usize = 512;
 
 #[derive(Default)]
 #[repr(align(128))]
@@ -36,6 +40,12 @@ pub(super) fn render(
     };
     tiles.sort_unstable();
     tiles.dedup();
+    let entries = |tile: usize| bins.iter().map(|bins| bins.entries(tile)).sum::<usize>();
+    // The busiest go first, so that no worker is left alone with one. The rest go down the columns, since a CPU
+    // that reads ahead along a row would take lines from the worker of the next tile.
+    tiles.sort_by_cached_key(|&tile| {
+        (Reverse((entries(tile as usize) / BUSY_ENTRIES).checked_ilog2()), grid.bounds(tile as usize).min[0])
+    });
     let primitives: usize = bins.iter().map(|bins| bins.primitive_count()).sum();
     tracing::debug!(target: "hw", draws = queue.len(), primitives, tiles = tiles.len(), "binned; shading the tiles");
     units.spread(tiles.len(), &|worker, item| {
@@ -43,7 +53,7 @@ pub(super) fn render(
         let bounds = grid.bounds(tile);
         units.begin_tile(worker, bounds);
         framebuffer.clear(bounds);
-        if bins.iter().map(|bins| bins.entries(tile)).sum::<usize>() >= MANY_PRIMITIVES {
+        if entries(tile) >= MANY_PRIMITIVES {
             framebuffer.prefetch(bounds);
         }
         Painter::new((units, worker), queue, framebuffer, bounds, &mut scratch.painter)
