@@ -8,7 +8,7 @@ RUN_PACKAGES := libvulkan1 vulkan-tools xvfb xauth
 TEST_PACKAGES := python3 glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
-LAVAPIPE_PREFIX := $(abspath $(BUILD))/peers/lavapipe
+LAVAPIPE_PREFIX := $(BUILD)/peers/lavapipe
 DEFAULT_LAVAPIPE := $(LAVAPIPE_PREFIX)/share/vulkan/icd.d/lvp_icd.x86_64.json
 DEFAULT_SWIFTSHADER := /usr/lib/chromium/vk_swiftshader_icd.json
 LAVAPIPE ?= $(DEFAULT_LAVAPIPE)
@@ -96,7 +96,7 @@ clients: build $(LAVAPIPE)
 $(DEFAULT_LAVAPIPE):
 	@command -v micromamba >/dev/null || { echo "The current lavapipe comes from conda-forge. Install micromamba," \
 		"or pass LAVAPIPE=MANIFEST, or LAVAPIPE= to leave it out." >&2; exit 1; }
-	micromamba create --yes --quiet --prefix $(LAVAPIPE_PREFIX) --channel conda-forge 'mesa-lavapipe>=26'
+	micromamba create --yes --quiet --prefix "$(abspath $(LAVAPIPE_PREFIX))" --channel conda-forge 'mesa-lavapipe>=26'
 
 $(DEFAULT_SWIFTSHADER):
 	@scripts/install-packages chromium || true

@@ -27,7 +27,7 @@ def require(condition: object, cause: str) -> None:
 def on_peer(manifest: Path) -> Command:
     """What goes before a command that is to run on another driver."""
     # conda-forge's lavapipe needs its own xcb libraries, which are newer than the system's.
-    libraries = ((manifest.parent / f"../../../lib/libxcb-{name}.so.0").resolve() for name in ["dri3", "present"])
+    libraries = (manifest.parent / f"../../../lib/libxcb-{name}.so.0" for name in ["dri3", "present"])
     preload = ":".join(str(library) for library in libraries if library.exists())
     return ["env", f"VK_DRIVER_FILES={manifest}", f"LD_PRELOAD={preload}", "NODEVICE_SELECT=1"]
 
