@@ -15,7 +15,7 @@ LAVAPIPE ?= $(DEFAULT_LAVAPIPE)
 SWIFTSHADER ?= $(DEFAULT_SWIFTSHADER)
 
 PEERS = $(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer SwiftShader=$(SWIFTSHADER))
-BENCH := cargo run --release --package tuff-tests --
+BENCH := $(BUILD)/release/tuff-bench
 
 PYTHON_TOOLS := $(BUILD)/python-tools
 
@@ -23,11 +23,16 @@ PYTHON_TOOLS := $(BUILD)/python-tools
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build install uninstall dist run test soak hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
+.PHONY: build workspace install uninstall dist run test soak hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	cargo build --release
+
+# The product, the benchmark and the lessons.
+workspace:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	cargo build --release --workspace
 
 install: build
 	@scripts/install $(BUILD)/release "$$DESTDIR$$(realpath -ms -- "$$PREFIX")" "$$(realpath -ms -- "$$PREFIX")"
@@ -52,9 +57,9 @@ soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
 	TEST_SOAK=1 cargo test --release --workspace --test vulkan endurance -- --nocapture
 
-hashes: $(LAVAPIPE)
+hashes: workspace $(LAVAPIPE)
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
-	cargo run --package tuff-tests -- hashes --against $(LAVAPIPE) >$(BUILD)/frame-hashes.txt
+	$(BENCH) hashes --against $(LAVAPIPE) >$(BUILD)/frame-hashes.txt
 	cp $(BUILD)/frame-hashes.txt tests/
 
 lint: $(PYTHON_TOOLS)/bin/mypy
@@ -71,15 +76,15 @@ $(PYTHON_TOOLS)/bin/mypy:
 	python3 -m venv $(PYTHON_TOOLS)
 	$(PYTHON_TOOLS)/bin/pip install --quiet ruff==0.14.* mypy==1.18.*
 
-bench: build $(LAVAPIPE) $(SWIFTSHADER)
+bench: workspace $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages $(RUN_PACKAGES) glslang-tools
 	$(BENCH) compare $(SCENES) $(PEERS)
 
-bench-scaling: build
+bench-scaling: workspace
 	@scripts/install-packages libvulkan1 glslang-tools
 	$(BENCH) scaling $(SCENES)
 
-bench-daemon: build
+bench-daemon: workspace
 	@scripts/install-packages libvulkan1 glslang-tools
 	$(BENCH) compare --daemon $(or $(SCENES),graphics)
 	$(BENCH) sharing
@@ -88,9 +93,8 @@ bench-apps: build $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages libvulkan1 python3
 	python3 tests/clients/race.py --tuff $(TUFF) --folder $(BUILD)/clients $(PEERS)
 
-clients: build $(LAVAPIPE)
+clients: workspace $(LAVAPIPE)
 	@scripts/install-packages libvulkan1 python3 glslang-tools
-	cargo build --release --package tuff-tests
 	python3 tests/clients/run.py --tuff $(TUFF) --folder $(BUILD)/clients $(if $(LAVAPIPE),--lavapipe $(LAVAPIPE)) $(CLIENTS)
 
 $(DEFAULT_LAVAPIPE):
