@@ -86,7 +86,7 @@ bench-scaling: workspace
 
 bench-daemon: workspace
 	@scripts/install-packages libvulkan1 glslang-tools
-	$(BENCH) compare --daemon $(or $(SCENES),graphics)
+	$(BENCH) compare --daemon --rounds 15 --seconds 0.25 $(or $(SCENES),graphics)
 	$(BENCH) sharing
 
 bench-apps: build $(LAVAPIPE) $(SWIFTSHADER)
