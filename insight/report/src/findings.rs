@@ -7,13 +7,15 @@ use crate::frame::{Frame, NumberedDraw, NumberedPass, helper_share, misses_per_s
 use crate::shader::{Shader, place};
 use crate::words::{bytes, count, many, percent, ratio, titled};
 
-const MOST_FINDINGS: usize = 20;
+/// Else one habit of many draws would crowd out all the rest.
+const MOST_OF_A_KIND: usize = 3;
 /// Fewer lanes, primitives or samples than this say little.
 const ENOUGH: u64 = 256;
-/// A finding that weighs less than this share of the frame is left out.
+/// A kind of finding that weighs less than this share of the frame is left out.
 const LEAST_SHARE: f64 = 0.005;
 
-type Finding = (f64, String);
+/// Its kind, its weight and its words.
+type Finding = (&'static str, f64, String);
 
 /// The costliest command, then what is wasted with the most first, then the traffic.
 pub fn findings(frame: &Frame) -> Vec<String> {
@@ -24,9 +26,22 @@ pub fn findings(frame: &Frame) -> Vec<String> {
     }
     found.extend(frame.passes.iter().filter_map(of_pass));
     frame.shaders.iter().for_each(|shader| of_shader(frame, shader, &mut found));
-    found.retain(|(weight, _)| *weight >= LEAST_SHARE * frame.totals.instructions() as f64);
-    found.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let wastes = found.into_iter().take(MOST_FINDINGS).map(|(_, text)| text);
+    found.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut kinds: Vec<Vec<&Finding>> = Vec::new();
+    for finding in &found {
+        match kinds.iter_mut().find(|kind| kind[0].0 == finding.0) {
+            Some(kind) => kind.push(finding),
+            None => kinds.push(vec![finding]),
+        }
+    }
+    let weight = |kind: &[&Finding]| kind.iter().map(|finding| finding.1).sum::<f64>();
+    kinds.retain(|kind| weight(kind) >= LEAST_SHARE * frame.totals.instructions() as f64);
+    kinds.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    let wastes = kinds.iter().flat_map(|kind| {
+        let rest = kind.len().checked_sub(MOST_OF_A_KIND).filter(|&rest| rest > 0);
+        let summary = rest.map(|rest| format!("and {} more with {}", count(rest as u64), kind[0].0));
+        kind.iter().take(MOST_OF_A_KIND).map(|finding| finding.2.clone()).chain(summary)
+    });
     costliest(frame).into_iter().chain(wastes).chain(traffic(frame)).collect()
 }
 
@@ -76,6 +91,7 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
             format!("are small or thin, with {size:.0} pixels each")
         };
         found.push((
+            "many helper lanes",
             helpers * in_fragments,
             format!("{title}: {} of its lanes are helpers; its {shapes} {cause}", percent(helpers)),
         ));
@@ -87,7 +103,7 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
         } else {
             "it has no indices, so no vertex is reused"
         };
-        found.push((in_vertices * (1.0 - 0.7 / each), format!("{title}: it shades {each:.1} vertices a triangle, where a mesh in good order needs under 1; {cause}")));
+        found.push(("little reuse of vertices", in_vertices * (1.0 - 0.7 / each), format!("{title}: it shades {each:.1} vertices a triangle, where a mesh in good order needs under 1; {cause}")));
     }
     let (outside, tiny) = (counts[CulledOutside], counts[CulledZeroArea] + counts[CulledNoSample]);
     for (culled, cause) in [
@@ -97,6 +113,7 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
         let share = ratio(culled, counts[ClipperInputs]);
         if share >= 0.5 && culled >= ENOUGH {
             found.push((
+                "many culled primitives",
                 share * in_vertices,
                 format!("{title}: {} of its primitives {cause}", percent(share)),
             ));
@@ -106,6 +123,7 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
     if late >= 0.25 && shaded >= ENOUGH {
         let cause = "its shader writes depth or memory, or removes samples, so the test cannot come first";
         found.push((
+            "late depth or stencil failures",
             late * in_fragments,
             format!(
                 "{title}: {} of its fragments fail depth or stencil after they were shaded; {cause}",
@@ -116,6 +134,7 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
     let discarded = ratio(counts[FragmentsDiscarded], shaded);
     if discarded >= 0.5 && shaded >= ENOUGH {
         found.push((
+            "many discards",
             discarded * in_fragments,
             format!(
                 "{title}: its shader discards {} of its fragments; tighter geometry would save them",
@@ -130,7 +149,7 @@ fn of_textures(title: &str, counts: &Counts) -> Option<Finding> {
     let misses = misses_per_sample(counts);
     (misses > 4.0 && counts[TextureSamples] >= ENOUGH).then(|| {
         let cause = "its textures are minified without mipmaps, filtered widely, or read at scattered places";
-        (0.5 * counts.instructions() as f64, format!("{title}: each sample misses {misses:.1} texels in L1 (modelled), against 1.25 at 1:1; {cause}"))
+        ("many texture misses", 0.5 * counts.instructions() as f64, format!("{title}: each sample misses {misses:.1} texels in L1 (modelled), against 1.25 at 1:1; {cause}"))
     })
 }
 
@@ -144,7 +163,7 @@ fn of_pass(pass: &NumberedPass) -> Option<Finding> {
         "{}: it shades {overdraw:.1} fragments for each pixel that it covers; {advice}",
         pass.title()
     );
-    Some(((1.0 - 1.0 / overdraw) * counts[FragmentInstructions] as f64, text))
+    Some(("overdraw", (1.0 - 1.0 / overdraw) * counts[FragmentInstructions] as f64, text))
 }
 
 fn of_shader(frame: &Frame, shader: &Shader, found: &mut Vec<Finding>) {
@@ -162,7 +181,7 @@ fn of_shader(frame: &Frame, shader: &Shader, found: &mut Vec<Finding>) {
             place(line.source).map_or("branching".into(), |place| format!("the branch at {place}")),
             percent(ratio(line.cost.branches.wide_divergent, line.cost.branches.wide_warps)),
         );
-        found.push(((1.0 - estimate.lane_utilisation) * weight, text));
+        found.push(("divergent branches", (1.0 - estimate.lane_utilisation) * weight, text));
     }
     let (resident, registers) = (estimate.resident_warps, shader.code.registers);
     if estimate.occupancy <= 0.5 || estimate.busy < 0.5 {
@@ -184,6 +203,6 @@ fn of_shader(frame: &Frame, shader: &Shader, found: &mut Vec<Finding>) {
             "{title}: {limit} {room}; it needs {}, {verdict} (modelled)",
             count(estimate.warps_needed)
         );
-        found.push((0.5 * (1.0 - estimate.busy.min(0.9)) * weight, text));
+        found.push(("low occupancy", 0.5 * (1.0 - estimate.busy.min(0.9)) * weight, text));
     }
 }

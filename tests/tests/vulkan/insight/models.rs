@@ -5,20 +5,22 @@ use serde_json::Value;
 use super::{items, labelled, read_json};
 use crate::common::*;
 
+const LESSONS: &str = env!("CARGO_BIN_EXE_tuff-lesson");
+
 /// None on another driver.
-fn profile_with(driver: &Driver, lesson: &str, options: &[&str]) -> Option<Value> {
+fn profile_with(driver: &Driver, application: &[&str], options: &[&str]) -> Option<Value> {
     if driver.skips_tuff_test() {
         return None;
     }
     let (folder, mut command) = (tempfile::tempdir().unwrap(), driver.command(tuff_program()));
     command.args(["profile", "-o"]).arg(folder.path()).args(options);
-    let output = command.args(["--", env!("CARGO_BIN_EXE_tuff-lesson"), lesson]).output().unwrap();
+    let output = command.arg("--").args(application).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     Some(read_json(folder.path().join("profile.json")))
 }
 
 fn profile(lesson: &str, options: &[&str]) -> Option<Value> {
-    profile_with(Driver::current(), lesson, options)
+    profile_with(Driver::current(), &[LESSONS, lesson], options)
 }
 
 fn number(value: &Value, path: &str) -> f64 {
@@ -71,7 +73,10 @@ fn a_mesh_in_good_order_shades_under_one_vertex_a_triangle_and_shuffled_nearly_t
 fn front_to_back_order_saves_fragments_embedded_and_through_the_daemon() {
     let Some(embedded) = profile("draw-order", &[]) else { return };
     let daemon = Daemon::start(&[], &[]);
-    assert_eq!(profile_with(&Driver::tuff().through(&daemon), "draw-order", &[]).unwrap(), embedded);
+    assert_eq!(
+        profile_with(&Driver::tuff().through(&daemon), &[LESSONS, "draw-order"], &[]).unwrap(),
+        embedded
+    );
     let shaded = |label| number(labelled(&embedded["draws"], label), "/counters/fragments_shaded");
     let areas = (0..8).map(|sheet| f64::from(128 + 16 * sheet).powi(2));
     assert_eq!(shaded("back to front"), areas.sum::<f64>());
@@ -125,4 +130,13 @@ fn tiles_save_traffic_under_overdraw_and_cost_traffic_on_dense_geometry() {
     // A tiler writes the colour attachment once, and never the discarded depth.
     let attachments = number(labelled(&profile["passes"], "overdraw"), "/modelled/traffic/tiled/attachments");
     assert_eq!(attachments, 256.0 * 256.0 * 4.0);
+}
+
+#[test]
+fn a_habit_of_many_draws_is_told_of_three_and_the_rest_are_counted() {
+    let scene = [env!("CARGO_BIN_EXE_tuff-bench"), "hashes", "shadow"];
+    let Some(profile) = profile_with(Driver::current(), &scene, &[]) else { return };
+    let findings = items(&profile["findings"]).iter().filter_map(Value::as_str);
+    assert_eq!(findings.filter(|finding| finding.contains("are helpers")).count(), 3);
+    assert_finding(&profile, &["more with many helper lanes"]);
 }
