@@ -82,8 +82,9 @@ fn explain_follows_a_frame_of_vkcube() {
         return;
     }
     let server = Xvfb::start();
-    let line = format!("{} explain --stop -- vkcube", tuff_program().display());
-    let output = server.command(Driver::current(), &line).output().unwrap();
+    let mut command = Driver::current().command(tuff_program());
+    let output =
+        command.args(["explain", "--stop", "--", "vkcube"]).env("DISPLAY", &server.display).output().unwrap();
     let mut text = std::str::from_utf8(&output.stdout).unwrap();
     assert!(output.status.success(), "{output:?}");
     for step in [
