@@ -11,6 +11,7 @@ use crate::Fault;
 use crate::counters::Counter;
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::raster::{Tag, TileGrid};
+use crate::setup::{self, Setup};
 use crate::watch::Task;
 
 /// The bins are emptied once they hold this much for each worker, so that they stay in the last-level cache.
@@ -93,33 +94,38 @@ impl Flush<'_> {
         let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
         let queued @ QueuedDraw { pipeline, draw, index, origin, .. } = &self.queue[tag.draw as usize];
         units.begin_task(worker, Task::Geometry, Some(tag.draw));
-        pipeline
-            .front_end
-            .run(
-                queued.seat((units, worker)),
-                (draw, *index),
-                scratch,
-                &mut |vertices, primitives, stream| {
-                    units.sm.core(worker).counters.streams[stream][2] += primitives.count();
-                    if self.captures {
-                        self.capture(tag, (vertices, primitives), stream)?;
-                    }
-                    let Some((setup, _)) =
-                        pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
-                    else {
-                        return Ok(());
-                    };
-                    let mut bins = renderer.workers[worker].bins.write();
-                    let (before, mut core) = (bins.bytes(), units.sm.core(worker));
-                    setup.run((vertices, primitives), tag, setup_scratch, &mut bins, &mut core.counters);
-                    core.counters[Counter::BinBytes] += (bins.bytes() - before) as u64;
-                    self.binned_bytes.fetch_add(bins.bytes() - before, Relaxed);
-                    drop((bins, core));
-                    if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
-                },
-            )
-            .map_err(|fault| origin.blame(fault))?;
-        Ok(true)
+        let mut sink = |vertices: Vertices, primitives: &Primitives, stream: usize| {
+            units.sm.core(worker).counters.streams[stream][2] += primitives.count();
+            if self.captures {
+                self.capture(tag, (vertices, primitives), stream)?;
+            }
+            let Some((setup, _)) =
+                pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
+            else {
+                return Ok(());
+            };
+            self.bin(worker, setup, tag, (vertices, primitives), setup_scratch);
+            if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
+        };
+        let result = pipeline.front_end.run(queued.seat((units, worker)), (draw, *index), scratch, &mut sink);
+        result.map(|()| true).map_err(|fault| origin.blame(fault))
+    }
+
+    fn bin(
+        &self,
+        worker: usize,
+        setup: &Setup,
+        tag: Tag,
+        output: (Vertices, &Primitives),
+        scratch: &mut setup::Scratch,
+    ) {
+        let Machinery { units, renderer, .. } = self.machinery;
+        let mut bins = renderer.workers[worker].bins.write();
+        let (before, mut core) = (bins.bytes(), units.sm.core(worker));
+        setup.run(output, tag, scratch, &mut bins, &mut core.counters);
+        let added = bins.bytes() - before;
+        core.counters[Counter::BinBytes] += added as u64;
+        self.binned_bytes.fetch_add(added, Relaxed);
     }
 
     fn capture(&self, tag: Tag, output: (Vertices, &Primitives), stream: usize) -> Result<(), Fault> {

@@ -7,6 +7,7 @@ use tuff_isa::shader::{Dimension, Resource};
 use tuff_isa::unit::{LodMode, TextureAccess, TextureArgs, TextureOp};
 use tuff_spec::descriptor::{AddressMode, Filter, ImageDescriptor, SamplerDescriptor};
 use tuff_spec::format::Compression;
+use tuff_spec::limits::ANISOTROPY;
 
 use crate::cache::{BLOCK_SIDE, Block};
 
@@ -19,7 +20,6 @@ const LOD: usize = 7;
 const MIN_LOD: usize = 8;
 const OFFSETS: usize = 10;
 const GRADIENTS: usize = 13;
-const MAX_ANISOTROPY: f32 = 16.0;
 
 /// One texture instruction of one warp.
 pub struct Lookup<'a> {
@@ -154,7 +154,7 @@ impl Lookup<'_> {
         let mut steps = [0, 1].map(|direction| self.derivative(lane, direction));
         steps.sort_by(|a, b| length(a).total_cmp(&length(b)));
         let [minor, major] = steps.each_ref().map(length);
-        let limit = sampler.max_anisotropy.min(MAX_ANISOTROPY).min(major);
+        let limit = sampler.max_anisotropy.min(f32::from(ANISOTROPY)).min(major);
         let probes = ((major / minor).min(limit).ceil() as u32).max(1);
         let base =
             if self.access.lod_mode == LodMode::Explicit { 0.0 } else { (major / probes as f32).log2() };

@@ -159,28 +159,12 @@ fn more_live_values_than_registers_survive_a_loop() {
     });
 }
 
-const STEPS_TO_ONE: &str = "uint steps_to_one(uint n) {
-    uint steps = 0;
-    for (; n > 1; steps++) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
-    return steps;
-}";
-
-fn steps_to_one(n: u32) -> u32 {
-    std::iter::successors(Some(n), |&n| (n > 1).then_some(if n % 2 == 0 { n / 2 } else { 3 * n + 1 })).count()
-        as u32
-        - 1
-}
-
 /// Such loops run for two warps in step.
 #[test]
 fn short_divergent_loops_keep_neighbouring_warps_apart() {
     for size in [16, 24, 60] {
-        let found =
-            compute_over(&[0; 240], size, STEPS_TO_ONE, "if (i % 50 > 20) data[i] = steps_to_one(i);");
-        assert_eq!(
-            found,
-            (0..240).map(|i| if i % 50 > 20 { steps_to_one(i) } else { 0 }).collect::<Vec<_>>()
-        );
+        let found = compute_over(&[0; 240], size, COLLATZ, "if (i % 50 > 20) data[i] = collatz(i);");
+        assert_eq!(found, (0..240).map(|i| if i % 50 > 20 { collatz(i) } else { 0 }).collect::<Vec<_>>());
     }
     // Single pixels, some drawn twice in a row, make odd counts of warps and pairs that overlap.
     let pixels: Vec<(u32, u32)> =
@@ -188,11 +172,10 @@ fn short_divergent_loops_keep_neighbouring_warps_apart() {
     let gpu = Gpu::open();
     let points: Vec<_> = pixels.iter().map(|&(x, y)| pixel(x as f32 + 0.5, y as f32 + 0.5, 0.0)).collect();
     let (vertices, blend) = ([gpu.vec4s(&points)], additive());
-    let shaders =
-        [positions(), fragment(STEPS_TO_ONE, "vec4(steps_to_one(uint(gl_FragCoord.x + gl_FragCoord.y)))")];
+    let shaders = [positions(), fragment(COLLATZ, "vec4(collatz(uint(gl_FragCoord.x + gl_FragCoord.y)))")];
     let topology = PrimitiveTopology::POINT_LIST;
     let state = Graphics { vertices: &vertices, blend: &blend, topology, ..Graphics::new(&shaders) };
     draw(&gpu, &state, 201).assert_eq(|x, y| {
-        [(pixels.iter().filter(|&&drawn| drawn == (x, y)).count() as u32 * steps_to_one(x + y + 1)) as f32; 4]
+        [(pixels.iter().filter(|&&drawn| drawn == (x, y)).count() as u32 * collatz(x + y + 1)) as f32; 4]
     });
 }
