@@ -19,7 +19,7 @@ const SOCKET_NAME: &str = "tuff.sock";
 #[derive(clap::Args)]
 pub struct Place {
     /// The daemon's socket [default: $TUFF_SOCKET, or else $XDG_RUNTIME_DIR/tuff.sock]
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = crate::path_parser())]
     socket: Option<PathBuf>,
 }
 
@@ -45,13 +45,7 @@ pub struct Options {
 }
 
 fn parse_size(text: &str) -> std::result::Result<u64, &'static str> {
-    let units = [(['K', 'k'], 10), (['M', 'm'], 20), (['G', 'g'], 30), (['T', 't'], 40)];
-    let (digits, shift) =
-        units.iter().find_map(|&(unit, shift)| Some((text.strip_suffix(unit)?, shift))).unwrap_or((text, 0));
-    let bytes = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(1 << shift));
-    bytes
-        .filter(|&bytes| bytes > 0)
-        .ok_or("expected a whole number of bytes above 0, or one with K, M, G or T")
+    tuff_diag::parse_size(text).filter(|&bytes| bytes > 0).ok_or("expected a size above 0, such as 512M or 1.5GiB")
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
@@ -87,17 +81,4 @@ fn notify_systemd() -> io::Result<()> {
         _ => SocketAddr::from_pathname(name)?,
     };
     UnixDatagram::unbound()?.send_to_addr(b"READY=1", &address).map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_take_a_unit() {
-        assert_eq!(["7", "2k", "512M", "4G"].map(parse_size), [7, 2048, 512 << 20, 4 << 30].map(Ok));
-        assert!(
-            ["", "0", "G", "-1", "1.5G", "99999999999T"].into_iter().all(|text| parse_size(text).is_err())
-        );
-    }
 }

@@ -12,7 +12,7 @@ pub struct Place {
     #[arg(long, conflicts_with = "prefix")]
     system: bool,
     /// Under DIR/share and DIR/lib
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = crate::path_parser())]
     prefix: Option<PathBuf>,
     /// Name the library by a relative path, so that DIR can be moved
     #[arg(long, requires = "prefix")]

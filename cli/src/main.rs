@@ -8,17 +8,24 @@ mod doctor;
 mod install;
 mod library;
 mod profile;
+mod report_folder;
 mod run;
 mod status;
 mod system;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write, stdout};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn path_parser() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(tuff_diag::expand_home)
+}
 
 /// Tuff, a Vulkan driver for machines without a GPU
 #[derive(Parser)]

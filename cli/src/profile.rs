@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, thread};
 
 use clap::{Args, value_parser};
 use rustix::process::{Pid, Signal, kill_process};
@@ -14,6 +14,7 @@ use tuff_models::sm::Sm;
 use tuff_records::{CAPTURE_EXTENSION, Capture, Counter, PROFILE_VARIABLE, REQUEST_FILE, Request};
 use tuff_report::Frame;
 
+use crate::report_folder::ReportFolder;
 use crate::{Result, offer, run};
 
 const POLL_PAUSE: Duration = Duration::from_millis(20);
@@ -26,8 +27,8 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 #[derive(Args)]
 pub struct ProfileOptions {
-    /// The folder for report.html and profile.json
-    #[arg(short, long, value_name = "DIR", default_value = "tuff-profile")]
+    /// The folder for report.html and profile.json; %p stands for the process id
+    #[arg(short, long, value_name = "DIR", default_value = "tuff-profile", value_parser = crate::path_parser())]
     output: PathBuf,
     /// Model only this frame, counted from 1 [default: model all, and report the last]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
@@ -103,12 +104,11 @@ pub fn profile(options: &ProfileOptions) -> Result<ExitCode> {
     let Model { warp_width, register_kib, shared_kib, max_warps, latency, sms, l1_kib, l2_kib } = *model;
     let sm = Sm { warp_width: warp_width.into(), register_kib, shared_kib, max_warps, latency };
     let request = Request { frame: *frame, warp_width, sms, l1_kib, l2_kib, shows_progress: !quiet };
-    let cannot_write = |error: io::Error| format!("cannot write to {}: {error}", output.display());
-    fs::create_dir_all(output).and_then(|()| tempfile::tempfile_in(output)).map_err(cannot_write)?;
+    let folder = ReportFolder::claim(tuff_diag::expand_pid(output))?;
     application.capture(request, *stop, &mut |capture| {
-        let (frame, report) = (Frame::new(capture, request, sm), output.join("report.html"));
-        fs::write(output.join("profile.json"), tuff_report::json(&frame)).map_err(cannot_write)?;
-        fs::write(&report, tuff_report::page(&frame)).map_err(cannot_write)?;
+        let frame = Frame::new(capture, request, sm);
+        folder.write("profile", "json", &tuff_report::json(&frame))?;
+        let report = folder.write("report", "html", &tuff_report::page(&frame))?;
         let findings = tuff_report::findings(&frame).into_iter().filter(|_| !quiet);
         let findings: String = findings.map(|finding| format!("- {finding}\n")).collect();
         offer(&format!("{findings}Wrote {}\n", report.display())).map(drop)

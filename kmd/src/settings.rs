@@ -4,13 +4,25 @@ use std::num::NonZero;
 use std::sync::Once;
 use std::thread;
 
-use tuff_diag::{choice, number};
+use tuff_diag::{choice, flag, milliseconds, number};
 use tuff_hw_model::device::{Engine, RenderMode, Settings};
 
 const MAX_THREADS: u64 = 256;
-const ENGINES: [(&str, Engine); 2] = [("jit", Engine::Jit), ("interp", Engine::Interp)];
-const RENDER_MODES: [(&str, RenderMode); 2] =
-    [("tiled", RenderMode::Tiled), ("immediate", RenderMode::Immediate)];
+const ENGINES: [(&str, Engine); 7] = [
+    ("jit", Engine::Jit),
+    ("translator", Engine::Jit),
+    ("native", Engine::Jit),
+    ("interp", Engine::Interp),
+    ("interpreter", Engine::Interp),
+    ("interpret", Engine::Interp),
+    ("interpreted", Engine::Interp),
+];
+const RENDER_MODES: [(&str, RenderMode); 4] = [
+    ("tiled", RenderMode::Tiled),
+    ("tile", RenderMode::Tiled),
+    ("tiles", RenderMode::Tiled),
+    ("immediate", RenderMode::Immediate),
+];
 
 pub(crate) fn from_environment() -> Settings {
     let default = Settings::default();
@@ -18,8 +30,8 @@ pub(crate) fn from_environment() -> Settings {
         threads: number("TUFF_THREADS", 1..=MAX_THREADS).unwrap_or_else(available_cpus) as usize,
         engine: usable(choice("TUFF_EXEC", &ENGINES).unwrap_or(default.engine)),
         render_mode: choice("TUFF_RENDER", &RENDER_MODES).unwrap_or(default.render_mode),
-        hang_ms: number("TUFF_HANG_MS", 0..=u32::MAX.into()).unwrap_or(default.hang_ms),
-        writes_perf_map: number("TUFF_PERF_MAP", 0..=1) == Some(1),
+        hang_ms: milliseconds("TUFF_HANG_MS").unwrap_or(default.hang_ms),
+        writes_perf_map: flag("TUFF_PERF_MAP").unwrap_or(default.writes_perf_map),
     }
 }
 

@@ -1,20 +1,21 @@
 //! A JSON file that grows, and is whole after every write: each addition overwrites the closing text, and ends with it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{FlockOperation, fcntl_lock, flock};
+use tuff_diag::claim::{self, Claim};
 
 pub struct JsonFile {
     file: File,
-    /// The variable that named it, and its path.
-    origin: (&'static str, PathBuf),
+    /// The variable that named it.
+    variable: &'static str,
+    path: PathBuf,
     /// A pipe or a terminal is not, and gets its closing text only at the end.
     is_regular: bool,
-    /// The length of the closing text that the file now has.
-    closing: u64,
+    /// The closing text that the file now has.
+    closing: String,
     has_failed: bool,
 }
 
@@ -23,6 +24,18 @@ pub struct JsonFile {
 pub enum Sharing {
     Alone,
     WithOthers,
+}
+
+fn claim_alone(variable: &str, path: &Path) -> io::Result<(File, PathBuf)> {
+    let Claim { file, path: own, suffix } = Claim::new(&|suffix| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(suffix);
+        name.into()
+    })?;
+    if !suffix.is_empty() {
+        tracing::warn!(target: "api", "another process is writing {variable}={}; writing {own:?}", path.display());
+    }
+    Ok((file, own))
 }
 
 impl JsonFile {
@@ -34,53 +47,49 @@ impl JsonFile {
         opening: &str,
         closing: &str,
     ) -> Option<JsonFile> {
-        let attempt = |path: &Path| {
-            let file = File::options().write(true).create(true).truncate(false).open(path)?;
-            let (is_regular, origin) = (file.metadata()?.is_file(), (variable, path.to_owned()));
-            let mut file =
-                JsonFile { file, origin, is_regular, closing: closing.len() as u64, has_failed: false };
-            Ok::<_, io::Error>(
-                (file.begin(opening, closing)? || sharing == Sharing::WithOthers).then_some(file),
-            )
+        let attempt = || {
+            let (file, path) = match sharing {
+                Sharing::Alone => claim_alone(variable, path)?,
+                Sharing::WithOthers => (claim::open_output(path)?, path.to_owned()),
+            };
+            let is_regular = file.metadata()?.is_file();
+            let file = JsonFile { file, variable, path, is_regular, closing: closing.into(), has_failed: false };
+            file.begin(sharing, opening).map(|()| file)
         };
-        let opened = attempt(path).and_then(|file| {
-            file.map(|file| Ok(Some(file))).unwrap_or_else(|| {
-                let mut own = path.as_os_str().to_owned();
-                own.push(format!(".{}", std::process::id()));
-                tracing::warn!(target: "api", "another process is writing {variable}={}; writing {own:?}", path.display());
-                attempt(own.as_ref())
-            })
-        });
-        opened
+        attempt()
             .inspect_err(
                 |error| tracing::warn!(target: "api", "cannot write {variable}={}: {error}", path.display()),
             )
-            .ok()?
+            .ok()
     }
 
-    /// Says whether this process is the file's only user. Each user holds a shared `flock`.
-    fn begin(&mut self, opening: &str, closing: &str) -> io::Result<bool> {
+    fn begin(&self, sharing: Sharing, opening: &str) -> io::Result<()> {
+        let mut file = &self.file;
         if !self.is_regular {
-            return self.file.write_all(opening.as_bytes()).map(|()| true);
+            return file.write_all(opening.as_bytes());
         }
-        self.in_turn(|file| {
-            let is_first =
-                flock(file, FlockOperation::NonBlockingLockExclusive) != Err(rustix::io::Errno::WOULDBLOCK);
-            let _ = flock(file, FlockOperation::NonBlockingLockShared);
-            if is_first {
-                file.set_len(0)?;
-                file.write_all_at([opening, closing].concat().as_bytes(), 0)?;
+        claim::in_turn(file, || {
+            let is_first = claim::try_claim(file);
+            if sharing == Sharing::WithOthers {
+                claim::share(file);
             }
-            Ok(is_first)
+            if !is_first {
+                return Ok(());
+            }
+            // Writing before truncating reuses the old blocks, which a full disk might not give back.
+            let text = [opening, &self.closing].concat();
+            let begun = file.write_all_at(text.as_bytes(), 0).and_then(|()| file.set_len(text.len() as u64));
+            begun.inspect_err(|_| _ = fs::remove_file(&self.path))
         })
     }
 
-    /// Where the file system has no locks, it goes on without.
-    fn in_turn<T>(&self, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
-        while fcntl_lock(&self.file, FlockOperation::LockExclusive) == Err(rustix::io::Errno::INTR) {}
-        let result = work(&self.file);
-        let _ = fcntl_lock(&self.file, FlockOperation::Unlock);
-        result
+    /// A write that fails part of the way is undone.
+    fn replace_closing(&self, text: &str) -> io::Result<()> {
+        let length = self.file.metadata()?.len();
+        let start = length.saturating_sub(self.closing.len() as u64);
+        self.file.write_all_at(text.as_bytes(), start).inspect_err(|_| {
+            let _ = self.file.set_len(length).and_then(|()| self.file.write_all_at(self.closing.as_bytes(), start));
+        })
     }
 
     /// `closing` is no shorter than the last. After a failure, which is reported, nothing more is written.
@@ -89,17 +98,15 @@ impl JsonFile {
             Ok(())
         } else if self.is_regular {
             text.push_str(closing);
-            self.in_turn(|file| {
-                file.write_all_at(text.as_bytes(), file.metadata()?.len().saturating_sub(self.closing))
-            })
+            claim::in_turn(&self.file, || self.replace_closing(text))
         } else {
             self.file.write_all(text.as_bytes())
         };
         text.clear();
-        self.closing = closing.len() as u64;
+        closing.clone_into(&mut self.closing);
         if let Err(error) = result {
-            let (variable, path) = &self.origin;
-            tracing::warn!(target: "api", "cannot write {variable}={}: {error}; it stays incomplete", path.display());
+            let (variable, path) = (self.variable, self.path.display());
+            tracing::warn!(target: "api", "cannot write {variable}={path}: {error}; it ends with what it has");
             self.has_failed = true;
         }
     }

@@ -21,6 +21,7 @@ pub use queue::{Mailbox, Owner};
 use queue::{Outputs, Queue};
 use rustix::time::{ClockId, clock_gettime};
 use tracing::Level;
+use tuff_diag::PerProcess;
 use tuff_records::{Compile, Record, Request, Span, Submit};
 
 /// How often mailboxes are read while a job is under way.
@@ -28,7 +29,7 @@ const POLL_PAUSE: Duration = Duration::from_millis(2);
 /// How long an exiting process waits for jobs that it has left running.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
-static COLLECTOR: OnceLock<Collector> = OnceLock::new();
+static COLLECTOR: PerProcess<OnceLock<Option<Collector>>> = PerProcess::unset();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Host {
@@ -43,6 +44,7 @@ pub struct Collector {
     process: u32,
     state: Mutex<State>,
     has_work: Condvar,
+    reader: Once,
 }
 
 struct State {
@@ -63,51 +65,47 @@ fn process_name() -> String {
 
 #[inline]
 pub fn get() -> Option<&'static Collector> {
-    COLLECTOR.get()
+    COLLECTOR.get()?.get()?.as_ref()
 }
 
-/// Reads the environment, and makes the collector if one is needed. Later calls do nothing.
+/// Reads the environment, and makes the collector if one is needed. Later calls do nothing, until the process forks.
 pub fn start(host: Host) {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| {
-        tuff_diag::init();
-        let is_application = host == Host::Application;
-        let checks_ranges = is_application && tracing::enabled!(target: "shader", Level::INFO);
-        let outputs = Outputs {
-            stats: tuff_diag::path("TUFF_STATS").map(stats::Stats::new),
-            trace: tuff_diag::path("TUFF_TRACE").and_then(|path| trace::Trace::open(&path)),
-            profile: tuff_diag::path(tuff_records::PROFILE_VARIABLE)
-                .filter(|_| is_application)
-                .and_then(profile::Profile::open),
-            ..Outputs::default()
-        };
-        let (traces, profile) =
-            (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
-        if outputs.stats.is_some()
-            || traces
-            || profile.is_some()
-            || checks_ranges
-            || tracing::enabled!(target: "hw", Level::INFO)
-        {
-            let state = Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 });
-            let process = std::process::id();
-            COLLECTOR.get_or_init(|| Collector {
-                traces,
-                checks_ranges,
-                profile,
-                process,
-                state,
-                has_work: Condvar::new(),
-            });
-            // SAFETY: the library is never unloaded, so the function stays.
-            unsafe { libc::atexit(at_exit) };
-        }
-    });
+    COLLECTOR.get_or_init(OnceLock::new).get_or_init(|| from_environment(host));
+}
+
+fn from_environment(host: Host) -> Option<Collector> {
+    static EXIT_HANDLER: Once = Once::new();
+    tuff_diag::init();
+    let is_application = host == Host::Application;
+    let checks_ranges = is_application && tracing::enabled!(target: "shader", Level::INFO);
+    let outputs = Outputs {
+        stats: tuff_diag::output_path("TUFF_STATS").map(stats::Stats::new),
+        trace: tuff_diag::output_path("TUFF_TRACE").and_then(|path| trace::Trace::open(&path)),
+        profile: tuff_diag::path(tuff_records::PROFILE_VARIABLE)
+            .filter(|_| is_application)
+            .and_then(profile::Profile::open),
+        ..Outputs::default()
+    };
+    let (traces, profile) = (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
+    let logs = checks_ranges || tracing::enabled!(target: "hw", Level::INFO);
+    if !(outputs.stats.is_some() || traces || profile.is_some() || logs) {
+        return None;
+    }
+    // SAFETY: the library is never unloaded, so the function stays.
+    EXIT_HANDLER.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    Some(Collector {
+        traces,
+        checks_ranges,
+        profile,
+        process: std::process::id(),
+        state: Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 }),
+        has_work: Condvar::new(),
+        reader: Once::new(),
+    })
 }
 
 extern "C" fn at_exit() {
-    // A forked child has a copy of the collector, and none of its threads.
-    let Some(collector) = get().filter(|collector| collector.process == std::process::id()) else { return };
+    let Some(collector) = get().filter(|collector| !collector.is_inherited()) else { return };
     let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
         // A signal handler may have called `exit` while this very thread had the lock.
         let Some(mut state) = collector.state.try_lock_for(EXIT_PATIENCE) else { return };
@@ -128,11 +126,15 @@ impl State {
 }
 
 impl Collector {
+    /// A forked child has a copy of its parent's collector, with the parent's files and none of its threads.
+    fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+
     /// Without a mailbox, its records come through [`Watched::hear`].
     pub fn watch(&'static self, owner: Owner, mailbox: Option<Box<dyn Mailbox>>) -> Watched {
-        static READER: Once = Once::new();
         if mailbox.is_some() {
-            READER.call_once(|| {
+            self.reader.call_once(|| {
                 if let Err(error) = std::thread::Builder::new().name("tuff-collector".into()).spawn(|| self.read_on()) {
                     tracing::warn!(target: "api", "no thread can be started to read the GPU's records: {error}");
                 }
@@ -227,6 +229,9 @@ impl Watched {
 
 impl Drop for Watched {
     fn drop(&mut self) {
+        if self.collector.is_inherited() {
+            return;
+        }
         let mut state = self.collector.state.lock();
         state.read_mailboxes();
         let queue = state.queues.remove(&self.id);

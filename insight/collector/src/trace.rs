@@ -36,8 +36,8 @@ impl fmt::Display for Microseconds {
 }
 
 fn this_thread() -> u64 {
-    thread_local!(static THREAD: u64 = rustix::thread::gettid().as_raw_nonzero().get() as u64);
-    THREAD.with(|thread| *thread)
+    // Not remembered, since a fork changes it.
+    rustix::thread::gettid().as_raw_nonzero().get() as u64
 }
 
 impl Trace {

@@ -78,7 +78,8 @@ pub struct Submission {
 /// Replaces the file in one step.
 pub fn save(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let partial = path.with_extension("partial");
-    fs::write(&partial, postcard::to_stdvec(value).map_err(io::Error::other)?)?;
+    let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
+    fs::write(&partial, bytes).inspect_err(|_| _ = fs::remove_file(&partial))?;
     fs::rename(partial, path)
 }
 

@@ -3,7 +3,7 @@
 use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
-use crate::setting::lookup;
+use crate::setting::{lookup, truth};
 
 /// The log targets, in the order that a frame passes through them.
 pub const AREAS: [&str; 9] = ["api", "shader", "cmd", "mem", "ring", "sched", "fence", "hw", "wsi"];
@@ -16,6 +16,21 @@ const LEVELS: [(&str, LevelFilter); 6] = [
     ("debug", LevelFilter::DEBUG),
     ("trace", LevelFilter::TRACE),
 ];
+
+const OTHER_LEVEL_NAMES: [(&str, LevelFilter); 6] = [
+    ("err", LevelFilter::ERROR),
+    ("errors", LevelFilter::ERROR),
+    ("warning", LevelFilter::WARN),
+    ("warnings", LevelFilter::WARN),
+    ("verbose", LevelFilter::DEBUG),
+    ("all", LevelFilter::TRACE),
+];
+
+/// A log that is simply switched on tells the story of each frame.
+fn level(word: &str) -> Option<LevelFilter> {
+    let switched = || truth(word).map(|is_on| if is_on { LevelFilter::DEBUG } else { LevelFilter::OFF });
+    lookup(&LEVELS, word).or(lookup(&OTHER_LEVEL_NAMES, word)).or_else(switched)
+}
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Filter {
@@ -40,8 +55,10 @@ impl Filter {
         let mut own = [None; AREAS.len()];
         for part in text.split(',').map(str::trim).filter(|part| !part.is_empty()) {
             match part.split_once('=') {
-                Some((area, level)) => own[area_index(area.trim())?] = Some(lookup(&LEVELS, level.trim())?),
-                None => general = lookup(&LEVELS, part)?,
+                Some((area, word)) => {
+                    own[area_index(&area.trim().to_ascii_lowercase())?] = Some(level(word.trim())?)
+                }
+                None => general = level(part)?,
             }
         }
         Some(Self { levels: own.map(|level| level.unwrap_or(general)) })
@@ -77,6 +94,13 @@ mod tests {
     fn areas_that_are_not_named_keep_their_warnings() {
         let filter = Filter::parse("sched=debug").unwrap();
         assert!(filter.allows("hw", Level::WARN) && !filter.allows("hw", Level::INFO));
+    }
+
+    #[test]
+    fn other_spellings_mean_what_they_look_like() {
+        for (typed, clean) in [("API=Debug", "api=debug"), ("WARNING", "warn"), ("true", "debug"), ("0", "off")] {
+            assert_eq!(Filter::parse(typed).unwrap(), Filter::parse(clean).unwrap(), "{typed}");
+        }
     }
 
     #[test]

@@ -1,16 +1,22 @@
-//! Logs, settings and the memory budget of a process that hosts the driver.
+//! Logs, settings, output files and the memory budget of a process that hosts the driver.
 //!
 //! Call [`init`] first, then log with `tracing`, naming one of [`AREAS`] as the target.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+pub mod claim;
+pub mod debug;
 mod filter;
 mod format;
 mod heap;
 mod logger;
+mod paths;
+mod per_process;
 mod setting;
 
 pub use filter::AREAS;
 pub use heap::heap_size;
 pub use logger::init;
-pub use setting::{choice, number, path, setting};
+pub use paths::{expand_home, expand_pid, output_path, path};
+pub use per_process::PerProcess;
+pub use setting::{choice, flag, milliseconds, number, parse_size, setting};

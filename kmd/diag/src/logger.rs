@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 use std::time::Instant;
@@ -11,7 +12,8 @@ use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use crate::filter::Filter;
 use crate::format::{Format, Record};
-use crate::setting::{lookup, path, read};
+use crate::setting::{lookup, read};
+use crate::{PerProcess, expand_pid, path};
 
 const FORMATS: [(&str, Format); 2] = [("text", Format::Text), ("json", Format::Json)];
 
@@ -25,10 +27,12 @@ pub fn init() {
         let logger = Arc::new(Logger {
             filter: or_complain(filter, &mut complaints).unwrap_or_default(),
             format: or_complain(format, &mut complaints).unwrap_or_default(),
-            file: or_complain(open_file(), &mut complaints),
+            path: path("TUFF_LOG_FILE"),
+            file: PerProcess::unset(),
             file_failed: AtomicBool::new(false),
             start: Instant::now(),
         });
+        logger.file();
         complaints.into_iter().for_each(|complaint| logger.complain(complaint));
         // This fails only in a program that has a subscriber of its own, which then gets the events.
         let _ = tracing::subscriber::set_global_default(logger);
@@ -39,18 +43,12 @@ fn or_complain<T>(result: Result<Option<T>, String>, complaints: &mut Vec<String
     result.map_err(|complaint| complaints.push(complaint)).ok().flatten()
 }
 
-/// Appends, so that the processes of one application can share a file.
-fn open_file() -> Result<Option<File>, String> {
-    let Some(path) = path("TUFF_LOG_FILE") else { return Ok(None) };
-    let file = File::options().create(true).append(true).open(&path);
-    file.map(Some)
-        .map_err(|error| format!("cannot open TUFF_LOG_FILE={}: {error}; logging to stderr", path.display()))
-}
-
 struct Logger {
     filter: Filter,
     format: Format,
-    file: Option<File>,
+    path: Option<PathBuf>,
+    /// A forked child opens it anew, since its name may hold the process id.
+    file: PerProcess<io::Result<File>>,
     file_failed: AtomicBool,
     start: Instant,
 }
@@ -65,13 +63,24 @@ impl Logger {
         self.write(&self.new_record(Level::WARN, "api", message));
     }
 
+    /// It is opened for appending, so that the processes of one application can share it.
+    fn file(&self) -> Option<&File> {
+        let path = self.path.as_ref().filter(|_| !self.file_failed.load(Ordering::Relaxed))?;
+        let file = self.file.get_or_init(|| File::options().create(true).append(true).open(expand_pid(path)));
+        file.as_ref().inspect_err(|error| self.give_up_file(format!("open TUFF_LOG_FILE={}: {error}", path.display()))).ok()
+    }
+
+    fn give_up_file(&self, failure: String) {
+        if !self.file_failed.swap(true, Ordering::Relaxed) {
+            self.complain(format!("cannot {failure}; logging to stderr"));
+        }
+    }
+
     fn write(&self, record: &Record) {
         let line = record.line(self.format);
-        if let Some(mut file) = self.file.as_ref().filter(|_| !self.file_failed.load(Ordering::Relaxed)) {
+        if let Some(mut file) = self.file() {
             let Err(error) = file.write_all(line.as_bytes()) else { return };
-            if !self.file_failed.swap(true, Ordering::Relaxed) {
-                self.complain(format!("cannot write to TUFF_LOG_FILE: {error}; logging to stderr"));
-            }
+            self.give_up_file(format!("write to TUFF_LOG_FILE: {error}"));
         }
         // With stderr closed there is nowhere left to say so.
         let _ = io::stderr().write_all(line.as_bytes());

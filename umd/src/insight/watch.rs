@@ -98,6 +98,8 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Option<Watch>> {
+        // A forked child may come here with an instance of its parent's.
+        tuff_collector::start(tuff_collector::Host::Application);
         let Some(collector) = tuff_collector::get() else { return Ok(None) };
         let mailbox = gpu.allocate_whole(MAILBOX_BYTES)?;
         let (traces, checks_ranges) = (collector.traces, collector.checks_ranges);
