@@ -45,7 +45,9 @@ pub struct Options {
 }
 
 fn parse_size(text: &str) -> std::result::Result<u64, &'static str> {
-    tuff_diag::parse_size(text).filter(|&bytes| bytes > 0).ok_or("expected a size above 0, such as 512M or 1.5GiB")
+    tuff_diag::parse_size(text)
+        .filter(|&bytes| bytes > 0)
+        .ok_or("expected a size above 0, such as 512M or 1.5GiB")
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {

@@ -89,7 +89,6 @@ fn generate(b: &mut Builder, linker: &mut Linker, _key: &()) {
     let length = b.load_const(Elem::I32.scalar(), run, offset_of!(Run, length));
     let invocations = invocations(linker.program);
     b.count_to(length, |b, group| {
-        linker.report_progress(b, group);
         if linker.program.has_barriers {
             let subgroup = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
             linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations });

@@ -20,13 +20,19 @@ pub enum Fault {
     InShader { site: Box<Whereabouts>, cause: Box<Fault> },
     #[error("{cause}\nin {origin}")]
     InCommand { origin: Box<Origin>, cause: Box<Fault> },
-    #[error("the host has no memory left for a shader's registers")]
+    #[error("the host has no memory left for this work")]
     OutOfMemory,
     /// kmd gave the job up, or another worker has faulted.
     #[error("the job was aborted")]
     Aborted,
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl From<std::collections::TryReserveError> for Fault {
+    fn from(_: std::collections::TryReserveError) -> Fault {
+        Fault::OutOfMemory
+    }
 }
 
 impl Fault {

@@ -110,7 +110,7 @@ impl Account {
         let add = |held: u64| held.checked_add(amount).filter(|&sum| sum <= limit);
         if self.held[resource as usize].fetch_update(Relaxed, Relaxed, add).is_err() {
             return Err(match self.holder {
-                Holder::Application => Error::OutOfMemory,
+                Holder::Application => Error::Limit(format!("the heap is full: its limit is {limit} {noun}")),
                 Holder::Client(_) => Error::Limit(format!("the daemon allows a process {limit} {noun}")),
                 Holder::Daemon => {
                     Error::Limit(format!("the daemon allows all its clients together {limit} {noun}"))

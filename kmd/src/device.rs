@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{io, mem};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tuff_hw_model::command::IndirectBuffer;
 use tuff_hw_model::device::Partition;
 use tuff_hw_model::memory::Pages;
 use tuff_uapi::{
@@ -20,7 +21,8 @@ use crate::addresses::Addresses;
 use crate::board::{Board, Slot, mapping_error};
 use crate::fence::{Fence, Herald, Waiters};
 use crate::headroom::require_address_space;
-use crate::job::{Job, count_parts};
+use crate::implicit_sync;
+use crate::job::{Commands, Job, count_parts};
 use crate::machine::Machine;
 use crate::timeline::Timelines;
 
@@ -235,14 +237,25 @@ impl tuff_uapi::Device for Device {
     }
 
     fn submit(&self, context: ContextId, job: &tuff_uapi::Job<'_>) -> Result<()> {
+        let parts = count_parts(job)?;
+        let buffers =
+            job.buffers.iter().map(|buffer| IndirectBuffer { address: buffer.address, size: buffer.size });
+        let commands = Arc::new(Commands { buffers: buffers.collect(), footprint: OnceLock::new() });
+        let backlogs = if job.buffers.is_empty() {
+            Vec::new()
+        } else {
+            self.machine.scheduler.backlogs(&self.waiters, context.0)
+        };
         let job = Job {
             _receipts: [
                 self.account.charge(Resource::Jobs, 1)?,
-                self.account.charge(Resource::JobParts, count_parts(job)?)?,
+                self.account.charge(Resource::JobParts, parts)?,
             ],
             waits: self.fences(job.waits)?,
             signals: self.fences(job.signals)?,
-            buffers: job.buffers.to_vec(),
+            predecessors: implicit_sync::predecessors(&self.partition, &commands, &backlogs),
+            sequence: 0,
+            commands,
             loaded: 0,
         };
         self.machine

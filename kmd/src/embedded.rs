@@ -8,7 +8,7 @@ use tuff_uapi::{Kernel, LossHandler, Result};
 use crate::account::{Account, Holder, Limits};
 use crate::board::{Board, DEVICE_CELLS, mapping_error};
 use crate::device::Device;
-use crate::headroom::require_address_space;
+use crate::headroom::{memory_budget, require_address_space};
 use crate::machine::Machine;
 
 pub(crate) struct Embedded;
@@ -21,6 +21,10 @@ impl Kernel for Embedded {
         require_address_space(0)?;
         let board = Board::private(DEVICE_CELLS).map_err(mapping_error)?;
         Ok(Box::new(Device::new(machine_of_this_process()?, ACCOUNT.clone(), board, on_loss)))
+    }
+
+    fn memory_budget(&self, usage: u64) -> u64 {
+        memory_budget(usage, tuff_diag::heap_size())
     }
 }
 

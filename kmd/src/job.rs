@@ -1,6 +1,9 @@
 //! A submission on its way through the scheduler.
 
-use tuff_uapi::{Error, IndirectBuffer, Result};
+use std::sync::{Arc, OnceLock};
+
+use tuff_hw_model::command::{Footprint, IndirectBuffer};
+use tuff_uapi::{Error, Result};
 
 use crate::account::Receipt;
 use crate::fence::Fence;
@@ -8,10 +11,27 @@ use crate::fence::Fence;
 /// The waits, command buffers and signals of one job. So many fit in a message.
 const MAX_PARTS: usize = 250_000;
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JobId {
+    pub context: u64,
+    /// Within its context, from 1.
+    pub number: u64,
+}
+
+pub(crate) struct Commands {
+    pub buffers: Vec<IndirectBuffer>,
+    /// Found only if the job is ever queued beside another of its device.
+    pub footprint: OnceLock<Footprint>,
+}
+
 pub(crate) struct Job {
     /// Emptied when the job starts.
     pub waits: Vec<Fence>,
-    pub buffers: Vec<IndirectBuffer>,
+    /// The jobs on the device's other queues that it conflicts with. Emptied when the job starts.
+    pub predecessors: Vec<JobId>,
+    /// Its place among all submissions, which the scheduler gives it.
+    pub sequence: u64,
+    pub commands: Arc<Commands>,
     pub signals: Vec<Fence>,
     /// How many of the buffers have gone through the ring.
     pub loaded: usize,

@@ -13,6 +13,7 @@ mod device;
 mod embedded;
 mod fence;
 mod headroom;
+mod implicit_sync;
 mod job;
 mod machine;
 pub mod protocol;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use tuff_hw_model::command::IndirectBuffer;
 use tuff_hw_model::device::Registers;
 use tuff_spec::ring::{Entry, Operation, RING_ENTRIES};
-use tuff_uapi::IndirectBuffer;
 
 use crate::job::Job;
 
@@ -13,7 +13,7 @@ pub(crate) const SLICE: Duration = Duration::from_millis(8);
 
 /// Writes the job's next turn to the ring, which is empty, and rings the doorbell. One interrupt follows.
 pub(crate) fn write_turn(registers: &Registers, context: u64, job: &mut Job) {
-    let waiting = &job.buffers[job.loaded..];
+    let waiting = &job.commands.buffers[job.loaded..];
     let loads = &waiting[..waiting.len().min(RING_ENTRIES as usize - 1)];
     let last = if loads.len() < waiting.len() {
         Operation::Notify

@@ -16,6 +16,12 @@ use crate::resource::{Buffer, DeviceMemory, Image};
 pub struct Messengers(Mutex<Vec<Arc<Option<Callback>>>>);
 
 impl Messengers {
+    /// Tells of a mistake that does not fail the command.
+    pub fn note_misuse(&self, command: &str, error: &Error) {
+        tracing::error!(target: "api", "{command}: {}", error.cause());
+        self.send(command, error);
+    }
+
     pub fn send(&self, command: &str, error: &Error) {
         let kind = match error.code() {
             vk::Result::ERROR_VALIDATION_FAILED_EXT => vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION,

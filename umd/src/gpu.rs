@@ -4,7 +4,7 @@
 //! plain reference, because the GPU and the application may write that memory at any time.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tuff_spec::descriptor::Range;
@@ -21,6 +21,13 @@ const SIZE_CLASSES: usize = LARGEST_RECYCLED.ilog2() as usize + 1;
 /// Small allocations are cut from buffer objects of this size.
 const SLAB_BYTES: u64 = 256 << 10;
 
+static HELD_BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// The size of the buffer objects of all this process's devices.
+pub fn held_bytes() -> u64 {
+    HELD_BYTES.load(Relaxed)
+}
+
 pub struct Gpu {
     pub kernel: Box<dyn tuff_uapi::Device>,
     pub reporter: Arc<Reporter>,
@@ -33,19 +40,33 @@ struct Heap {
     free: [Vec<BufferObject>; SIZE_CLASSES],
     /// The part of the newest slab that was never handed out.
     unused: Option<BufferObject>,
+    bytes: u64,
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        HELD_BYTES.fetch_sub(self.bytes, Relaxed);
+    }
 }
 
 impl Heap {
+    fn grow(&mut self, size: u64, kernel: &dyn tuff_uapi::Device) -> Result<BufferObject> {
+        let block = kernel.create_buffer(size)?;
+        self.bytes += size;
+        HELD_BYTES.fetch_add(size, Relaxed);
+        Ok(block)
+    }
+
     fn take(&mut self, size: u64, kernel: &dyn tuff_uapi::Device) -> Result<BufferObject> {
         if let Some(block) = self.free[size.ilog2() as usize].pop() {
             return Ok(block);
         }
         if size > SLAB_BYTES / 4 {
-            return Ok(BufferObject { size, ..kernel.create_buffer(size)? });
+            return Ok(BufferObject { size, ..self.grow(size, kernel)? });
         }
         let slab = match self.unused {
             Some(slab) if slab.size >= size => slab,
-            _ => kernel.create_buffer(SLAB_BYTES)?,
+            _ => self.grow(SLAB_BYTES, kernel)?,
         };
         // SAFETY: the slab is at least `size` bytes long.
         let host = unsafe { slab.host.add(size as usize) };
@@ -69,6 +90,7 @@ impl Gpu {
 
     /// Takes charge of a buffer object that kmd has just made for this device.
     pub fn adopt(self: &Arc<Gpu>, block: BufferObject) -> Allocation {
+        HELD_BYTES.fetch_add(block.size, Relaxed);
         Allocation { block, size: block.size, is_recycled: false, gpu: self.clone() }
     }
 
@@ -170,6 +192,7 @@ impl Drop for Allocation {
             self.gpu.heap.lock().free[self.block.size.ilog2() as usize].push(self.block);
         } else {
             self.gpu.kernel.free_buffer(self.block.address);
+            HELD_BYTES.fetch_sub(self.block.size, Relaxed);
         }
     }
 }

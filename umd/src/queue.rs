@@ -57,24 +57,35 @@ impl Batch {
         Ok(())
     }
 
-    fn signal(&mut self, semaphore: &Obj<Semaphore>, value: Option<u64>) -> Result {
+    fn signal(
+        &mut self,
+        queue: &Queue,
+        command: &str,
+        semaphore: &Obj<Semaphore>,
+        value: Option<u64>,
+    ) -> Result {
         let (point, promised) = semaphore.signal_point(value)?;
+        if let Some(error) = semaphore.check_rise(point.value, Some(queue.context)) {
+            queue.messengers.note_misuse(command, &error);
+        }
         self.signals.push(point);
         self.promised.extend(promised);
         Ok(())
     }
 
     /// Stage masks do not matter: a job starts after all its waits, and signals when all of it has ended.
-    fn new(info: &In<vk::SubmitInfo2>) -> Result<Batch> {
+    fn new(queue: &Queue, info: &In<vk::SubmitInfo2>) -> Result<Batch> {
         let mut batch = Batch::default();
         info.buffers()?.iter().try_for_each(|each| batch.run(each.buffer()?))?;
         info.waits()?.iter().try_for_each(|each| batch.wait(each.get_semaphore()?, Some(each.value)))?;
-        info.signals()?.iter().try_for_each(|each| batch.signal(each.get_semaphore()?, Some(each.value)))?;
+        for each in info.signals()? {
+            batch.signal(queue, "vkQueueSubmit2", each.get_semaphore()?, Some(each.value))?;
+        }
         Ok(batch)
     }
 
     /// As [`Self::new`], from the form that keeps the semaphores' values in a structure of their own.
-    fn from_old(info: &In<vk::SubmitInfo>) -> Result<Batch> {
+    fn from_old(queue: &Queue, info: &In<vk::SubmitInfo>) -> Result<Batch> {
         let (wait_values, signal_values) = match info.next::<vk::TimelineSemaphoreSubmitInfo>() {
             Some(values) => (values.waits()?.unwrap_or_default(), values.signals()?.unwrap_or_default()),
             None => Default::default(),
@@ -85,7 +96,7 @@ impl Batch {
             batch.wait(semaphore.get()?, wait_values.get(index).copied())?;
         }
         for (index, semaphore) in info.signals()?.iter().enumerate() {
-            batch.signal(semaphore.get()?, signal_values.get(index).copied())?;
+            batch.signal(queue, "vkQueueSubmit", semaphore.get()?, signal_values.get(index).copied())?;
         }
         Ok(batch)
     }
@@ -119,11 +130,11 @@ impl Queue {
     }
 
     pub fn submit(&self, infos: &[In<vk::SubmitInfo2>], fence: Option<&Fence>) -> Result {
-        self.submit_all(infos.iter().map(Batch::new), fence)
+        self.submit_all(infos.iter().map(|info| Batch::new(self, info)), fence)
     }
 
     pub fn submit_old(&self, infos: &[In<vk::SubmitInfo>], fence: Option<&Fence>) -> Result {
-        self.submit_all(infos.iter().map(Batch::from_old), fence)
+        self.submit_all(infos.iter().map(|info| Batch::from_old(self, info)), fence)
     }
 
     fn submit_all(

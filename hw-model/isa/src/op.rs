@@ -28,6 +28,8 @@ pub enum Effect {
     Pure,
     /// May be dropped when unused, but not moved across a write or out of its branch.
     Read,
+    /// Stays though it has no result, unless the same instruction dominates it. It touches no memory.
+    Check,
     /// Stays where it is.
     Write,
 }
@@ -218,6 +220,7 @@ instructions! {
     }
     Draft Write {
         SetVar "setvar" [Either(ANY)] -> VOID, "Sets variable `imm`.";
+        Undefine "undefine" [] -> VOID, "What local array `imm` holds is not needed from here on.";
     }
     Core Pure {
         Argument "argument" [] -> POINTER, "Argument `imm` (0 to 3) of the routine.";
@@ -236,7 +239,7 @@ instructions! {
         Scatter "scatter" [POINTER, Vector(WIDE_INT), MASK, Vector(NUMBER)] -> VOID, "Each set lane, lowest first, to `a + imm` plus signed `b`.";
         Atomic "atomic" [POINTER, Vector(WIDE_INT), MASK, Same, Same] -> Vector(WIDE_INT), "`AtomicAccess` `imm` with value `d` and comparand `e` at aligned `a + b`, lowest set lane first; gives the old values, and zero elsewhere.";
         Call "call" [POINTER] -> POINTER, "Calls service `imm` of the host with `a`. The host may abort the routine.";
-        Poll "poll" [] -> VOID, "Now and then lets the host abort or park the routine; every unbounded loop has one.";
+        Poll "poll" [] -> VOID, "Counts `imm + 1` units of work, and now and then lets the host abort or park the routine. Every unbounded loop has one.";
     }
     Unit Pure {
         System "system" [] -> Either(WORD.or(BOOL)), "The `SystemValue` `imm`.";
@@ -244,13 +247,16 @@ instructions! {
         Interpolate "interpolate" [Vector(I32), Vector(F32), Vector(F32)] -> Vector(WORD), "The fragment input `Interpolation` `imm`; sample `a` and offset `b`, `c` serve the places that name them.";
         ReadInput "readinput" [Vector(I32), Vector(I32)] -> Vector(WORD), "Slot `b` of input vertex `a`, or of the patch if `imm` is 1.";
         BufferSize "buffersize" [Scalar(I32)] -> Scalar(I32), "Bytes in element `a` of buffer resource `imm`.";
-        ReadConst "readconst" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "As `read`, from memory that nothing writes while the shader runs.";
+        ReadConst "readconst" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "As `read`, where no write of the shader can come before it. It never faults.";
     }
     Unit Read {
         Read "read" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "`MemoryAccess` `imm` at byte `c` of array element `b`, with a result for each element. The result has the shape of `c`, but is a vector for private memory. Lanes outside the mask are unspecified.";
         ReadOutput "readoutput" [Vector(I32), Vector(I32)] -> Vector(WORD), "Slot `b` of output control point `a`, or of the patch if `imm` is 1.";
         TextureRead "texture" [Texture] -> Vector(WORD), "The `TextureAccess` `imm` that reads or queries; four results.";
         IsHelper "ishelper" [] -> MASK, "The fragment lanes that are uncovered or discarded.";
+    }
+    Unit Check {
+        CheckBuffer "checkbuffer" [MASK, Scalar(I32)] -> VOID, "Faults if a lane is set and element `b` of buffer resource `imm` is stale or garbage. It stands in for a `readconst` or `buffersize`, which may run where it would not have.";
     }
     Unit Write {
         Write "write" [MASK, Scalar(I32), Either(WIDE_INT), Several(NUMBER)] -> VOID, "`MemoryAccess` `imm` at byte `c` of array element `b`. Helper lanes write private memory only.";

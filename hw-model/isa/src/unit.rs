@@ -191,6 +191,8 @@ immediate! {
         is_volatile: bool,
         /// It stands for one read of each element, so that those inside a buffer count though the last is outside.
         is_per_element: bool,
+        /// The shader writes this buffer through no descriptor, unless another one happens to overlap it.
+        is_read_only: bool,
     }
 }
 

@@ -60,11 +60,12 @@ pub struct Abort;
 pub trait Host {
     fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort>;
 
-    /// Called once in [`POLL_INTERVAL`] `poll` instructions of one run.
+    /// Called each time that the `poll` instructions of one run have counted [`POLL_INTERVAL`] units of work.
     fn poll(&mut self) -> Result<(), Abort>;
 }
 
-pub const POLL_INTERVAL: u32 = 1024;
+/// A unit is about one instruction, so this takes some microseconds, and milliseconds if all are slow.
+pub const POLL_INTERVAL: u32 = 1 << 16;
 
 /// Code that is ready to run, on any number of threads at once.
 pub struct Routine(Code);

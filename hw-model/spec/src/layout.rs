@@ -5,6 +5,7 @@
 //! at once.
 
 use crate::Format;
+use crate::limits::{IMAGE_LAYERS, IMAGE_LEVELS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS};
 use crate::wire::{enums, records};
 
 /// Rows start on cache lines, so that workers on neighbouring tiles share none.
@@ -51,11 +52,28 @@ impl ImageLayout {
     }
 
     /// Every level, with all its layers, of a plane that starts at `address`. The layout must be within the limits.
-    pub fn surfaces(&self, mut address: u64) -> impl Iterator<Item = Surface> + '_ {
+    pub fn surfaces(&self, address: u64) -> impl Iterator<Item = Surface> + '_ {
+        self.levels_at(address, self.pads_rows())
+    }
+
+    /// Padding only helps the cache, so an image that it would push past the size limit does without.
+    fn pads_rows(&self) -> bool {
+        // Even with 16 bytes a texel, 8 samples, all levels and padding, this many texels stay below the limit.
+        const SURELY_SMALL: u64 = 1 << 21;
+        let texels =
+            self.extent.iter().fold(u64::from(self.layers), |texels, &side| texels * u64::from(side));
+        self.tiling == Tiling::Optimal && (texels <= SURELY_SMALL || self.level_bytes(true) <= RESOURCE_BYTES)
+    }
+
+    fn level_bytes(&self, pads_rows: bool) -> u64 {
+        self.levels_at(0, pads_rows).map(|level| level.layer_pitch * u64::from(level.extent[2])).sum()
+    }
+
+    fn levels_at(&self, mut address: u64, pads_rows: bool) -> impl Iterator<Item = Surface> + '_ {
         (0..self.levels).map(move |level| {
             let [width, height, depth] = self.level_extent(level);
             let [width, height] = [width, height].map(|side| side.div_ceil(self.format.block_side()));
-            let row_pitch = u64::from(self.row_pitch(width));
+            let row_pitch = u64::from(self.row_pitch(width, pads_rows));
             let sample_pitch = row_pitch * u64::from(height.next_multiple_of(2));
             let surface = Surface {
                 address,
@@ -71,25 +89,28 @@ impl ImageLayout {
         })
     }
 
-    fn row_pitch(&self, width: u32) -> u32 {
+    fn row_pitch(&self, width: u32, pads_rows: bool) -> u32 {
         let tight = (width.next_multiple_of(4) * self.format.bytes()).next_multiple_of(ROW_ALIGNMENT);
         // With a pitch like this, the rows of a tile would compete for a few cache sets.
-        let is_conflicting = self.tiling == Tiling::Optimal && tight.is_multiple_of(512);
+        let is_conflicting = pads_rows && tight.is_multiple_of(512);
         if is_conflicting { tight + ROW_ALIGNMENT } else { tight }
     }
 
     pub fn size(&self) -> u64 {
-        self.surfaces(0).map(|level| level.layer_pitch * u64::from(level.extent[2])).sum::<u64>() + TAIL_BYTES
+        self.level_bytes(self.pads_rows()) + TAIL_BYTES
     }
 
-    pub fn is_within_limits(&self) -> bool {
-        use crate::limits::{IMAGE_LAYERS, IMAGE_LEVELS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS};
+    /// Whether each dimension is within its limit, whatever the size.
+    pub fn has_valid_shape(&self) -> bool {
         let [width, height, depth] = self.extent;
         [width, height].iter().all(|side| (1..=IMAGE_SIDE).contains(side))
             && (1..=IMAGE_LAYERS).contains(&depth.saturating_mul(self.layers.into()))
             && (1..=IMAGE_LEVELS).contains(&self.levels.into())
             && SAMPLE_COUNTS.contains(&self.samples)
-            && self.size() <= RESOURCE_BYTES
+    }
+
+    pub fn is_within_limits(&self) -> bool {
+        self.has_valid_shape() && self.size() <= RESOURCE_BYTES + TAIL_BYTES
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod execute;
 mod fetch;
+mod footprint;
 mod indirect;
 mod origin;
 pub(crate) mod query;
@@ -11,20 +12,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fetch::Fetcher;
+pub use footprint::Footprint;
 pub use origin::Origin;
 use parking_lot::Mutex;
 use query::Queries;
 pub(crate) use query::timestamp;
 use registers::{Change, Registers};
 use smallvec::SmallVec;
-use tuff_spec::descriptor::Range;
 use tuff_spec::packet::Packet;
 
 use crate::device::{RenderMode, Settings, Workers};
 use crate::geometry::StreamOut;
 use crate::memory::AddressSpace;
 use crate::pass::{Machinery, Pass, Pipeline, Renderer};
-use crate::sm::Sm;
+use crate::sm::{Programs, Sm};
 use crate::units::Units;
 pub use crate::watch::Listener;
 use crate::watch::Watcher;
@@ -42,9 +43,13 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(settings: &Settings) -> Shared {
+        Shared::with_programs(settings, Arc::default())
+    }
+
+    pub(crate) fn with_programs(settings: &Settings, programs: Arc<Programs>) -> Shared {
         let engine = settings.engine.of_shader_core();
         Shared {
-            sm: Sm::new(engine, settings.threads, settings.hang_ms, settings.writes_perf_map),
+            sm: Sm::new(programs, engine, settings.threads, settings.hang_ms, settings.writes_perf_map),
             copy: copy::Engine::new(engine),
             renderer: Renderer::new(settings.threads, settings.render_mode == RenderMode::Immediate),
         }
@@ -75,6 +80,8 @@ pub enum Progress {
     Preempted,
     /// The job waits on a memory word that the host will set.
     Blocked,
+    /// The job waits for room in its mailbox.
+    Throttled,
 }
 
 /// A queue's save area.
@@ -104,8 +111,7 @@ struct Job {
 
 impl Context {
     pub fn begin(&mut self, buffers: &[IndirectBuffer]) {
-        self.fetcher =
-            Fetcher::new(buffers.iter().map(|&IndirectBuffer { address, size }| Range { address, size }));
+        self.fetcher = Fetcher::new(buffers);
         *self.job = Job {
             origin: std::mem::take(&mut self.job.origin),
             watcher: self.job.watcher.take(),
@@ -134,7 +140,7 @@ impl Context {
             result = watcher.end_slice(&units, result);
         }
         self.job.queries.collect(units.sm);
-        if !matches!(result, Ok(Progress::Preempted | Progress::Blocked)) {
+        if matches!(result, Ok(Progress::Done) | Err(_)) {
             self.job.pass = None;
         }
         result
@@ -153,7 +159,7 @@ fn run_packets(
     deadline: Instant,
 ) -> Result<Progress, Fault> {
     if active(&mut job.watcher).map_or(Ok(false), |watcher| watcher.must_wait(machinery.units))? {
-        return Ok(Progress::Blocked);
+        return Ok(Progress::Throttled);
     }
     let mut light_packets = 0;
     while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
@@ -179,7 +185,7 @@ fn run_packets(
         })?;
         job.origin.end_packet();
         if must_wait {
-            return Ok(Progress::Blocked);
+            return Ok(Progress::Throttled);
         }
         light_packets = if sets_state { (light_packets + 1) % PACKETS_PER_LOOK } else { 0 };
         let may_yield = light_packets == 0 && job.pass.as_ref().is_none_or(Pass::is_idle);

@@ -1,6 +1,6 @@
 //! Stops a crew's workers in the middle of their work.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use super::EventCount;
 use crate::Fault;
@@ -13,6 +13,8 @@ const ABORT: u8 = 2;
 pub(super) struct Brake {
     orders: AtomicU8,
     changed: EventCount,
+    /// Since the slice began, a worker has found a warp waiting in a loop.
+    pub is_spinning: AtomicBool,
 }
 
 impl Brake {

@@ -16,8 +16,8 @@ pub enum Interrupt {
     /// A slice has ended, having kept the GPU for `time`.
     SliceEnded { result: Result<Progress, Fault>, time: Duration },
     /// A slice has run out in the middle of its work. The context must be run again, or aborted, before it is
-    /// detached.
-    Parked { time: Duration },
+    /// detached. It `is_spinning` if a warp seems to wait for memory to change.
+    Parked { time: Duration, is_spinning: bool },
     /// An `Operation::Notify` was reached.
     Notified,
     /// The time given to [`Registers::set_alarm`] has come.

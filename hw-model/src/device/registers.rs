@@ -10,22 +10,38 @@ use rustc_hash::FxHashMap;
 use super::{EventCount, Ring, Settings};
 use crate::command;
 use crate::memory::AddressSpace;
+use crate::sm::Programs;
 
 /// The part of the GPU that belongs to one device: its memory, and the caches made from that.
 pub struct Partition {
     pub space: AddressSpace,
     settings: Settings,
+    programs: Arc<Programs>,
     /// The units that no slice is using. A parked slice keeps its set, so the device's other queues get another.
     idle_units: Mutex<Vec<command::Shared>>,
 }
 
 impl Partition {
     pub fn new(settings: &Settings) -> Self {
-        Self { space: AddressSpace::default(), settings: *settings, idle_units: Mutex::default() }
+        Self {
+            space: AddressSpace::default(),
+            settings: *settings,
+            programs: Arc::default(),
+            idle_units: Mutex::default(),
+        }
+    }
+
+    /// The memory that a job's packets name. Any thread may ask, at any time.
+    pub fn footprint(&self, buffers: &[command::IndirectBuffer]) -> command::Footprint {
+        command::Footprint::scan(&self.space, &self.programs, buffers)
     }
 
     pub(super) fn with_units<T>(&self, work: impl FnOnce(&command::Shared) -> T) -> T {
-        let units = self.idle_units.lock().pop().unwrap_or_else(|| command::Shared::new(&self.settings));
+        let units = self
+            .idle_units
+            .lock()
+            .pop()
+            .unwrap_or_else(|| command::Shared::with_programs(&self.settings, self.programs.clone()));
         let result = work(&units);
         self.idle_units.lock().push(units);
         result

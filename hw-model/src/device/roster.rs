@@ -4,6 +4,7 @@
 //! to whoever takes the slice out: its crew when the work stops, or the timer when the time is up.
 
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use tuff_spec::ring::{Entry, Operation};
 
+use super::Interrupt;
 use super::brake::Brake;
 
 /// How far past its end a slice may run. Most work yields within this, which is cheaper than parking.
@@ -65,6 +67,7 @@ impl Roster {
     pub fn begin_slice(&self, context: u64, brake: Arc<Brake>, microseconds: u64) -> Instant {
         let start = Instant::now();
         let deadline = start + Duration::from_micros(microseconds);
+        brake.is_spinning.store(false, Relaxed);
         let mut state = self.lock();
         state.slice = Some(Slice { context, brake, start, limit: deadline + GRACE });
         state.slices_begun += 1;
@@ -123,9 +126,9 @@ impl Roster {
 
 /// The timer's side.
 impl Roster {
-    /// Waits for a slice to overrun, and counts its crew as parked. Gives its context and length, or `None` when
+    /// Waits for a slice to overrun, and counts its crew as parked. Gives its context and interrupt, or `None` when
     /// the GPU stops. `hire` is to add a spare crew; while it cannot, the slice goes on.
-    pub fn await_overrun(&self, hire: impl Fn() -> bool) -> Option<(u64, Duration)> {
+    pub fn await_overrun(&self, hire: impl Fn() -> bool) -> Option<(u64, Interrupt)> {
         let mut state = self.lock();
         let mut slices_seen = None;
         while !state.is_disbanded {
@@ -140,8 +143,9 @@ impl Roster {
                 }
                 Some(_) => {
                     let Slice { context, brake, start, .. } = state.slice.take()?;
+                    let is_spinning = brake.is_spinning.load(Relaxed);
                     state.parked.insert(context, brake);
-                    return Some((context, start.elapsed()));
+                    return Some((context, Interrupt::Parked { time: start.elapsed(), is_spinning }));
                 }
                 None if slices_seen.replace(state.slices_begun) != Some(state.slices_begun) => {
                     state = sleep(&self.slice_began, state, LINGER);

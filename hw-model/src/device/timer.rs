@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tuff_spec::ring::Entry;
 
 use super::gpu::Chip;
-use super::{Interrupt, Workers, crew};
+use super::{Workers, crew};
 
 pub(super) fn run(chip: &Arc<Chip>) {
     let Chip { registers, roster, handler, .. } = &**chip;
@@ -16,8 +16,8 @@ pub(super) fn run(chip: &Arc<Chip>) {
             )
             .is_ok()
     };
-    while let Some((context, time)) = roster.await_overrun(hire) {
-        handler(Interrupt::Parked { time });
+    while let Some((context, interrupt)) = roster.await_overrun(hire) {
+        handler(interrupt);
         let next = registers.ring.peek().and_then(|(_, words)| Entry::decode(words));
         // A crew that is given the next turn too never notices.
         if next.is_none_or(|entry| entry.context != context) {

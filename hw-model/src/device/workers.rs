@@ -74,6 +74,11 @@ impl Workers {
         self.brake.abort();
     }
 
+    /// Says that a warp seems to wait for memory to change.
+    pub fn note_spinning(&self) {
+        self.brake.is_spinning.store(true, SeqCst);
+    }
+
     pub fn count(&self) -> usize {
         self.helpers.len() + 1
     }

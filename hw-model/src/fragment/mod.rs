@@ -8,6 +8,7 @@ mod routine;
 use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
+use tuff_diag::debug::Switch;
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
@@ -182,7 +183,8 @@ impl FragmentStage {
         let enabled_samples = WarpList::enabled_samples(samples, sample_mask);
         let keeps_samples =
             key.timing == Timing::Early && enabled_samples == WarpList::enabled_samples(samples, u8::MAX);
-        let hi_z = HiZUse::new(tests, key.timing != Timing::Late && !key.clamps_depth, keeps_samples);
+        let tests_early = key.timing != Timing::Late && !key.clamps_depth && !Switch::NoHiZ.is_on();
+        let hi_z = HiZUse::new(tests, tests_early, keeps_samples);
         let mut early_tests = None;
         if key.timing == Timing::Early {
             let own = EarlyTests(Key {
@@ -205,6 +207,7 @@ impl FragmentStage {
             Effect::Nothing
         } else if key.colors.iter().filter(|color| color.replaces()).count() == present
             && !removes_samples(program, state.multisample)
+            && !Switch::NoHsr.is_on()
         {
             Effect::Replaces
         } else {

@@ -9,6 +9,8 @@ use wide::i8x16;
 
 use super::topology::Assembly;
 use super::vertices::Primitives;
+use crate::Fault;
+use crate::device::Workers;
 use crate::host::with_best_instructions;
 use crate::memory::Span;
 
@@ -16,6 +18,11 @@ use crate::memory::Span;
 const CACHE_ENTRIES: usize = 2048;
 /// Indices that lie this close together are sorted out by table, which is faster and misses no repeat.
 const NARROW_RANGE: usize = 8192;
+
+/// A batch also ends after this many strips that have no whole primitive, so that no draw keeps a worker in one.
+const EMPTY_STRIPS: u32 = 1 << 16;
+/// The search for a restart index passes a checkpoint after this many.
+const SEARCHED_INDICES: u32 = 1 << 16;
 
 /// What the assembler needs of a draw's state.
 #[derive(Clone, Copy)]
@@ -39,10 +46,10 @@ impl InputState {
     }
 
     /// The vertices from `start` to the next restart index, or to the draw's end.
-    fn strip_length(&self, draw: &Draw, start: u32) -> u32 {
+    fn strip_length(&self, draw: &Draw, start: u32, workers: &Workers) -> Result<u32, Fault> {
         let rest = draw.count - start;
         if !(draw.is_indexed && self.restarts) {
-            return rest;
+            return Ok(rest);
         }
         let restart = match self.index_type {
             IndexType::U8 => u8::MAX.into(),
@@ -50,7 +57,15 @@ impl InputState {
             IndexType::U32 => u32::MAX,
         };
         let first = u64::from(draw.first) + u64::from(start);
-        (0..rest).find(|&i| self.index(self.index_type, first + u64::from(i)) == restart).unwrap_or(rest)
+        for from in (0..rest).step_by(SEARCHED_INDICES as usize) {
+            let mut part = from..rest.min(from.saturating_add(SEARCHED_INDICES));
+            if let Some(length) = part.find(|&i| self.index(self.index_type, first + u64::from(i)) == restart)
+            {
+                return Ok(length);
+            }
+            workers.checkpoint()?;
+        }
+        Ok(rest)
     }
 
     /// Turns positions in a strip into vertex indices.
@@ -102,19 +117,26 @@ pub struct Cursor {
 
 impl Cursor {
     /// Fills `batch`, and says whether the draw has more.
-    pub fn cut(&mut self, input: &InputState, draw: &Draw, batch: &mut Batch) -> bool {
+    pub fn cut(
+        &mut self,
+        input: &InputState,
+        draw: &Draw,
+        batch: &mut Batch,
+        workers: &Workers,
+    ) -> Result<bool, Fault> {
         batch.segments.clear();
         batch.input_vertices = 0;
         let (rest, mut room) = (&mut self.rest, input.batch_primitives);
+        let mut empty_strips = 0;
         loop {
             if rest.count == 0 && self.next_strip >= draw.count {
                 (*rest, self.next_strip) = (Segment { instance: rest.instance + 1, ..Segment::default() }, 0);
             }
-            if rest.instance >= draw.instances || room == 0 {
-                return rest.instance < draw.instances;
+            if rest.instance >= draw.instances || room == 0 || empty_strips == EMPTY_STRIPS {
+                return Ok(rest.instance < draw.instances);
             }
             if rest.count == 0 {
-                let length = input.strip_length(draw, self.next_strip);
+                let length = input.strip_length(draw, self.next_strip, workers)?;
                 let count = input.assembly.primitives_in(length);
                 *rest = Segment {
                     strip_start: self.next_strip,
@@ -125,6 +147,7 @@ impl Cursor {
                 };
                 self.next_strip = (self.next_strip + length).saturating_add(1);
                 batch.input_vertices += u64::from(length);
+                empty_strips += u32::from(count == 0);
             }
             let count = rest.count.min(room);
             batch.segments.extend((count > 0).then_some(Segment { count, ..*rest }));

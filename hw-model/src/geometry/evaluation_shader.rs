@@ -29,7 +29,6 @@ pub struct Work {
 pub fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
     for_each_warp(b, count, |b, first| {
-        linker.report_progress(b, first);
         let (index, last) = (b.ramp(first, 1), b.isub(count, 1));
         let point = b.umin(index, last);
         let (offsets, all) = (b.imul(point, size_of::<[f32; 3]>() as u32), b.mask(true));

@@ -109,8 +109,8 @@ impl GeometryStage {
         let step = (RUN_VERTICES / max_vertices.max(1)).next_multiple_of(LANES).max(LANES);
         for first in (0..total).step_by(step) {
             let count = step.min(total - first);
-            let rows = room(&mut scratch.rows, count.div_ceil(LANES) * max_vertices * block_rows);
-            let emitted = room(&mut scratch.emitted, count.div_ceil(LANES));
+            let rows = room(&mut scratch.rows, count.div_ceil(LANES) * max_vertices * block_rows)?;
+            let emitted = room(&mut scratch.emitted, count.div_ceil(LANES))?;
             let work = Work {
                 vertices: address_of(vertices.rows),
                 indices: address_of(&input.indices[..]),
@@ -187,7 +187,6 @@ fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     let [start, count] = [offset_of!(Work, first), offset_of!(Work, count)]
         .map(|field| Argument::Work.field(b, Elem::I32.scalar(), field));
     for_each_warp(b, count, |b, first| {
-        linker.report_progress(b, first);
         let (index, last) = (b.ramp(first, 1), b.isub(count, 1));
         let clamped = b.umin(index, last);
         let number = b.iadd(clamped, start);

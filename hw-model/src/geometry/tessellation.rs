@@ -108,7 +108,7 @@ impl TessellationStage {
         let level_row = self.patch.patch_slots.rank(LEVEL_SLOTS.start).expect("the levels are always stored");
         for (indices, primitive_id) in patches.iter() {
             let mut core = seat.core();
-            let patch = room(&mut scratch.patch, self.patch.rows());
+            let patch = room(&mut scratch.patch, self.patch.rows())?;
             patch.fill(Row::default());
             let (vertices, indices, output) =
                 (address_of(vertices.rows), address_of(indices), address_of_mut(patch));
@@ -127,7 +127,7 @@ impl TessellationStage {
                 continue;
             }
             let (block_rows, count) = (self.outputs.count(), mesh.points.len() as u32);
-            let rows = room(&mut scratch.rows, mesh.points.len().div_ceil(LANES) * block_rows);
+            let rows = room(&mut scratch.rows, mesh.points.len().div_ceil(LANES) * block_rows)?;
             let (patch, points, output) =
                 (address_of(patch), address_of(&mesh.points[..]), address_of_mut(rows));
             let work = evaluation_shader::Work { patch, points, output, count, primitive_id };

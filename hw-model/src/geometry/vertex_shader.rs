@@ -27,8 +27,17 @@ enum Rate {
     DividedInstance,
 }
 
-/// Location, format and rate of each attribute that the shader reads.
-type Attributes = SmallVec<[(u8, Format, Rate); 16]>;
+/// How an attribute that the shader reads is fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+struct Attribute {
+    location: u8,
+    format: Format,
+    rate: Rate,
+    /// Its buffer is too long for 32-bit offsets.
+    is_far: bool,
+}
+
+type Attributes = SmallVec<[Attribute; 16]>;
 type Streams = SmallVec<[Stream; 4]>;
 
 #[derive(Clone, Debug, Hash)]
@@ -79,18 +88,19 @@ fn find_attributes(
             continue;
         }
         let buffer = state.vertex_buffers.get(usize::from(attribute.buffer)).copied().unwrap_or_default();
-        let span = units.space.span(buffer.range.address, buffer.range.size.min(BUFFER_RANGE.into()))?;
+        let span = units.space.span(buffer.range.address, buffer.range.size)?;
         let span = span.tail(attribute.offset.into()).unwrap_or_default();
-        let count = (span.len() as u32)
-            .checked_sub(attribute.format.bytes())
-            .map_or(0, |rest| rest.checked_div(buffer.stride).map_or(u32::MAX, |more| more + 1));
+        let elements = |rest: u64| rest.checked_div(buffer.stride.into()).map_or(u64::MAX, |more| more + 1);
+        let count = span.len().checked_sub(attribute.format.bytes().into()).map_or(0, elements);
+        let count = u32::try_from(count).unwrap_or(u32::MAX);
         let divisor = if buffer.divisor == 0 { u32::MAX } else { buffer.divisor };
         let rate = match (buffer.is_per_instance, divisor) {
             (false, _) => Rate::Vertex,
             (true, 1) => Rate::Instance,
             (true, _) => Rate::DividedInstance,
         };
-        attributes.push((location, attribute.format, rate));
+        let is_far = span.len() > BUFFER_RANGE.into();
+        attributes.push(Attribute { location, format: attribute.format, rate, is_far });
         streams.push(Stream { base: span.host_address(), stride: buffer.stride, count, divisor });
     }
     Ok((attributes, streams))
@@ -130,7 +140,7 @@ impl VertexStage {
         rows: &'a mut Vec<Row>,
     ) -> Result<Vertices<'a>, Fault> {
         let block_rows = self.key.outputs.count();
-        let rows = room(rows, batch.vertex_count.div_ceil(LANES) * block_rows);
+        let rows = room(rows, batch.vertex_count.div_ceil(LANES) * block_rows)?;
         let work = Work {
             vertex_indices: address_of(&batch.vertex_indices[..]),
             instance_indices: address_of(&batch.instance_indices[..]),
@@ -153,7 +163,6 @@ fn work_word(b: &mut Builder, offset: usize) -> Value {
 fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     let count = work_word(b, offset_of!(Work, count));
     for_each_warp(b, count, |b, first| {
-        linker.report_progress(b, first);
         let [vertex, instance] =
             [offset_of!(Work, vertex_indices), offset_of!(Work, instance_indices)].map(|field| {
                 let (list, offset) = (Argument::Work.field(b, Type::POINTER, field), b.shl(first, 2));
@@ -163,9 +172,9 @@ fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
         let real = lanes_below(b, first, count);
         let (active, exports) = (active_lanes(b, linker, real), Exports::new(b, key.outputs));
         let mut warp = Warp { vertex, instance, real, active, attributes: Vec::new(), exports };
-        for (stream, &(location, format, rate)) in key.attributes.iter().enumerate() {
-            let words = warp.fetch(b, stream, format, rate);
-            warp.attributes.push((location, words));
+        for (stream, &attribute) in key.attributes.iter().enumerate() {
+            let words = warp.fetch(b, stream, attribute);
+            warp.attributes.push((attribute.location, words));
         }
         linker.run_shader(b, &mut warp);
         let output = Argument::Work.field(b, Type::POINTER, offset_of!(Work, output));
@@ -183,7 +192,8 @@ struct Warp {
 }
 
 impl Warp {
-    fn fetch(&self, b: &mut Builder, stream: usize, format: Format, rate: Rate) -> [Value; 4] {
+    fn fetch(&self, b: &mut Builder, stream: usize, attribute: Attribute) -> [Value; 4] {
+        let Attribute { format, rate, is_far, .. } = attribute;
         let start = stream * size_of::<Stream>();
         let base = Argument::Draw.field(b, Type::POINTER, start + offset_of!(Stream, base));
         let [stride, count, divisor] =
@@ -199,7 +209,9 @@ impl Warp {
                 b.iadd(divided, first)
             }
         };
-        let (is_inside, offsets) = (b.ult(element, count), b.imul(element, stride));
+        let width = if is_far { Elem::I64 } else { Elem::I32 };
+        let (index, stride) = (b.uconvert(element, width), b.uconvert(stride, width));
+        let (is_inside, offsets) = (b.ult(element, count), b.imul(index, stride));
         let words = texel::gather(b, format, base, offsets, is_inside);
         texel::decode(b, format, &words)
     }

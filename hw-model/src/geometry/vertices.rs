@@ -2,6 +2,8 @@
 //!
 //! A block holds eight vertices, with one row for each stored slot, so a warp writes whole vectors.
 
+use std::collections::TryReserveError;
+
 use tuff_isa::LANES;
 use tuff_isa::shader::SlotSet;
 
@@ -13,11 +15,12 @@ pub struct Row(pub [u32; LANES]);
 pub const ROW_BYTES: usize = size_of::<Row>();
 
 /// Makes `rows` at least `len` long, and gives that many.
-pub fn room(rows: &mut Vec<Row>, len: usize) -> &mut [Row] {
+pub fn room(rows: &mut Vec<Row>, len: usize) -> Result<&mut [Row], TryReserveError> {
     if rows.len() < len {
+        rows.try_reserve(len - rows.len())?;
         rows.resize(len, Row::default());
     }
-    &mut rows[..len]
+    Ok(&mut rows[..len])
 }
 
 #[derive(Clone, Copy)]

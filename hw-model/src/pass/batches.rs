@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::QueuedDraw;
+use crate::Fault;
+use crate::device::Workers;
 use crate::geometry::{Batch, Cursor};
 use crate::raster::Tag;
 
@@ -19,15 +21,22 @@ impl<'a> Batches<'a> {
         Batches { queue, draws: 0..0, cursor: Cursor::default(), sequence: 0 }
     }
 
-    pub fn next(&mut self, batch: &mut Batch) -> Option<Tag> {
-        let index = self.draws.clone().next()?;
-        let QueuedDraw { pipeline, draw, .. } = &self.queue[index];
-        if !self.cursor.cut(&pipeline.front_end.input, draw, batch) {
+    /// Nothing once the draws, or the sequence numbers, have run out.
+    pub fn next(&mut self, batch: &mut Batch, workers: &Workers) -> Result<Option<Tag>, Fault> {
+        let Some(index) = self.draws.clone().next().filter(|_| self.sequence < u32::MAX) else {
+            return Ok(None);
+        };
+        let QueuedDraw { pipeline, draw, origin, .. } = &self.queue[index];
+        if !self
+            .cursor
+            .cut(&pipeline.front_end.input, draw, batch, workers)
+            .map_err(|fault| origin.blame(fault))?
+        {
             self.cursor = Cursor::default();
             self.draws.start += 1;
         }
         self.sequence += 1;
-        Some(Tag { sequence: self.sequence, draw: index as u32 })
+        Ok(Some(Tag { sequence: self.sequence, draw: index as u32 }))
     }
 
     /// Starts the numbering again, once the bins are empty.

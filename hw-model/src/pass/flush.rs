@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use tuff_diag::debug::Switch;
 
 use super::batches::Batches;
 use super::framebuffer::{BoundFramebuffer, Framebuffer};
@@ -11,13 +12,18 @@ use crate::Fault;
 use crate::counters::Counter;
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::raster::{Tag, TileGrid};
-use crate::setup::{self, Setup};
+use crate::setup::{self, Piece, Setup};
 use crate::watch::Task;
 
 /// The bins are emptied once they hold this much for each worker, so that they stay in the last-level cache.
 const BIN_BYTES: usize = 4 << 20;
+const SMALL_BIN_BYTES: usize = 16 << 10;
 /// Waking a worker takes about as long as shading this many vertices.
 const FEW_VERTICES: u64 = 1024;
+
+fn bin_bytes() -> usize {
+    if Switch::SmallBins.is_on() { SMALL_BIN_BYTES } else { BIN_BYTES }
+}
 
 struct Flush<'a> {
     machinery: &'a Machinery<'a>,
@@ -42,9 +48,9 @@ pub(super) fn run(pass: &mut Pass, machinery: &Machinery, ends_pass: bool) -> Re
         captures: machinery.stream_out.lock().is_active,
     };
     machinery.units.sm.invalidate_textures();
-    flush.empty_bins();
-    let result = flush.geometry().and_then(|()| flush.tiles(ends_pass));
+    let result = flush.empty_bins().and_then(|()| flush.geometry()).and_then(|()| flush.tiles(ends_pass));
     pass.queue.clear();
+    pass.queued_bytes = 0;
     result
 }
 
@@ -57,12 +63,12 @@ impl Flush<'_> {
     fn are_bins_full(&self) -> bool {
         let renderer = self.machinery.renderer;
         self.binned_bytes.load(Relaxed)
-            > if renderer.is_immediate { 0 } else { BIN_BYTES * renderer.workers.len() }
+            > if renderer.is_immediate { 0 } else { bin_bytes() * renderer.workers.len() }
     }
 
-    fn empty_bins(&self) {
-        self.machinery.renderer.workers.iter().for_each(|worker| worker.bins.write().reset(self.grid));
+    fn empty_bins(&self) -> Result<(), Fault> {
         self.binned_bytes.store(0, Relaxed);
+        self.machinery.renderer.workers.iter().try_for_each(|worker| worker.bins.write().reset(self.grid))
     }
 
     fn geometry(&self) -> Result<(), Fault> {
@@ -91,7 +97,10 @@ impl Flush<'_> {
     fn batch(&self, worker: usize, is_serial: bool) -> Result<bool, Fault> {
         let Machinery { units, renderer, .. } = self.machinery;
         let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
-        let Some(tag) = self.batches.lock().next(&mut scratch.batch) else { return Ok(false) };
+        let Some(tag) = self.batches.lock().next(&mut scratch.batch, units.workers)? else {
+            return Ok(false);
+        };
+        renderer.workers[worker].bins.write().begin_batch(bin_bytes());
         let queued @ QueuedDraw { pipeline, draw, index, origin, .. } = &self.queue[tag.draw as usize];
         units.begin_task(worker, Task::Geometry, Some(tag.draw));
         let mut sink = |vertices: Vertices, primitives: &Primitives, stream: usize| {
@@ -104,8 +113,18 @@ impl Flush<'_> {
             else {
                 return Ok(());
             };
-            self.bin(worker, setup, tag, (vertices, primitives), setup_scratch);
-            if is_serial && self.are_bins_full() { self.tiles(false) } else { Ok(()) }
+            let mut rest = Some(0);
+            while let Some(first) = rest {
+                // Only a worker that is alone can stop for tiles.
+                let room = if is_serial { bin_bytes() } else { usize::MAX };
+                rest =
+                    self.bin(worker, setup, Piece { tag, vertices, primitives, first, room }, setup_scratch)?;
+                if is_serial && self.are_bins_full() {
+                    self.tiles(false)?;
+                    renderer.workers[worker].bins.write().begin_batch(bin_bytes());
+                }
+            }
+            Ok(())
         };
         let result = pipeline.front_end.run(queued.seat((units, worker)), (draw, *index), scratch, &mut sink);
         result.map(|()| true).map_err(|fault| origin.blame(fault))
@@ -115,17 +134,17 @@ impl Flush<'_> {
         &self,
         worker: usize,
         setup: &Setup,
-        tag: Tag,
-        output: (Vertices, &Primitives),
+        piece: Piece,
         scratch: &mut setup::Scratch,
-    ) {
+    ) -> Result<Option<usize>, Fault> {
         let Machinery { units, renderer, .. } = self.machinery;
         let mut bins = renderer.workers[worker].bins.write();
         let (before, mut core) = (bins.bytes(), units.sm.core(worker));
-        setup.run(output, tag, scratch, &mut bins, &mut core.counters);
+        let rest = setup.run(piece, scratch, &mut bins, &mut core.counters)?;
         let added = bins.bytes() - before;
         core.counters[Counter::BinBytes] += added as u64;
         self.binned_bytes.fetch_add(added, Relaxed);
+        Ok(rest)
     }
 
     fn capture(&self, tag: Tag, output: (Vertices, &Primitives), stream: usize) -> Result<(), Fault> {
@@ -138,12 +157,47 @@ impl Flush<'_> {
         Ok(())
     }
 
+    /// Shades all that is in the bins, and empties them.
     fn tiles(&self, ends_pass: bool) -> Result<(), Fault> {
+        if self.machinery.renderer.workers.iter().any(|worker| worker.bins.read().has_overflowed()) {
+            self.relist()?;
+        }
+        self.render(ends_pass)?;
+        self.empty_bins()
+    }
+
+    /// Lists the primitives anew in API order, and shades them each time that the lists are full. The last ones
+    /// stay listed.
+    #[cold]
+    fn relist(&self) -> Result<(), Fault> {
+        let Machinery { units, renderer, .. } = self.machinery;
+        let clear_lists = || renderer.workers.iter().for_each(|worker| worker.bins.write().clear_lists());
+        let mut pieces = Vec::new();
+        for worker in &renderer.workers {
+            pieces.extend(worker.bins.read().pieces().iter().cloned().map(|piece| (&worker.bins, piece)));
+        }
+        pieces.sort_by_key(|(_, (tag, _))| tag.sequence);
+        tracing::debug!(target: "hw", "a batch has overflowed the bins; listing its primitives a part at a time");
+        clear_lists();
+        let mut listed_bytes = 0;
+        for (bins, (tag, primitives)) in pieces {
+            units.workers.checkpoint()?;
+            for index in primitives {
+                listed_bytes += bins.write().relist(tag, index)?;
+                if listed_bytes > bin_bytes() {
+                    self.render(false)?;
+                    clear_lists();
+                    listed_bytes = 0;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn render(&self, ends_pass: bool) -> Result<(), Fault> {
         let Machinery { units, renderer, .. } = self.machinery;
         let framebuffer =
             BoundFramebuffer::new(units, self.framebuffer, self.owes_clears.swap(false, Relaxed), ends_pass)?;
-        tiles::render(units, renderer, self.queue, &framebuffer, self.grid)?;
-        self.empty_bins();
-        Ok(())
+        tiles::render(units, renderer, self.queue, &framebuffer, self.grid)
     }
 }

@@ -27,8 +27,9 @@ use crate::sm::{Push, Seat};
 use crate::units::Units;
 use crate::{Fault, texel};
 
-/// The queue is flushed at this length, which bounds its memory.
+/// The queue is flushed at this length, or when its draws' descriptors take this many bytes. That bounds its memory.
 const QUEUED_DRAWS: usize = 8192;
+const QUEUED_BYTES: usize = 32 << 20;
 
 /// The memory that passes work in.
 pub struct Renderer {
@@ -69,6 +70,7 @@ pub struct Pass {
     /// The clears that begin the pass are done with its first tiles.
     owes_clears: bool,
     queue: Vec<QueuedDraw>,
+    queued_bytes: usize,
 }
 
 /// What a flush works with.
@@ -80,7 +82,7 @@ pub struct Machinery<'a> {
 
 impl Pass {
     pub fn new(framebuffer: Framebuffer) -> Pass {
-        Pass { framebuffer, owes_clears: true, queue: Vec::new() }
+        Pass { framebuffer, owes_clears: true, queue: Vec::new(), queued_bytes: 0 }
     }
 
     /// Whether it holds no span, so that the slice may end.
@@ -89,8 +91,15 @@ impl Pass {
     }
 
     pub fn draw(&mut self, machinery: &Machinery, draw: QueuedDraw) -> Result<(), Fault> {
+        if self.queue.last().is_none_or(|last| !Arc::ptr_eq(&last.pipeline, &draw.pipeline)) {
+            self.queued_bytes += draw.pipeline.binding_bytes;
+        }
+        self.queue.try_reserve(1)?;
         self.queue.push(draw);
-        if self.queue.len() >= QUEUED_DRAWS { self.flush(machinery) } else { Ok(()) }
+        if self.queue.len() >= QUEUED_DRAWS || self.queued_bytes >= QUEUED_BYTES {
+            self.flush(machinery)?;
+        }
+        Ok(())
     }
 
     /// Finishes the queued draws.

@@ -22,6 +22,8 @@ pub struct Pipeline {
     pub(super) rasterised_stream: usize,
     /// Its batches run in order, on one worker.
     pub(super) is_serial: bool,
+    /// The host memory that its stages' descriptors take.
+    pub(super) binding_bytes: usize,
 }
 
 impl Pipeline {
@@ -48,7 +50,10 @@ impl Pipeline {
         };
         // A stipple pattern runs on from one batch into the next.
         let is_serial = front_end.is_unbounded() || state.rasteriser.stipples_lines;
-        Ok(Pipeline { front_end, back_end, is_serial, rasterised_stream: state.rasteriser.stream.into() })
+        let rasterised_stream = state.rasteriser.stream.into();
+        let mut pipeline = Pipeline { front_end, back_end, is_serial, rasterised_stream, binding_bytes: 0 };
+        pipeline.binding_bytes = pipeline.stages().map(|stage| stage.binding_bytes()).sum();
+        Ok(pipeline)
     }
 
     /// The same state with other descriptor tables, vertex buffers or index buffer, unless those need other routines.

@@ -1,17 +1,25 @@
 //! Each worker bins into lists of its own. A tile merges the workers' lists back into API order.
+//!
+//! A batch of large primitives can need far more entries than the bins should hold. Its primitives are then kept
+//! without being listed, and the flush lists them anew, a part at a time.
+
+use std::collections::TryReserveError;
+use std::ops::Range;
 
 use smallvec::SmallVec;
+use tuff_isa::LANES;
 
-use super::{Bounds, Primitive};
+use super::vertex_pages::VertexPages;
+use super::{Primitive, TileGrid};
+use crate::Fault;
 use crate::geometry::vertices::{ROW_BYTES, Row};
 use crate::host::{CACHE_LINE, prefetch};
 use crate::sm::address_of;
 
-/// A tile's colour and depth fit the first-level cache.
-pub const TILE_SIDE: i32 = 64;
-const PAGE_ROWS: usize = (256 << 10) / ROW_BYTES;
-/// What an emptied list may keep of its memory, so that a moving mesh does not leave every tile large.
+/// What an emptied list may keep of its memory, so that a moving mesh does not leave every tile large; and what
+/// all of them together may.
 const KEPT_ENTRIES: usize = 2048;
+const ALL_KEPT_ENTRIES: usize = 1 << 19;
 const GROWTH: usize = 64;
 const LOOK_AHEAD: usize = 4;
 
@@ -21,39 +29,6 @@ pub struct Tag {
     /// The batch's place in API order.
     pub sequence: u32,
     pub draw: u32,
-}
-
-/// The tiles that cover a pass's area, numbered in rows.
-#[derive(Clone, Copy, Default)]
-pub struct TileGrid {
-    area: Bounds,
-    first: [i32; 2],
-    columns: usize,
-    pub count: usize,
-}
-
-impl TileGrid {
-    /// `area` has no negative coordinates.
-    pub fn new(area: Bounds) -> TileGrid {
-        if area.is_empty() {
-            return TileGrid::default();
-        }
-        let first = area.min.map(|min| min / TILE_SIDE);
-        let [columns, rows] =
-            [0, 1].map(|axis| ((area.end[axis] - 1) / TILE_SIDE + 1 - first[axis]) as usize);
-        TileGrid { area, first, columns, count: columns * rows }
-    }
-
-    pub fn bounds(&self, tile: usize) -> Bounds {
-        let place = [tile % self.columns, tile / self.columns];
-        let min = [0, 1].map(|axis| (self.first[axis] + place[axis] as i32) * TILE_SIDE);
-        Bounds { min, end: min.map(|min| min + TILE_SIDE) }.intersect(self.area)
-    }
-
-    #[inline(always)]
-    fn place(&self, axis: usize, pixel: i32) -> usize {
-        (pixel as u32 / TILE_SIDE as u32 - self.first[axis] as u32) as usize
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,29 +47,50 @@ pub struct Bins {
     lists: Vec<Vec<Entry>>,
     /// The tiles whose lists are not empty.
     touched: Vec<u32>,
-    /// Shaded vertices. A page never grows, because primitives hold addresses in it.
-    pages: Vec<Vec<Row>>,
-    page: usize,
+    /// The primitives of each piece of a batch, in the order in which this worker made them.
+    pieces: Vec<(Tag, Range<usize>)>,
+    shaded: VertexPages,
+    clipped: VertexPages,
+    /// The lanes that are still free in the newest block of `clipped`.
+    free_lanes: usize,
     list_and_vertex_bytes: usize,
+    /// How many more entries the batch may make for primitives that span tiles.
+    spare_entries: usize,
+    /// The lists lack some of the primitives.
+    has_overflowed: bool,
+    /// Some of the primitives are lost, since the host had no memory for them.
+    is_incomplete: bool,
 }
 
 impl Bins {
     /// Empties the bins, for tiles of `grid`.
-    pub fn reset(&mut self, grid: TileGrid) {
+    pub fn reset(&mut self, grid: TileGrid) -> Result<(), Fault> {
+        self.clear_lists();
+        if self.lists.len() < grid.count {
+            self.lists.try_reserve_exact(grid.count - self.lists.len())?;
+            self.touched.try_reserve_exact(grid.count)?;
+            self.lists.resize_with(grid.count, Vec::new);
+        }
+        self.pieces.clear();
+        self.shaded.clear();
+        self.clipped.clear();
+        (self.grid, self.primitive_count, self.list_and_vertex_bytes, self.is_incomplete) =
+            (grid, 0, 0, false);
+        Ok(())
+    }
+
+    /// Keeps the primitives.
+    pub fn clear_lists(&mut self) {
+        let kept = KEPT_ENTRIES.min(ALL_KEPT_ENTRIES / self.grid.count.max(1));
         for tile in self.touched.drain(..) {
             let list = &mut self.lists[tile as usize];
             list.clear();
-            list.shrink_to(KEPT_ENTRIES);
+            list.shrink_to(kept);
         }
-        if self.lists.len() < grid.count {
-            self.lists.resize_with(grid.count, Vec::new);
-        }
-        self.primitive_count = 0;
-        self.pages.retain(|page| page.capacity() == PAGE_ROWS);
-        self.pages.iter_mut().for_each(Vec::clear);
-        (self.grid, self.page, self.list_and_vertex_bytes) = (grid, 0, 0);
+        self.has_overflowed = false;
     }
 
+    /// What it would hold if every primitive were listed.
     pub fn bytes(&self) -> usize {
         self.list_and_vertex_bytes + self.primitive_count * size_of::<Primitive>()
     }
@@ -111,51 +107,108 @@ impl Bins {
         &self.touched
     }
 
-    /// The address that the next [`Bins::keep_vertices`] will put as many rows at.
-    pub fn reserve_vertices(&mut self, rows: usize) -> u64 {
-        while self.pages.get(self.page).is_some_and(|page| page.capacity() - page.len() < rows) {
-            self.page += 1;
-        }
-        if self.page == self.pages.len() {
-            self.pages.push(Vec::with_capacity(rows.max(PAGE_ROWS)));
-        }
-        address_of(self.pages[self.page].spare_capacity_mut())
+    pub fn has_overflowed(&self) -> bool {
+        self.has_overflowed
     }
 
-    pub fn keep_vertices(&mut self, rows: &[Row]) {
-        self.pages[self.page].extend_from_slice(rows);
-        self.list_and_vertex_bytes += size_of_val(rows);
+    pub fn pieces(&self) -> &[(Tag, Range<usize>)] {
+        &self.pieces
     }
 
-    /// Lists a new primitive in the tiles that `bounds` touch. Gives its place, and the number of entries.
+    /// Lets the primitives of the next batch take about this many bytes of entries.
+    pub fn begin_batch(&mut self, list_bytes: usize) {
+        self.spare_entries = list_bytes / size_of::<Entry>();
+    }
+
+    /// Gives the address that [`Bins::end_piece`] will put this many rows of vertices at.
+    pub fn begin_piece(&mut self, rows: usize) -> Result<u64, Fault> {
+        self.free_lanes = 0;
+        self.pieces.try_reserve(1)?;
+        Ok(address_of(self.shaded.with_room(rows)?.spare_capacity_mut()))
+    }
+
+    /// Keeps the piece's vertices, unless it had no primitive. Gives the number of its primitives.
+    pub fn end_piece(&mut self, tag: Tag, rows: &[Row]) -> Result<usize, Fault> {
+        let primitives = self.pieces.last().map_or(0, |(_, earlier)| earlier.end)..self.primitive_count;
+        if !primitives.is_empty() {
+            self.shaded.last().extend_from_slice(rows);
+            self.list_and_vertex_bytes += size_of_val(rows);
+            self.pieces.push((tag, primitives.clone()));
+        }
+        if self.is_incomplete { Err(Fault::OutOfMemory) } else { Ok(primitives.len()) }
+    }
+
+    /// Keeps a vertex that the clipper made, with a word for each row of the piece's blocks. Gives its address.
+    pub fn add_vertex(&mut self, words: impl ExactSizeIterator<Item = u32>) -> Option<u64> {
+        let rows = words.len();
+        if self.free_lanes == 0 {
+            let page = self.clipped.with_room(rows).inspect_err(|_| self.is_incomplete = true).ok()?;
+            page.resize(page.len() + rows, Row::default());
+            self.list_and_vertex_bytes += rows * ROW_BYTES;
+            self.free_lanes = LANES;
+        }
+        self.free_lanes -= 1;
+        let (page, lane) = (self.clipped.last(), self.free_lanes);
+        let start = page.len() - rows;
+        page[start..].iter_mut().zip(words).for_each(|(row, word)| row.0[lane] = word);
+        Some(address_of(page.as_slice()) + (start * ROW_BYTES + lane * size_of::<u32>()) as u64)
+    }
+
+    /// Keeps a primitive and lists it in the tiles that it touches. Gives their number.
     #[inline(always)]
-    pub fn insert(&mut self, tag: Tag, Bounds { min, end }: Bounds) -> (&mut Primitive, usize) {
-        let (index, grid) = (self.primitive_count, self.grid);
-        if index == self.primitives.len() {
-            self.primitives.resize(index + GROWTH, Primitive::default());
+    pub fn insert(&mut self, tag: Tag, primitive: Primitive) -> usize {
+        let index = self.primitive_count;
+        if index == self.primitives.len() && self.grow().is_err() {
+            self.is_incomplete = true;
+            return 0;
         }
+        self.primitives[index] = primitive;
         self.primitive_count += 1;
-        let entry = Entry { tag, primitive: index as u32 };
-        let (first, last) = (
-            [grid.place(0, min[0]), grid.place(1, min[1])],
-            [grid.place(0, end[0] - 1), grid.place(1, end[1] - 1)],
-        );
-        let mut entries = 1;
-        if (first[0] == last[0]) & (first[1] == last[1]) {
-            self.list(first[1] * grid.columns + first[0], entry);
-        } else {
-            entries = (last[0] + 1 - first[0]) * (last[1] + 1 - first[1]);
-            for row in first[1]..last[1] + 1 {
-                (first[0]..last[0] + 1).for_each(|column| self.list(row * grid.columns + column, entry));
+        let entries = match self.grid.only_tile(primitive.bounds) {
+            Some(tile) => {
+                self.list(tile, Entry { tag, primitive: index as u32 });
+                1
+            }
+            None => self.list_in_several(tag, index),
+        };
+        self.list_and_vertex_bytes += entries * size_of::<Entry>();
+        entries
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Result<(), TryReserveError> {
+        self.primitives.try_reserve(GROWTH)?;
+        self.primitives.resize(self.primitives.len() + GROWTH, Primitive::default());
+        Ok(())
+    }
+
+    fn list_in_several(&mut self, tag: Tag, index: usize) -> usize {
+        self.has_overflowed |= self.spare_entries == 0;
+        let (Primitive { shape, bounds, .. }, mut entries) = (&self.primitives[index], 0);
+        for tiles in self.grid.touched(shape.corners, *bounds) {
+            entries += tiles.len();
+            if !self.has_overflowed {
+                tiles.for_each(|tile| self.list(tile, Entry { tag, primitive: index as u32 }));
             }
         }
-        self.list_and_vertex_bytes += entries * size_of::<Entry>();
-        (&mut self.primitives[index], entries)
+        self.spare_entries = self.spare_entries.saturating_sub(entries);
+        entries
+    }
+
+    /// Lists a primitive again after [`Bins::clear_lists`], and gives the bytes of its entries.
+    pub fn relist(&mut self, tag: Tag, index: usize) -> Result<usize, Fault> {
+        self.spare_entries = usize::MAX;
+        let entries = self.list_in_several(tag, index);
+        if self.has_overflowed { Err(Fault::OutOfMemory) } else { Ok(entries * size_of::<Entry>()) }
     }
 
     #[inline(always)]
     fn list(&mut self, tile: usize, entry: Entry) {
         let list = &mut self.lists[tile];
+        if list.try_reserve(1).is_err() {
+            self.has_overflowed = true;
+            return;
+        }
         if list.is_empty() {
             self.touched.push(tile as u32);
         }

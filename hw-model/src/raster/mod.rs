@@ -2,10 +2,13 @@
 
 mod bins;
 mod coverage;
+mod grid;
 mod hi_z;
+mod vertex_pages;
 mod warps;
 
-pub use bins::{BinnedBatch, Bins, TILE_SIDE, Tag, TileGrid, batches_in_order};
+pub use bins::{BinnedBatch, Bins, Tag, batches_in_order};
+pub use grid::{TILE_SIDE, TileGrid};
 pub use hi_z::{HiZ, HiZUse};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 use tuff_spec::state::Rect;

@@ -3,20 +3,24 @@
 mod clip;
 mod cull;
 mod lines;
+mod rebase;
 mod run;
 mod shapes;
 mod viewport;
 
 use cull::Survivor;
 use lines::Lines;
+use rebase::Varyings;
 use run::Run;
 use smallvec::SmallVec;
+use tuff_isa::Stage;
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_spec::Format;
 use tuff_spec::format::Numeric;
 use tuff_spec::state::{CullMode, PolygonMode, Rasteriser};
 use viewport::{Projected, Transform, outcode};
 
+use crate::Fault;
 use crate::counters::{Counter, Counters};
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::host::with_best_instructions;
@@ -42,6 +46,19 @@ pub struct Setup {
     lines: Lines,
     depth_format: Format,
     rows: Rows,
+    varyings: Varyings,
+}
+
+/// Primitives of one batch, to be binned.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub tag: Tag,
+    pub vertices: Vertices<'a>,
+    pub primitives: &'a Primitives,
+    /// Those before this one are binned already.
+    pub first: usize,
+    /// Binning may stop early once it has added this many bytes. A stippled line alone can be thousands of shapes.
+    pub room: usize,
 }
 
 /// A worker's memory for the unit.
@@ -94,24 +111,27 @@ impl Setup {
             lines: Lines::new(&rasteriser),
             depth_format,
             rows,
+            varyings: state.program(Stage::Fragment).map(|program| Varyings::of(program)).unwrap_or_default(),
         }
     }
 
-    /// Bins what is visible of `primitives`.
+    /// Bins what is visible of a piece. If it stops early, it gives the primitive to go on from.
     pub fn run(
         &self,
-        (vertices, primitives): (Vertices, &Primitives),
-        tag: Tag,
+        piece: Piece,
         scratch: &mut Scratch,
         bins: &mut Bins,
         counters: &mut Counters,
-    ) {
-        counters[Counter::ClipperInputs] += primitives.count();
-        let (base, before) = (bins.reserve_vertices(vertices.rows.len()), bins.primitive_count());
+    ) -> Result<Option<usize>, Fault> {
+        let Piece { tag, vertices, primitives, first, room } = piece;
+        if first == 0 {
+            counters[Counter::ClipperInputs] += primitives.count();
+        }
+        let base = bins.begin_piece(vertices.rows.len())?;
         let is_usual = primitives.vertices_each == 3
             && self.rasteriser.polygon_mode == PolygonMode::Fill
             && self.rows.viewport.is_none();
-        with_best_instructions(
+        let rest = with_best_instructions(
             #[inline(always)]
             || {
                 self.project(vertices, scratch);
@@ -121,15 +141,16 @@ impl Setup {
                 );
                 let mut run = Run { setup: self, vertices, scratch, base, tag, bins, counters };
                 match survivors {
-                    Some(count) => run.survivors(primitives, count),
-                    None => run.all(primitives),
+                    Some(count) => {
+                        run.survivors(primitives, count);
+                        None
+                    }
+                    None => run.all(primitives, first, room),
                 }
             },
         );
-        counters[Counter::PrimitivesBinned] += (bins.primitive_count() - before) as u64;
-        if bins.primitive_count() > before {
-            bins.keep_vertices(vertices.rows);
-        }
+        counters[Counter::PrimitivesBinned] += bins.end_piece(tag, vertices.rows)? as u64;
+        Ok(rest)
     }
 
     #[inline(always)]

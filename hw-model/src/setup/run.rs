@@ -7,15 +7,13 @@ use tuff_spec::state::PolygonMode;
 
 use super::clip::{self, ClipVertex, Polygon};
 use super::cull::Survivor;
-use super::shapes::{self, Corner, doubled_area};
+use super::rebase;
+use super::shapes::{self, Corner, WEIGHTS, doubled_area};
 use super::viewport::{Projected, outcode};
 use super::{CULL_DISTANCES, Layers, Scratch, Setup};
 use crate::counters::{Counter, Counters};
 use crate::geometry::vertices::{Primitives, Vertices};
 use crate::raster::{Bins, Bounds, Primitive, Shape, Tag};
-
-/// The weights of the second and third vertex, at each vertex.
-const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
 
 /// One piece of a batch on its way to the bins.
 pub struct Run<'a> {
@@ -33,9 +31,31 @@ pub struct Run<'a> {
 #[derive(Clone, Copy)]
 struct Source {
     indices: [u16; 3],
+    /// Where the bins keep the vertices that are interpolated.
+    vertices: [u64; 3],
     id: u32,
     viewport: usize,
     is_front: bool,
+}
+
+/// A point, a line or a convex polygon on the screen.
+#[derive(Clone, Copy)]
+struct Outline<'a> {
+    corners: &'a [Corner],
+    /// A vertex for each corner, unless the corners' weights are those of the primitive's own vertices.
+    records: &'a [u64],
+}
+
+impl Outline<'_> {
+    /// Some of the corners, as one shape.
+    fn pick<const N: usize>(self, source: Source, picks: [usize; N]) -> (Source, [Corner; N]) {
+        let corners = picks.map(|i| self.corners[i]);
+        if self.records.is_empty() {
+            return (source, corners);
+        }
+        let (vertices, corners) = rebase::from_nearest(corners, picks.map(|i| self.records[i]));
+        (Source { vertices, ..source }, corners)
+    }
 }
 
 impl Run<'_> {
@@ -45,9 +65,20 @@ impl Run<'_> {
         if self.setup.rasteriser.is_provoking_last { [c, a, b] } else { [a, b, c] }
     }
 
+    #[inline(always)]
+    fn source(&self, indices: [u16; 3], id: u32, viewport: usize, is_front: bool) -> Source {
+        let address = |corner: usize| self.base + self.vertices.offset(indices[corner]);
+        Source { indices, vertices: [address(0), address(1), address(2)], id, viewport, is_front }
+    }
+
+    /// The primitives from `first` on. Once they have taken `room` bytes, it stops and gives the next.
     #[inline(never)]
-    pub fn all(&mut self, primitives: &Primitives) {
-        for (place, (indices, id)) in primitives.iter().enumerate() {
+    pub fn all(&mut self, primitives: &Primitives, first: usize, room: usize) -> Option<usize> {
+        let limit = self.bins.bytes().saturating_add(room);
+        for (place, (indices, id)) in primitives.iter().enumerate().skip(first) {
+            if self.bins.bytes() > limit {
+                return Some(place);
+            }
             match *indices {
                 [a, b, c] => self.primitive(self.provoking_first([a, b, c]), id),
                 [a, b] => {
@@ -60,6 +91,7 @@ impl Run<'_> {
                 _ => {}
             }
         }
+        None
     }
 
     /// The first `count` triangles that culling has left.
@@ -75,11 +107,16 @@ impl Run<'_> {
             }
             let corner = |index: usize| Corner::new(&points[usize::from(indices[index])], WEIGHTS[index]);
             let corners = [corner(0), corner(1), corner(2)];
+            let source = self.source(indices, id, 0, setup.is_front(area));
+            if rebase::is_deep(&corners) {
+                self.clip(source, &indices, 0);
+                continue;
+            }
             let mut shape = shapes::triangle(corners, area);
             if setup.rasteriser.biases_depth {
                 shape = shape.biased(setup.depth_bias(&shape, max_depth(&corners)));
             }
-            self.bin(Source { indices, id, viewport: 0, is_front: setup.is_front(area) }, shape, bounds, 1.0);
+            self.bin(source, shape, bounds, 1.0);
         }
     }
 
@@ -115,21 +152,29 @@ impl Run<'_> {
         if all & !outcode::GUARD_BAND != 0 {
             return self.count(Counter::CulledOutside);
         }
-        let source = Source { indices: [0, 1, 2].map(|i| indices[i % N]), id, viewport, is_front: true };
+        let source = self.source([0, 1, 2].map(|i| indices[i % N]), id, viewport, true);
         let is_filled = N == 3 && setup.rasteriser.polygon_mode == PolygonMode::Fill;
         let planes = any & !CULL_DISTANCES & if is_filled { !outcode::SIDES } else { u32::MAX };
         if planes == 0 {
             self.count(Counter::ClipperOutputs);
-            self.outline(source, &std::array::from_fn::<_, N, _>(|i| Corner::new(&points[i], WEIGHTS[i])));
+            let corners: [Corner; N] = std::array::from_fn(|i| Corner::new(&points[i], WEIGHTS[i]));
+            if rebase::is_deep(&corners) {
+                self.clip(source, &indices, 0);
+            } else {
+                self.outline(source, Outline { corners: &corners, records: &[] });
+            }
         } else if N > 1 {
-            self.clip(source, &indices, planes);
+            let is_left = self.clip(source, &indices, planes);
+            self.count(Counter::PrimitivesClipped);
+            self.count(if is_left { Counter::ClipperOutputs } else { Counter::CulledOutside });
         } else {
             self.count(Counter::CulledOutside);
         }
     }
 
+    /// Draws what is left of a primitive with vertices of its own, and says whether anything is.
     #[inline(never)]
-    fn clip(&mut self, source: Source, indices: &[u16], planes: u32) {
+    fn clip(&mut self, source: Source, indices: &[u16], planes: u32) -> bool {
         let transform = &self.setup.transforms[source.viewport];
         let polygon: Polygon = std::iter::zip(indices, WEIGHTS)
             .map(|(&index, weights)| {
@@ -144,35 +189,39 @@ impl Run<'_> {
                 vertex
             })
             .collect();
+        let polygon = clip::clip(polygon, planes, transform);
         let mut corners = SmallVec::<[Corner; LANES]>::new();
-        for vertices in clip::clip(polygon, planes, transform).chunks(LANES) {
+        for vertices in polygon.chunks(LANES) {
             let (points, _) = transform
                 .project_points(vertices.iter().map(|vertex| vertex.position.map(|value| value as f32)));
-            let weights = vertices.iter().map(|vertex| vertex.weights.map(|weight| weight as f32));
-            corners.extend(points.iter().zip(weights).map(|(point, weights)| Corner::new(point, weights)));
+            corners.extend(points[..vertices.len()].iter().map(|point| Corner::new(point, WEIGHTS[0])));
         }
-        self.count(Counter::PrimitivesClipped);
-        self.count(if corners.is_empty() { Counter::CulledOutside } else { Counter::ClipperOutputs });
-        self.outline(source, &corners);
+        if let Some(records) = self.setup.varyings.mix(self.vertices, source.indices, &polygon, self.bins) {
+            self.outline(source, Outline { corners: &corners, records: &records });
+        }
+        !polygon.is_empty()
     }
 
     /// Draws a point, a line or a convex polygon.
     #[inline(never)]
-    fn outline(&mut self, source: Source, corners: &[Corner]) {
-        match *corners {
+    fn outline(&mut self, source: Source, outline: Outline) {
+        match *outline.corners {
             [] => {}
             [centre] => self.point(source, centre, source.indices[0], 0.0),
-            // Lines have a direction, which putting the provoking vertex first has reversed.
-            [a, b] if self.setup.rasteriser.is_provoking_last => self.line(source, [b, a], 0.0),
-            [a, b] => self.line(source, [a, b], 0.0),
-            _ => self.polygon(source, corners),
+            [_, _] => {
+                // Lines have a direction, which putting the provoking vertex first has reversed.
+                let (source, ends) = outline
+                    .pick(source, if self.setup.rasteriser.is_provoking_last { [1, 0] } else { [0, 1] });
+                self.line(source, ends, 0.0);
+            }
+            _ => self.polygon(source, outline),
         }
     }
 
-    fn polygon(&mut self, source: Source, corners: &[Corner]) {
-        let setup = self.setup;
-        let fan = || corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]);
-        let fan = || fan().map(|triangle| (triangle, doubled_area(triangle.map(|corner| corner.position))));
+    fn polygon(&mut self, source: Source, outline: Outline) {
+        let (setup, corners) = (self.setup, outline.corners);
+        let fan = || (2..corners.len()).map(|last| [0, last - 1, last]);
+        let fan = || fan().map(|triangle| (triangle, doubled_area(triangle.map(|i| corners[i].position))));
         let total_area: i64 = fan().map(|(_, area)| area).sum();
         let source = Source { is_front: setup.is_front(total_area), ..source };
         if total_area == 0 && setup.rasteriser.polygon_mode == PolygonMode::Fill {
@@ -185,20 +234,33 @@ impl Run<'_> {
         let pieces = || fan().filter(|(_, area)| area.signum() * total_area.signum() > 0);
         let largest = pieces().max_by_key(|(_, area)| area.abs()).filter(|_| setup.rasteriser.biases_depth);
         let bias = largest.map_or(0.0, |(triangle, area)| {
-            setup.depth_bias(&shapes::triangle(triangle, area), max_depth(corners))
+            setup.depth_bias(&shapes::triangle(triangle.map(|i| corners[i]), area), max_depth(corners))
         });
         match setup.rasteriser.polygon_mode {
-            PolygonMode::Fill => pieces().for_each(|(triangle, area)| {
-                self.scissor_and_bin(source, shapes::triangle(triangle, area).biased(bias), 1.0);
-            }),
+            PolygonMode::Fill => {
+                let [x, y, _] = setup.transforms[source.viewport].offset;
+                for (triangle, area) in pieces() {
+                    let (source, triangle) = outline.pick(source, triangle);
+                    let shape = if outline.records.is_empty() {
+                        shapes::triangle(triangle, area)
+                    } else {
+                        shapes::wide_triangle(triangle, area, [x, y])
+                    };
+                    self.scissor_and_bin(source, shape.biased(bias), 1.0);
+                }
+            }
             PolygonMode::Line => {
                 setup.lines.restart_stipple();
-                (0..corners.len())
-                    .for_each(|i| self.line(source, [corners[i], corners[(i + 1) % corners.len()]], bias));
+                for i in 0..corners.len() {
+                    let (source, ends) = outline.pick(source, [i, (i + 1) % corners.len()]);
+                    self.line(source, ends, bias);
+                }
             }
             PolygonMode::Point => {
-                (0..corners.len())
-                    .for_each(|i| self.point(source, corners[i], source.indices[i.min(2)], bias));
+                for i in 0..corners.len() {
+                    let (source, [centre]) = outline.pick(source, [i]);
+                    self.point(source, centre, source.indices[i.min(2)], bias);
+                }
             }
         }
     }
@@ -227,16 +289,14 @@ impl Run<'_> {
     #[inline(always)]
     fn bin(&mut self, source: Source, shape: Shape, bounds: Bounds, point_scale: f32) {
         let (rows, provoking) = (&self.setup.rows, source.indices[0]);
-        let address = |corner: usize| self.base + self.vertices.offset(source.indices[corner]);
-        let vertices = [address(0), address(1), address(2)];
         let id = rows.primitive_id.map_or(source.id, |row| self.vertices.word(provoking, row));
         let layer = match self.setup.layers {
             Layers::Chosen(count) => self.selector(provoking, rows.layer, count) as u16,
             Layers::View(view) => view as u16,
         };
-        let (place, entries) = self.bins.insert(self.tag, bounds);
-        let (viewport, is_front) = (source.viewport as u8, source.is_front);
-        *place = Primitive { shape, bounds, vertices, id, point_scale, layer, viewport, is_front };
+        let (vertices, viewport, is_front) = (source.vertices, source.viewport as u8, source.is_front);
+        let primitive = Primitive { shape, bounds, vertices, id, point_scale, layer, viewport, is_front };
+        let entries = self.bins.insert(self.tag, primitive);
         self.counters[Counter::BinEntries] += entries as u64;
     }
 }

@@ -6,6 +6,9 @@ use wide::f32x4;
 use super::viewport::{Projected, SUB_PIXELS};
 use crate::raster::{Coverage, Shape};
 
+/// The weights of the second and third vertex, at each vertex.
+pub const WEIGHTS: [[f32; 2]; 3] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]];
+
 /// A vertex, with the values that vary linearly on the screen.
 #[derive(Clone, Copy)]
 pub struct Corner {
@@ -20,6 +23,18 @@ impl Corner {
     pub fn new(vertex: &Projected, weights: [f32; 2]) -> Corner {
         let Projected { position, depth, inverse_w } = *vertex;
         Corner { position, values: [depth, inverse_w, weights[0] * inverse_w, weights[1] * inverse_w].into() }
+    }
+
+    pub fn with_weights(&self, weights: [f32; 2]) -> Corner {
+        Corner::new(
+            &Projected { position: self.position, depth: self.depth(), inverse_w: self.inverse_w() },
+            weights,
+        )
+    }
+
+    #[inline(always)]
+    pub fn inverse_w(&self) -> f32 {
+        self.values.to_array()[1]
     }
 
     pub fn depth(&self) -> f32 {
@@ -62,6 +77,27 @@ pub fn triangle([a, b, c]: [Corner; 3], area: i64) -> Shape {
     let (second, third) =
         std::hint::select_unpredictable(area > 0, (b.position, c.position), (c.position, b.position));
     a.shape(gradients, 3, [a.position, second, third, third])
+}
+
+/// As [`triangle`], for one whose corners may lie far off the screen. Its planes are worked out in double precision,
+/// and start at the point of its bounding box that is closest to `centre`, which is in sub-pixels.
+pub fn wide_triangle(corners @ [a, b, c]: [Corner; 3], area: i64, centre: [f32; 2]) -> Shape {
+    let origin = [0, 1].map(|axis| {
+        let [a, b, c] = corners.map(|corner| corner.position[axis]);
+        (centre[axis] as i32).clamp(a.min(b).min(c), a.max(b).max(c))
+    });
+    let [[bx, by], [cx, cy], [x, y]] =
+        [b.position, c.position, origin].map(|point| difference(a.position, point).map(f64::from));
+    let mut shape =
+        Shape { origin: origin.map(|it| it as f32 / SUB_PIXELS - 0.5), ..triangle(corners, area) };
+    for index in 0..4 {
+        let [at_a, at_b, at_c] = corners.map(|corner| f64::from(corner.values.to_array()[index]));
+        let (to_b, to_c) = (at_b - at_a, at_c - at_a);
+        let steps = [to_b * cy - to_c * by, to_c * bx - to_b * cx].map(|change| change / area as f64);
+        shape.planes[0][index] = (at_a + steps[0] * x + steps[1] * y) as f32;
+        [shape.planes[1][index], shape.planes[2][index]] = steps.map(|step| step as f32 * SUB_PIXELS);
+    }
+    shape
 }
 
 /// The size that a point is drawn at.

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
-use tuff_isa::shader::ResourceKind;
+use tuff_isa::shader::{DescriptorArray, ResourceKind};
 use tuff_isa::unit::BufferHandle;
 use tuff_spec::Wire;
 use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
 use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES};
 
-use super::program::{Program, TextureUse};
+use super::program::{Aliasing, Program, TextureUse};
 use crate::Fault;
 use crate::memory::AddressSpace;
 use crate::texture::{self, ImageData, ImageKey, SamplerData, SamplerKey, Site};
@@ -39,8 +39,17 @@ pub(super) struct BufferData {
     pub size: u64,
 }
 
-/// For each of a program's texture uses, what its inlined microcode is specialised on.
-pub(super) type TextureKeys = SmallVec<[Option<(ImageKey, SamplerKey)>; 8]>;
+/// What the descriptors say that a routine is specialised on.
+#[derive(Default, PartialEq, Hash)]
+pub(super) struct BindingKey {
+    /// For each of the program's texture uses, unless it calls a shared routine.
+    pub textures: SmallVec<[Option<(ImageKey, SamplerKey)>; 8]>,
+    /// The places of the program's buffers whose descriptors are stale or garbage. That is a fault only once an
+    /// invocation reaches one, so they are looked up as the routine runs.
+    pub bad_buffers: Vec<usize>,
+    /// A buffer that the shader takes as read-only may be written through another descriptor.
+    pub may_alias: bool,
+}
 
 pub struct Bindings {
     /// No two bindings have the same.
@@ -49,7 +58,7 @@ pub struct Bindings {
     tables: Tables,
     /// Laid out as [`Layout`] says.
     pub(super) data: Vec<u8>,
-    pub(super) textures: TextureKeys,
+    pub(super) key: BindingKey,
 }
 
 /// Where things lie in [`Bindings::data`]: buffers, textures, the view.
@@ -86,23 +95,47 @@ impl Bindings {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
         let layout = Layout(program);
         let serial = SERIALS.fetch_add(1, Relaxed);
-        let data = vec![0; layout.size()];
-        let textures = TextureKeys::from_elem(None, program.textures.len());
+        let mut data = Vec::new();
+        data.try_reserve_exact(layout.size())?;
+        data.resize(layout.size(), 0);
+        let key = BindingKey {
+            textures: SmallVec::from_elem(None, program.textures.len()),
+            ..BindingKey::default()
+        };
         let mut bindings =
-            Bindings { serial, program: program.clone(), tables: *resources.tables, data, textures };
+            Bindings { serial, program: program.clone(), tables: *resources.tables, data, key };
         for (place, &(resource, index)) in program.buffers.iter().enumerate() {
-            let buffer = bindings.buffer(space, resource, index)?;
-            bindings.put(layout.buffer(place), &buffer);
+            match bindings.buffer(space, resource, index) {
+                Ok(buffer) => bindings.put(layout.buffer(place), &buffer),
+                Err(_) => bindings.key.bad_buffers.push(place),
+            }
         }
         for (place, texture) in program.textures.iter().enumerate() {
             let Some(indices) = texture.indices.filter(|_| program.inlines_textures()) else { continue };
-            let (site, image, sampler) = bindings.texture(space, texture, indices)?;
+            // A bad descriptor is left to the shared routine, which faults if an invocation reaches it.
+            let Ok((site, image, sampler)) = bindings.texture(space, texture, indices) else { continue };
             bindings.put(layout.image(place), &image);
             bindings.put(layout.sampler(place), &sampler);
-            bindings.textures[place] = Some((site.image, site.sampler));
+            bindings.key.textures[place] = Some((site.image, site.sampler));
         }
+        bindings.key.may_alias = bindings.may_alias();
         bindings.put(layout.view(), &resources.view);
         Ok(bindings)
+    }
+
+    fn may_alias(&self) -> bool {
+        let bytes = |&place: &usize| {
+            let stored = &self.data[Layout(&self.program).buffer(place)..][..size_of::<BufferData>()];
+            let BufferData { base, size } = bytemuck::pod_read_unaligned(stored);
+            base..base + size
+        };
+        match &self.program.aliasing {
+            Aliasing::Never => false,
+            Aliasing::Possible => true,
+            Aliasing::IfOverlapping { read_only, written } => written.iter().map(bytes).any(|written| {
+                read_only.iter().map(bytes).any(|read| read.start < written.end && written.start < read.end)
+            }),
+        }
     }
 
     /// Whether the tables that the program uses are the same in `resources`.
@@ -115,7 +148,6 @@ impl Bindings {
         self.data[offset..][..size_of_val(value)].copy_from_slice(bytemuck::bytes_of(value));
     }
 
-    /// One that lies outside its array or its table is null.
     pub(super) fn descriptor<T: Wire + Default>(
         &self,
         space: &AddressSpace,
@@ -124,16 +156,7 @@ impl Bindings {
     ) -> Result<T, Fault> {
         let array = self.program.shader.resources[usize::from(resource)].array;
         let table = self.tables.get(usize::from(array.table)).copied().unwrap_or_default();
-        let offset = u64::from(array.offset) + u64::from(index) * u64::from(array.stride);
-        let mut copy = [0; DESCRIPTOR_BYTES];
-        let bytes = &mut copy[..T::SIZE];
-        if index >= array.count || space.span(table.address, table.size)?.read_bytes(offset, bytes).is_none()
-        {
-            return Ok(T::default());
-        }
-        T::decode(bytes).map_err(|error| {
-            Fault::BadDescriptor(format!("at byte {offset} of table {}: {error}", array.table))
-        })
+        read_descriptor(space, table, array, index)
     }
 
     pub(super) fn buffer(
@@ -176,4 +199,21 @@ impl Bindings {
         };
         Ok((Site { access, resource, image, sampler }, image_data, sampler_data))
     }
+}
+
+/// One that lies outside its array or its table is null.
+pub fn read_descriptor<T: Wire + Default>(
+    space: &AddressSpace,
+    table: Range,
+    array: DescriptorArray,
+    index: u32,
+) -> Result<T, Fault> {
+    let offset = u64::from(array.offset) + u64::from(index) * u64::from(array.stride);
+    let mut copy = [0; DESCRIPTOR_BYTES];
+    let bytes = &mut copy[..T::SIZE];
+    if index >= array.count || space.span(table.address, table.size)?.read_bytes(offset, bytes).is_none() {
+        return Ok(T::default());
+    }
+    T::decode(bytes)
+        .map_err(|error| Fault::BadDescriptor(format!("at byte {offset} of table {}: {error}", array.table)))
 }

@@ -8,9 +8,11 @@ use super::bindings::{Bindings, BufferData};
 use super::core::{BUFFER_SERVICE, Registers, address_of_mut};
 use super::link::Argument;
 use crate::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::{AddressSpace, Span};
 
 const ENTRIES: u32 = 256;
+/// Added to a request if no invocation has reached the descriptor, which may then be stale or garbage.
+const UNREACHED: u64 = 1 << 63;
 
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
@@ -44,13 +46,21 @@ impl BufferCache {
     pub fn serve(&mut self, space: &AddressSpace, bindings: &Bindings, request: u64) -> Result<(), Fault> {
         let (resource, index) = ((request >> 32) as u16, request as u32);
         let entry = &mut self.0[(index.wrapping_add(first_entry(resource)) % ENTRIES) as usize];
-        *entry = Entry { data: bindings.buffer(space, resource, index)?, serial: bindings.serial, request };
+        *entry = match bindings.buffer(space, resource, index) {
+            Ok(data) => Entry { data, serial: bindings.serial, request: request & !UNREACHED },
+            // It serves this access, and never hits.
+            Err(_) if request & UNREACHED != 0 => {
+                Entry { data: BufferData { base: Span::EMPTY.host_address(), size: 0 }, ..Entry::default() }
+            }
+            Err(fault) => return Err(fault),
+        };
         Ok(())
     }
 }
 
-/// The address of the [`BufferData`] of a resource's element, which lasts until the next look-up.
-pub(super) fn look_up(b: &mut Builder, resource: u16, index: Value) -> Value {
+/// The address of the [`BufferData`] of a resource's element, which lasts until the next look-up. A bad
+/// descriptor faults if `lanes` has any, and is else null.
+pub(super) fn look_up(b: &mut Builder, resource: u16, index: Value, lanes: Value) -> Value {
     let [entries, serial] = [offset_of!(Registers, buffer_cache), offset_of!(Registers, serial)]
         .map(|field| Argument::Core.field(b, Type::POINTER, field));
     let (high, place) = (b.int(resource.into()), b.iadd(index, first_entry(resource)));
@@ -67,6 +77,8 @@ pub(super) fn look_up(b: &mut Builder, resource: u16, index: Value) -> Value {
     let is_miss = b.ine(difference, 0);
     b.when(is_miss, |b| {
         b.mark_cold();
+        let (is_reached, unreached) = (b.any(lanes), b.or(request, UNREACHED as i64));
+        let request = b.select(is_reached, request, unreached);
         b.call(BUFFER_SERVICE, request);
     });
     b.iadd(entry, offset_of!(Entry, data) as u32)

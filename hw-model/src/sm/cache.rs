@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 
 use crate::Fault;
 
+/// A cache holds up to twice this many bytes.
+const GENERATION_BYTES: usize = 48 << 20;
+
 /// Entries live in two generations. When the young one is full the old one is dropped, and use makes an entry
 /// young again.
 pub struct Cache<V> {
@@ -53,8 +56,14 @@ impl Hasher for KeyBytes {
     }
 }
 
+impl<V> Default for Cache<V> {
+    fn default() -> Cache<V> {
+        Cache::new(GENERATION_BYTES)
+    }
+}
+
 impl<V> Cache<V> {
-    pub fn new(generation_bytes: usize) -> Cache<V> {
+    fn new(generation_bytes: usize) -> Cache<V> {
         let state = Generations { young: Map::default(), young_bytes: 0, old: Map::default() };
         Cache { generation_bytes, state: Mutex::new(state) }
     }

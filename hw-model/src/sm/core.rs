@@ -11,7 +11,7 @@ use super::global::{Miss, Tlb};
 use super::local::SHARED_SLACK;
 use super::probe::{MARK_SERVICE, Observers, Reported, STRAY_SERVICE};
 use super::shared_texture::{SharedTextures, TextureRequest};
-use super::watchdog::Watchdog;
+use super::watchdog::{self, Watchdog};
 use super::whereabouts::Trail;
 use super::{BoundStage, Seat};
 use crate::counters::Counters;
@@ -42,8 +42,8 @@ pub fn address_of_mut<T: ?Sized>(value: &mut T) -> u64 {
 pub(super) struct Registers {
     pub texture_unit: u64,
     pub shared_memory: u64,
-    /// The routine changes this when it moves on to another warp or workgroup.
-    pub progress: Cell<u32>,
+    /// The routine sets this when a warp ends, or reaches a barrier that is in no loop.
+    pub has_progressed: Cell<u32>,
     pub tlb: u64,
     pub trail: Trail,
     pub buffer_cache: u64,
@@ -97,7 +97,7 @@ impl Core {
         let registers = Registers {
             texture_unit: address_of_mut(&mut *self.texture_unit),
             shared_memory: address_of_mut(&mut self.shared_memory[..]).next_multiple_of(64),
-            progress: Cell::new(0),
+            has_progressed: Cell::new(0),
             tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
             trail: Trail::default(),
             buffer_cache: self.buffer_cache.address(),
@@ -196,11 +196,14 @@ impl Host for Services<'_> {
 
     fn poll(&mut self) -> Result<(), Abort> {
         self.units.workers.checkpoint().map_err(|fault| self.abort(fault))?;
-        match self.units.sm.hang_time() {
-            Some(limit) if self.watchdog.is_hung(self.registers.progress.get(), limit) => {
-                Err(self.abort(Fault::Hang("shader".to_owned())))
-            }
-            _ => Ok(()),
+        let stuck_for = self.watchdog.look(self.registers.has_progressed.take() != 0);
+        let hang_time = self.units.sm.hang_time();
+        if stuck_for > watchdog::spin_time(self.bindings.program.watches_memory, hang_time) {
+            self.units.workers.note_spinning();
         }
+        if hang_time.is_some_and(|limit| stuck_for > limit) {
+            return Err(self.abort(Fault::Hang("shader".to_owned())));
+        }
+        Ok(())
     }
 }

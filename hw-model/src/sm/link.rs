@@ -2,17 +2,18 @@
 
 use std::mem::offset_of;
 
+use tuff_diag::debug::Switch;
 use tuff_isa::shader::limits::PUSH_BYTES;
 use tuff_isa::unit::{Field, MemoryAccess, Space, SystemValue, TextureArgs, TextureOp};
-use tuff_isa::{Args, Builder, Elem, Inst, LANES, Op, Type, Value, passes};
+use tuff_isa::{Args, Builder, Effect, Elem, Inst, LANES, Op, Type, Value, passes};
 
-use super::bindings::{ACCESS_BYTES, BufferData, Layout, TextureKeys};
+use super::bindings::{ACCESS_BYTES, BindingKey, BufferData, Layout};
 use super::buffer::Buffer;
 use super::core::{CLOCK_SERVICE, Registers, address_of};
 use super::global::{self, Miss};
 use super::local::{Private, Window};
 use super::probe::Probes;
-use super::program::{Program, TextureUse, buffer_operand, memory_access};
+use super::program::{Program, TextureUse, buffer_operand, is_read_only, memory_access};
 use super::shared_texture::{self, TextureRequest};
 use super::{buffer_cache, whereabouts, words};
 use crate::texture::{self, Pointers, Site};
@@ -20,6 +21,9 @@ use crate::texture::{self, Pointers, Site};
 /// Once a shader's texture instructions weigh this much, which is 32 plain samples, the rest call shared routines. That
 /// bounds the routine's size.
 const INLINE_WEIGHT: usize = 2560;
+
+/// A shader this long polls after each warp, though it may have no loop. Shorter ones soon reach a checkpoint.
+const POLLED_WEIGHT: usize = 4096;
 
 /// What every stage's routine is called with.
 #[derive(Clone, Copy)]
@@ -58,7 +62,7 @@ pub trait StageUnit {
 
 pub struct Linker<'a> {
     pub program: &'a Program,
-    textures: &'a TextureKeys,
+    bound: &'a BindingKey,
     inlined_weight: usize,
     tables: Vec<Box<[u32]>>,
     /// The bits of [`crate::watch`] that need probes.
@@ -102,8 +106,8 @@ impl Access<'_> {
 }
 
 impl<'a> Linker<'a> {
-    pub(super) fn new(program: &'a Program, textures: &'a TextureKeys) -> Linker<'a> {
-        Linker { program, textures, inlined_weight: 0, tables: Vec::new(), probes: 0 }
+    pub(super) fn new(program: &'a Program, bound: &'a BindingKey) -> Linker<'a> {
+        Linker { program, bound, inlined_weight: 0, tables: Vec::new(), probes: 0 }
     }
 
     pub(super) fn into_tables(self) -> Vec<Box<[u32]>> {
@@ -114,15 +118,6 @@ impl<'a> Linker<'a> {
     pub fn table(&mut self, b: &mut Builder, words: Vec<u32>) -> Value {
         self.tables.push(words.into());
         b.constant(Type::POINTER, address_of(&*self.tables[self.tables.len() - 1]))
-    }
-
-    /// Tells the watchdog which warp or workgroup the routine has reached.
-    pub fn report_progress(&self, b: &mut Builder, index: Value) {
-        // A shader of one block has no loop to hang in.
-        if self.program.shader.function.blocks.len() > 1 {
-            let core = Argument::Core.get(b);
-            b.store(core, offset_of!(Registers, progress), index);
-        }
     }
 
     fn memories(&mut self, b: &mut Builder, unit: &mut dyn StageUnit) -> Memories {
@@ -156,7 +151,7 @@ impl<'a> Linker<'a> {
         let mut memories: Vec<Memories> = units.iter_mut().map(|unit| self.memories(b, *unit)).collect();
         let wants = if units.len() == 1 { self.probes } else { 0 };
         let (mut probes, mut turn) = (Probes::begin(b, program, wants, units[0]), 0);
-        b.splice(function, &mut |b, inst, args| {
+        let mut lower = |b: &mut Builder, inst: &Inst, args: &[Value]| {
             let warp = turn % units.len();
             let (unit, memories) = (&mut *units[warp], &mut memories[warp]);
             turn += 1;
@@ -179,6 +174,10 @@ impl<'a> Linker<'a> {
                     None
                 }
                 Op::Mark => None,
+                Op::CheckBuffer => {
+                    self.buffer(b, inst, args);
+                    None
+                }
                 Op::BufferSize => Some(self.buffer(b, inst, args).size_word(b)),
                 Op::System if SystemValue::from_bits(inst.imm) == Some(SystemValue::ViewIndex) => {
                     Some(Argument::Bindings.field(b, Elem::I32.scalar(), Layout(self.program).view()))
@@ -190,20 +189,29 @@ impl<'a> Linker<'a> {
                 .then(|| result.unwrap_or_else(|| b.constant(inst.ty, 0)))
                 .into_iter()
                 .collect()
-        });
+        };
+        b.splice(function, &mut lower, &|b| report_progress(b, program));
+        if program.weight >= POLLED_WEIGHT {
+            b.poll(program.weight);
+        }
     }
 
     fn buffer(&self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Buffer {
         let (resource, operand) = buffer_operand(inst).expect("the instruction names a buffer");
         let fixed = b.known(args[operand]).map(|index| (resource, index as u32));
         let fields = [offset_of!(BufferData, base), offset_of!(BufferData, size)];
-        let [base, size] = match self.program.buffers.iter().position(|&buffer| Some(buffer) == fixed) {
+        let place = self.program.buffers.iter().position(|&buffer| Some(buffer) == fixed);
+        let is_bound =
+            |place: &usize| !self.bound.bad_buffers.contains(place) && !Switch::GeneralMemory.is_on();
+        let [base, size] = match place.filter(is_bound) {
             Some(place) => {
                 let (bindings, start) = (Argument::Bindings.get(b), Layout(self.program).buffer(place));
                 fields.map(|field| b.load_const(Type::POINTER, bindings, start + field))
             }
             None => {
-                let data = buffer_cache::look_up(b, resource, args[operand]);
+                let may_be_speculative = inst.op.info().effect == Effect::Pure;
+                let lanes = if may_be_speculative { b.mask(false) } else { args[0] };
+                let data = buffer_cache::look_up(b, resource, args[operand], lanes);
                 fields.map(|field| b.load(Type::POINTER, data, field))
             }
         };
@@ -227,8 +235,12 @@ impl<'a> Linker<'a> {
         let packed = (inst.op == Op::Write).then(|| words::pack(b, values)).flatten();
         let values = packed.as_deref().unwrap_or(values);
         let elem = values.first().map_or(inst.ty.elem, |&value| b.ty(value).elem);
-        let access =
-            Access { op: inst.op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };
+        let op = match is_read_only(inst) {
+            true if self.bound.may_alias || Switch::NoConstLoads.is_on() => Op::Read,
+            true => Op::ReadConst,
+            false => inst.op,
+        };
+        let access = Access { op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };
         match memory.space {
             Space::Buffer => self.buffer(b, inst, args).access(b, &access),
             Space::Private => memories.private.access(b, &access),
@@ -266,7 +278,8 @@ impl<'a> Linker<'a> {
             let live = unit.live_lanes(b);
             args.mask = b.and(args.mask, live);
         }
-        let Some((image, sampler)) = self.textures[place].filter(|_| self.inlined_weight < INLINE_WEIGHT)
+        let Some((image, sampler)) =
+            self.bound.textures[place].filter(|_| self.inlined_weight < INLINE_WEIGHT)
         else {
             return shared_texture::emit_call(b, memories.texture_request, place, texture.operands, args);
         };
@@ -280,6 +293,15 @@ impl<'a> Linker<'a> {
             unit: b.load_const(Type::POINTER, core, offset_of!(Registers, texture_unit)),
         };
         Args::from_buf(texture::emit(b, &site, &args, &pointers))
+    }
+}
+
+/// Tells the watchdog that a warp has got further.
+fn report_progress(b: &mut Builder, program: &Program) {
+    // Without polls the watchdog never looks.
+    if program.shader.function.blocks.len() > 1 || program.weight >= POLLED_WEIGHT {
+        let (core, one) = (Argument::Core.get(b), b.int(1));
+        b.store(core, offset_of!(Registers, has_progressed), one);
     }
 }
 

@@ -29,28 +29,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub use bindings::{Bindings, Resources};
+pub use bindings::{Bindings, Resources, read_descriptor};
 use cache::Cache;
 pub use core::{Core, address_of, address_of_mut};
 pub use counting::{count, count_lanes};
 pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
 use parking_lot::{Mutex, MutexGuard};
 use perf_map::PerfMap;
-pub use program::Program;
+pub use program::{DescriptorUse, Program, Programs};
 pub use scattered::words_if_in_line;
 pub use seat::{Push, Seat};
-use tuff_isa::{Builder, Shader, passes};
+use tuff_isa::{Builder, passes};
 use tuff_shader_core::{Engine, Routine};
-use tuff_spec::descriptor::Range;
-use tuff_spec::limits::SHADER_BYTES;
 pub use whereabouts::Whereabouts;
 
 use crate::counters::Counters;
 use crate::memory::AddressSpace;
 use crate::{Fault, watch};
-
-/// Each cache holds up to twice this many bytes.
-const CACHE_GENERATION_BYTES: usize = 48 << 20;
 
 /// A shader must not hang because its probes make it slower.
 const PROBE_SLOWDOWN: u32 = 20;
@@ -58,7 +53,7 @@ const PROBE_SLOWDOWN: u32 = 20;
 pub struct Sm {
     engine: Engine,
     hang_time: Option<Duration>,
-    programs: Cache<Program>,
+    pub programs: Arc<Programs>,
     routines: Cache<Microcode>,
     cores: Vec<Mutex<Core>>,
     /// The bits of [`watch`], for this slice.
@@ -91,7 +86,12 @@ impl BoundStage {
         }
         let bindings = Bindings::new(space, &self.bindings.program, resources)?;
         let old = std::mem::replace(&mut self.bindings, Arc::new(bindings));
-        Ok(old.textures == self.bindings.textures)
+        Ok(old.key == self.bindings.key)
+    }
+
+    /// The host memory that its descriptors take.
+    pub fn binding_bytes(&self) -> usize {
+        self.bindings.data.len()
     }
 
     pub fn disassemble(&self) -> Option<String> {
@@ -100,14 +100,20 @@ impl BoundStage {
 }
 
 impl Sm {
-    pub fn new(engine: Engine, workers: usize, hang_ms: u64, writes_perf_map: bool) -> Sm {
+    pub fn new(
+        programs: Arc<Programs>,
+        engine: Engine,
+        workers: usize,
+        hang_ms: u64,
+        writes_perf_map: bool,
+    ) -> Sm {
         // The interpreter is about this much slower, and a shader must not hang for that reason alone.
         let slowdown = if engine == Engine::Interpreter { 50 } else { 1 };
         Sm {
             engine,
             hang_time: (hang_ms != 0).then(|| Duration::from_millis(hang_ms.saturating_mul(slowdown))),
-            programs: Cache::new(CACHE_GENERATION_BYTES),
-            routines: Cache::new(CACHE_GENERATION_BYTES),
+            programs,
+            routines: Cache::default(),
             cores: (0..workers).map(|_| Mutex::default()).collect(),
             wants: AtomicU8::new(0),
             perf_map: writes_perf_map.then(PerfMap::open).flatten(),
@@ -146,25 +152,6 @@ impl Sm {
         self.cores.len()
     }
 
-    /// Copies, decodes and verifies the shader in `code`.
-    pub fn load(&self, space: &AddressSpace, code: Range) -> Result<Arc<Program>, Fault> {
-        if code.size > SHADER_BYTES {
-            return Err(Fault::BadShader(format!(
-                "{} bytes of code; the limit is {SHADER_BYTES}",
-                code.size
-            )));
-        }
-        let span = space.span(code.address, code.size)?;
-        let mut bytes = vec![0; code.size as usize];
-        span.read_bytes(0, &mut bytes);
-        let id = xxhash_rust::xxh3::xxh3_128(&bytes);
-        self.programs.get_or_make(&id, &mut || {
-            let shader = Shader::from_bytes(&bytes).map_err(|error| Fault::BadShader(error.to_string()))?;
-            let size = size_of::<Program>() + size_of_val(&shader.function.insts[..]) + bytes.len();
-            Ok((Program::new(id, shader), size))
-        })
-    }
-
     /// Binds a shader's resources, and finds its routine. `generate` builds that, and may look at nothing but
     /// `key` and the shader.
     pub fn bind<K: Hash + std::fmt::Debug>(
@@ -176,10 +163,10 @@ impl Sm {
         generate: fn(&mut Builder, &mut Linker, &K),
     ) -> Result<BoundStage, Fault> {
         let bindings = Arc::new(Bindings::new(space, program, resources)?);
-        let textures = &bindings.textures;
+        let bound = &bindings.key;
         let microcode =
-            self.routines.get_or_make(&(Some(program.id), textures, key, self.probes()), &mut || {
-                let (mut builder, mut linker) = (Builder::default(), Linker::new(program, textures));
+            self.routines.get_or_make(&(Some(program.id), bound, key, self.probes()), &mut || {
+                let (mut builder, mut linker) = (Builder::default(), Linker::new(program, bound));
                 linker.probes = self.probes();
                 let start = crate::command::timestamp();
                 program.count_variant();
@@ -203,6 +190,7 @@ impl Sm {
         name: std::fmt::Arguments,
     ) -> Result<(Microcode, usize), Fault> {
         let start = Instant::now();
+        passes::inspect("link", builder.function());
         let function = passes::optimise(builder.finish());
         tracing::trace!(target: "shader", "routine for {name}:\n{function}");
         let instructions = function.placed().count();

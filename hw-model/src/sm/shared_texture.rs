@@ -120,9 +120,15 @@ impl SharedTextures {
         }
         let resolved = match self.textures.entry((bindings.serial, request.target)) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(resolve(units, bindings, &mut self.routines, request.target)?)
-            }
+            Entry::Vacant(entry) => match resolve(units, bindings, &mut self.routines, request.target) {
+                Ok(resolved) => entry.insert(resolved),
+                // A descriptor that no invocation reaches may be stale or garbage.
+                Err(_) if request.mask_bits == 0 => {
+                    request.results = Default::default();
+                    return Ok(());
+                }
+                Err(fault) => return Err(fault),
+            },
         };
         let arguments = [
             address_of_mut(request),

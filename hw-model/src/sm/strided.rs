@@ -2,6 +2,7 @@
 //!
 //! These check nothing, and may read up to 31 bytes past the last lane's elements.
 
+use tuff_diag::debug::Switch;
 use tuff_isa::{Args, Builder, Elem, LANES, LanePattern, Op, Value};
 
 use super::link::Access;
@@ -47,7 +48,7 @@ impl Strided {
             2 => are_words && is_dense,
             count => are_words && count == 4 && self.stride() >= Some(HALF_BYTES),
         };
-        (is_wide && self.extent(access) <= MAX_DISTANCE).then_some(self)
+        (is_wide && self.extent(access) <= MAX_DISTANCE && !Switch::GeneralMemory.is_on()).then_some(self)
     }
 
     /// Bytes from the lowest lane's start to the highest lane's end.

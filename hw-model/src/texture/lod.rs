@@ -146,6 +146,8 @@ fn half_log2(b: &mut Builder, square: Value, bias: Value) -> Value {
     /// `log2(1 + f)` is near `f + BULGE * f * (1 - f)`.
     const BULGE: f32 = 0.3466;
     const SCALE: f32 = 0.5 * LOD_ONE / FRACTION_ONE;
+    // A NaN becomes the least square, so that its sign and payload do not choose a level.
+    let square = b.fmax(square, 0.0);
     let bits = b.bitcast(square, Elem::I32);
     let fraction_bits = b.and(bits, FRACTION_ONE as u32 - 1);
     let [whole, fraction] = [bits, fraction_bits].map(|integer| b.stof(integer, Elem::F32));

@@ -270,12 +270,12 @@ impl Watcher {
         self.settle(units);
         self.profiler = units.sm.core(0).profiler.take().or(self.profiler.take());
         if !self.job.has_ended {
-            self.job.has_ended = !matches!(result, Ok(Progress::Preempted | Progress::Blocked));
+            self.job.has_ended = matches!(result, Ok(Progress::Done) | Err(_));
             self.report_slice(units, result.is_err());
         }
         let delivered = self.outbox.deliver(units.space);
         match result.and_then(|progress| delivered.map(|()| progress))? {
-            Progress::Done if !self.outbox.is_empty() => Ok(Progress::Blocked),
+            Progress::Done if !self.outbox.is_empty() => Ok(Progress::Throttled),
             progress => Ok(progress),
         }
     }

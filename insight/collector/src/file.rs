@@ -53,7 +53,8 @@ impl JsonFile {
                 Sharing::WithOthers => (claim::open_output(path)?, path.to_owned()),
             };
             let is_regular = file.metadata()?.is_file();
-            let file = JsonFile { file, variable, path, is_regular, closing: closing.into(), has_failed: false };
+            let file =
+                JsonFile { file, variable, path, is_regular, closing: closing.into(), has_failed: false };
             file.begin(sharing, opening).map(|()| file)
         };
         attempt()
@@ -88,7 +89,10 @@ impl JsonFile {
         let length = self.file.metadata()?.len();
         let start = length.saturating_sub(self.closing.len() as u64);
         self.file.write_all_at(text.as_bytes(), start).inspect_err(|_| {
-            let _ = self.file.set_len(length).and_then(|()| self.file.write_all_at(self.closing.as_bytes(), start));
+            let _ = self
+                .file
+                .set_len(length)
+                .and_then(|()| self.file.write_all_at(self.closing.as_bytes(), start));
         })
     }
 

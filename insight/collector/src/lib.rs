@@ -86,7 +86,8 @@ fn from_environment(host: Host) -> Option<Collector> {
             .and_then(profile::Profile::open),
         ..Outputs::default()
     };
-    let (traces, profile) = (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
+    let (traces, profile) =
+        (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
     let logs = checks_ranges || tracing::enabled!(target: "hw", Level::INFO);
     if !(outputs.stats.is_some() || traces || profile.is_some() || logs) {
         return None;

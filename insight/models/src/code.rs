@@ -15,7 +15,7 @@ const TEXTURE: usize = 3;
 pub fn unit_of(inst: &Inst) -> Option<usize> {
     use Op::*;
     Some(match inst.op {
-        Const | Param | Part | Splat | Bitcast | System | Locate | Mark => return None,
+        Const | Param | Part | Splat | Bitcast | System | Locate | Mark | CheckBuffer => return None,
         FDiv | FSqrt | UDiv | SDiv | URem | SRem => SPECIAL,
         TextureRead | TextureWrite => TEXTURE,
         Read | ReadConst | Write | Update | BufferSize | Fence => LOAD_STORE,

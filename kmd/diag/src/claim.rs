@@ -97,7 +97,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let claim = || Claim::new(&|suffix| folder.path().join(format!("out{suffix}"))).unwrap();
         let ([first, second, third], pid) = ([(); 3].map(|()| claim()), std::process::id());
-        assert_eq!([&first.suffix, &second.suffix, &third.suffix], ["", &format!(".{pid}"), &format!(".{pid}-2")]);
+        assert_eq!(
+            [&first.suffix, &second.suffix, &third.suffix],
+            ["", &format!(".{pid}"), &format!(".{pid}-2")]
+        );
         drop(first);
         assert_eq!(claim().path, folder.path().join("out"));
     }

@@ -23,6 +23,7 @@ switches! {
     NoFold "no-fold" "No algebraic simplification. Constants and uniform values are still evaluated as such";
     NoGvn "no-gvn" "No global value numbering";
     NoLicm "no-licm" "No loop-invariant code motion";
+    NoDce "no-dce" "No dead-code elimination";
     NoSimplifyCfg "no-simplify-cfg" "Empty blocks, and branches that a dominating one decides, stay";
     NoUnroll "no-unroll" "No loop unrolling";
     NoCopyProp "no-copy-prop" "Every load and store of an aggregate copies it";

@@ -98,7 +98,9 @@ mod tests {
 
     #[test]
     fn other_spellings_mean_what_they_look_like() {
-        for (typed, clean) in [("API=Debug", "api=debug"), ("WARNING", "warn"), ("true", "debug"), ("0", "off")] {
+        for (typed, clean) in
+            [("API=Debug", "api=debug"), ("WARNING", "warn"), ("true", "debug"), ("0", "off")]
+        {
             assert_eq!(Filter::parse(typed).unwrap(), Filter::parse(clean).unwrap(), "{typed}");
         }
     }

@@ -67,7 +67,9 @@ impl Logger {
     fn file(&self) -> Option<&File> {
         let path = self.path.as_ref().filter(|_| !self.file_failed.load(Ordering::Relaxed))?;
         let file = self.file.get_or_init(|| File::options().create(true).append(true).open(expand_pid(path)));
-        file.as_ref().inspect_err(|error| self.give_up_file(format!("open TUFF_LOG_FILE={}: {error}", path.display()))).ok()
+        file.as_ref()
+            .inspect_err(|error| self.give_up_file(format!("open TUFF_LOG_FILE={}: {error}", path.display())))
+            .ok()
     }
 
     fn give_up_file(&self, failure: String) {

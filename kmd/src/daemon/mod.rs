@@ -3,18 +3,20 @@
 //! Each connection has a thread, which holds no lock while it reads or writes. A client that stalls therefore
 //! holds up that thread alone.
 
+mod exits;
 mod heap;
 mod peer;
 mod session;
 mod socket;
 
 use std::collections::BTreeMap;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
+use exits::Exits;
 use parking_lot::Mutex;
 use peer::Peer;
 use rustix::event::{PollFd, PollFlags, poll};
@@ -40,6 +42,7 @@ pub struct Daemon {
     /// By process.
     accounts: Mutex<BTreeMap<i32, Weak<Account>>>,
     clients: Mutex<Vec<Weak<Client>>>,
+    exits: Exits,
     started: Instant,
 }
 
@@ -49,6 +52,8 @@ struct Client {
     peer: Peer,
     account: Arc<Account>,
     device: Mutex<Option<Arc<Device>>>,
+    /// Readable once the process has ended.
+    pidfd: Option<OwnedFd>,
     _receipt: Receipt,
 }
 
@@ -67,6 +72,8 @@ impl Daemon {
             ),
             accounts: Mutex::default(),
             clients: Mutex::default(),
+            exits: Exits::new()
+                .map_err(|error| Error::Unavailable(format!("cannot watch clients: {error}")))?,
             started: Instant::now(),
         })
     }
@@ -74,7 +81,7 @@ impl Daemon {
     /// Serves until `stop` is readable. Then it loses the devices that are left, and removes the socket.
     pub fn serve(&self, socket: Socket, stop: BorrowedFd) -> io::Result<()> {
         thread::scope(|scope| {
-            let result = accept_until(&socket, stop, |stream| {
+            let result = self.accept_until(&socket, stop, |stream| {
                 let Some(client) = self.admit(stream) else { return };
                 let serve = move || Session::new(self, &client).run();
                 if let Err(error) =
@@ -86,8 +93,7 @@ impl Daemon {
             drop(socket);
             for client in self.clients() {
                 client.device().inspect(|device| device.lose("the daemon was stopped"));
-                // It fails only if the client has gone already.
-                let _ = client.stream.shutdown(std::net::Shutdown::Both);
+                client.disconnect();
             }
             result
         })
@@ -113,8 +119,11 @@ impl Daemon {
         };
         match receipt {
             Ok(_receipt) => {
-                let client = Arc::new(Client { stream, peer, account, device: Mutex::new(None), _receipt });
+                // With the list locked, so that the client is in it by the time that its end is noticed.
                 let mut clients = self.clients.lock();
+                let pidfd = self.exits.watch(&stream, &peer);
+                let device = Mutex::new(None);
+                let client = Arc::new(Client { stream, peer, account, device, pidfd, _receipt });
                 clients.retain(|client| client.strong_count() > 0);
                 clients.push(Arc::downgrade(&client));
                 Some(client)
@@ -173,21 +182,40 @@ impl Client {
     fn device(&self) -> Option<Arc<Device>> {
         self.device.lock().clone()
     }
+
+    /// Ends its session, which releases all that it holds.
+    fn disconnect(&self) {
+        // It fails only if the client has gone already.
+        let _ = self.stream.shutdown(std::net::Shutdown::Both);
+    }
 }
 
-fn accept_until(socket: &Socket, stop: BorrowedFd, mut serve: impl FnMut(UnixStream)) -> io::Result<()> {
-    loop {
-        let mut watched = [PollFd::new(&stop, PollFlags::IN), PollFd::new(&socket.listener, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
-        if !watched[0].revents().is_empty() {
-            return Ok(());
-        }
-        match socket.listener.accept() {
-            Ok((stream, _)) => serve(stream),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => {
-                tracing::warn!(target: "sched", "cannot accept a client: {error}");
-                thread::sleep(ACCEPT_PAUSE);
+impl Daemon {
+    fn accept_until(
+        &self,
+        socket: &Socket,
+        stop: BorrowedFd,
+        mut serve: impl FnMut(UnixStream),
+    ) -> io::Result<()> {
+        loop {
+            let mut watched = [stop, self.exits.as_fd(), socket.listener.as_fd()]
+                .map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN));
+            rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
+            if !watched[0].revents().is_empty() {
+                return Ok(());
+            }
+            if !watched[1].revents().is_empty() {
+                self.exits.acknowledge();
+                let has_ended = |client: &&Arc<Client>| client.pidfd.as_ref().is_some_and(exits::has_ended);
+                self.clients().iter().filter(has_ended).for_each(|client| client.disconnect());
+            }
+            match socket.listener.accept() {
+                Ok((stream, _)) => serve(stream),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => {
+                    tracing::warn!(target: "sched", "cannot accept a client: {error}");
+                    thread::sleep(ACCEPT_PAUSE);
+                }
             }
         }
     }

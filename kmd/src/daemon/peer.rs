@@ -1,8 +1,10 @@
 //! Who is at the other end of a connection, as the kernel tells it.
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::{fmt, fs, io};
+
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 const ROOT: u32 = 0;
 /// Linux's `NGROUPS_MAX`.
@@ -28,6 +30,17 @@ impl Peer {
         let name = fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
         let name = String::from_utf8_lossy(&name).trim_end_matches('\n').to_owned();
         Ok(Peer { process: process as i32, user, name, groups })
+    }
+
+    /// From Linux 6.5 on the socket gives one, also for a process outside the daemon's PID namespace.
+    pub fn pidfd(&self, stream: &UnixStream) -> io::Result<OwnedFd> {
+        let mut file = [0];
+        match (read_option(stream, libc::SO_PEERPIDFD, &mut file), Pid::from_raw(self.process)) {
+            // SAFETY: the kernel has just opened this descriptor for the caller.
+            (Ok(_), _) => Ok(unsafe { OwnedFd::from_raw_fd(file[0] as i32) }),
+            (Err(_), Some(pid)) => Ok(pidfd_open(pid, PidfdFlags::empty())?),
+            (Err(error), None) => Err(error),
+        }
     }
 
     pub fn is_admitted(&self, owner: u32, group: Option<u32>) -> bool {

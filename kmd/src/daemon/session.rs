@@ -76,6 +76,7 @@ impl<'a> Session<'a> {
         match request {
             Request::Hello { .. } => return Err(invalid("the greeting is over")),
             Request::Status {} => return Ok((Reply::Text { text: self.daemon.status().to_string() }, None)),
+            Request::MemoryLimit {} => return number(self.daemon.client_limits.memory, None),
             Request::OpenDevice {} if device().is_ok() => return Err(invalid("a device is open already")),
             Request::OpenDevice {} => return Ok((Reply::Done {}, Some(self.open_device()?))),
             Request::CreateBuffer { size } => {

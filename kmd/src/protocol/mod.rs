@@ -13,7 +13,7 @@ use tuff_spec::packet::Packet;
 use tuff_uapi::{ContextId, Error, IndirectBuffer, Loss, Point, Priority, TimelineId};
 
 /// Raised when a message, a board or the meaning of GPU memory changes.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// What both sides must agree on: they exchange packets and shaders too.
 pub fn version() -> String {
@@ -81,6 +81,8 @@ messages! {
         14 Explain {},
         /// Answered once all that the device held is released.
         15 Close {},
+        /// Answered with the bytes that one process may hold. It needs no device.
+        16 MemoryLimit {},
     }
     Reply {
         0 Failed { error: Error },

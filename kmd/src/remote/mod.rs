@@ -24,9 +24,14 @@ const GREETING_TIME: Duration = Duration::from_secs(10);
 
 /// The daemon at `socket`, which is checked to be there, to admit this process and to be of this version.
 pub fn connect(socket: &Path) -> Result<Arc<dyn Kernel>> {
-    Connection::open(socket)?;
+    let memory_limit = match Connection::open(socket)?.call(&Request::MemoryLimit {}, None) {
+        Ok((Reply::Number { number }, _)) => number,
+        Ok(_) => return Err(unavailable(socket, &"its answer makes no sense")),
+        Err(error) => return Err(unavailable(socket, &error)),
+    };
     // The application may change its working folder before it opens a device.
-    Ok(Arc::new(Remote(std::path::absolute(socket).unwrap_or_else(|_| socket.into()))))
+    let socket = std::path::absolute(socket).unwrap_or_else(|_| socket.into());
+    Ok(Arc::new(Remote { socket, memory_limit }))
 }
 
 /// What the daemon at `socket` says of itself and its clients.
@@ -40,11 +45,18 @@ pub fn status(socket: &Path) -> Result<Value> {
     }
 }
 
-struct Remote(PathBuf);
+struct Remote {
+    socket: PathBuf,
+    memory_limit: u64,
+}
 
 impl Kernel for Remote {
     fn open_device(&self, on_loss: LossHandler) -> Result<Box<dyn Device>> {
-        Ok(Box::new(RemoteDevice::open(Connection::open(&self.0)?, on_loss)?))
+        Ok(Box::new(RemoteDevice::open(Connection::open(&self.socket)?, on_loss)?))
+    }
+
+    fn memory_budget(&self, usage: u64) -> u64 {
+        crate::headroom::memory_budget(usage, self.memory_limit)
     }
 }
 

@@ -9,7 +9,8 @@ use tuff_hw_model::device::Registers;
 use tuff_uapi::Priority;
 
 use crate::fence::{Fence, Waiters};
-use crate::job::Job;
+use crate::implicit_sync::{Backlog, COMPARED_JOBS};
+use crate::job::{Job, JobId};
 use crate::ring;
 use crate::share::Share;
 
@@ -31,6 +32,8 @@ pub(super) struct Context {
     pub is_parked: bool,
     /// It is being destroyed, or its device is lost. It gets a turn only to abort a parked job.
     pub is_closed: bool,
+    /// If its last slice found its job waiting for an event or spinning: the newest submission when that began.
+    pub stalled_since: Option<u64>,
     priority: Priority,
     jobs: VecDeque<Job>,
     retired: u64,
@@ -54,6 +57,7 @@ impl Context {
             gpu_time: Duration::ZERO,
             is_parked: false,
             is_closed: false,
+            stalled_since: None,
             priority,
             jobs: VecDeque::new(),
             retired: 0,
@@ -66,6 +70,17 @@ impl Context {
     /// Of the job at the front, from 1.
     pub fn job_number(&self) -> u64 {
         self.retired + 1
+    }
+
+    pub fn jobs(&self) -> &VecDeque<Job> {
+        &self.jobs
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        Backlog {
+            newest: JobId { context: self.id, number: self.retired + self.jobs.len() as u64 },
+            jobs: self.jobs.iter().rev().take(COMPARED_JOBS + 1).map(|job| job.commands.clone()).collect(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -81,8 +96,11 @@ impl Context {
             target: "sched",
             "job {} queued on context {}: {} bytes of packets, waits for {:?}, signals {:?}",
             self.job_number() + self.jobs.len() as u64, self.id,
-            job.buffers.iter().map(|buffer| u128::from(buffer.size)).sum::<u128>(), job.waits, job.signals
+            job.commands.buffers.iter().map(|buffer| u128::from(buffer.size)).sum::<u128>(), job.waits, job.signals
         );
+        for JobId { context, number } in &job.predecessors {
+            tracing::debug!(target: "sched", "it uses the same memory as job {number} of context {context}, and follows that");
+        }
         if let Some(time) = self.emptied_at.take() {
             self.last_absence = time.elapsed();
         }
@@ -105,6 +123,7 @@ impl Context {
             Some(job) => {
                 // The client can lower a timeline, which must not stop a job that has begun.
                 job.waits.clear();
+                job.predecessors.clear();
                 ring::write_turn(registers, self.id, job);
             }
             None => ring::write_abort(registers, self.id),
@@ -131,7 +150,7 @@ impl Context {
 
     /// A job without packets only passes fences on, which needs no GPU.
     pub fn retire_empty_job(&mut self) -> bool {
-        let is_due = self.jobs.front().is_some_and(|job| job.buffers.is_empty() && job.is_ready());
+        let is_due = self.jobs.front().is_some_and(|job| job.commands.buffers.is_empty() && job.is_ready());
         if is_due {
             self.retire();
         }
@@ -142,12 +161,12 @@ impl Context {
         self.jobs.drain(..).for_each(Job::discard);
     }
 
-    pub fn describe(&self, is_running: bool) -> Value {
+    pub fn describe(&self, is_running: bool, is_held_back: bool) -> Value {
         let state = match self.jobs.front() {
             _ if is_running => "running",
             _ if self.is_parked => "parked",
             None => "idle",
-            Some(job) if !job.is_ready() || self.blocked.is_some() => "waiting",
+            Some(job) if !job.is_ready() || is_held_back || self.blocked.is_some() => "waiting",
             Some(_) => "ready",
         };
         let pending = self.jobs.iter().zip(self.job_number()..).flat_map(|(job, number)| {

@@ -5,6 +5,7 @@
 //! signalled gets there.
 
 mod context;
+mod order;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use tuff_hw_model::device::{Interrupt, Registers};
 use tuff_uapi::{ContextId, Error, Loss, Priority, Result};
 
 use crate::fence::Waiters;
+use crate::implicit_sync::Backlog;
 use crate::job::Job;
 
 /// How long the GPU is kept for a context that is owed time and is about to submit again. Without this, a client
@@ -36,6 +38,9 @@ struct State {
     contexts: BTreeMap<u64, Context>,
     /// The context whose turn is in the ring.
     running: Option<u64>,
+    /// The sequence number of the newest job, now and when the running turn began.
+    submissions: u64,
+    submissions_before_turn: u64,
     reserved: Option<Reservation>,
     /// See [`crate::share::Share::charge`].
     floor: u128,
@@ -75,8 +80,18 @@ impl Scheduler {
         }
     }
 
-    pub fn submit(&self, waiters: &Arc<Waiters>, id: u64, job: Job) -> Result<()> {
+    /// The unfinished jobs of a device's contexts other than `id`.
+    pub fn backlogs(&self, waiters: &Arc<Waiters>, id: u64) -> Vec<Backlog> {
+        let state = self.state.lock();
+        let others =
+            state.contexts.values().filter(|other| other.id != id && Arc::ptr_eq(&other.waiters, waiters));
+        others.filter(|other| !other.is_empty()).map(Context::backlog).collect()
+    }
+
+    pub fn submit(&self, waiters: &Arc<Waiters>, id: u64, mut job: Job) -> Result<()> {
         let mut state = self.state.lock();
+        state.submissions += 1;
+        job.sequence = state.submissions;
         let context = state.contexts.get_mut(&id).filter(|context| Arc::ptr_eq(&context.waiters, waiters));
         let context =
             context.ok_or_else(|| Error::InvalidArgument("the device has no such context".into()))?;
@@ -99,9 +114,16 @@ impl Scheduler {
         if !matches!(interrupt, Interrupt::Alarm)
             && let Some(id) = state.running.take()
         {
+            let is_stalled = matches!(
+                interrupt,
+                Interrupt::SliceEnded { result: Ok(Progress::Blocked), .. }
+                    | Interrupt::Parked { is_spinning: true, .. }
+            );
+            let since = is_stalled.then_some(state.submissions_before_turn);
+            state.contexts.entry(id).and_modify(|context| context.stalled_since = since);
             match interrupt {
                 Interrupt::SliceEnded { result, time } => state.end_slice(id, Some(result), time),
-                Interrupt::Parked { time } => state.end_slice(id, None, time),
+                Interrupt::Parked { time, .. } => state.end_slice(id, None, time),
                 Interrupt::Notified | Interrupt::Alarm => {}
             }
             self.turn_ended.notify_all();
@@ -117,7 +139,9 @@ impl Scheduler {
     /// A context as `tuff status` shows it, and the GPU time that it has had.
     pub fn describe(&self, id: u64) -> Option<(Value, Duration)> {
         let state = self.state.lock();
-        state.contexts.get(&id).map(|context| (context.describe(state.running == Some(id)), context.gpu_time))
+        let context = state.contexts.get(&id)?;
+        let is_held_back = order::is_held_back(&state.contexts, context);
+        Some((context.describe(state.running == Some(id), is_held_back), context.gpu_time))
     }
 
     fn advance(&self, state: &mut State) {
@@ -127,7 +151,10 @@ impl Scheduler {
             return;
         }
         let now = Instant::now();
-        let ready = state.contexts.values().filter(|context| context.is_ready(now));
+        let ready = state
+            .contexts
+            .values()
+            .filter(|context| context.is_ready(now) && !order::is_held_back(&state.contexts, context));
         let Some(next) = ready.min_by_key(|context| context.share.used()).map(|context| context.id) else {
             state.reserved = None;
             if let Some(time) = state.contexts.values().filter_map(Context::retry_time).min() {
@@ -139,7 +166,7 @@ impl Scheduler {
             return self.registers.set_alarm(end);
         }
         state.contexts.entry(next).and_modify(|context| context.begin_turn(&self.registers));
-        state.running = Some(next);
+        (state.running, state.submissions_before_turn) = (Some(next), state.submissions);
     }
 }
 
@@ -171,7 +198,7 @@ impl State {
             Some(Ok(Progress::Preempted)) => {
                 tracing::debug!(target: "sched", "job {number} of context {id} preempted after {time:.1?}");
             }
-            Some(Ok(Progress::Blocked)) => context.block(),
+            Some(Ok(Progress::Blocked | Progress::Throttled)) => context.block(),
             Some(Ok(Progress::Done)) => {
                 tracing::debug!(target: "ring", "interrupt: context {id} ended its job in a slice of {time:.1?}");
                 context.retire();

@@ -18,6 +18,9 @@ pub const HOST_ALIGNMENT: u64 = 1 << 12;
 pub trait Kernel: Send + Sync {
     /// Opens a device with an empty address space. The first one starts the GPU's threads.
     fn open_device(&self, on_loss: LossHandler) -> Result<Box<dyn Device>>;
+
+    /// The most bytes that this process may hold in buffer objects, given that it holds `usage` now.
+    fn memory_budget(&self, usage: u64) -> u64;
 }
 
 /// Called once if the device is lost: by the first call that finds it so, or else when the device is dropped.

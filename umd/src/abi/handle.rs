@@ -63,8 +63,21 @@ impl<T: Object> Obj<T> {
     /// `handle` is null, or names an object that lives for `'a`.
     pub(super) unsafe fn from_handle<'a>(handle: T::Handle) -> Option<&'a Obj<T>> {
         // SAFETY: the caller's promise.
-        unsafe { address_of::<Obj<T>>(handle.as_raw()).map(|object| object.as_ref()) }
+        unsafe { own_object::<T>(handle).map(|object| object.as_ref()) }
     }
+}
+
+/// Nothing for a null handle, or for a surface of a kind that only another driver has. For that, the loader passes
+/// a structure of its own, which starts with a small number for the platform.
+///
+/// # Safety
+/// `handle` is null, or the application's.
+unsafe fn own_object<T: Object>(handle: T::Handle) -> Option<NonNull<Obj<T>>> {
+    let object = address_of::<Obj<T>>(handle.as_raw())?;
+    // SAFETY: both kinds of surface start with at least four bytes, which nothing writes.
+    let is_foreign = T::Handle::TYPE == vk::ObjectType::SURFACE_KHR
+        && unsafe { object.cast::<u32>().read() } != LOADER_MAGIC as u32;
+    (!is_foreign).then_some(object)
 }
 
 pub(super) fn address_of<T>(handle: u64) -> Option<NonNull<T>> {
@@ -126,7 +139,8 @@ impl<T: Object> Owned<T> {
     /// # Safety
     /// `handle` is null, or came from [`Self::into_handle`] and is not used again.
     pub(super) unsafe fn from_handle(handle: T::Handle) -> Option<Owned<T>> {
-        address_of(handle.as_raw()).map(Owned)
+        // SAFETY: the caller's promise.
+        unsafe { own_object(handle) }.map(Owned)
     }
 }
 

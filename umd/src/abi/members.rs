@@ -33,8 +33,8 @@ members! {
         buffers: &[In<vk::CommandBuffer>] = p_command_buffers[command_buffer_count],
         signals: &[In<vk::Semaphore>] = p_signal_semaphores[signal_semaphore_count],
     }
-    vk::PhysicalDeviceSurfaceInfo2KHR<'_> { get_surface: &Surface = surface }
-    vk::SwapchainCreateInfoKHR<'_> { get_surface: &Surface = surface, old: Option<&Swapchain> = old_swapchain }
+    vk::PhysicalDeviceSurfaceInfo2KHR<'_> { get_surface: Option<&Surface> = surface }
+    vk::SwapchainCreateInfoKHR<'_> { get_surface: Option<&Surface> = surface, old: Option<&Swapchain> = old_swapchain }
     vk::AcquireNextImageInfoKHR<'_> {
         chain: &Swapchain = swapchain,
         get_semaphore: Option<&Semaphore> = semaphore,

@@ -49,7 +49,7 @@ impl Recorder {
             vk::IndexType::UINT32 => IndexType::U32,
             _ => return Err(misuse!("index type {kind:?} is not supported")),
         };
-        let range = buffer.addressable_range(offset, vk::WHOLE_SIZE)?;
+        let range = buffer.range(offset, vk::WHOLE_SIZE)?;
         self.stream.push_changed(&mut self.shadow.index_buffer, IndexBuffer { range, kind });
         Ok(())
     }
@@ -71,7 +71,7 @@ impl Recorder {
         {
             let size = sizes.map_or(vk::WHOLE_SIZE, |sizes| sizes[given]);
             self.state.vertex_buffers[index] = Some(match buffers[given].optional() {
-                Some(buffer) => buffer.addressable_range(offsets[given], size)?,
+                Some(buffer) => buffer.range(offsets[given], size)?,
                 None => Range::default(),
             });
             if let Some(strides) = strides {

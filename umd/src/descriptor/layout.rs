@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::abi::{Chained, In};
 use crate::error::{Result, misuse, require};
-use crate::physical::limits::{DESCRIPTOR_SETS, DESCRIPTORS, INLINE_BLOCK_BYTES};
+use crate::physical::limits::{DESCRIPTOR_SETS, INLINE_BLOCK_BYTES, SET_DESCRIPTORS};
 
 /// What one descriptor of a binding consists of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -125,7 +125,10 @@ impl SetLayout {
     /// Shared, because sets and pipeline layouts may outlive the handle.
     pub fn new(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<Arc<SetLayout>> {
         let count = descriptor_count(info)?;
-        require!(count <= DESCRIPTORS.into(), "a set holds at most {DESCRIPTORS} descriptors, not {count}");
+        require!(
+            count <= SET_DESCRIPTORS.into(),
+            "a set holds at most {SET_DESCRIPTORS} descriptors, not {count}"
+        );
         let mut infos: Vec<_> =
             info.get_bindings()?.iter().filter(|binding| binding.descriptor_count != 0).collect();
         infos.sort_by_key(|binding| binding.binding);
@@ -186,11 +189,11 @@ impl SetLayout {
         out: &mut Chained<vk::DescriptorSetLayoutSupport>,
     ) -> Result {
         let count = descriptor_count(info)?;
-        out.supported = (count <= DESCRIPTORS.into()).into();
+        out.supported = (count <= SET_DESCRIPTORS.into()).into();
         if let Some(out) = out.next::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
             out.max_variable_descriptor_count = variable_binding(info)?.map_or(0, |binding| {
                 let others = count - weight(binding);
-                let room = u64::from(DESCRIPTORS).saturating_sub(others) as u32;
+                let room = u64::from(SET_DESCRIPTORS).saturating_sub(others) as u32;
                 let is_inline = binding.descriptor_type == Type::INLINE_UNIFORM_BLOCK;
                 if is_inline { room.min(INLINE_BLOCK_BYTES) } else { room }
             });

@@ -62,7 +62,7 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
         vkGetPhysicalDeviceFeatures2(gpu, out) calls features::chained(out);
         vkGetPhysicalDeviceFormatProperties2(gpu, format, out) calls formats::properties2(format, out);
         vkGetPhysicalDeviceImageFormatProperties2(gpu, info, out) calls formats::image_properties2(info, out);
-        vkGetPhysicalDeviceMemoryProperties2(gpu, out) calls memory::properties2(out);
+        vkGetPhysicalDeviceMemoryProperties2(gpu, out) calls memory::properties2(gpu, out);
         vkGetPhysicalDeviceProperties2(gpu, out) calls properties::chained(out);
         vkGetPhysicalDeviceQueueFamilyProperties2(gpu, count, out) calls physical::queue_families2(out[count]);
         vkGetPhysicalDeviceSparseImageFormatProperties2(gpu, info, count, out) calls empty_list(out[count]);

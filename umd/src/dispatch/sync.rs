@@ -26,7 +26,7 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
 pub const DEVICE: &[Group] = commands! {
     Promoted(API_VERSION_1_2, KhrTimelineSemaphore) => {
         vkGetSemaphoreCounterValue(device, semaphore, out) returns Semaphore::counter(semaphore);
-        vkSignalSemaphore(device, info) calls Semaphore::signal(info);
+        vkSignalSemaphore(device, info) calls Semaphore::signal(device, info);
         vkWaitSemaphores(device, info, timeout) calls Semaphore::wait(device, info, timeout);
     }
     Promoted(API_VERSION_1_3, KhrSynchronization2) => {

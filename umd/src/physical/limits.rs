@@ -6,8 +6,10 @@ use tuff_spec::limits as hardware;
 
 /// Each set takes two of the hardware's tables: one for its dynamic buffers and one for the rest.
 pub const DESCRIPTOR_SETS: usize = hardware::DESCRIPTOR_TABLES / 2;
-/// Descriptors lie in memory, so this only keeps a set's size within 32 bits.
+/// Of each type. Descriptors lie in memory, so this only keeps a set's size within 32 bits.
 pub const DESCRIPTORS: u32 = 1 << 20;
+/// Of all types together: one set may hold the most of every type.
+pub const SET_DESCRIPTORS: u32 = 8 * DESCRIPTORS;
 /// Buffers and images start on cache lines.
 pub const RESOURCE_ALIGNMENT: u64 = 64;
 pub const STREAM_OUT_STRIDE: u32 = 2048;

@@ -3,6 +3,7 @@
 use ash::vk;
 pub use tuff_diag::heap_size;
 
+use super::PhysicalDevice;
 use crate::abi::Chained;
 
 pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
@@ -14,19 +15,20 @@ pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
         .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
 }
 
-pub fn properties2(out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
+pub fn properties2(physical: &PhysicalDevice, out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
     out.memory_properties = properties();
     if let Some(budget) = out.next::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
-        // The heap is the host's memory, so all that the process holds counts as used.
-        let usage = kernel_figure("/proc/self/status", "VmRSS:").unwrap_or(0);
+        let usage = crate::gpu::held_bytes();
         let available = kernel_figure("/proc/meminfo", "MemAvailable:").unwrap_or(u64::MAX);
+        let allowed = physical.kernel.memory_budget(usage).min(usage.saturating_add(available));
         (budget.heap_usage, budget.heap_budget) = Default::default();
         budget.heap_usage[0] = usage;
-        budget.heap_budget[0] = usage.saturating_add(available).min(heap_size());
+        // Vulkan allows no budget of zero.
+        budget.heap_budget[0] = allowed.clamp(1, heap_size());
     }
 }
 
-/// The bytes that a line such as `VmRSS: 1234 kB` gives.
+/// The bytes that a line such as `MemAvailable: 1234 kB` gives.
 fn kernel_figure(path: &str, key: &str) -> Option<u64> {
     let text = std::fs::read_to_string(path).ok()?;
     let figure = text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;

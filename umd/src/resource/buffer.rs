@@ -1,5 +1,7 @@
 //! Buffers and their texel views.
 
+use std::sync::Once;
+
 use ash::vk;
 use tuff_spec::descriptor::{ImageDescriptor, Range};
 use tuff_spec::layout::{ImageLayout, Tiling};
@@ -18,7 +20,7 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(info: &vk::BufferCreateInfo) -> Result<Buffer> {
         if info.size > heap_size() {
-            return Err(too_large(info.size));
+            return Err(too_large(info.size, "maxBufferSize", heap_size()));
         }
         Ok(Buffer { binding: Binding::new(info.size) })
     }
@@ -73,15 +75,25 @@ impl Obj<Buffer> {
         Ok(Range { address: self.binding.address(self)? + offset, size })
     }
 
-    /// As [`Self::range`], cut to what a shader or the input assembler can address.
+    /// As [`Self::range`], cut to what a shader or stream-out can address.
     pub fn addressable_range(&self, offset: u64, size: u64) -> Result<Range> {
-        let Range { address, size } = self.range(offset, size)?;
-        Ok(Range { address, size: size.min(limits::BUFFER_RANGE.into()) })
+        let (Range { address, size }, limit) = (self.range(offset, size)?, limits::BUFFER_RANGE.into());
+        if size > limit {
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| {
+                tracing::warn!(
+                    target: "api",
+                    "a range of {size} bytes of {self} is cut to the limit: maxStorageBufferRange, \
+                    maxUniformBufferRange and maxTransformFeedbackBufferSize are {limit}"
+                )
+            });
+        }
+        Ok(Range { address, size: size.min(limit) })
     }
 
-    /// The address of `size` bytes at `offset`.
+    /// The address of `size` bytes at `offset`. A command that touches no bytes may give any offset.
     pub fn address(&self, offset: u64, size: u64) -> Result<u64> {
-        Ok(self.range(offset, size)?.address)
+        Ok(self.range(if size == 0 { offset.min(self.size()) } else { offset }, size)?.address)
     }
 }
 
@@ -94,11 +106,14 @@ impl BufferView {
         let format: Format = info.format.translate()?;
         require!(format.is_fetchable(), "a texel buffer cannot have format {format:?}");
         let Range { address, size } = info.get_buffer()?.range(info.offset, info.range)?;
-        let texels = (size / u64::from(format.bytes())).min(limits::TEXEL_BUFFER_ELEMENTS.into()) as u32;
+        let (texels, limit) = (size / u64::from(format.bytes()), limits::TEXEL_BUFFER_ELEMENTS.into());
+        if texels > limit {
+            tracing::warn!(target: "api", "a view of {texels} texels is cut to the limit: maxTexelBufferElements is {limit}");
+        }
         let layout = ImageLayout {
             format,
             tiling: Tiling::Linear,
-            extent: [texels, 1, 1],
+            extent: [texels.min(limit) as u32, 1, 1],
             layers: 1,
             levels: 1,
             samples: 1,

@@ -4,7 +4,7 @@ use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 use tuff_spec::format::Aspect;
 use tuff_spec::layout::{ImageLayout, Surface};
-use tuff_spec::limits::RESOURCE_BYTES;
+use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS};
 
 use super::memory::{Binding, DeviceMemory, too_large};
 use crate::abi::{Chained, In, Obj};
@@ -54,6 +54,21 @@ pub fn subrange(first: u32, count: u32, total: u32, things: &str) -> Result<std:
 
 impl Image {
     pub fn new(info: &vk::ImageCreateInfo) -> Result<Image> {
+        let image = Image::lay_out(info)?;
+        let (size, vk::Extent3D { width, height, depth }) = (image.binding.size(), info.extent);
+        if !image.planes.iter().all(|plane| plane.layout.is_within_limits()) {
+            return Err(too_large(size, "maxResourceSize", RESOURCE_BYTES));
+        }
+        tracing::debug!(
+            target: "api",
+            "new {width}x{height}x{depth} {:?} image: {} level(s), {} layer(s), {} sample(s), {size} bytes",
+            info.format, info.mip_levels, info.array_layers, info.samples.as_raw()
+        );
+        Ok(image)
+    }
+
+    /// The result may be too large to make.
+    fn lay_out(info: &vk::ImageCreateInfo) -> Result<Image> {
         let formats = formats::planes(info.format);
         if formats.is_empty() {
             let cause = format!("format {:?} is not supported", info.format);
@@ -65,12 +80,6 @@ impl Image {
             planes.push(Plane { layout, offset: size });
             size += layout.size().next_multiple_of(RESOURCE_ALIGNMENT);
         }
-        let vk::Extent3D { width, height, depth } = info.extent;
-        tracing::debug!(
-            target: "api",
-            "new {width}x{height}x{depth} {:?} image: {} level(s), {} layer(s), {} sample(s), {size} bytes",
-            info.format, info.mip_levels, info.array_layers, info.samples.as_raw()
-        );
         Ok(Image {
             binding: Binding::new(size),
             is_volume: info.image_type == vk::ImageType::TYPE_3D,
@@ -89,17 +98,15 @@ impl Image {
         info.get_image().map(|image| image.binding.requirements2(out))
     }
 
-    /// An image that is to be bound to a swapchain's memory is laid out as the swapchain's own.
     pub fn create(info: &In<vk::ImageCreateInfo>) -> Result<Image> {
-        let swapchain = info.next::<vk::ImageSwapchainCreateInfoKHR>().filter(|own| !own.swapchain.is_null());
-        Image::new(&if swapchain.is_some() { info.tiling(vk::ImageTiling::LINEAR) } else { **info })
+        Image::new(&effective(info))
     }
 
     pub fn requirements_of(
         info: &In<vk::DeviceImageMemoryRequirements>,
         out: &mut Chained<vk::MemoryRequirements2>,
     ) -> Result {
-        Image::create(info.info()?).map(|image| image.binding.requirements2(out))
+        Image::lay_out(&effective(info.info()?)).map(|image| image.binding.requirements2(out))
     }
 
     pub fn bind(image: &Obj<Image>, memory: &DeviceMemory, offset: u64) -> Result {
@@ -133,6 +140,12 @@ impl Image {
     }
 }
 
+/// An image that is to be bound to a swapchain's memory is laid out as the swapchain's own.
+fn effective<'a>(info: &In<vk::ImageCreateInfo<'a>>) -> vk::ImageCreateInfo<'a> {
+    let swapchain = info.next::<vk::ImageSwapchainCreateInfoKHR>().filter(|own| !own.swapchain.is_null());
+    if swapchain.is_some() { info.tiling(vk::ImageTiling::LINEAR) } else { **info }
+}
+
 fn plane_layout(info: &vk::ImageCreateInfo, format: tuff_spec::Format) -> Result<ImageLayout> {
     let vk::Extent3D { width, height, depth } = info.extent;
     // A number that does not fit becomes zero, which is outside the limits too.
@@ -144,22 +157,16 @@ fn plane_layout(info: &vk::ImageCreateInfo, format: tuff_spec::Format) -> Result
         levels: info.mip_levels.try_into().unwrap_or(0),
         samples: info.samples.as_raw().try_into().unwrap_or(0),
     };
-    if layout.is_within_limits() {
-        return Ok(layout);
-    }
-    // With one row or one column, only the shape can be at fault, and not the size.
-    let is_shape_valid = [[width, 1, depth], [1, height, depth]].into_iter().all(|extent| {
-        ImageLayout { extent, format: tuff_spec::Format::R8_UNORM, ..layout }.is_within_limits()
-    });
-    if is_shape_valid && layout.size() > RESOURCE_BYTES {
-        return Err(too_large(layout.size()));
-    }
-    Err(misuse!(
-        "a {width}x{height}x{depth} image with {} level(s), {} layer(s) and {} sample(s) is outside the limits",
+    require!(
+        layout.has_valid_shape(),
+        "a {width}x{height}x{depth} image with {} level(s), {} layer(s) and {} sample(s) is outside the limits: \
+        maxImageDimension2D is {IMAGE_SIDE}, maxImageDimension3D and maxImageArrayLayers are {IMAGE_LAYERS}, \
+        and the sample counts are {SAMPLE_COUNTS:?}",
         info.mip_levels,
         info.array_layers,
         info.samples.as_raw()
-    ))
+    );
+    Ok(layout)
 }
 
 impl Obj<Image> {

@@ -32,7 +32,7 @@ impl DeviceMemory {
         require!(info.memory_type_index == 0, "there is no memory type {}", info.memory_type_index);
         require!(size != 0, "the size is zero");
         if size > heap_size() {
-            return Err(too_large(size));
+            return Err(too_large(size, "maxMemoryAllocationSize", heap_size()));
         }
         let is_exportable =
             is_exportable(info.next::<vk::ExportMemoryAllocateInfo>().map(|own| own.handle_types.as_raw()))?;
@@ -76,10 +76,10 @@ impl DeviceMemory {
     }
 }
 
-pub(super) fn too_large(size: u64) -> Error {
-    Error::routine(
+pub(super) fn too_large(size: u64, name: &str, limit: u64) -> Error {
+    Error::new(
         vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
-        format!("{size} bytes are more than the device can hold"),
+        format!("{size} bytes are over the limit: {name} is {limit}"),
     )
 }
 

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use ash::vk;
-use tuff_uapi::{Point, WaitMode};
+use parking_lot::Mutex;
+use tuff_uapi::{ContextId, Point, WaitMode};
 
 use super::timeline::{self, Payload, Timeline};
 use crate::abi::{In, Obj};
 use crate::device::Device;
-use crate::error::{Result, misuse, require};
+use crate::error::{Error, Result, misuse, require};
 use crate::external::{is_exportable, require_opaque};
 
 pub struct Semaphore {
     payload: Payload,
     is_binary: bool,
+    /// The queue and the value of the latest signal that was submitted.
+    submitted: Mutex<Option<(ContextId, u64)>>,
 }
 
 impl Semaphore {
@@ -24,7 +27,11 @@ impl Semaphore {
             .map(|kind| kind.initial_value);
         let kinds = info.next::<vk::ExportSemaphoreCreateInfo>().map(|export| export.handle_types.as_raw());
         let timeline = Timeline::new(&device.gpu, initial.unwrap_or(0), is_exportable(kinds)?)?;
-        Ok(Semaphore { payload: Payload::new(timeline), is_binary: initial.is_none() })
+        Ok(Semaphore {
+            payload: Payload::new(timeline),
+            is_binary: initial.is_none(),
+            submitted: Mutex::new(None),
+        })
     }
 
     /// Signals a binary semaphore from the host.
@@ -37,8 +44,12 @@ impl Semaphore {
         semaphore.timeline()?.value()
     }
 
-    pub fn signal(info: &In<vk::SemaphoreSignalInfo>) -> Result {
-        let timeline = info.get_semaphore()?.timeline()?;
+    pub fn signal(device: &Device, info: &In<vk::SemaphoreSignalInfo>) -> Result {
+        let semaphore = info.get_semaphore()?;
+        let timeline = semaphore.timeline()?;
+        if let Some(error) = semaphore.check_rise(info.value, None) {
+            device.messengers.note_misuse("vkSignalSemaphore", &error);
+        }
         timeline.signal(timeline.at(info.value))
     }
 
@@ -55,7 +66,9 @@ impl Semaphore {
     pub fn import(info: &In<vk::ImportSemaphoreFdInfoKHR>) -> Result {
         require_opaque(info.handle_type.as_raw())?;
         let is_temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
-        info.get_semaphore()?.payload.import(info.file()?, is_temporary)
+        let semaphore = info.get_semaphore()?;
+        *semaphore.submitted.lock() = None;
+        semaphore.payload.import(info.file()?, is_temporary)
     }
 
     pub fn export(info: &In<vk::SemaphoreGetFdInfoKHR>) -> Result<i32> {
@@ -74,6 +87,20 @@ impl Obj<Semaphore> {
     fn point_at(&self, timeline: &Timeline, value: Option<u64>) -> Result<Point> {
         Ok(timeline
             .at(value.ok_or_else(|| misuse!("{self} is a timeline semaphore, and is given no value"))?))
+    }
+
+    /// The mistake, if a signal from the host or from `queue` is sure not to raise a timeline semaphore. Such a
+    /// signal changes nothing.
+    pub fn check_rise(&self, value: u64, queue: Option<ContextId>) -> Option<Error> {
+        if self.is_binary {
+            return None;
+        }
+        let previous = queue.and_then(|queue| self.submitted.lock().replace((queue, value)));
+        let pending = previous.filter(|previous| Some(previous.0) == queue).map_or(0, |previous| previous.1);
+        let reached = self.payload.get().value().ok()?.max(pending);
+        (value <= reached).then(|| {
+            misuse!("a signal must raise {self}, but {value} is not greater than its value of {reached}; it is ignored")
+        })
     }
 
     /// The point for a wait operation. Its timeline must be held until the job is queued.

@@ -8,7 +8,7 @@ use super::wayland::WaylandWindow;
 use super::window::Window;
 use super::x11::{Server, X11Window};
 use crate::abi::{Chained, Enumeration, In};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 pub(super) const MAX_IMAGES: u32 = 64;
 /// The current extent of a surface that takes its size from the swapchain.
@@ -19,41 +19,59 @@ const fn square(side: u32) -> vk::Extent2D {
 }
 
 pub struct Surface {
-    pub(super) window: Box<dyn Window>,
+    /// Absent if Tuff cannot reach the window system.
+    window: Option<Box<dyn Window>>,
+}
+
+/// `surface` is absent if it is another driver's.
+pub(super) fn window_of(surface: Option<&Surface>) -> Result<&dyn Window> {
+    let window = surface.and_then(|surface| surface.window.as_deref());
+    window
+        .ok_or_else(|| Error::new(vk::Result::ERROR_SURFACE_LOST_KHR, "Tuff cannot present to this surface"))
 }
 
 // Valid usage has a connection outlive the surfaces on it, and a surface its swapchains.
 impl Surface {
+    /// The loader fails the call for every driver if one fails it, so a window that cannot be reached gives a
+    /// surface that is not supported.
+    fn new(window: Result<impl Window + 'static>) -> Surface {
+        let window = window.inspect_err(
+            |error| tracing::warn!(target: "wsi", "cannot present to a surface: {}", error.cause()),
+        );
+        Surface { window: window.ok().map(|window| Box::new(window) as _) }
+    }
+
     pub fn headless() -> Result<Surface> {
-        Ok(Surface { window: Box::new(Headless) })
+        Ok(Surface::new(Ok(Headless)))
     }
 
     pub fn xcb(info: &In<vk::XcbSurfaceCreateInfoKHR>) -> Result<Surface> {
         require!(!info.connection.is_null(), "connection is null");
         // SAFETY: the connection is the application's.
-        let server = unsafe { Server::from_xcb(info.connection) }?;
-        Ok(Surface { window: Box::new(X11Window { server, id: info.window }) })
+        let server = unsafe { Server::from_xcb(info.connection) };
+        Ok(Surface::new(server.map(|server| X11Window { server, id: info.window })))
     }
 
     pub fn xlib(info: &In<vk::XlibSurfaceCreateInfoKHR>) -> Result<Surface> {
         require!(!info.dpy.is_null(), "dpy is null");
         // SAFETY: the display is the application's.
-        let server = unsafe { Server::from_xlib(info.dpy.cast()) }?;
-        Ok(Surface { window: Box::new(X11Window { server, id: info.window as u32 }) })
+        let server = unsafe { Server::from_xlib(info.dpy.cast()) };
+        Ok(Surface::new(server.map(|server| X11Window { server, id: info.window as u32 })))
     }
 
     pub fn wayland(info: &In<vk::WaylandSurfaceCreateInfoKHR>) -> Result<Surface> {
         require!(!info.display.is_null() && !info.surface.is_null(), "display or surface is null");
         // SAFETY: both are the application's.
-        Ok(Surface { window: Box::new(unsafe { WaylandWindow::new(info.display, info.surface) }?) })
+        Ok(Surface::new(unsafe { WaylandWindow::new(info.display, info.surface) }))
     }
 
-    pub fn support(&self) -> Result<vk::Bool32> {
-        Ok(self.window.is_supported()?.into())
+    pub fn support(surface: Option<&Surface>) -> Result<vk::Bool32> {
+        Ok(window_of(surface).map_or(Ok(false), Window::is_supported)?.into())
     }
 
-    pub fn capabilities(&self) -> Result<vk::SurfaceCapabilitiesKHR> {
-        let extent = self.window.extent()?;
+    pub fn capabilities(surface: Option<&Surface>) -> Result<vk::SurfaceCapabilitiesKHR> {
+        let window = window_of(surface)?;
+        let extent = window.extent()?;
         Ok(vk::SurfaceCapabilitiesKHR {
             min_image_count: 2,
             max_image_count: MAX_IMAGES,
@@ -63,7 +81,7 @@ impl Surface {
             max_image_array_layers: 1,
             supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
             current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
-            supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE | self.window.offer().translucency,
+            supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE | window.offer().translucency,
             supported_usage_flags: Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST
                 | Usage::SAMPLED
@@ -77,32 +95,40 @@ impl Surface {
         info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
         out: &mut Chained<vk::SurfaceCapabilities2KHR>,
     ) -> Result {
-        out.surface_capabilities = info.get_surface()?.capabilities()?;
+        out.surface_capabilities = Surface::capabilities(info.get_surface()?)?;
         Ok(())
     }
 
-    fn offered_formats(&self) -> impl Iterator<Item = vk::SurfaceFormatKHR> {
+    fn offered_formats(surface: Option<&Surface>) -> Result<impl Iterator<Item = vk::SurfaceFormatKHR>> {
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-        self.window.offer().formats.iter().map(move |&format| vk::SurfaceFormatKHR { format, color_space })
+        Ok(window_of(surface)?
+            .offer()
+            .formats
+            .iter()
+            .map(move |&format| vk::SurfaceFormatKHR { format, color_space }))
     }
 
-    pub fn formats(&self, out: Enumeration<vk::SurfaceFormatKHR>) -> vk::Result {
-        out.fill(self.offered_formats())
+    pub fn formats(surface: Option<&Surface>, out: Enumeration<vk::SurfaceFormatKHR>) -> Result<vk::Result> {
+        Ok(out.fill(Surface::offered_formats(surface)?))
     }
 
     pub fn formats2(
         info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
         out: Enumeration<vk::SurfaceFormat2KHR>,
     ) -> Result<vk::Result> {
-        Ok(out.fill_chained(info.get_surface()?.offered_formats(), |out, format| out.surface_format = format))
+        let formats = Surface::offered_formats(info.get_surface()?)?;
+        Ok(out.fill_chained(formats, |out, format| out.surface_format = format))
     }
 
-    pub fn present_rectangles(&self, out: Enumeration<vk::Rect2D>) -> Result<vk::Result> {
-        Ok(out.fill([self.capabilities()?.max_image_extent.into()]))
+    pub fn present_rectangles(surface: Option<&Surface>, out: Enumeration<vk::Rect2D>) -> Result<vk::Result> {
+        Ok(out.fill([Surface::capabilities(surface)?.max_image_extent.into()]))
     }
 
-    pub fn present_modes(&self, out: Enumeration<vk::PresentModeKHR>) -> vk::Result {
-        out.fill(self.window.offer().modes.iter().copied())
+    pub fn present_modes(
+        surface: Option<&Surface>,
+        out: Enumeration<vk::PresentModeKHR>,
+    ) -> Result<vk::Result> {
+        Ok(out.fill(window_of(surface)?.offer().modes.iter().copied()))
     }
 }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tuff_uapi::WaitMode;
 
 use super::capture::Capture;
-use super::surface::MAX_IMAGES;
+use super::surface::{self, MAX_IMAGES};
 use super::window::{Config, Fit, Frame, Presenter, Window, surface_lost};
 use crate::abi::{Enumeration, In, Owned};
 use crate::device::Device;
@@ -102,7 +102,7 @@ impl Swapchain {
         if let Some(old) = info.old()? {
             old.state.lock().is_retired = true;
         }
-        let window = &*info.get_surface()?.window;
+        let window = surface::window_of(info.get_surface()?)?;
         let config = checked_config(info, window)?;
         let indices = 0..info.min_image_count;
         let images =

@@ -1,7 +1,7 @@
 //! Structured control flow on scalar conditions. Values leave a branch or a loop through variables.
 
 use super::Builder;
-use crate::{Block, Terminator, Value};
+use crate::{Block, Op, Terminator, Type, Value};
 
 impl Builder {
     pub fn jump(&mut self, target: Block) {
@@ -49,6 +49,11 @@ impl Builder {
         }
         self.enter(merge);
         vars.into_iter().map(|var| self.get(var)).collect()
+    }
+
+    /// Counts so much work towards the next look at the host.
+    pub fn poll(&mut self, weight: usize) {
+        self.emit(Op::Poll, Type::VOID, &[], weight.min(u16::MAX.into()) as u64);
     }
 
     /// Runs `body` once, and again for as long as the condition that it gives holds.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Builder, Numbering};
 use crate::cfg::Cfg;
-use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value};
+use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value, passes};
 
 /// Gives the results of a unit instruction, or nothing to have it copied.
 pub type Lower<'a> = &'a mut dyn FnMut(&mut Builder, &Inst, &[Value]) -> Option<Args>;
@@ -15,7 +15,8 @@ pub struct Options<'a> {
     pub lower: Option<Lower<'a>>,
     /// For each loop, whether to copy it turn by turn. Its only exit must fold, after finitely many turns.
     pub unrolled: &'a [bool],
-    pub polls: bool,
+    /// If present, loops get a [`Op::Poll`], and this is called before each barrier that is in no loop.
+    pub on_progress: Option<&'a dyn Fn(&mut Builder)>,
 }
 
 /// An edge of the copy whose target is yet to be made.
@@ -45,18 +46,21 @@ impl Builder {
     ///
     /// `lower` gets each unit instruction with its operands in this function. It gives the results, which are
     /// bitcast and splatted as needed (missing ones are zero), and may make blocks. Loops get a [`Op::Poll`].
+    /// `on_progress` emits code for each point that a warp passes at most once: its end, and barriers outside loops.
     pub fn splice(
         &mut self,
         function: &Function,
         lower: &mut dyn FnMut(&mut Builder, &Inst, &[Value]) -> Args,
+        on_progress: &dyn Fn(&mut Builder),
     ) {
         let mut lower = |b: &mut Builder, inst: &Inst, args: &[Value]| Some(lower(b, inst, args));
-        let options = Options { lower: Some(&mut lower), unrolled: &[], polls: true };
+        let options = Options { lower: Some(&mut lower), unrolled: &[], on_progress: Some(on_progress) };
         let cfg = Cfg::new(function);
         let mut copier = Copier::new(self, function, &cfg, options);
         copier.run();
         let returns = copier.arrivals.pop().unwrap_or_default();
         copier.join(&returns, None, false);
+        on_progress(self);
     }
 }
 
@@ -97,6 +101,12 @@ impl<'a, 'o> Copier<'a, 'o> {
         while let Some(&block) = self.cfg.order.get(position) {
             if block == Block::ENTRY || self.open(block) {
                 for &value in &self.source.block(block).body {
+                    if let Some(on_progress) = self.options.on_progress
+                        && self.source.inst(value).op == Op::Barrier
+                        && self.cfg.loop_of(block).is_none()
+                    {
+                        on_progress(self.b);
+                    }
                     self.values[value.index()] = self.instruction(value);
                 }
                 self.terminator(block);
@@ -219,8 +229,12 @@ impl<'a, 'o> Copier<'a, 'o> {
             condition = self.simplify_branch(tested, &mut edges);
             self.has_folded_branch |= condition.is_none();
         }
-        if self.options.polls && edges.iter().any(|edge| self.cfg.is_back_edge(block, edge.target)) {
-            self.b.emit(Op::Poll, Type::VOID, &[], 0);
+        let repeated = edges.iter().filter(|edge| self.cfg.is_back_edge(block, edge.target));
+        if self.options.on_progress.is_some()
+            && let Some(index) = repeated.filter_map(|edge| self.cfg.loop_at(edge.target)).max()
+        {
+            let turn = &self.cfg.order[self.cfg.loops[index].span.clone()];
+            self.b.poll(passes::weight_of(self.source, turn));
         }
         if edges.is_empty() {
             edges.push(Block(self.source.blocks.len() as u32).into());

@@ -3,6 +3,8 @@
 //! Operands arrive as the caller gave them, so a vector instruction may have scalar ones; a scalar answer is
 //! splatted. Each rule looks a fixed distance back, into instructions that are themselves folded.
 
+use tuff_diag::debug::Switch;
+
 use super::Builder;
 use crate::{Args, Elem, LANES, Op, Type, Value, eval};
 
@@ -22,6 +24,13 @@ impl Builder {
             return Some(self.emit(op, ty.elem.scalar(), &scalars, imm));
         }
         match (op, args) {
+            // Back ends have no code for a conversion to the same type.
+            (Op::Bitcast | Op::UConvert | Op::SConvert | Op::FConvert, &[a])
+                if self.ty(a).elem == ty.elem =>
+            {
+                Some(a)
+            }
+            _ if Switch::NoFold.is_on() => None,
             (Op::Select, &[condition, a, b]) => self.fold_select(condition, a, b),
             (Op::And | Op::Or | Op::Xor | Op::AndNot, &[a, b]) => self.fold_logic(op, ty, a, b),
             (Op::FMul | Op::FDiv, &[a, b]) => self.fold_scaling(op, a, b),
@@ -61,7 +70,6 @@ impl Builder {
         let inst = self.function.inst(a);
         let (inner, from, source) = (inst.op, inst.ty.elem, inst.args.first().copied());
         match (op, inner) {
-            (Op::Bitcast | Op::UConvert | Op::SConvert | Op::FConvert, _) if from == to => Some(a),
             (Op::PShl16 | Op::PShr16, _) if imm.is_multiple_of(16) => Some(a),
             (Op::SwizzleBytes, _) if imm == 0x0302_0100 => Some(a),
             (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) => source,

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tuff_diag::debug::Switch;
 
 use crate::unit::{Field, MemoryAccess, TextureAccess, TextureOp};
 use crate::{Block, Effect, Function, Inst, Op, Value};
@@ -97,7 +98,9 @@ impl Numbering {
     }
 
     pub fn assume(&mut self, condition: Value, holds: bool, within: Block) {
-        self.facts.insert(condition, (within, holds));
+        if !Switch::NoSimplifyCfg.is_on() {
+            self.facts.insert(condition, (within, holds));
+        }
     }
 
     pub fn truth(&self, condition: Value) -> Option<bool> {
@@ -117,16 +120,16 @@ impl Numbering {
         } else {
             let hash = FxBuildHasher.hash_one(inst);
             let earlier = self.by_hash.get(&hash).copied().filter(|&earlier| {
-                let is_current = effect == Effect::Pure || earlier.index() >= self.first_fresh;
+                let is_current = effect != Effect::Read || earlier.index() >= self.first_fresh;
                 is_current && self.dominates_current(self.home(earlier)) && function.inst(earlier) == inst
             });
-            if let Some(earlier) = earlier {
+            if let Some(earlier) = earlier.filter(|_| !Switch::NoGvn.is_on()) {
                 return Place::Known(earlier);
             }
             self.by_hash.insert(hash, value);
             if inst.op == Op::Part {
                 block = self.home(inst.args[0]);
-            } else if effect == Effect::Pure {
+            } else if effect == Effect::Pure && !Switch::NoLicm.is_on() {
                 block = self.outside_loops(block, inst);
             }
         }

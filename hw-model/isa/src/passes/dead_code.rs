@@ -16,9 +16,9 @@ fn liveness(function: &Function) -> Vec<bool> {
     let mut sources: Vec<(Value, u32)> = Vec::new();
     let mut pending = Vec::new();
     for block in &function.blocks {
-        pending.extend(
-            block.body.iter().filter(|&&value| function.inst(value).op.info().effect == Effect::Write),
-        );
+        let stays =
+            |value: &&Value| matches!(function.inst(**value).op.info().effect, Effect::Check | Effect::Write);
+        pending.extend(block.body.iter().filter(stays));
         pending.extend(block.terminator.condition());
         for edge in block.terminator.edges() {
             for (&param, &arg) in function.block(edge.target).params.iter().zip(&edge.args) {

@@ -9,32 +9,79 @@ mod unroll;
 mod variables;
 
 pub use pair::pair;
-pub use unroll::{texture_weight, unroll, weight};
+use tuff_diag::debug::{self, Switch};
+pub use unroll::{texture_weight, unroll, weight, weight_of};
 
 use crate::builder::{Lower, Options, rebuild};
 use crate::cfg::Cfg;
-use crate::{Block, Function, Terminator, Value};
+use crate::{Block, Function, Terminator, Value, verify};
 
 /// Each round that changes the control flow may open the way to more, but seldom after this many.
 const MAX_ROUNDS: usize = 4;
 
+/// Follows every pass: prints or verifies what it has left, if `TUFF_DEBUG` asks for that.
+///
+/// # Panics
+/// If the verifier refuses the code. That is a bug in the pass.
+pub fn inspect(pass: &str, function: &Function) {
+    debug::print_after(pass, function);
+    if Switch::Verify.is_on()
+        && let Err(error) = verify::draft(function)
+    {
+        panic!("after the pass {pass}: {error}");
+    }
+}
+
+/// Turns variables into SSA values.
+pub fn mem2reg(function: &mut Function, cfg: &Cfg) {
+    variables::promote(function, cfg);
+    inspect("mem2reg", function);
+}
+
+/// Removes block parameters that can hold only one value, and says whether there were any.
+pub fn trivial_params(function: &mut Function, cfg: &Cfg) -> bool {
+    let has_found = params::remove_trivial(function, cfg);
+    inspect("trivial-params", function);
+    has_found
+}
+
+/// Dead-code elimination.
+pub fn dce(function: &mut Function) {
+    if !Switch::NoDce.is_on() {
+        dead_code::remove(function);
+        inspect("dce", function);
+    }
+}
+
+/// Folding, global value numbering and loop-invariant code motion. Says whether a branch was folded.
+pub fn gvn_licm(function: &mut Function, cfg: &Cfg) -> bool {
+    let has_folded_branch;
+    (*function, has_folded_branch) = rebuild(function, cfg, Options::default());
+    inspect("gvn-licm", function);
+    has_folded_branch
+}
+
+/// Bypasses empty blocks, and says whether a branch now has a single target.
+pub fn simplify_cfg(function: &mut Function) -> bool {
+    let has_lost_branch = !Switch::NoSimplifyCfg.is_on() && dead_code::bypass_empty_blocks(function);
+    inspect("simplify-cfg", function);
+    has_lost_branch
+}
+
 /// Promotes variables, folds, numbers values, hoists out of loops and removes dead code.
 pub fn optimise(mut function: Function) -> Function {
     let mut cfg = Cfg::new(&function);
-    variables::promote(&mut function, &cfg);
+    mem2reg(&mut function, &cfg);
     for _ in 0..MAX_ROUNDS {
-        params::remove_trivial(&mut function, &cfg);
+        trivial_params(&mut function, &cfg);
         // What is dead need not be copied.
-        dead_code::remove(&mut function);
-        let (rebuilt, has_folded_branch) = rebuild(&function, &cfg, Options::default());
-        function = rebuilt;
-        dead_code::remove(&mut function);
-        let has_lost_branch = dead_code::bypass_empty_blocks(&mut function);
+        dce(&mut function);
+        let has_folded_branch = gvn_licm(&mut function, &cfg);
+        dce(&mut function);
+        let has_lost_branch = simplify_cfg(&mut function);
         let has_loops = !cfg.loops.is_empty();
         cfg = Cfg::new(&function);
-        if !(has_lost_branch
-            || has_loops && (has_folded_branch || params::remove_trivial(&mut function, &cfg)))
-        {
+        if !(has_lost_branch || has_loops && (has_folded_branch || trivial_params(&mut function, &cfg))) {
             break;
         }
     }

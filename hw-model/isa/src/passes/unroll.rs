@@ -1,5 +1,7 @@
 //! Unrolls loops that have one exit and a small, constant number of turns.
 
+use tuff_diag::debug::Switch;
+
 use crate::builder::{Options, rebuild};
 use crate::cfg::Cfg;
 use crate::unit::{Field, MemoryAccess, Space, TextureAccess, TextureOp};
@@ -17,7 +19,7 @@ const MAX_DEPTH: u32 = 4;
 
 /// Gives nothing if no loop of the optimised `function` is worth unrolling.
 pub fn unroll(function: &Function) -> Option<Function> {
-    if function.blocks.len() == 1 {
+    if function.blocks.len() == 1 || Switch::NoUnroll.is_on() {
         return None;
     }
     let cfg = Cfg::new(function);
@@ -65,9 +67,15 @@ pub fn weight(inst: &Inst) -> usize {
         }
         Op::Barrier => 200,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
-        Op::Splat | Op::Part | Op::Bitcast | Op::Mark => 0,
+        Op::Splat | Op::Part | Op::Bitcast | Op::Mark | Op::CheckBuffer | Op::Undefine => 0,
         _ => 1,
     }
+}
+
+/// The [`weight`] of all the instructions in these blocks.
+pub fn weight_of(function: &Function, blocks: &[Block]) -> usize {
+    let values = blocks.iter().flat_map(|&block| &function.block(block).body);
+    values.map(|&value| weight(function.inst(value))).sum()
 }
 
 pub fn texture_weight(op: TextureOp) -> usize {

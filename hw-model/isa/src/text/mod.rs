@@ -106,6 +106,9 @@ impl Display for Function {
         if self.scratch_bytes != 0 {
             writeln!(f, "reserve {}", self.scratch_bytes)?;
         }
+        for (index, ty) in self.vars.iter().enumerate() {
+            writeln!(f, "var {ty} ; {index:#x}")?;
+        }
         for (index, block) in self.blocks.iter().enumerate() {
             let params: Vec<_> =
                 block.params.iter().map(|&param| format!("{param}: {}", self.ty(param))).collect();

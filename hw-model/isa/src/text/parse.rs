@@ -67,6 +67,7 @@ impl Function {
         }
         let terminator = match first {
             "reserve" => return tokens.next()?.parse().ok().map(|bytes| self.scratch_bytes = bytes),
+            "var" => return ty(tokens.next()?).map(|ty| self.vars.push(ty)),
             "return" => Terminator::Return,
             "jump" => Terminator::Jump(self.parse_edge(tokens)?),
             "branch" => Terminator::Branch(

@@ -25,7 +25,7 @@ pub fn check_indices(function: &Function) -> Checked {
     Ok(())
 }
 
-pub fn check(function: &Function) -> Result<Cfg, String> {
+pub fn check(function: &Function, is_draft: bool) -> Result<Cfg, String> {
     require!(function.block(Block::ENTRY).params.is_empty(), "the entry block has parameters");
     let places = places(function)?;
     let cfg = Cfg::new(function);
@@ -48,7 +48,7 @@ pub fn check(function: &Function) -> Result<Cfg, String> {
         }
         reach(data.terminator.condition().as_slice(), usize::MAX)?;
         data.terminator.edges().iter().try_for_each(|edge| reach(&edge.args, usize::MAX))?;
-        check_terminator(function, block)?;
+        check_terminator(function, block, is_draft)?;
     }
     Ok(cfg)
 }
@@ -70,11 +70,14 @@ fn places(function: &Function) -> Result<Vec<Option<(Block, usize)>>, String> {
     Ok(places)
 }
 
-fn check_terminator(function: &Function, block: Block) -> Checked {
+fn check_terminator(function: &Function, block: Block, is_draft: bool) -> Checked {
     let terminator = &function.block(block).terminator;
     if let Some(condition) = terminator.condition() {
         let ty = function.ty(condition);
-        require!(ty == Elem::Bool.scalar(), "{block} branches on a {ty}, not a scalar bool");
+        require!(
+            ty.elem == Elem::Bool && (is_draft || !ty.is_vector),
+            "{block} branches on a {ty}, not a scalar bool"
+        );
     }
     for edge in terminator.edges() {
         let params = function.block(edge.target).params.iter().map(|&param| function.ty(param));

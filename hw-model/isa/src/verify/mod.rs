@@ -51,12 +51,31 @@ pub fn routine(function: &Function) -> Result<Cfg, Error> {
     })
 }
 
+/// Checks code between passes. Instructions of every level may occur, and so may variables. Conditions and
+/// descriptor indices may be vectors, as they are until the compiler has vectorised a shader.
+pub fn draft(function: &Function) -> Result<(), Error> {
+    let check = |inst: &Inst| {
+        let used = match inst.op {
+            Op::GetVar => inst.ty,
+            Op::SetVar => function.ty(inst.args[0]),
+            _ => return Ok(()),
+        };
+        require!(function.vars.get(inst.imm as usize) == Some(&used), "there is no such {used} variable");
+        Ok(())
+    };
+    code(function, Level::Draft, &check).map(drop)
+}
+
 fn code(function: &Function, level: Level, further: &dyn Fn(&Inst) -> Checked) -> Result<Cfg, Error> {
+    let is_draft = level == Level::Draft;
     flow::check_indices(function).map_err(Error)?;
     let check = |inst: &Inst| {
         let own = inst.op.info().level;
-        require!(own == Level::Common || own == level, "a {own:?} instruction is not allowed here");
-        types::check(function, inst)?;
+        require!(
+            is_draft || own == Level::Common || own == level,
+            "a {own:?} instruction is not allowed here"
+        );
+        types::check(function, inst, is_draft)?;
         further(inst)
     };
     let constants =
@@ -66,5 +85,5 @@ fn code(function: &Function, level: Level, further: &dyn Fn(&Inst) -> Checked) -
         check(function.inst(value))
             .map_err(|problem| Error(format!("`{}`: {problem}", function.inst_text(value))))?;
     }
-    flow::check(function).map_err(Error)
+    flow::check(function, is_draft).map_err(Error)
 }

@@ -2,13 +2,19 @@
 
 use super::{Checked, require};
 use crate::unit::{AtomicAccess, Field, TextureArgs};
-use crate::{Elem, ElemSet, Function, Inst, Op, Pattern, Type};
+use crate::{Elem, ElemSet, Function, Inst, Level, Op, Pattern, Type};
 
 const MAX_SEVERAL: usize = 4;
 const ARGUMENTS: u64 = 4;
 
-pub fn check(function: &Function, inst: &Inst) -> Checked {
+pub fn check(function: &Function, inst: &Inst, is_draft: bool) -> Checked {
     let info = inst.op.info();
+    let fits = |pattern, ty, result| match pattern {
+        Pattern::Scalar(set) if is_draft && info.level == Level::Unit => {
+            fits(Pattern::Either(set), ty, result)
+        }
+        _ => fits(pattern, ty, result),
+    };
     let count = info.operands.len();
     let counts = match info.operands.last() {
         Some(Pattern::Texture) => TextureArgs::COUNT..=TextureArgs::COUNT,
@@ -64,6 +70,7 @@ fn is_immediate_valid(inst: &Inst) -> bool {
         Op::Const => inst.imm <= inst.ty.elem.ones(),
         Op::Argument => inst.imm < ARGUMENTS,
         Op::Atomic => AtomicAccess::from_bits(inst.imm).is_some(),
+        Op::Poll => u16::try_from(inst.imm).is_ok(),
         Op::Call => u32::try_from(inst.imm).is_ok(),
         _ => true,
     }

@@ -26,7 +26,7 @@ pub fn check(shader: &Shader, inst: &Inst) -> Checked {
         Op::EmitVertex | Op::EndPrimitive => {
             require!(inst.imm < limits::STREAMS as u64, "there is no such stream")
         }
-        Op::BufferSize => check_buffer(shader, decode(inst)?)?,
+        Op::BufferSize | Op::CheckBuffer => check_buffer(shader, decode(inst)?)?,
         Op::Read | Op::ReadConst | Op::Write | Op::Update => check_memory(shader, inst, decode(inst)?)?,
         Op::TextureRead | Op::TextureWrite => check_texture(shader, inst, decode(inst)?)?,
         Op::Locate | Op::Mark => check_source(shader, inst.imm)?,

@@ -57,7 +57,7 @@ impl Warp<'_> {
             Op::Scratch => [self.scratch; LANES],
             Op::WarpIndex => [self.index; LANES],
             Op::Call => [self.host.call(inst.imm as u32, a[0])?; LANES],
-            Op::Poll => self.poll().map(|()| a)?,
+            Op::Poll => self.poll(inst.imm as u32 + 1).map(|()| a)?,
             Op::Fence => {
                 fence(Ordering::SeqCst);
                 a
@@ -67,8 +67,8 @@ impl Warp<'_> {
         })
     }
 
-    fn poll(&mut self) -> Result<(), Abort> {
-        self.polls_left -= 1;
+    fn poll(&mut self, work: u32) -> Result<(), Abort> {
+        self.polls_left = self.polls_left.saturating_sub(work);
         if self.polls_left != 0 {
             return Ok(());
         }

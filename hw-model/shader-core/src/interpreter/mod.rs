@@ -60,8 +60,12 @@ impl Interpreted {
         let stride = if self.has_barrier { scratch_bytes } else { 0 };
         let memory = frames.reserve(scratch_bytes.max(stride * warps))? as u64;
         let State { values, saved, places, edge_args } = &mut frames.interpreter;
-        values.resize(values.len().max(function.insts.len()), [0; LANES]);
-        saved.resize(saved.len().max(self.lasting.len() * warps), [0; LANES]);
+        for (list, length) in
+            [(&mut *values, function.insts.len()), (&mut *saved, self.lasting.len() * warps)]
+        {
+            list.try_reserve(length.saturating_sub(list.len())).map_err(|_| Abort)?;
+            list.resize(list.len().max(length), [0; LANES]);
+        }
         places.clear();
         places.resize(warps, Some(Place { block: Block::ENTRY, index: 0 }));
         let mut warp =

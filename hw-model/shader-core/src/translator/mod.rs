@@ -16,6 +16,7 @@ use allocate::{Move, Places};
 use assemble::Label;
 use machine::{Inst, Program};
 use memmap2::{Mmap, MmapMut};
+use tuff_diag::debug::{self, Switch};
 use tuff_isa::cfg::Cfg;
 use tuff_isa::{Function, Op};
 use x86::X86;
@@ -32,6 +33,8 @@ trait Target {
 
     /// For each class, a bit for each register that values may have.
     const REGISTERS: [u32; 2];
+    /// The most registers of a class that one instruction needs, with its temporaries.
+    const FEWEST_REGISTERS: u32;
 
     fn select(function: &Function, cfg: &Cfg) -> Program<Self::Opcode>;
 
@@ -65,6 +68,13 @@ pub fn check_host() -> Result<(), Error> {
     executable(&[0]).map(drop)
 }
 
+fn usable_registers(mut mask: u32) -> u32 {
+    while Switch::Spill.is_on() && mask.count_ones() > X86::FEWEST_REGISTERS {
+        mask &= mask - 1;
+    }
+    mask
+}
+
 fn executable(bytes: &[u8]) -> Result<Mmap, Error> {
     let mut pages = MmapMut::map_anon(bytes.len())?;
     pages.copy_from_slice(bytes);
@@ -81,14 +91,19 @@ impl Translated {
         }
         let mut program = X86::select(function, cfg);
         prune::prune(&mut program);
-        schedule::schedule(&mut program, cfg);
-        let allocation = allocate::allocate(&mut program, cfg, X86::REGISTERS);
+        if !Switch::NoSchedule.is_on() {
+            schedule::schedule(&mut program, cfg);
+        }
+        let allocation = allocate::allocate(&mut program, cfg, X86::REGISTERS.map(usable_registers));
         let bytes = assemble::assemble::<X86>(&program, cfg, &allocation)?;
         if bytes.len().max(program.frame_bytes) > MAX_BYTES {
             return Err(Error::TooLarge);
         }
         let (pages, entry) = (executable(&bytes)?, size_of_val(&program.pool[..]));
         tracing::trace!(target: "shader", "machine code at {:p}:\n{}", pages.as_ptr(), x86::disassemble(&pages, entry));
+        if Switch::Print.is_on() {
+            debug::print_after("translation", &x86::disassemble(&pages, entry));
+        }
         Ok(Translated {
             pages,
             entry,

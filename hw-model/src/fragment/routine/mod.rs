@@ -20,7 +20,7 @@ use crate::sm::{self, Argument, Linker, Program, StageUnit};
 pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
     let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
-    for_each_listed(b, linker, key, if pairs { 2 } else { 1 }, &mut |b, linker, warps| {
+    for_each_listed(b, linker, key, pairs, &mut |b, linker, warps| {
         let done = b.new_block();
         shade(b, linker, warps, done);
         b.enter(done);
@@ -29,7 +29,7 @@ pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
 
 /// The routine that does the early tests alone, and notes in each warp what passed.
 pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(key): &EarlyTests) {
-    for_each_listed(b, linker, key, 1, &mut |b, _, warps| {
+    for_each_listed(b, linker, key, false, &mut |b, _, warps| {
         let fragments = &mut warps[0];
         fragments.test_early(b, key.depth_stencil);
         let none = b.constant(Elem::I64.scalar(), 0);
@@ -43,32 +43,45 @@ pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(ke
     });
 }
 
-/// Gives `body` the list's warps, `together` at a time. Those past the end have no samples.
+/// Gives `body` the list's warps in order, alone or in `pairs`. A warp that has no partner gets one without samples.
 fn for_each_listed(
     b: &mut Builder,
     linker: &mut Linker,
     key: &Key,
-    together: u32,
+    pairs: bool,
     body: &mut dyn FnMut(&mut Builder, &mut Linker, &mut [Fragments]),
 ) {
     let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
     let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
-    let (padded, last) = (b.iadd(count, together - 1), b.isub(count, 1));
-    let turns = b.udiv(padded, together);
-    b.count_to(turns, |b, turn| {
-        linker.report_progress(b, turn);
-        let first = b.imul(turn, together);
-        let start = |member: u32| {
-            let wanted = b.iadd(first, member);
-            let index = if member == 0 { wanted } else { b.umin(wanted, last) };
-            let (offset, is_there) = (b.imul(index, size_of::<Warp>() as u32), b.ieq(index, wanted));
-            let warp = b.advance(warps, offset);
-            let mut fragments = Fragments::new(b, linker, key, warp);
-            fragments.samples.iter_mut().for_each(|sample| sample.mask = b.and(sample.mask, is_there));
-            fragments
+    let (zero, last) = (b.int(0), b.isub(count, 1));
+    let next = b.var_with(zero);
+    b.repeat(|b| {
+        let first = b.get(next);
+        let warp_at = |b: &mut Builder, index| {
+            let offset = b.imul(index, size_of::<Warp>() as u32);
+            b.advance(warps, offset)
         };
-        let mut members: Vec<Fragments> = (0..together).map(start).collect();
+        let (warp, mut after) = (warp_at(b, first), b.iadd(first, 1));
+        let mut members = vec![Fragments::new(b, linker, key, warp)];
+        if pairs {
+            let index = b.umin(after, last);
+            let warp = warp_at(b, index);
+            let mut partner = Fragments::new(b, linker, key, warp);
+            let mut takes_part = b.ieq(index, after);
+            // Two warps on the same pixels would both read them before the first has written them.
+            if key.timing == Timing::Both || linker.program.shader.fragment.reads_attachments {
+                let [x, y] = [0, 1].map(|axis| b.ine(members[0].position[axis], partner.position[axis]));
+                let lies_apart = b.or(x, y);
+                takes_part = b.and(takes_part, lies_apart);
+            }
+            partner.samples.iter_mut().for_each(|sample| sample.mask = b.and(sample.mask, takes_part));
+            members.push(partner);
+            let taken = b.select(takes_part, 1, 0);
+            after = b.iadd(after, taken);
+        }
         body(b, linker, &mut members);
+        b.set(next, after);
+        b.ult(after, count)
     });
 }
 

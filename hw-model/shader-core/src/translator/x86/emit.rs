@@ -191,10 +191,11 @@ impl X86 {
         self.encoder.emit(Code::Call_rm64, &[in_context(context::SERVE).into()]);
     }
 
-    fn poll(&mut self) {
+    fn poll(&mut self, work: i32) {
         let expired = self.encoder.new_label();
-        self.encoder.emit(Code::Dec_rm32, &[in_context(context::POLLS_LEFT).into()]);
-        self.encoder.jump(Some(Condition::Equal), expired);
+        self.encoder
+            .emit(Code::Sub_rm32_imm32, &[in_context(context::POLLS_LEFT).into(), Operand::word(work, D)]);
+        self.encoder.jump(Some(Condition::LessOrEqual), expired);
         self.polls.push([expired, self.encoder.here()]);
     }
 
@@ -223,6 +224,7 @@ impl Target for X86 {
     type Opcode = Opcode;
 
     const REGISTERS: [u32; 2] = [0xffff & !(1 << RAX | 1 << RSP | 1 << RBP), 0xffff];
+    const FEWEST_REGISTERS: u32 = 6;
 
     fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
         select::select(function, cfg)
@@ -247,7 +249,7 @@ impl Target for X86 {
             Opcode::LoadLanes { bytes } => self.encoder.load_lanes(bytes, placed),
             Opcode::EachLane(job) => self.encoder.each_lane(job, placed),
             Opcode::Request => self.request(inst.imm),
-            Opcode::Poll => self.poll(),
+            Opcode::Poll => self.poll(inst.imm + 1),
             Opcode::Barrier => self.barrier(),
             Opcode::Jump => {}
             Opcode::Branch(test) => self.compare(test, placed),

@@ -228,7 +228,7 @@ impl<'a> Selector<'a> {
             Op::Barrier => {
                 self.push(Inst::new(Opcode::Barrier, Traits { is_barrier: true, ..Traits::WRITE }, &[]))
             }
-            Op::Poll => self.push(Inst::new(Opcode::Poll, Traits::WRITE, &[])),
+            Op::Poll => self.push(Inst::new(Opcode::Poll, Traits::WRITE, &[]).with_imm(inst.imm as i32)),
             Op::Fence => {
                 // The host keeps loads in order, so to acquire it is enough that the scheduler does too.
                 let form = if inst.imm == FenceKind::Acquire.to_bits() { forms::NOP } else { forms::MFENCE };
