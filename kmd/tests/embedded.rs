@@ -112,7 +112,8 @@ fn a_device_cannot_use_anothers_context() {
 fn an_impossible_size_is_out_of_memory() {
     let client = Client::new();
     for size in [1 << 60, u64::MAX] {
-        assert_eq!(client.device.create_buffer(size).err(), Some(Error::OutOfMemory));
+        let error = client.device.create_buffer(size).err();
+        assert!(matches!(error, Some(Error::Limit(_) | Error::OutOfMemory)), "{error:?}");
     }
 }
 

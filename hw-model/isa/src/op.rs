@@ -220,7 +220,9 @@ instructions! {
     }
     Draft Write {
         SetVar "setvar" [Either(ANY)] -> VOID, "Sets variable `imm`.";
-        Undefine "undefine" [] -> VOID, "What local array `imm` holds is not needed from here on.";
+    }
+    Draft Check {
+        Undefine "undefine" [] -> VOID, "Starts the life of array variable `imm`: what it held before is not needed.";
     }
     Core Pure {
         Argument "argument" [] -> POINTER, "Argument `imm` (0 to 3) of the routine.";

@@ -142,6 +142,8 @@ pub struct BufferHandle;
 impl BufferHandle {
     pub const ANY: u16 = u16::MAX;
     const INDEX_BITS: u32 = 22;
+    /// How many resources have handles.
+    pub const RESOURCES: u32 = u32::MAX >> Self::INDEX_BITS;
     pub const LAST_INDEX: u32 = (1 << Self::INDEX_BITS) - 1;
 
     /// The handle of a resource's first element; those of the others follow.

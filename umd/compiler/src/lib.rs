@@ -5,11 +5,13 @@
 //! This crate is internal to Tuff and offers no stable Rust API.
 
 mod arrays;
+mod const_loads;
 mod decorations;
 mod error;
 mod limits;
 mod marks;
 mod neighbours;
+mod overlay;
 mod reader;
 mod translate;
 mod types;
@@ -17,6 +19,7 @@ mod vectorise;
 
 pub use error::Error;
 pub use marks::{Marks, source_files};
+use tuff_diag::debug::Switch;
 use tuff_isa::shader::{DescriptorArray, ResourceKind};
 use tuff_isa::unit::{Field, Interpolation};
 use tuff_isa::{Op, Shader, Stage, passes, verify};
@@ -57,9 +60,15 @@ pub fn compile(request: &Request) -> Result<Shader, Error> {
 
 pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
     let instructions = reader::read(request.words)?;
-    let translate::Draft { mut shader, arrays } = translate::translate(request, &instructions, marks)?;
-    if marks == Marks::Accesses {
-        marks::pin_reads(&mut shader.function);
+    let translate::Draft { mut shader, arrays, uniform_buffers } =
+        translate::translate(request, &instructions, marks)?;
+    passes::inspect("translate", &shader.function);
+    if marks != Marks::Accesses && !Switch::NoConstLoads.is_on() {
+        const_loads::promote(&mut shader, &uniform_buffers);
+        passes::inspect("const-loads", &shader.function);
+    }
+    if arrays.is_empty() {
+        arrays::forget_lifetimes(&mut shader.function);
     }
     optimise(&mut shader);
     if marks != Marks::None {
@@ -68,16 +77,20 @@ pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
     }
     for _ in 0..UNROLL_ROUNDS {
         let Some(unrolled) = passes::unroll(&shader.function) else { break };
+        passes::inspect("unroll", &unrolled);
         shader.function = passes::optimise(unrolled);
     }
     if !arrays.is_empty() {
         arrays::place(&mut shader, &arrays)?;
+        passes::inspect("place-arrays", &shader.function);
         optimise(&mut shader);
     }
-    if neighbours::merge(&mut shader.function) {
+    if !Switch::NoLoadMerge.is_on() && neighbours::merge(&mut shader.function) {
+        passes::inspect("load-merge", &shader.function);
         optimise(&mut shader);
     }
     vectorise::vectorise(&mut shader)?;
+    passes::inspect("vectorise", &shader.function);
     optimise(&mut shader);
     if marks != Marks::None {
         marks::prune(&mut shader.function);

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 use spirv::Op as Spv;
 use tuff_isa::cfg::Cfg;
-use tuff_isa::unit::{Field, MemoryAccess, Space};
 use tuff_isa::{Builder, Function, Inst, Op, Type, Value};
 
 use crate::reader;
@@ -30,14 +29,6 @@ pub fn emit(b: &mut Builder, lanes: Value, taken: Option<Value>, source: u64) ->
 /// The source lines of the marks among `body`.
 pub fn sources<'a>(function: &'a Function, body: &'a [Value]) -> impl DoubleEndedIterator<Item = u64> + 'a {
     body.iter().map(|&value| function.inst(value)).filter(|inst| inst.op == Op::Mark).map(|inst| inst.imm)
-}
-
-pub fn pin_reads(function: &mut Function) {
-    let is_in_buffer =
-        |inst: &Inst| MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space == Space::Buffer);
-    for inst in function.insts.iter_mut().filter(|inst| inst.op == Op::ReadConst && is_in_buffer(inst)) {
-        inst.op = Op::Read;
-    }
 }
 
 /// Drops the marks that nothing follows, so that they keep no empty block alive.

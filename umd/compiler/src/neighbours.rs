@@ -19,6 +19,24 @@ struct Key {
     epoch: usize,
 }
 
+/// How many instructions of a block have come so far that a read may not be moved across.
+#[derive(Clone, Copy, Default)]
+struct Epochs {
+    any_read: usize,
+    read_only: usize,
+}
+
+impl Epochs {
+    fn pass(&mut self, inst: &Inst) {
+        let is_write = inst.op.info().effect == Effect::Write;
+        let is_on_chip = inst.op == Op::Write
+            && MemoryAccess::from_bits(inst.imm)
+                .is_some_and(|it| matches!(it.space, Space::Private | Space::Shared));
+        self.any_read += usize::from(is_write);
+        self.read_only += usize::from(is_write && !is_on_chip);
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Read {
     value: Value,
@@ -28,7 +46,7 @@ struct Read {
     end: i64,
 }
 
-fn classify(function: &Function, value: Value, position: usize, epoch: usize) -> Option<(Key, Read)> {
+fn classify(function: &Function, value: Value, position: usize, epochs: Epochs) -> Option<(Key, Read)> {
     let inst = function.inst(value);
     let access = matches!(inst.op, Op::Read | Op::ReadConst).then(|| MemoryAccess::from_bits(inst.imm))??;
     let offset = function.inst(inst.args[2]);
@@ -50,7 +68,11 @@ fn classify(function: &Function, value: Value, position: usize, epoch: usize) ->
         ty: inst.ty,
         access: MemoryAccess { count: 0, is_per_element: access.space == Space::Buffer, ..access },
         operands: [inst.args[0], inst.args[1], variable],
-        epoch: if inst.op == Op::ReadConst { 0 } else { epoch },
+        epoch: match inst.op {
+            Op::ReadConst => 0,
+            _ if access.is_read_only => epochs.read_only,
+            _ => epochs.any_read,
+        },
     };
     Some((key, Read { value, position, start, end }))
 }
@@ -81,10 +103,10 @@ pub fn merge(function: &mut Function) -> bool {
     let mut replaced: FxHashMap<Value, Args> = FxHashMap::default();
     for block in 0..function.blocks.len() {
         let body = std::mem::take(&mut function.blocks[block].body);
-        let (mut groups, mut epoch) = (FxHashMap::<Key, Vec<Read>>::default(), 0);
+        let (mut groups, mut epochs) = (FxHashMap::<Key, Vec<Read>>::default(), Epochs::default());
         for (position, &value) in body.iter().enumerate() {
-            epoch += usize::from(function.inst(value).op.info().effect == Effect::Write);
-            if let Some((key, read)) = classify(function, value, position, epoch) {
+            epochs.pass(function.inst(value));
+            if let Some((key, read)) = classify(function, value, position, epochs) {
                 groups.entry(key).or_default().push(read);
             }
         }

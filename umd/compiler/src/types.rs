@@ -1,5 +1,6 @@
-//! SPIR-V's types. A value of any of them is held as a flat list of scalars.
+//! SPIR-V's types. A value of any of them counts as a flat list of scalars.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use spirv::{Decoration, Dim, StorageClass};
@@ -8,6 +9,9 @@ use tuff_isa::Elem;
 use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure};
 use crate::limits;
+
+/// A value with an array and more scalars than this is left in memory until its parts are used.
+const MAX_SMALL_SCALARS: u32 = 16;
 
 #[derive(Debug)]
 pub enum Kind {
@@ -65,6 +69,8 @@ pub struct Type {
     /// The size of its widest scalar.
     pub alignment: u32,
     pub has_array: bool,
+    /// Equal for types that differ only in their decorations.
+    pub shape: u64,
     depth: u32,
 }
 
@@ -88,7 +94,8 @@ fn align(offset: u32, alignment: u32) -> u32 {
 
 impl Type {
     pub fn new(kind: Kind) -> Result<Rc<Type>> {
-        let mut ty = Type { kind, scalars: 0, packed_bytes: 0, alignment: 1, has_array: false, depth: 0 };
+        let mut ty =
+            Type { kind, scalars: 0, packed_bytes: 0, alignment: 1, has_array: false, shape: 0, depth: 0 };
         match &mut ty.kind {
             Kind::Scalar { elem, .. } => {
                 ty.scalars = 1;
@@ -123,8 +130,29 @@ impl Type {
             Kind::Nothing | Kind::Image(_) | Kind::Sampler => {}
         }
         ty.has_array |= matches!(ty.kind, Kind::Array { .. });
+        ty.shape = ty.hash_shape();
         ensure!(ty.depth <= limits::TYPE_DEPTH, "types are nested more than {} deep", limits::TYPE_DEPTH);
         Ok(Rc::new(ty))
+    }
+
+    fn hash_shape(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (std::mem::discriminant(&self.kind), self.scalars).hash(&mut hasher);
+        match (&self.kind, self.repetition()) {
+            (Kind::Scalar { elem, .. }, _) => elem.hash(&mut hasher),
+            (_, Some((part, _))) => part.shape.hash(&mut hasher),
+            _ => self.members().iter().for_each(|member| member.ty.shape.hash(&mut hasher)),
+        }
+        hasher.finish()
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.has_array && self.scalars > MAX_SMALL_SCALARS
+    }
+
+    /// Whether this is an image, a sampler, or an array of them.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.peel_arrays().1.kind, Kind::Image(_) | Kind::Sampler)
     }
 
     /// The element type and count of a vector, matrix or array.
@@ -158,6 +186,16 @@ impl Type {
             }
             (_, Some(member)) => Ok((&member.ty, member.first_scalar)),
             _ => bail!("the type has no part {index}"),
+        }
+    }
+
+    /// The index of the direct part that holds a scalar.
+    pub fn child_holding(&self, scalar: u32) -> Option<u32> {
+        match self.repetition() {
+            Some((element, _)) => scalar.checked_div(element.scalars),
+            None => {
+                (self.members().partition_point(|member| member.first_scalar <= scalar) as u32).checked_sub(1)
+            }
         }
     }
 

@@ -84,10 +84,13 @@ macro_rules! agrees_with_ieee {
                     assert!(agrees, "{op:?} of {a}, {b}, {c} is {expected}, not {found}");
                 }
                 let integer = rng.u64(..) >> rng.u32(..64);
-                assert_eq!(lane(UToF, $elem, I64, [integer, 0, 0], 0), (integer as $float).to_bits().into());
+                assert_eq!(
+                    lane(UToF, $elem, I64, [integer, 0, 0], 0),
+                    u64::from((integer as $float).to_bits())
+                );
                 assert_eq!(
                     lane(SToF, $elem, I64, [integer, 0, 0], 0),
-                    (integer as i64 as $float).to_bits().into()
+                    u64::from((integer as i64 as $float).to_bits())
                 );
                 assert_eq!(lane(FToU, I64, $elem, [a.to_bits().into(), 0, 0], 0), a as u64);
             }
@@ -108,7 +111,7 @@ fn every_half_converts_as_an_independent_library_has_it() {
             .filter(|_| bits & 0x7fff != 0x7c00)
         {
             let expected = half::f16::from_f32(f32::from_bits(near as u32)).to_bits();
-            assert_eq!(lane(FConvert, F16, F32, [near, 0, 0], 0), expected.into());
+            assert_eq!(lane(FConvert, F16, F32, [near, 0, 0], 0), u64::from(expected));
         }
     }
 }

@@ -110,7 +110,7 @@ misuses! {
         |gpu| call!(gpu.device.create_sampler_ycbcr_conversion(&Default::default(), None));
 
     unknown_descriptor: "vkCreateDescriptorSetLayout: type MUTABLE_EXT is not supported" => |gpu| set_layout(gpu, Type::MUTABLE_EXT, 1);
-    huge_set: "vkCreateDescriptorSetLayout: at most 1048576 descriptors" => |gpu| set_layout(gpu, Type::SAMPLER, u32::MAX);
+    huge_set: "vkCreateDescriptorSetLayout: at most 8388608 descriptors" => |gpu| set_layout(gpu, Type::SAMPLER, u32::MAX);
     too_many_sets: "vkCreatePipelineLayout: at most 8 descriptor sets, not 9" => |gpu| {
         let sets = [set_layout(gpu, Type::SAMPLER, 1); 9];
         call!(gpu.device.create_pipeline_layout(&vk::PipelineLayoutCreateInfo::default().set_layouts(&sets), None))

@@ -14,7 +14,7 @@ use crate::types::Type;
 const UNDEFINED_COMPONENT: u32 = u32::MAX;
 
 /// The scalars of the part that a path of indices leads to.
-fn part(mut ty: &Type, path: &[u32]) -> Result<Range<usize>> {
+pub fn part(mut ty: &Type, path: &[u32]) -> Result<Range<usize>> {
     let mut start = 0;
     for &index in path {
         let (child, first) = ty.child(index)?;
@@ -27,6 +27,7 @@ impl Translator<'_> {
     pub(super) fn composite(&mut self, inst: &Instruction, ty: &Type) -> Result<Scalars> {
         match inst.op {
             Spv::CompositeConstruct => self.concatenate(inst.rest(2), ty.size()?),
+            Spv::CompositeExtract | Spv::CopyLogical if ty.scalars == 0 => Ok(Scalars::new()),
             Spv::CompositeExtract => {
                 let whole = self.data(inst.word(2)?)?;
                 Ok(whole.scalars[part(&whole.ty, inst.rest(3))?].into())

@@ -47,11 +47,10 @@ impl Translator<'_> {
             }
             Spv::Switch => self.switch(inst),
             Spv::Return | Spv::ReturnValue => {
-                let frame = self.frame();
-                let (result, exit) = (frame.result.clone(), frame.exit);
                 if inst.op == Spv::ReturnValue {
-                    self.assign(result, inst.word(0)?)?;
+                    self.return_value(inst.word(0)?)?;
                 }
+                let exit = self.frame().exit;
                 self.b.jump(exit);
                 Ok(())
             }
@@ -155,7 +154,7 @@ impl Translator<'_> {
         self.spend(0).map(|()| first..first + ty.scalars)
     }
 
-    fn assign(&mut self, vars: Range<u32>, id: u32) -> Result<()> {
+    pub(super) fn assign(&mut self, vars: Range<u32>, id: u32) -> Result<()> {
         let data = self.data(id)?;
         self.spend(vars.len())?;
         let held = vars.clone().map(|var| self.b.function().vars[var as usize].elem);

@@ -9,8 +9,9 @@ use tuff_isa::cfg::{Blocks, Cfg};
 use tuff_isa::{Block, Var};
 
 use super::convergence::Loops;
+use super::pointer::Pointer;
 use super::sources::Line;
-use super::{Item, Origin, Translator, control};
+use super::{Item, Origin, Translator, control, opaque};
 use crate::error::{Result, bail, ensure};
 use crate::limits;
 use crate::reader::Instruction;
@@ -46,6 +47,13 @@ fn block_at(by_label: &FxHashMap<u32, Block>, label: u32) -> Result<Block> {
     Ok(block)
 }
 
+/// Where the returns of a call leave their value.
+pub enum Returned {
+    Scalars(Range<u32>),
+    Aggregate(Pointer),
+    Opaque(opaque::Returns),
+}
+
 /// A call that is being inlined.
 pub struct Frame<'a> {
     pub body: Rc<Body<'a>>,
@@ -56,7 +64,7 @@ pub struct Frame<'a> {
     /// The draft's block for each of the function's that has been branched to.
     pub targets: Vec<Option<Block>>,
     pub phis: FxHashMap<u32, Range<u32>>,
-    pub result: Range<u32>,
+    result: Returned,
     /// Where it returns to.
     pub exit: Block,
     pub loops: Loops,
@@ -173,7 +181,7 @@ impl<'a> Translator<'a> {
         );
         let ids = call.map_or(&[][..], |call| call.rest(3));
         ensure!(ids.len() == body.parameters.len(), "the function takes {} arguments", body.parameters.len());
-        let arguments: Vec<Item> = ids.iter().map(|&id| self.item(id)).collect::<Result<_>>()?;
+        let arguments: Vec<Item> = ids.iter().map(|&id| self.argument(id)).collect::<Result<_>>()?;
         self.spend(body.blocks.len())?;
         self.calls += 1;
         let frame = Frame {
@@ -182,7 +190,7 @@ impl<'a> Translator<'a> {
             rest: body.blocks[0].iter(),
             targets: vec![None; body.blocks.len()],
             phis: FxHashMap::default(),
-            result: self.new_vars(&*self.ty(body.result_type)?)?,
+            result: self.new_result(&body)?,
             exit: self.b.new_block(),
             loops: Loops::default(),
             call,
@@ -194,6 +202,49 @@ impl<'a> Translator<'a> {
             .iter()
             .zip(arguments)
             .try_for_each(|(parameter, item)| self.bind(parameter.word(1)?, item))
+    }
+
+    fn argument(&mut self, id: u32) -> Result<Item> {
+        match self.item(id)? {
+            // A sum fuses only with a product of its own function.
+            Item::Data(data) if data.factors.is_some() => {
+                self.data_item(Rc::clone(&data.ty), data.scalars.clone(), None)
+            }
+            item => Ok(item),
+        }
+    }
+
+    fn new_result(&mut self, body: &Body) -> Result<Returned> {
+        Ok(match self.ty(body.result_type)? {
+            ty if ty.is_large() => Returned::Aggregate(self.local_array(&ty, body.id)),
+            ty if ty.is_opaque() => Returned::Opaque(self.opaque_result()),
+            ty => Returned::Scalars(self.new_vars(&ty)?),
+        })
+    }
+
+    /// Gives the call that is being translated the result `id`.
+    pub(super) fn return_value(&mut self, id: u32) -> Result<()> {
+        let mut result = std::mem::replace(&mut self.frame().result, Returned::Scalars(0..0));
+        let value = self.item(id)?;
+        match &mut result {
+            Returned::Scalars(vars) => self.assign(vars.clone(), id)?,
+            Returned::Aggregate(pointer) => self.store_value(pointer, &value)?,
+            Returned::Opaque(returns) => self.return_opaque(returns, value)?,
+        }
+        self.frame().result = result;
+        Ok(())
+    }
+
+    fn finish_call(&mut self, call: &Instruction, result: Returned) -> Result<()> {
+        let value = match result {
+            Returned::Scalars(vars) => {
+                let scalars = vars.map(|var| self.b.get(Var(var))).collect();
+                return self.define(call, scalars);
+            }
+            Returned::Aggregate(pointer) => self.load_value(&pointer, call.word(1)?)?,
+            Returned::Opaque(returns) => self.returned_opaque(returns),
+        };
+        self.bind(call.word(1)?, value)
     }
 
     /// Goes on with the next block that has been branched to, or returns from the call.
@@ -208,8 +259,7 @@ impl<'a> Translator<'a> {
         } else if let Some(Frame { exit, call, call_line, result, .. }) = self.frames.pop() {
             self.sources.current = call_line;
             self.b.switch_to(exit);
-            let scalars = result.map(|var| self.b.get(Var(var))).collect();
-            call.map_or(Ok(()), |call| call.blame(self.define(&call, scalars)))?;
+            call.map_or(Ok(()), |call| call.blame(self.finish_call(&call, result)))?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use tuff_isa::shader::{Dimension, Resource, ResourceKind};
 use tuff_isa::unit::{Field, LodMode, SystemValue, TextureAccess, TextureArgs, TextureOp};
 use tuff_isa::{Builder, Elem, ElemSet, Op, Value};
 
+use super::hazards::Storage;
 use super::pointer::{Pointer, Root};
 use super::{Item, Scalars, Translator, is_within};
 use crate::error::{Result, bail, ensure};
@@ -95,7 +96,11 @@ impl Translator<'_> {
                 let [image, _] = self.image_and_sampler(inst.word(2)?)?;
                 self.bind(inst.word(1)?, Item::Pointer(image))
             }
-            Spv::ImageWrite => self.image_write(inst),
+            Spv::ImageWrite => {
+                // It may be a texel buffer.
+                self.hazards.note_write(&self.b, Storage::Buffers);
+                self.image_write(inst)
+            }
             _ => self.image_read(inst),
         }
     }

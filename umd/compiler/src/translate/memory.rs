@@ -61,17 +61,22 @@ impl Translator<'_> {
         if matches!(pointer.root, Root::Descriptors { .. }) {
             return self.bind(inst.word(1)?, Item::Pointer(pointer));
         }
-        let scalars = self.load(&pointer)?;
-        self.define(inst, scalars)
+        let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
+        let value = match self.load_value(&pointer, id)? {
+            Item::Aggregate(loaded, slice) if loaded.shape == ty.shape => Item::Aggregate(ty, slice),
+            Item::Data(data) => return self.define(inst, data.scalars.clone()),
+            _ => bail!("the types do not agree"),
+        };
+        self.bind(id, value)
     }
 
     pub(super) fn store_instruction(&mut self, inst: &Instruction) -> Result<()> {
-        let scalars = if inst.op == Spv::CopyMemory {
-            self.accessed(inst, 1, 2).and_then(|source| self.load(&source))?
+        let value = if inst.op == Spv::CopyMemory {
+            self.accessed(inst, 1, 2).and_then(|source| self.load_value(&source, inst.word(1)?))?
         } else {
-            self.data(inst.word(1)?)?.scalars.clone()
+            self.item(inst.word(1)?)?
         };
-        self.accessed(inst, 0, 2).and_then(|target| self.store(&target, &scalars))
+        self.accessed(inst, 0, 2).and_then(|target| self.store_value(&target, &value))
     }
 
     /// A pointer to each descriptor or vertex of an array of them.
@@ -95,6 +100,13 @@ impl Translator<'_> {
             Root::Vars(first) => {
                 return self.select_among(pointer, &mut |this, at| Ok(this.b.get(Var(first + at))));
             }
+            Root::Local(_) => {
+                return match self.alias_of(pointer) {
+                    Some(alias) => self.read_slice(&alias, &pointer.place.ty, &pointer.indices),
+                    None => self.in_memory(pointer).and_then(|pointer| self.load(&pointer)),
+                };
+            }
+            Root::Zero => return self.zeros(&pointer.place.ty),
             Root::Input(leaves) => return self.read_input(pointer, leaves),
             Root::SharedOutput(leaves) => return Ok(self.read_slots(Op::ReadOutput, pointer, leaves)),
             // Loads of one vector's components then merge, and shrink to those that are used.
@@ -124,8 +136,12 @@ impl Translator<'_> {
                 }
             }
             Root::Vars(first) => self.store_vars(pointer, *first, scalars)?,
+            Root::Local(_) => self.in_memory(pointer).and_then(|pointer| self.store(&pointer, scalars))?,
             Root::SharedOutput(leaves) => self.write_slots(pointer, leaves, scalars),
             _ => {
+                if let Some(storage) = self.storage(pointer) {
+                    self.hazards.note_write(&self.b, storage);
+                }
                 for run in self.runs(pointer)? {
                     let (own, rest) = scalars.split_at(run.count as usize);
                     let stored = self.map(own, &to_stored);
@@ -225,12 +241,10 @@ impl Translator<'_> {
         let is_in_words = matches!(pointer.root, Root::Array { .. }) && elem.bits() != u32::BITS;
         let words = if is_in_words { elem.bytes().div_ceil(WORD_BYTES) as usize } else { 1 };
         let count = run.count as usize * words;
-        let Address { operands, access } = self.address(pointer, run.offset, count)?;
-        let is_constant = match access.space {
-            Space::Buffer => pointer.place.is_read_only && !access.is_volatile,
-            space => space == Space::Push,
-        };
-        let op = if is_constant { Op::ReadConst } else { Op::Read };
+        let Address { operands, mut access } = self.address(pointer, run.offset, count)?;
+        access.is_read_only =
+            access.space == Space::Buffer && pointer.place.is_read_only && !access.is_volatile;
+        let op = if access.space == Space::Push { Op::ReadConst } else { Op::Read };
         let ty = if is_in_words { Elem::I32 } else { elem }.vector();
         let parts = self.b.emit_parts(op, ty, &operands, access.to_bits(), count);
         Ok(if is_in_words {
@@ -258,6 +272,8 @@ impl Translator<'_> {
             bail!("it needs a buffer")
         };
         let (array, element) = (pointer.place.child(inst.word(3)?)?, self.element(&pointer));
+        let mask = self.b.mask(true);
+        self.b.emit(Op::CheckBuffer, Type::VOID, &[mask, element], resource.into());
         let size = self.b.emit(Op::BufferSize, Elem::I32.vector(), &[element], resource.into());
         let size = self.b.umax(size, array.offset);
         let bytes = self.b.isub(size, array.offset);

@@ -1,10 +1,11 @@
 //! Translates an entry point into a *draft*: the ISA as one invocation sees it, with every call inlined and every
-//! composite split into scalars.
+//! small composite split into scalars.
 //!
 //! In a draft, a branch's condition and a descriptor's index may be vectors, and every mask operand is all ones.
 //! Variables, and the results of unit instructions, are always vectors. Whatever the SPIR-V holds, the draft is well
 //! typed and each value dominates its uses.
 
+mod aggregates;
 mod arithmetic;
 mod bits;
 mod builtins;
@@ -16,11 +17,14 @@ mod declarations;
 mod dot_product;
 mod functions;
 mod glsl;
+mod hazards;
 mod image;
 mod interface;
 mod linear_algebra;
+mod locals;
 mod memory;
 mod modes;
+mod opaque;
 mod packing;
 mod pointer;
 mod pointer_values;
@@ -35,21 +39,31 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op as Spv;
+use tuff_diag::debug::Switch;
 use tuff_isa::{Args, Block, Builder, Elem, ElemSet, Shader, Value};
 
+use crate::arrays::Array;
 use crate::decorations::DecorationTable;
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 use crate::types::Type;
 use crate::{Error, Request, limits};
+use aggregates::Slice;
 use functions::{Frame, Source};
+use hazards::Hazards;
+use locals::Copies;
 use pointer::Pointer;
+
+/// Each translation may find more copies that cannot be left out. After this many, none is.
+const MAX_ATTEMPTS: usize = 6;
 
 /// A shader whose code is a draft.
 pub struct Draft {
     pub shader: Shader,
-    /// The words in each local array. Private memory accesses name one as their resource, and count from its start.
-    pub arrays: Vec<u32>,
+    /// Private memory accesses name one of these as their resource, and count from its start.
+    pub arrays: Vec<Array>,
+    /// The resources that no write of the shader may reach.
+    pub uniform_buffers: FxHashSet<u16>,
 }
 
 /// The scalars of a value.
@@ -61,20 +75,35 @@ struct Data {
     scalars: Scalars,
     /// The two ids that this is the product of, if a sum may fuse with it.
     factors: Option<[u32; 2]>,
+    /// Where it was read from, if it is a part of a large value.
+    slice: Option<Slice>,
 }
 
 /// What an id stands for.
 #[derive(Clone)]
 enum Item {
     Data(Rc<Data>),
+    /// A large value that has not been read yet.
+    Aggregate(Rc<Type>, Slice),
     /// A pointer, or the image or sampler that it points at.
     Pointer(Rc<Pointer>),
     SampledImage([Rc<Pointer>; 2]),
+    Choice(Rc<opaque::Choice>),
     /// A global variable that has not been used yet.
     Declared(usize),
     Glsl,
     DebugInfo,
     NonSemantic,
+}
+
+impl Item {
+    fn slice(&self) -> Option<(&Rc<Type>, &Slice)> {
+        match self {
+            Item::Aggregate(ty, slice) => Some((ty, slice)),
+            Item::Data(data) => data.slice.as_ref().map(|slice| (&data.ty, slice)),
+            _ => None,
+        }
+    }
 }
 
 /// Where an id was defined: the serial number of an inlined call and a block of its function, or zero for globals.
@@ -94,7 +123,12 @@ struct Translator<'a> {
     functions: FxHashMap<u32, Source<'a>>,
     frames: Vec<Frame<'a>>,
     calls: u32,
-    arrays: Vec<u32>,
+    locals: locals::Locals,
+    copies: &'a Copies,
+    hazards: Hazards,
+    uniform_buffers: FxHashSet<u16>,
+    /// The last block before the entry point's own, which stays open to initialise global variables at their first use.
+    prologue: Block,
     resources: FxHashMap<tuff_isa::shader::Resource, u16>,
     outputs: stage_io::Outputs,
     sources: sources::Sources,
@@ -106,11 +140,26 @@ struct Translator<'a> {
     work: usize,
 }
 
-pub fn translate<'a>(
+pub fn translate(request: &Request, instructions: &[Instruction], marks: crate::Marks) -> Result<Draft> {
+    let mut copied = FxHashSet::default();
+    for _ in (0..MAX_ATTEMPTS).take_while(|_| !Switch::NoCopyProp.is_on()) {
+        let (draft, hazards) = attempt(request, instructions, marks, &Copies::Of(copied.clone()))?;
+        let culprits = hazards.culprits(&draft.shader.function);
+        if culprits.is_empty() {
+            return Ok(draft);
+        }
+        copied.extend(culprits);
+    }
+    attempt(request, instructions, marks, &Copies::All).map(|(draft, _)| draft)
+}
+
+/// The draft is right only if none of the hazards comes true.
+fn attempt<'a>(
     request: &'a Request<'a>,
     instructions: &'a [Instruction<'a>],
     marks: crate::Marks,
-) -> Result<Draft> {
+    copies: &'a Copies,
+) -> Result<(Draft, Hazards)> {
     let mut translator = Translator {
         request,
         instructions,
@@ -124,7 +173,11 @@ pub fn translate<'a>(
         functions: FxHashMap::default(),
         frames: Vec::new(),
         calls: 0,
-        arrays: Vec::new(),
+        locals: Default::default(),
+        copies,
+        hazards: Hazards::default(),
+        uniform_buffers: FxHashSet::default(),
+        prologue: Block::ENTRY,
         resources: FxHashMap::default(),
         outputs: Default::default(),
         sources: sources::Sources::new(marks),
@@ -134,19 +187,18 @@ pub fn translate<'a>(
         work: 0,
     };
     let entry = translator.declarations()?;
-    // The entry block stays open, to initialise global variables as they are first used.
     let start = translator.b.new_block();
-    translator.b.enter(start);
+    translator.b.switch_to(start);
     entry.blame(translator.run(&entry))?;
+    translator.b.switch_to(translator.prologue);
     if translator.clears_shared_memory {
-        translator.b.switch_to(Block::ENTRY);
         translator.clear_shared_memory();
-        translator.b.jump(start);
     }
-    let Translator { b, mut shader, arrays, outputs, .. } = translator;
+    translator.b.jump(start);
+    let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, .. } = translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
-    Ok(Draft { shader, arrays })
+    Ok((Draft { shader, arrays: locals.arrays, uniform_buffers }, hazards))
 }
 
 impl Translator<'_> {
@@ -168,8 +220,10 @@ impl Translator<'_> {
             Spv::ArrayLength => self.array_length(inst),
             Spv::Phi => self.phi(inst),
             Spv::CopyObject => self.item(inst.word(2)?).and_then(|item| self.bind(inst.word(1)?, item)),
-            Spv::CompositeExtract if matches!(self.item(inst.word(2)?)?, Item::Pointer(_)) => {
-                self.access_chain(inst)
+            Spv::CompositeExtract
+                if matches!(self.item(inst.word(2)?)?, Item::Pointer(_) | Item::Choice(_)) =>
+            {
+                self.for_each_choice(inst, Self::access_chain)
             }
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.extended(inst),
             Spv::ControlBarrier | Spv::MemoryBarrier => self.barrier(inst),
@@ -179,7 +233,9 @@ impl Translator<'_> {
             Spv::AtomicFAddEXT => self.atomic(inst),
             Spv::ReadClockKHR => self.read_clock(inst),
             Spv::ImageTexelPointer => self.texel_pointer(inst),
-            op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => self.image_instruction(inst),
+            op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => {
+                self.for_each_choice(inst, Self::image_instruction)
+            }
             op if is_within(op, Spv::AtomicLoad, Spv::AtomicXor) => self.atomic(inst),
             op if is_within(op, Spv::GroupNonUniformElect, Spv::GroupNonUniformQuadSwap) => {
                 self.subgroup(inst)
@@ -208,8 +264,21 @@ impl Translator<'_> {
             _ => bail!("this instruction is not supported"),
         };
         let ty = self.ty(inst.word(0)?)?;
-        let scalars = translate(self, inst, &ty)?;
-        self.define(inst, scalars)
+        let slice = match self.result_slice(inst, &ty)? {
+            None => self.build_in_memory(inst, &ty)?,
+            found => found,
+        };
+        let Some(slice) = slice else {
+            return translate(self, inst, &ty).and_then(|scalars| self.define(inst, scalars));
+        };
+        if ty.is_large() {
+            return self.bind(inst.word(1)?, Item::Aggregate(ty, slice));
+        }
+        let scalars = match self.item(inst.word(2)?)? {
+            Item::Aggregate(..) => self.read_slice(&slice, &ty, &[])?,
+            _ => translate(self, inst, &ty)?,
+        };
+        self.data_item(ty, scalars, Some(slice)).and_then(|item| self.bind(inst.word(1)?, item))
     }
 
     fn extended(&mut self, inst: &Instruction) -> Result<()> {
@@ -258,7 +327,12 @@ impl Translator<'_> {
         self.check_fit(&ty, &scalars)?;
         let is_product = matches!(inst.op, Spv::FMul | Spv::VectorTimesScalar) && self.may_fuse(inst);
         let factors = if is_product { Some([inst.word(2)?, inst.word(3)?]) } else { None };
-        self.bind(inst.word(1)?, Item::Data(Rc::new(Data { ty, scalars, factors })))
+        self.bind(inst.word(1)?, Item::Data(Rc::new(Data { ty, scalars, factors, slice: None })))
+    }
+
+    fn data_item(&mut self, ty: Rc<Type>, scalars: Scalars, slice: Option<Slice>) -> Result<Item> {
+        self.check_fit(&ty, &scalars)?;
+        Ok(Item::Data(Rc::new(Data { ty, scalars, factors: None, slice })))
     }
 
     fn check_fit(&mut self, ty: &Type, scalars: &[Value]) -> Result<()> {
@@ -279,12 +353,21 @@ impl Translator<'_> {
     }
 
     fn data(&mut self, id: u32) -> Result<Rc<Data>> {
-        let data = match self.item(id)? {
+        let data = self.item(id).and_then(|item| self.data_of(item))?;
+        data.ok_or_else(|| Error::new(format!("%{id} must be a number, or made of numbers")))
+    }
+
+    /// The scalars of a value, if it has any.
+    fn data_of(&mut self, item: Item) -> Result<Option<Rc<Data>>> {
+        Ok(match item {
             Item::Data(data) => Some(data),
+            Item::Aggregate(ty, slice) => {
+                let scalars = self.read_slice(&slice, &ty, &[])?;
+                Some(Rc::new(Data { ty, scalars, factors: None, slice: None }))
+            }
             Item::Pointer(pointer) => self.pointer_to_value(&pointer)?.map(Rc::new),
             _ => None,
-        };
-        data.ok_or_else(|| Error::new(format!("%{id} must be a number, or made of numbers")))
+        })
     }
 
     /// The scalars of an operand that is a scalar, vector or matrix of one of `allowed`.

@@ -18,7 +18,11 @@ use crate::types::{Kind, Type};
 pub enum Root {
     /// One variable of the draft for each scalar, from this one on.
     Vars(u32),
-    /// A local array, in which each scalar takes this many words.
+    /// A variable that holds an array, and is either an alias or an [`Root::Array`].
+    Local(usize),
+    /// Holds zeros, and cannot be written.
+    Zero,
+    /// Private memory, in which each scalar takes this many words.
     Array {
         index: u16,
         words: u32,

@@ -43,7 +43,10 @@ impl Translator<'_> {
             }
             Root::Memory { space: Space::Buffer, resource } => {
                 let Some(first) = BufferHandle::first_of(resource) else {
-                    bail!("there are too many resources")
+                    bail!(
+                        "pointers that are chosen at run time reach only the first {} resources",
+                        BufferHandle::RESOURCES
+                    )
                 };
                 let element = self.element(pointer);
                 let element = self.b.umin(element, BufferHandle::LAST_INDEX);
@@ -53,7 +56,7 @@ impl Translator<'_> {
         };
         let scalars =
             handle.into_iter().chain([self.byte_offset(pointer, pointer.place.offset, 1)]).collect();
-        Ok(Some(Data { ty: Type::new(Kind::Pointer { class, id: 0 })?, scalars, factors: None }))
+        Ok(Some(Data { ty: Type::new(Kind::Pointer { class, id: 0 })?, scalars, factors: None, slice: None }))
     }
 
     pub(super) fn value_to_pointer(&mut self, data: &Data) -> Result<Pointer> {

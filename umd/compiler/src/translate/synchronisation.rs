@@ -7,6 +7,7 @@ use tuff_isa::unit::{AtomicOp, FenceKind, Field, MemoryAccess, Space};
 use tuff_isa::{Elem, ElemSet, LANES, Op, Stage, Type, Value};
 
 use super::bits::to_bits;
+use super::hazards::Storage;
 use super::memory::Address;
 use super::pointer::{Pointer, Root};
 use super::{Scalars, Translator};
@@ -41,6 +42,7 @@ impl Translator<'_> {
             pointer.place.ty.scalars == 1 && elem.bits() >= u32::BITS,
             "it needs a number of 32 or 64 bits"
         );
+        self.hazards.note_barrier(&self.b);
         if inst.op == Spv::AtomicLoad && !matches!(pointer.root, Root::Texel(_)) {
             let scalars = self.load(&pointer)?;
             self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Acquire.to_bits());
@@ -63,6 +65,7 @@ impl Translator<'_> {
     /// `operands` are the value and the comparand.
     fn update(&mut self, pointer: &Pointer, atomic: AtomicOp, operands: [Value; 2]) -> Result<Value> {
         let ty = self.elem(operands[0]).vector();
+        self.hazards.note_write(&self.b, self.storage(pointer).unwrap_or(Storage::Buffers));
         if let Root::Texel(texel) = &pointer.root {
             ensure!(ty.elem == Elem::I32, "64-bit image atomics are not supported");
             let (mut access, mut args) = **texel;
@@ -81,6 +84,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn barrier(&mut self, inst: &Instruction) -> Result<()> {
+        self.hazards.note_barrier(&self.b);
         let is_control = inst.op == Spv::ControlBarrier;
         let at = usize::from(is_control);
         let (scope, semantics) = (self.constant_operand(inst, at)?, self.constant_operand(inst, at + 1)?);

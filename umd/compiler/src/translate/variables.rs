@@ -5,7 +5,7 @@ use std::rc::Rc;
 use spirv::{Decoration, StorageClass};
 use tuff_isa::shader::{Resource, limits};
 use tuff_isa::unit::{BufferHandle, Field, MemoryAccess, Space};
-use tuff_isa::{Block, Op, Stage, Var};
+use tuff_isa::{Op, Stage, Var};
 
 use super::pointer::{Pointer, Root};
 use super::pointer_values::Pointee;
@@ -28,7 +28,7 @@ impl Translator<'_> {
     pub(super) fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
         let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.word(0)?)?)?;
         ensure!(class == StorageClass::Function, "a {class:?} variable cannot be in a function");
-        let pointer = self.own_variable(ty)?;
+        let pointer = self.own_variable(ty, inst.word(1)?)?;
         if let Root::Vars(first) = pointer.root {
             // So that nothing is carried around a loop in which the function is called.
             let zeros = self.zeros(&pointer.place.ty)?;
@@ -44,23 +44,15 @@ impl Translator<'_> {
             self.clears_shared_memory = true;
             return Ok(());
         }
-        let data = self.data(id)?;
-        self.store(pointer, &data.scalars)
+        self.item(id).and_then(|value| self.store_value(pointer, &value))
     }
 
     /// A variable that one invocation has to itself.
-    fn own_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
-        ensure!(
-            ty.scalars > 0 || matches!(ty.peel_arrays().1.kind, Kind::Struct { .. }),
-            "it must hold numbers"
-        );
-        if !ty.has_array || ty.scalars <= MAX_SELECTED_SCALARS {
-            return Ok(Pointer::new(Root::Vars(self.new_vars(&ty)?.start), ty, 0));
+    fn own_variable(&mut self, ty: Rc<Type>, id: u32) -> Result<Pointer> {
+        if ty.has_array && ty.scalars > MAX_SELECTED_SCALARS {
+            return Ok(self.local_array(&ty, id));
         }
-        let Ok(index) = u16::try_from(self.arrays.len()) else { bail!("there are too many local arrays") };
-        let words = ty.alignment.div_ceil(WORD_BYTES);
-        self.arrays.push(ty.size()? as u32 * words);
-        Ok(Pointer::new(Root::Array { index, words }, ty, 0))
+        Ok(Pointer::new(Root::Vars(self.new_vars(&ty)?.start), ty, 0))
     }
 
     /// Makes a global variable at its first use, so that those of other entry points cost nothing.
@@ -71,12 +63,13 @@ impl Translator<'_> {
         self.initialiser_depth += 1;
         ensure!(self.initialiser_depth <= 2, "%{id} is reached through a chain of initialisers");
         let (frames, current) = (std::mem::take(&mut self.frames), self.b.current_block());
-        self.b.switch_to(Block::ENTRY);
+        self.b.switch_to(self.prologue);
         let pointer = inst.blame(self.global_pointer(inst))?;
         inst.blame(self.initialise(inst, &pointer))?;
+        let is_nested = current == std::mem::replace(&mut self.prologue, self.b.current_block());
         let item = Item::Pointer(Rc::new(pointer));
         self.bind(id, item.clone())?;
-        self.b.switch_to(current);
+        self.b.switch_to(if is_nested { self.prologue } else { current });
         self.frames = frames;
         self.initialiser_depth -= 1;
         Ok(item)
@@ -91,8 +84,9 @@ impl Translator<'_> {
         let (arrays, inner) = ty.peel_arrays();
         let is_storage = class == StorageClass::StorageBuffer
             || matches!(&inner.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::BufferBlock));
+        let is_constant = !is_storage && !decorations.has(Decoration::Aliased);
         let mut pointer = match class {
-            StorageClass::Private => return self.own_variable(ty),
+            StorageClass::Private => return self.own_variable(ty, inst.word(1)?),
             StorageClass::Input | StorageClass::Output => {
                 return self.interface_variable(class, ty, &decorations);
             }
@@ -106,11 +100,12 @@ impl Translator<'_> {
             }
             StorageClass::Uniform | StorageClass::StorageBuffer => {
                 let resource = self.resource(set_and_binding(&decorations)?, Resource::default())?;
+                self.uniform_buffers.extend(is_constant.then_some(resource));
                 Pointer::new(Root::Memory { space: Space::Buffer, resource }, ty, arrays)
             }
             _ => bail!("storage class {class:?} is not supported"),
         };
-        pointer.place.is_read_only = !is_storage;
+        pointer.place.is_read_only = is_constant;
         pointer.place.qualify(&decorations);
         Ok(pointer)
     }
@@ -157,7 +152,7 @@ impl Translator<'_> {
         let Some(next) =
             u16::try_from(self.shader.resources.len()).ok().filter(|&next| next != BufferHandle::ANY)
         else {
-            bail!("there are too many resources")
+            bail!("the shader uses more than {} resources", BufferHandle::ANY)
         };
         let index = *self.resources.entry(resource).or_insert(next);
         if index == next {

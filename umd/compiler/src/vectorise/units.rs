@@ -11,7 +11,7 @@ const OFFSET: usize = 2;
 fn index_operands(op: Op) -> &'static [usize] {
     match op {
         Op::BufferSize => &[0],
-        Op::Read | Op::ReadConst | Op::Write | Op::Update => &[1],
+        Op::Read | Op::ReadConst | Op::Write | Op::Update | Op::CheckBuffer => &[1],
         Op::TextureRead | Op::TextureWrite => &[1, 2],
         _ => &[],
     }
@@ -23,6 +23,7 @@ fn obeys_mask(op: Op) -> bool {
         op,
         Read | Write
             | Update
+            | CheckBuffer
             | TextureRead
             | TextureWrite
             | WriteOutput

@@ -167,7 +167,8 @@ fn call_tree(depth: usize, calls: usize) -> String {
 #[test]
 fn errors_name_the_instruction_its_position_and_the_cause() {
     let call = "%call = OpFunctionCall %void %f0";
-    let huge = "%n = OpConstant %t0 4000000000\n%huge = OpTypeArray %t0 %n\n%null = OpConstantNull %huge";
+    let huge = "%n = OpConstant %t0 4000000000\n%huge = OpTypeArray %t0 %n\n%null = OpConstantNull %huge
+        %pointer = OpTypePointer Function %huge\n%word = OpTypePointer Function %t0";
     let two_entries =
         "OpBranchConditional %true %a %b\n%a = OpLabel\nOpBranch %b\n%b = OpLabel\nOpBranch %a\n%c = OpLabel";
     let refusals = [
@@ -181,7 +182,14 @@ fn errors_name_the_instruction_its_position_and_the_cause() {
             refusal(&repeated(99, &|this, next| format!("%t{next} = OpTypeStruct %t{this}")), "", ""),
             "more than 64 deep",
         ),
-        (refusal(huge, "", ""), "more than 262144 scalars"),
+        (
+            refusal(
+                huge,
+                "%local = OpVariable %pointer Function %null\n%first = OpAccessChain %word %local %n\nOpStore %first %n",
+                "",
+            ),
+            "more than 262144 scalars",
+        ),
         (refusal("", two_entries, ""), "a loop has more than one entry"),
     ];
     for (message, expected) in refusals {
