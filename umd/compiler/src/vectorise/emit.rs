@@ -159,8 +159,11 @@ impl Emitter<'_> {
             };
         }
         self.values[value.index()] = result;
-        if let Some(&(var, _)) = self.captures.get(&value) {
-            self.blend(var, mask, result);
+        match self.captures.get(&value) {
+            Some(&(var, _)) if self.function.ty(value).is_vector => self.blend(var, mask, result),
+            // A scalar of the draft is the same for all lanes in every turn.
+            Some(&(var, _)) => self.b.set(var, result),
+            None => {}
         }
     }
 
