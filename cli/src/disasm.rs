@@ -29,6 +29,7 @@ pub struct Options {
 }
 
 pub fn disassemble(options: &Options) -> Result<String> {
+    tuff_diag::init();
     listing(options).map_err(|error| format!("{:?}: {error}", options.file).into())
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compute
+import engines
 import opengl
 import windowed
 from workshop import CheckError, Workshop
@@ -19,6 +20,8 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "llama": compute.llama,
     "vkd3d": windowed.vkd3d,
     "webgl": windowed.webgl,
+    "rerun": engines.rerun,
+    "open3d": engines.open3d,
     "report": windowed.report,
     "glxinfo": opengl.glxinfo,
     "glxgears": opengl.glxgears,
@@ -31,7 +34,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuff", type=Path, required=True, help="the tuff command")
     parser.add_argument("--folder", type=Path, required=True, help="where clients, logs and pictures are kept")
-    parser.add_argument("--lavapipe", type=Path, help="the manifest of the driver that piglit is compared with")
+    parser.add_argument("--lavapipe", type=Path, help="the manifest of the driver that pictures and piglit are compared with")
     parser.add_argument("clients", nargs="*", help=f"some of: {' '.join(CLIENTS)} (default: all)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.clients if name not in CLIENTS]:

@@ -46,6 +46,11 @@ impl Process {
         }
     }
 
+    /// The most memory that it has had resident.
+    pub fn peak_bytes(&self) -> u64 {
+        self.figure("status", "VmHWM:") << 10
+    }
+
     /// How often its living threads have given up a CPU. It stands still only while none of them runs.
     pub fn context_switches(&self) -> u64 {
         let keys = ["voluntary_ctxt_switches:", "nonvoluntary_ctxt_switches:"];

@@ -98,3 +98,24 @@ fn a_symmetric_depth_range_starts_at_minus_w() {
     draw(&gpu, &Graphics { vertices: &vertices, is_depth_symmetric: true, ..Graphics::new(&shaders) }, 3)
         .assert_near(1e-4, |x, _| if (32..96).contains(&x) { [2.0 * centre(x) - 0.5; 4] } else { CLEAR });
 }
+
+/// A floor one unit below the eye, of one triangle that reaches far ahead and behind.
+#[test]
+fn attributes_near_the_eye_are_exact_on_a_huge_triangle() {
+    let (gpu, shaders) = (Gpu::open(), [positions_and_values(), varying("")]);
+    for reach in [4096.0f32, 131_072.0] {
+        // Every number is exact, so the attribute at a pixel is where its ray meets the floor.
+        let floor = [[-1.75, -1.0], [1.5, -1.25], [0.125, 1.5]].map(|corner| corner.map(|it| it * reach));
+        let vertices = [
+            gpu.vec4s(&floor.map(|[x, ahead]| [x, 1.0, ahead - 0.0625, ahead])),
+            gpu.vec4s(&floor.map(|[x, ahead]| [x, ahead, 0.0, 1.0])),
+        ];
+        let picture = draw(&gpu, &Graphics { vertices: &vertices, ..Graphics::new(&shaders) }, 3);
+        for (x, y) in (0..SIDE).flat_map(|x| (SIDE * 3 / 4..SIDE).map(move |y| (x, y))) {
+            let ([across, down], [found_x, found_ahead, ..]) =
+                ([x, y].map(|it| 2.0 * centre(it) - 1.0), picture.at(x, y));
+            let error = (found_x - across / down).abs().max((found_ahead - 1.0 / down).abs());
+            assert!(error < 0.002, "{error} at ({x}, {y}) with a reach of {reach}");
+        }
+    }
+}

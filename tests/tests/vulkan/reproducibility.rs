@@ -63,3 +63,77 @@ fn multisampled_mesh() {
 fn anisotropic_ground() {
     assert_reproducible("ground");
 }
+
+/// Paired warps of overlapping triangles must test depth as they would one after the other.
+#[test]
+fn subgroups_have_the_same_lanes_paired_or_not() {
+    let child = Child::new(|| {
+        let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));
+        let mut corner = |index: u32| {
+            let [x, y] = [index / 12 % 20, index / 240].map(|clump| 6.0 * clump as f32 + 5.0 * random.f32());
+            pixel(x, y, random.f32())
+        };
+        let corners: Vec<[f32; 4]> = (0..4800).map(&mut corner).collect();
+        let source = "layout(location = 0) out vec4 color;
+            void main() {
+                float x = gl_FragCoord.z;
+                for (int k = 0; k < int(gl_FragCoord.z * 9); k++) x = fract(x * 1.3 + 0.1);
+                color = vec4(subgroupAdd(x));
+                if (x < 0.1) discard;
+            }";
+        let shaders = [positions(), Stage::Fragment.modern_glsl(&["KHR_shader_subgroup_arithmetic"], source)];
+        let (vertices, depth) =
+            ([gpu.vec4s(&corners)], square(&gpu, Format::D32_SFLOAT).cleared_depth(1.0, 0));
+        let graphics =
+            Graphics { vertices: &vertices, ..Graphics::new(&shaders).with_depth(CompareOp::LESS) };
+        let pass = gpu.pass(&[square(&gpu, RGBA32F).cleared(CLEAR), depth]);
+        bytemuck::cast_slice(&pass.draw::<Color>(&graphics, |cmd| cmd.draw(0..4800)).texels).to_vec()
+    });
+    if !Driver::current().skips_tuff_test() {
+        let alone = child.run(&[("TUFF_DEBUG", "no-pair")]).result;
+        assert!(child.run(&[]).result == alone && child.run(&[("TUFF_DEBUG", "small-bins")]).result == alone);
+    }
+}
+
+#[test]
+fn the_payload_of_a_nan_reaches_no_texel() {
+    const EXPRESSIONS: [&str; 8] = [
+        "texture(plane, vec2(uv.x, nan))",
+        "texture(plane, uv, nan)",
+        "textureLod(plane, uv, nan)",
+        "textureGrad(plane, uv, vec2(nan, 0.1), vec2(0.2, nan))",
+        "texture(cube, vec3(uv - 0.5, nan)) + texture(cube, vec3(nan))",
+        "vec4(exp2(nan), log2(nan), sin(nan), pow(nan, uv.x))",
+        "vec4(atan(nan, uv.x), atan(uv.x, nan), tanh(nan), sign(nan))",
+        "vec4(int(nan), uint(nan), round(nan), unpackUnorm4x8(packUnorm4x8(vec4(nan))).x)",
+    ];
+    if Driver::current().skips_tuff_test() {
+        return;
+    }
+    let gpu = Gpu::open();
+    let sampler = gpu.sampler(Filter::LINEAR, SamplerAddressMode::REPEAT, |info| info);
+    let [plane, cube] =
+        [(vk::ImageViewType::TYPE_2D, 1), (vk::ImageViewType::CUBE, 6)].map(|(kind, layers)| {
+            let image = gpu.image(ImageDesc { kind, layers, levels: 4, ..ImageDesc::new(RGBA8, 8, 8) });
+            (0..4).for_each(|level| {
+                image.write(level, &seeded_words(level.into(), 64 * layers as usize, u32::MAX))
+            });
+            Binding::Texture(image.view(), sampler)
+        });
+    let declarations = "layout(location = 0) in vec2 uv;
+        layout(binding = 0) uniform Given { float nan; };
+        layout(binding = 1) uniform sampler2D plane;
+        layout(binding = 2) uniform samplerCube cube;";
+    for expression in EXPRESSIONS {
+        let shaders = [full_screen(), fragment(declarations, expression)];
+        let [first, rest @ ..] = [0x7fc0_0000u32, 0xffc0_0000, 0x7fff_ffff, 0xff80_0001].map(|nan| {
+            let bindings = [Binding::Uniform(gpu.buffer(&[nan; 4])), plane, cube];
+            let pass = gpu.pass(&[gpu.image(ImageDesc::new(RGBA8, 16, 16)).cleared(CLEAR)]);
+            pass.draw::<u32>(&Graphics { bindings: &bindings, ..Graphics::new(&shaders) }, |cmd| {
+                cmd.draw(0..3)
+            })
+            .texels
+        });
+        assert!(rest.iter().all(|other| *other == first), "{expression}");
+    }
+}

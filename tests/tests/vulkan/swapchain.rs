@@ -5,7 +5,7 @@ use crate::common::*;
 const FRAMES: u8 = 10;
 
 /// Presents frames whose red counts up from `first`, and checks each image before it is presented.
-fn present_frames(gpu: &Gpu, swapchain: &Swapchain, first: u8) {
+pub fn present_frames(gpu: &Gpu, swapchain: &Swapchain, first: u8) {
     for red in first..first + FRAMES {
         let (acquired, rendered) = ([gpu.semaphore()], [gpu.semaphore()]);
         let index = swapchain.acquire(acquired[0]);

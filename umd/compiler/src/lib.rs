@@ -59,13 +59,26 @@ pub fn compile(request: &Request) -> Result<Shader, Error> {
 }
 
 pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
+    compile_observed(request, marks, &mut |_, _| {})
+}
+
+/// Shows `observe` the shader after each of the compiler's own passes, with the name of the pass.
+pub fn compile_observed(
+    request: &Request,
+    marks: Marks,
+    observe: &mut dyn FnMut(&str, &Shader),
+) -> Result<Shader, Error> {
+    let mut inspect = |pass: &str, shader: &Shader| {
+        passes::inspect(pass, &shader.function);
+        observe(pass, shader);
+    };
     let instructions = reader::read(request.words)?;
     let translate::Draft { mut shader, arrays, uniform_buffers } =
         translate::translate(request, &instructions, marks)?;
-    passes::inspect("translate", &shader.function);
+    inspect("translate", &shader);
     if marks != Marks::Accesses && !Switch::NoConstLoads.is_on() {
         const_loads::promote(&mut shader, &uniform_buffers);
-        passes::inspect("const-loads", &shader.function);
+        inspect("const-loads", &shader);
     }
     if arrays.is_empty() {
         arrays::forget_lifetimes(&mut shader.function);
@@ -82,15 +95,15 @@ pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
     }
     if !arrays.is_empty() {
         arrays::place(&mut shader, &arrays)?;
-        passes::inspect("place-arrays", &shader.function);
+        inspect("place-arrays", &shader);
         optimise(&mut shader);
     }
     if !Switch::NoLoadMerge.is_on() && neighbours::merge(&mut shader.function) {
-        passes::inspect("load-merge", &shader.function);
+        inspect("load-merge", &shader);
         optimise(&mut shader);
     }
     vectorise::vectorise(&mut shader)?;
-    passes::inspect("vectorise", &shader.function);
+    inspect("vectorise", &shader);
     optimise(&mut shader);
     if marks != Marks::None {
         marks::prune(&mut shader.function);

@@ -246,7 +246,10 @@ impl Translator<'_> {
             built_in_scalars: 0,
             leaves: Vec::new(),
         };
-        let qualifiers = assigner.qualify(Qualifiers::default(), decorations)?;
+        let mut qualifiers = assigner.qualify(Qualifiers::default(), decorations)?;
+        // Slang leaves out `Patch`, but nothing else passes between these stages without being an array.
+        let is_between_tessellation = stage == if is_output { Stage::TessControl } else { Stage::TessEval };
+        qualifiers.is_patch |= is_between_tessellation && !matches!(ty.kind, Kind::Array { .. });
         let has_vertices =
             stage == Stage::TessControl || !is_output && matches!(stage, Stage::TessEval | Stage::Geometry);
         let is_system =

@@ -185,6 +185,8 @@ impl Translator<'_> {
             Stage::Fragment => {
                 Ok(self.b.emit(Op::Interpolate, ty, &operands, Interpolation { slot, mode, place }.to_bits()))
             }
+            // Slang declares such inputs, and the validator allows them. Nothing feeds them.
+            Stage::Compute => Ok(self.b.constant(ty, 0)),
             stage => bail!("a {stage:?} shader has no such input"),
         };
         let words = leaf.slots().map(read).collect::<Result<Scalars>>()?;

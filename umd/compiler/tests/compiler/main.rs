@@ -2,16 +2,18 @@
 
 mod bad_input;
 mod code_quality;
+mod filetests;
 mod interfaces;
 
 use tuff_compiler::{Error, Request};
-use tuff_isa::shader::DescriptorArray;
+use tuff_isa::shader::{DescriptorArray, ResourceKind};
 use tuff_isa::{Inst, Op, Shader, Stage};
 
+fn layout(set: u32, binding: u32, _: ResourceKind) -> Option<DescriptorArray> {
+    (set == 0).then_some(DescriptorArray { table: 0, offset: binding % 64 * 1024, stride: 64, count: 16 })
+}
+
 fn compile_words(stage: Stage, words: &[u32], specialization: &[(u32, u64)]) -> Result<Shader, Error> {
-    let layout = |set, binding, _| {
-        (set == 0).then_some(DescriptorArray { table: 0, offset: binding % 64 * 1024, stride: 64, count: 16 })
-    };
     tuff_compiler::compile(&Request { words, stage, entry: "main", specialization, layout: &layout })
 }
 
