@@ -5,7 +5,7 @@ TUFF := $(BUILD)/release/tuff
 
 BUILD_PACKAGES := gcc libc6-dev
 RUN_PACKAGES := libvulkan1 vulkan-tools xvfb xauth
-TEST_PACKAGES := python3 glslang-tools spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user
+TEST_PACKAGES := python3 glslang-tools glslc spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
 LAVAPIPE_PREFIX := $(BUILD)/peers/lavapipe
@@ -23,7 +23,7 @@ PYTHON_TOOLS := $(BUILD)/python-tools
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build workspace install uninstall dist run test soak hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
+.PHONY: build workspace install uninstall dist run test soak generated hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -56,6 +56,10 @@ test:
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
 	TEST_SOAK=1 cargo test --release --workspace --test vulkan endurance -- --nocapture
+
+generated:
+	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslc spirv-tools
+	$(if $(SEEDS),TEST_SEEDS='$(SEEDS)') cargo test --release --workspace --test generated -- --nocapture
 
 hashes: workspace $(LAVAPIPE)
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
