@@ -34,7 +34,10 @@ def rerun(workshop: Workshop) -> str:
     workshop.run([*OFFLINE, python, CHECKS / "rerun_recording.py", recording], variables)
     options = ["--renderer=vulkan", "--hide-welcome-screen", "--window-size=1024x640", "--bind=127.0.0.1"]
     return compare(
-        workshop, "rerun", lambda picture: [*OFFLINE, viewer, *options, "--screenshot-to", picture, recording], variables
+        workshop,
+        "rerun",
+        lambda picture: [*OFFLINE, viewer, *options, "--screenshot-to", picture, recording],
+        variables,
     )
 
 

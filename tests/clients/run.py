@@ -34,7 +34,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuff", type=Path, required=True, help="the tuff command")
     parser.add_argument("--folder", type=Path, required=True, help="where clients, logs and pictures are kept")
-    parser.add_argument("--lavapipe", type=Path, help="the manifest of the driver that pictures and piglit are compared with")
+    parser.add_argument(
+        "--lavapipe", type=Path, help="the manifest of the driver that pictures and piglit are compared with"
+    )
     parser.add_argument("clients", nargs="*", help=f"some of: {' '.join(CLIENTS)} (default: all)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.clients if name not in CLIENTS]:
