@@ -150,7 +150,9 @@ fn a_daemon_that_is_killed_or_stopped_ends_every_wait() {
         let is_clean = signal != Signal::KILL;
         assert_eq!(daemon.end(signal).success(), is_clean);
         for stderr in clients.map(|client| client.finish().stderr) {
-            assert!(stderr.contains("the device is lost: the daemon has gone"), "{stderr}");
+            // A daemon that stops cleanly may still have time to say so.
+            let reports = |cause| stderr.contains(&format!("the device is lost: the daemon {cause}"));
+            assert!(reports("has gone") || is_clean && reports("was stopped"), "{stderr}");
         }
         let files = [daemon.socket.clone(), daemon.socket.clone() + ".lock"];
         assert_eq!(files.map(|file| fs::exists(file).unwrap()), [!is_clean; 2]);
