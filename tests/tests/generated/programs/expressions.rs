@@ -124,6 +124,19 @@ impl Scope {
         }
     }
 
+    /// One storable step of arithmetic on `first`, or nothing unless that is a number or a vector of them.
+    pub fn arithmetic_on(&mut self, first: Expr) -> Option<Expr> {
+        let (scalar, _) = first.ty.vector().filter(|(scalar, _)| *scalar != BOOL)?;
+        let (operator, second) = (self.pick(&["+", "-", "*"]), self.leaf(&first.ty, 0));
+        let stored = scalar.stored_bound();
+        let [a, b] = [first, second].map(|it| fit(it, if operator == "*" { stored.isqrt() } else { stored }));
+        if scalar.kind != Kind::Float {
+            return Some(a.binary(operator, b));
+        }
+        let bound = if operator == "*" { a.bound * b.bound } else { a.bound + b.bound };
+        Some(fit(Expr { bound, ..a.binary(operator, b) }, stored))
+    }
+
     fn aggregate(&mut self, ty: &Type) -> Expr {
         // Older versions of glslang write invalid SPIR-V for a choice between layouts, or before SPIR-V 1.4.
         let plain: Vec<Expr> = self.places.iter().filter(|it| !self.class(it).is_bound()).cloned().collect();

@@ -192,6 +192,11 @@ impl Generator {
                 self.declare(ty, if passing == Passing::ConstIn { Class::Fixed } else { Class::Local });
             body.extend(first.map(|first| Statement::Assign(self.scope.variable(parameter), first)));
             parameters.push((parameter, passing));
+            // Compilers look through an operand at what made it, and here that is in another function.
+            if let Some(value) = self.scope.arithmetic_on(self.scope.variable(parameter)) {
+                let local = self.declare(value.ty.clone(), Class::Local);
+                body.push(Statement::Declare(local, value));
+            }
         }
         let count = self.scope.rng.u32(..7);
         body.extend(self.statements(Self::top(flow), count));
@@ -370,7 +375,10 @@ impl Generator {
         for (parameter, passing) in self.scope.program.functions[function].parameters.clone() {
             let ty = self.scope.program.variables[parameter].ty.clone();
             if matches!(passing, Passing::In | Passing::ConstIn) {
-                args.push(self.scope.storable(&ty));
+                let value = self.scope.storable(&ty);
+                let is_computed = self.scope.rng.bool() && !matches!(value.op, Op::Literal(_));
+                let computed = is_computed.then(|| self.scope.arithmetic_on(value.clone())).flatten();
+                args.push(computed.unwrap_or(value));
                 continue;
             }
             // WGSL passes pointers, which mean the same as GLSL's copies if they are to distinct, whole locals.

@@ -9,12 +9,13 @@ fn signed(rng: &mut Rng) -> f32 {
     2.0 * rng.f32() - 1.0
 }
 
-/// Three for each triangle. Other topologies take them as they come.
-pub fn vertices(rng: &mut Rng) -> Vec<Vertex> {
-    // The most triangles, how far their corners lie from their centres, and how many share a centre.
-    let (most, reach, clump) =
-        [(400, 0.06, 4), (400, 0.1, 8), (1500, 0.02, 1), (20, 0.6, 2), (4, 3.0, 1), (3, 1e4, 1)]
-            [rng.usize(..6)];
+/// The most triangles, how far their corners lie from their centres, and how many share a centre. Smallest first.
+pub const KINDS: [(u32, f32, u32); 6] =
+    [(1500, 0.08, 8), (600, 0.15, 8), (1500, 0.02, 1), (20, 0.6, 2), (4, 3.0, 1), (3, 1e4, 1)];
+
+/// Three for each triangle, of one of the first `kinds`. Other topologies take them as they come.
+pub fn vertices(rng: &mut Rng, kinds: usize) -> Vec<Vertex> {
+    let (most, reach, clump) = KINDS[rng.usize(..kinds)];
     let (count, is_thin, has_perspective) = (rng.u32(1..=most), rng.u32(..8) == 0, rng.bool());
     let (nearing, slope) = ([0.0, 0.8, -0.8][rng.usize(..3)], [0.0, 0.01, 0.3, 1.0][rng.usize(..4)]);
     let (mut vertices, mut centre) = (Vec::<Vertex>::new(), [0.0; 2]);

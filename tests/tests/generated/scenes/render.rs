@@ -159,8 +159,9 @@ fn random_draw<'g>(
     pass: &Pass<'g>,
     shaders: &[Shader],
     bindings: &[Binding],
+    kinds: usize,
 ) -> Draw<'g> {
-    let vertices = geometry::vertices(rng);
+    let vertices = geometry::vertices(rng, kinds);
     let (buffers, blend) =
         ([gpu.buffer(&vertices).vertices(32, &[(VEC4, 0), (VEC4, 16)])], [blend_state(rng)]);
     let dynamic = &[vk::DynamicState::SCISSOR];
@@ -217,11 +218,13 @@ pub fn hashes(seed: u64, folder: &Path, nan: u32) -> String {
     };
     let first =
         pass(color.cleared([0.2, 0.1, 0.4, 0.5]), depth.cleared_depth(pick(rng, &[1.0, 1.0, 0.55]), 1));
+    // Some scenes have no large triangles, which would paint over what went wrong in the small ones.
+    let kinds = pick(rng, &[2, 3, geometry::KINDS.len(), geometry::KINDS.len()]);
     let draw = |index| {
         let fragment =
             load(shaders::fragment_name(seed, rng.usize(..shaders::FRAGMENT_SHADERS)), Stage::Fragment);
         let shaders = [load(shaders::vertex_name(seed), Stage::Vertex), fragment];
-        (index, random_draw(&gpu, rng, &first, &shaders, &bindings))
+        (index, random_draw(&gpu, rng, &first, &shaders, &bindings, kinds))
     };
     let draws: Vec<(u32, Draw)> = (0..2 + seed as u32 % 5).map(draw).collect();
     let (early, late) = draws.split_at(if one_in(rng, 3) { rng.usize(..draws.len()) } else { draws.len() });

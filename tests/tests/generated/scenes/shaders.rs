@@ -45,6 +45,9 @@ const SUBGROUP_OPERATIONS: [&str; 5] = [
     "c.r = subgroupExclusiveAdd(X) / 4 + float(gl_HelperInvocation);",
 ];
 
+const DEMOTE: &str = "if (X < 0.2) demote;";
+const SHORT_LOOP: &str = "for (int k = 0; k < int(fract(value.y) * 9); k++) c.r = fract(c.r * 1.3 + 0.1);";
+
 struct Writer {
     rng: Rng,
     inputs: Vec<&'static str>,
@@ -91,14 +94,14 @@ impl Writer {
         let template = match self.rng.u32(..12) {
             0 | 1 if has_derivatives && depth == 0 => self.pick(&DERIVATIVES),
             2 | 3 if has_subgroups => self.pick(&SUBGROUP_OPERATIONS),
-            4 if demotes => "if (X < 0.2) demote;",
+            4 if demotes => DEMOTE,
             5..8 if depth < 2 => {
                 let head =
                     self.pick(&["if (X < 0.5) {", "for (int k = 0; k < int(fract(value.x) * 6); k++) {"]);
                 let (head, body) = (self.fill(head), self.statement(depth + 1, kinds));
                 return format!("{head}{body}}}\n");
             }
-            8 => "for (int k = 0; k < int(fract(value.y) * 9); k++) c.r = fract(c.r * 1.3 + 0.1);",
+            8 => SHORT_LOOP,
             _ => self.pick(&ARITHMETIC),
         };
         self.fill(template)
@@ -119,7 +122,16 @@ impl Writer {
             self.inputs.extend((self.rng.u32(..6) == 0).then_some(input));
         }
         let kinds = [2, 2, 4].map(|chances| self.rng.u32(..chances) == 0);
-        let body: String = (0..self.rng.u32(..6)).map(|_| self.statement(0, kinds)).collect();
+        let mut body: Vec<String> = (0..self.rng.u32(..4)).map(|_| self.statement(0, kinds)).collect();
+        // Each chosen kind is there at least once, so that every combination of kinds is common.
+        let has_loop = self.rng.bool();
+        let each = [&DERIVATIVES[..], &SUBGROUP_OPERATIONS, &[DEMOTE], &[SHORT_LOOP]];
+        for (templates, _) in each.into_iter().zip(kinds.into_iter().chain([has_loop])).filter(|it| it.1) {
+            let template = self.pick(templates);
+            body.push(self.fill(template));
+        }
+        self.rng.shuffle(&mut body);
+        let body = body.concat();
         let early = self.sometimes(8, "layout(early_fragment_tests) in;");
         let ends = [
             self.sometimes(3, "if (X < 0.15) discard;"),
