@@ -37,7 +37,7 @@ fn listing(options: &Options) -> Result<String> {
     let words = words_of(&fs::read(&options.file)?)?;
     let mut entries = tuff_compiler::entry_points(&words)?;
     if entries.is_empty() {
-        return Err("the module has no entry point".into());
+        return Err("the module has no entry point for a stage that Tuff supports".into());
     }
     if let Some(wanted) = &options.entry {
         let names: Vec<String> = entries.iter().map(|entry| entry.name.clone()).collect();

@@ -157,3 +157,54 @@ fn variable_pointers_compare_and_lead_into_workgroup_memory() {
     );
     assert_eq!(first, (0..16).map(|i| if i < 5 { i + 16 } else { 5 }).collect::<Vec<_>>());
 }
+
+/// As DXC writes it, with `-fspv-debug=rich`, for a buffer variable that is never set.
+#[test]
+fn an_undefined_buffer_pointer_and_opencl_debug_information_compile() {
+    let source = r#"OpCapability Shader
+        %debug = OpExtInstImport "OpenCL.DebugInfo.100"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        %file = OpString "a.hlsl"
+        OpDecorate %words ArrayStride 4
+        OpMemberDecorate %block 0 Offset 0
+        OpDecorate %block BufferBlock
+        OpDecorate %buffer DescriptorSet 0
+        OpDecorate %buffer Binding 0
+        %void = OpTypeVoid
+        %function = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %bool = OpTypeBool
+        %zero = OpConstant %uint 0
+        %seven = OpConstant %uint 7
+        %words = OpTypeRuntimeArray %uint
+        %block = OpTypeStruct %words
+        %to_block = OpTypePointer Uniform %block
+        %to_word = OpTypePointer Uniform %uint
+        %buffer = OpVariable %to_block Uniform
+        %unset = OpUndef %to_block
+        %source = OpExtInst %void %debug DebugSource %file
+        %unit = OpExtInst %void %debug DebugCompilationUnit 1 4 %source HLSL
+        %main = OpFunction %void None %function
+        %start = OpLabel
+        %scope = OpExtInst %void %debug DebugScope %unit
+        %first = OpAccessChain %to_word %buffer %zero %zero
+        %flag = OpLoad %uint %first
+        OpStore %first %seven
+        %is_set = OpINotEqual %bool %flag %zero
+        OpSelectionMerge %end None
+        OpBranchConditional %is_set %never %end
+        %never = OpLabel
+        %nowhere = OpAccessChain %to_word %unset %zero %zero
+        %word = OpLoad %uint %nowhere
+        OpStore %first %word
+        OpBranch %end
+        %end = OpLabel
+        OpReturn
+        OpFunctionEnd"#;
+    let gpu = Gpu::open();
+    let buffer = gpu.zeroed::<u32>(1);
+    gpu.compute(&Stage::Compute.assembly(source), &[Binding::Storage(buffer)]).run([1; 3]);
+    assert_eq!(buffer.read::<u32>(), [7]);
+}

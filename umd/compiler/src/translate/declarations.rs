@@ -43,7 +43,12 @@ impl<'a> Translator<'a> {
                 name if name == "NonSemantic.Shader.DebugInfo.100" => {
                     self.bind(inst.word(0)?, Item::DebugInfo)
                 }
-                name if name.starts_with("NonSemantic.") => self.bind(inst.word(0)?, Item::NonSemantic),
+                // The two older sets of debug information have no semantics either.
+                name if name.starts_with("NonSemantic.")
+                    || matches!(&*name, "OpenCL.DebugInfo.100" | "DebugInfo") =>
+                {
+                    self.bind(inst.word(0)?, Item::NonSemantic)
+                }
                 name => bail!("instruction set {name:?} is not supported"),
             },
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {

@@ -264,6 +264,11 @@ impl Translator<'_> {
             _ => bail!("this instruction is not supported"),
         };
         let ty = self.ty(inst.word(0)?)?;
+        if inst.op == Spv::Undef
+            && let Some(pointer) = self.undefined_buffer_pointer(&ty)?
+        {
+            return self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)));
+        }
         let slice = match self.result_slice(inst, &ty)? {
             None => self.build_in_memory(inst, &ty)?,
             found => found,

@@ -81,6 +81,16 @@ impl Translator<'_> {
         Ok(pointer)
     }
 
+    /// DXC leaves an undefined `Uniform` pointer where a buffer variable is never set. It acts as a null descriptor.
+    pub(super) fn undefined_buffer_pointer(&mut self, ty: &Type) -> Result<Option<Pointer>> {
+        if !matches!(ty.kind, Kind::Pointer { class: StorageClass::Uniform, .. }) {
+            return Ok(None);
+        }
+        let root = Root::Memory { space: Space::Buffer, resource: BufferHandle::ANY };
+        let pointer = Pointer::new(root, self.pointee(ty)?.1.ty, 0);
+        Ok(Some(Pointer { element: Some(self.b.int(0)), ..pointer }))
+    }
+
     pub(super) fn compare_pointers(&mut self, inst: &Instruction, ty: &Type) -> Result<Scalars> {
         let x = self.operand(inst, 2, ElemSet::WIDE_INT)?;
         let y = self.operand_like(inst, 3, &x)?;
