@@ -9,28 +9,28 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, DESCRIPTOR_TABLES};
 use tuff_spec::packet::ATTACHMENTS;
 use tuff_spec::state::{Attachment, Topology};
 
+use crate::base::{Fault, Settings, WorkerPool};
 use crate::command::Shared;
-use crate::device::{Settings, Workers};
+use crate::link::{Program, Resources};
 use crate::memory::AddressSpace;
 use crate::pass::{Framebuffer, Pipeline};
-use crate::raster::Bounds;
-use crate::sm::{Program, Resources};
-use crate::state::GraphicsState;
-use crate::{Fault, compute};
+use crate::stages::compute;
+use crate::stages::raster::Bounds;
+use crate::stages::state::GraphicsState;
 
 /// The routine that `shader` becomes under plain state: triangles, attributes of four floats, RGBA8 attachments,
 /// and no tests or blending. With no descriptors to specialise on, textures call shared routines.
 pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
     let (shared, space) = (Shared::new(&Settings::default()), AddressSpace::default());
-    let workers = Workers::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
-    let units = shared.units(&space, &workers);
+    let workers = WorkerPool::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
+    let exec = shared.exec(&space, &workers);
     let resources = Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], view: 0 };
     let program = Arc::new(Program::new(u128::MAX, shader.clone()).without_inlined_textures());
     let text = if shader.stage == Stage::Compute {
-        compute::bind(&units, &program, &resources)?.disassemble()
+        compute::bind(&exec, &program, &resources)?.disassemble()
     } else {
         let mut pipeline =
-            Pipeline::new(&units, &state_around(program), &resources, &plain_framebuffer(), false)?;
+            Pipeline::new(&exec, &state_around(program), &resources, &plain_framebuffer(), false)?;
         pipeline
             .stages()
             .find(|bound| bound.program().shader.stage == shader.stage)

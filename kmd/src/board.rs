@@ -8,7 +8,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use tuff_hw_model::device::EventCount;
+use tuff_hw_model::base::EventCount;
 use tuff_hw_model::memory::Pages;
 use tuff_uapi::Error;
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::{mem, process};
 
-use tuff_hw_model::device::{Gpu, Registers, Settings};
+use tuff_hw_model::base::Settings;
+use tuff_hw_model::device::{Gpu, Registers};
 use tuff_uapi::{Error, Result};
 
 use crate::scheduler::Scheduler;

@@ -5,7 +5,7 @@ use std::sync::Once;
 use std::thread;
 
 use tuff_diag::{choice, flag, milliseconds, number};
-use tuff_hw_model::device::{Engine, RenderMode, Settings};
+use tuff_hw_model::base::{Engine, RenderMode, Settings};
 
 const MAX_THREADS: u64 = 256;
 const ENGINES: [(&str, Engine); 7] = [

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tuff_hw_model::device::spawn_worker;
+use tuff_hw_model::base::spawn_worker;
 use tuff_uapi::{Error, Result, TimelineId};
 
 use crate::account::Receipt;

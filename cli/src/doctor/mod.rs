@@ -8,7 +8,7 @@ use std::env;
 use std::process::{Command, ExitCode};
 
 use ash::vk;
-use tuff_hw_model::device::Engine;
+use tuff_hw_model::base::Engine;
 
 use crate::{Result, library, offer, run};
 

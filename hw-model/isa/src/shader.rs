@@ -183,3 +183,12 @@ pub struct Shader {
     /// Bytes per vertex in each stream-out buffer.
     pub capture_strides: [u32; limits::STREAMS],
 }
+
+impl Shader {
+    /// Names the shader for a report, with the source line of this number if there is one. Numbers start at 1.
+    pub fn describe(&self, source: u32) -> String {
+        let line = (source as usize).checked_sub(1).and_then(|index| self.sources.get(index));
+        let at = line.map(|(file, line)| format!(" at {}:{line}", file.escape_debug()));
+        format!("{:?} shader {:?}{}", self.stage, self.name, at.unwrap_or_default())
+    }
+}

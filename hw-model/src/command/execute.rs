@@ -7,10 +7,11 @@ use tuff_isa::Stage;
 use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate, QueryKind};
 
 use super::registers::{Change, put};
-use super::{Job, Progress, active, indirect, query};
-use crate::pass::{Framebuffer, Machinery, Pass, Pipeline, QueuedDraw};
-use crate::sm::Resources;
-use crate::{Fault, compute};
+use super::{Job, active, indirect, query};
+use crate::base::{Fault, Progress, timestamp};
+use crate::link::Resources;
+use crate::pass::{Framebuffer, Pass, PassContext, Pipeline, QueuedDraw};
+use crate::stages::compute;
 
 fn refuse(packet: &Packet, why: &str) -> Fault {
     Fault::MalformedPacket(format!("{why}: {packet:?}"))
@@ -20,11 +21,11 @@ impl Job {
     /// Anything but [`Progress::Done`] asks for the same packet again in a later slice.
     pub(super) fn execute(
         &mut self,
-        machinery: &Machinery,
+        context: &PassContext,
         packet: &Packet,
         deadline: Instant,
     ) -> Result<Progress, Fault> {
-        let space = machinery.units.space;
+        let space = context.exec.space;
         match *packet {
             Packet::Call(_) => {}
             Packet::Draw(_)
@@ -36,16 +37,14 @@ impl Job {
                 if self.skips_work => {}
             Packet::BindShader(bind) => {
                 self.change = Change::All;
-                self.registers.bind_shader(machinery.units, bind)?;
+                self.registers.bind_shader(context.exec, bind)?;
             }
-            Packet::Draw(draw) => self.draw(machinery, draw, 0)?,
-            Packet::DrawByteCount(draw) => {
-                self.draw(machinery, indirect::byte_count_draw(space, &draw)?, 0)?
-            }
+            Packet::Draw(draw) => self.draw(context, draw, 0)?,
+            Packet::DrawByteCount(draw) => self.draw(context, indirect::byte_count_draw(space, &draw)?, 0)?,
             Packet::DrawIndirect(draws) => {
                 for index in 0..indirect::draw_count(space, &draws)? {
-                    machinery.units.workers.checkpoint()?;
-                    self.draw(machinery, indirect::draw(space, &draws, index)?, index)?;
+                    context.exec.workers.checkpoint()?;
+                    self.draw(context, indirect::draw(space, &draws, index)?, index)?;
                 }
             }
             Packet::BeginPass(_) if self.pass.is_some() => {
@@ -57,18 +56,18 @@ impl Job {
                 (self.pass, self.change) = (Some(Pass::new(framebuffer)), Change::All);
             }
             Packet::EndPass(_) => {
-                self.pass.take().ok_or_else(|| refuse(packet, "no pass has begun"))?.end(machinery)?
+                self.pass.take().ok_or_else(|| refuse(packet, "no pass has begun"))?.end(context)?
             }
             Packet::ClearAttachment(clear) => {
                 self.pass
                     .as_mut()
                     .ok_or_else(|| refuse(packet, "no pass has begun"))?
-                    .clear(machinery, clear)?;
+                    .clear(context, clear)?;
             }
             _ => {
                 self.change = Change::All;
-                self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(machinery))?;
-                return self.execute_drained(machinery, packet, deadline);
+                self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
+                return self.execute_drained(context, packet, deadline);
             }
         }
         Ok(Progress::Done)
@@ -77,24 +76,24 @@ impl Job {
     /// The packets that need all earlier draws to have finished.
     fn execute_drained(
         &mut self,
-        machinery: &Machinery,
+        context: &PassContext,
         packet: &Packet,
         deadline: Instant,
     ) -> Result<Progress, Fault> {
-        let units = machinery.units;
-        let (space, workers, copy) = (units.space, units.workers, units.copy);
+        let exec = context.exec;
+        let (space, workers, copy) = (exec.space, exec.workers, context.copy);
         let views = self.pass.as_ref().map_or(0, |pass| pass.framebuffer.views.count_ones());
         let misaligned = || refuse(packet, "the word is misaligned");
         match packet {
             Packet::Flush(_) => {}
-            Packet::Watch(_) => self.watcher.get_or_insert_default().wake(units, packet)?,
+            Packet::Watch(_) => self.watcher.get_or_insert_default().wake(exec, packet)?,
             Packet::Predicate(Predicate { address, is_inverted }) => {
                 self.skips_work =
                     *address != 0 && (indirect::read::<u32>(space, *address)? == 0) != *is_inverted
             }
-            Packet::Dispatch(dispatch) => return self.dispatch(machinery, *dispatch, deadline),
+            Packet::Dispatch(dispatch) => return self.dispatch(context, *dispatch, deadline),
             Packet::DispatchIndirect(record) => {
-                return self.dispatch(machinery, indirect::dispatch(space, record.address)?, deadline);
+                return self.dispatch(context, indirect::dispatch(space, record.address)?, deadline);
             }
             Packet::WriteWord(word) => {
                 space.span(word.address, 4)?.store_u32(0, word.value).ok_or_else(misaligned)?
@@ -105,22 +104,22 @@ impl Job {
                 }
             }
             Packet::StreamOutBuffer(buffer) => {
-                put(&mut machinery.stream_out.lock().buffers, buffer.index, buffer.range)
+                put(&mut context.stream_out.lock().buffers, buffer.index, buffer.range)
                     .ok_or_else(|| refuse(packet, "there is no such buffer"))?
             }
-            Packet::BeginStreamOut(begin) => machinery.stream_out.lock().begin(space, begin.counters)?,
-            Packet::EndStreamOut(end) => machinery.stream_out.lock().end(space, end.counters)?,
+            Packet::BeginStreamOut(begin) => context.stream_out.lock().begin(space, begin.counters)?,
+            Packet::EndStreamOut(end) => context.stream_out.lock().end(space, end.counters)?,
             Packet::BeginQuery(begin) => {
                 if begin.kind == QueryKind::Performance {
-                    self.watcher.get_or_insert_default().wake(units, packet)?;
+                    self.watcher.get_or_insert_default().wake(exec, packet)?;
                 }
-                self.queries.begin(units.sm, begin.kind, begin.stream)
+                self.queries.begin(exec.sm, begin.kind, begin.stream)
             }
             Packet::EndQuery(end) => {
-                query::publish(space, end.slot, views, &self.queries.end(units.sm, end.kind, end.stream)?)?
+                query::publish(space, end.slot, views, &self.queries.end(exec.sm, end.kind, end.stream)?)?
             }
-            Packet::Timestamp(stamp) => query::publish(space, stamp.slot, views, &[query::timestamp()])?,
-            Packet::CopyQueries(record) => query::copy_results(units, record)?,
+            Packet::Timestamp(stamp) => query::publish(space, stamp.slot, views, &[timestamp()])?,
+            Packet::CopyQueries(record) => query::copy_results(exec, record)?,
             Packet::CopyBuffer(record) => copy.copy_buffer(record, space, workers)?,
             Packet::FillBuffer(record) => copy.fill_buffer(record, space, workers)?,
             Packet::CopySurface(record) => copy.copy_surface(record, space, workers)?,
@@ -132,12 +131,12 @@ impl Job {
         Ok(Progress::Done)
     }
 
-    fn draw(&mut self, machinery: &Machinery, draw: Draw, index: u32) -> Result<(), Fault> {
+    fn draw(&mut self, context: &PassContext, draw: Draw, index: u32) -> Result<(), Fault> {
         let pass = self.pass.as_mut().ok_or_else(|| refuse(&draw.into(), "no pass has begun"))?;
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());
         }
-        let (units, state) = (machinery.units, &self.registers.graphics);
+        let (exec, state) = (context.exec, &self.registers.graphics);
         let change = std::mem::take(&mut self.change);
         let binds = change != Change::Nothing || self.pipelines.is_empty();
         if binds {
@@ -147,11 +146,11 @@ impl Job {
                 let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
                 let pipeline = match old
                     .next()
-                    .map_or(Ok(None), |old| old.with_buffers(units, state, &resources))?
+                    .map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))?
                 {
                     Some(pipeline) => pipeline,
                     None => {
-                        Pipeline::new(units, state, &resources, &pass.framebuffer, self.queries.are_active())?
+                        Pipeline::new(exec, state, &resources, &pass.framebuffer, self.queries.are_active())?
                     }
                 };
                 self.pipelines.push(Arc::new(pipeline));
@@ -160,13 +159,13 @@ impl Job {
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
         for (pipeline, view) in self.pipelines.iter().zip(pass.framebuffer.view_indices()) {
             if let Some(watcher) = active(&mut self.watcher) {
-                watcher.draw(units, (&draw, view), binds, state, pass, &self.origin);
+                watcher.draw(exec, (&draw, view), binds, state, pass, &self.origin);
             }
             let (pipeline, push, origin) =
                 (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
-            pass.draw(machinery, QueuedDraw { pipeline, push, draw, index, origin })?;
+            pass.draw(context, QueuedDraw { pipeline, push, draw, index, origin })?;
             if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
-                watcher.settle(units);
+                watcher.settle(exec);
             }
         }
         Ok(())
@@ -174,17 +173,17 @@ impl Job {
 
     fn dispatch(
         &mut self,
-        machinery: &Machinery,
+        context: &PassContext,
         dispatch: Dispatch,
         deadline: Instant,
     ) -> Result<Progress, Fault> {
         let program = self.registers.graphics.program(Stage::Compute);
         let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
         tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
-        active(&mut self.watcher).into_iter().for_each(|watcher| watcher.begin_dispatch(machinery.units));
+        active(&mut self.watcher).into_iter().for_each(|watcher| watcher.begin_dispatch(context.exec));
         let resources = self.registers.resources(BindPoint::Compute);
         let rest = compute::dispatch(
-            machinery.units,
+            context.exec,
             program,
             (&resources, &self.registers.push),
             dispatch,

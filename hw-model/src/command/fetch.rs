@@ -5,7 +5,7 @@ use tuff_spec::limits::CALL_DEPTH;
 use tuff_spec::packet::{MAX_PACKET_BYTES, Packet};
 
 use super::IndirectBuffer;
-use crate::Fault;
+use crate::base::Fault;
 use crate::memory::AddressSpace;
 
 #[derive(Default)]

@@ -14,9 +14,9 @@ use tuff_spec::packet::{BindPoint, CopySurface, Packet, QuerySlot, ShaderStage};
 
 use super::IndirectBuffer;
 use super::fetch::Fetcher;
-use crate::Fault;
+use crate::base::Fault;
+use crate::link::{DescriptorUse, Program, Programs, read_descriptor};
 use crate::memory::AddressSpace;
-use crate::sm::{DescriptorUse, Program, Programs, read_descriptor};
 
 /// A job with more packets and descriptors than this is taken to write everything.
 const MAX_WORK: u64 = 1 << 22;

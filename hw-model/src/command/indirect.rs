@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use tuff_spec::packet::{Dispatch, Draw, DrawByteCount, DrawIndirect};
 
-use crate::Fault;
+use crate::base::Fault;
 use crate::memory::AddressSpace;
 
 pub fn read<T: Pod>(space: &AddressSpace, address: u64) -> Result<T, Fault> {

@@ -4,8 +4,7 @@ mod execute;
 mod fetch;
 mod footprint;
 mod indirect;
-mod origin;
-pub(crate) mod query;
+mod query;
 mod registers;
 
 use std::sync::Arc;
@@ -13,23 +12,21 @@ use std::time::Instant;
 
 use fetch::Fetcher;
 pub use footprint::Footprint;
-pub use origin::Origin;
 use parking_lot::Mutex;
 use query::Queries;
-pub(crate) use query::timestamp;
 use registers::{Change, Registers};
 use smallvec::SmallVec;
-use tuff_spec::packet::Packet;
+use tuff_spec::packet::{LABEL_BYTES, Packet};
 
-use crate::device::{RenderMode, Settings, Workers};
-use crate::geometry::StreamOut;
+use crate::base::{Fault, Origin, Progress, RenderMode, Settings, WorkerPool};
+use crate::link::Programs;
 use crate::memory::AddressSpace;
-use crate::pass::{Machinery, Pass, Pipeline, Renderer};
-use crate::sm::{Programs, Sm};
-use crate::units::Units;
+use crate::pass::{Pass, PassContext, Pipeline, Renderer};
+use crate::sm::{ExecContext, Sm};
+use crate::stages::copy;
+use crate::stages::geometry::StreamOut;
 pub use crate::watch::Listener;
 use crate::watch::Watcher;
-use crate::{Fault, copy};
 
 /// The clock is read once in this many packets that do no work of their own.
 const PACKETS_PER_LOOK: u32 = 64;
@@ -55,8 +52,8 @@ impl Shared {
         }
     }
 
-    pub(crate) fn units<'a>(&'a self, space: &'a AddressSpace, workers: &'a Workers) -> Units<'a> {
-        Units { space, workers, sm: &self.sm, copy: &self.copy }
+    pub(crate) fn exec<'a>(&'a self, space: &'a AddressSpace, workers: &'a WorkerPool) -> ExecContext<'a> {
+        ExecContext { space, workers, sm: &self.sm }
     }
 }
 
@@ -69,19 +66,9 @@ pub struct IndirectBuffer {
 /// What a slice runs with.
 pub struct Environment<'a> {
     pub space: &'a AddressSpace,
-    pub workers: &'a Workers,
+    pub workers: &'a WorkerPool,
     pub shared: &'a Shared,
     pub deadline: Instant,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
-    Done,
-    Preempted,
-    /// The job waits on a memory word that the host will set.
-    Blocked,
-    /// The job waits for room in its mailbox.
-    Throttled,
 }
 
 /// A queue's save area.
@@ -128,18 +115,22 @@ impl Context {
 
     /// Runs the job until it ends, blocks, or has passed the deadline.
     pub fn run(&mut self, env: &Environment) -> Result<Progress, Fault> {
-        let units = env.shared.units(env.space, env.workers);
-        let machinery =
-            Machinery { units: &units, renderer: &env.shared.renderer, stream_out: &self.stream_out };
-        units.sm.watch(0);
-        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&units));
-        let mut result = run_packets(&mut self.fetcher, &mut self.job, &machinery, env.deadline)
+        let exec = env.shared.exec(env.space, env.workers);
+        let context = PassContext {
+            exec: &exec,
+            copy: &env.shared.copy,
+            renderer: &env.shared.renderer,
+            stream_out: &self.stream_out,
+        };
+        exec.sm.watch(0);
+        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&exec));
+        let mut result = run_packets(&mut self.fetcher, &mut self.job, &context, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));
         self.job.pipelines.clear();
         if let Some(watcher) = active(&mut self.job.watcher) {
-            result = watcher.end_slice(&units, result);
+            result = watcher.end_slice(&exec, result);
         }
-        self.job.queries.collect(units.sm);
+        self.job.queries.collect(exec.sm);
         if matches!(result, Ok(Progress::Done) | Err(_)) {
             self.job.pass = None;
         }
@@ -155,24 +146,27 @@ fn active(watcher: &mut Option<Box<Watcher>>) -> Option<&mut Watcher> {
 fn run_packets(
     fetcher: &mut Fetcher,
     job: &mut Job,
-    machinery: &Machinery,
+    context: &PassContext,
     deadline: Instant,
 ) -> Result<Progress, Fault> {
-    if active(&mut job.watcher).map_or(Ok(false), |watcher| watcher.must_wait(machinery.units))? {
+    if active(&mut job.watcher).map_or(Ok(false), |watcher| watcher.must_wait(context.exec))? {
         return Ok(Progress::Throttled);
     }
     let mut light_packets = 0;
-    while let Some((packet, place)) = fetcher.peek(machinery.units.space)? {
-        machinery.units.workers.checkpoint()?;
+    while let Some((packet, place)) = fetcher.peek(context.exec.space)? {
+        context.exec.workers.checkpoint()?;
         tracing::trace!(target: "cmd", "{:#x}: {packet:?}", place.address);
         job.origin.begin_packet(&packet);
         let mut sets_state = true;
         if let Packet::Label(label) = packet {
-            job.origin.label(machinery.units.space, label)?;
+            let mut copy = [0; LABEL_BYTES];
+            let text = &mut copy[..label.text.size.min(LABEL_BYTES as u64) as usize];
+            context.exec.space.span(label.text.address, text.len() as u64)?.read_bytes(0, text);
+            job.origin.label(label.kind, text);
         } else if let Some(change) = job.registers.set(&packet) {
             job.change = job.change.max(change);
         } else if let progress @ (Progress::Preempted | Progress::Blocked) =
-            job.execute(machinery, &packet, deadline)?
+            job.execute(context, &packet, deadline)?
         {
             return Ok(progress);
         } else {
@@ -181,7 +175,7 @@ fn run_packets(
         fetcher.advance(&packet, place)?;
         let must_wait = active(&mut job.watcher).map_or(Ok(false), |watcher| {
             let (state, pass) = (&job.registers.graphics, job.pass.as_ref());
-            watcher.end_packet(machinery.units, &packet, sets_state, state, pass, &job.origin)
+            watcher.end_packet(context.exec, &packet, sets_state, state, pass, &job.origin)
         })?;
         job.origin.end_packet();
         if must_wait {
@@ -189,7 +183,7 @@ fn run_packets(
         }
         light_packets = if sets_state { (light_packets + 1) % PACKETS_PER_LOOK } else { 0 };
         let may_yield = light_packets == 0 && job.pass.as_ref().is_none_or(Pass::is_idle);
-        if may_yield && Instant::now() >= deadline && fetcher.peek(machinery.units.space)?.is_some() {
+        if may_yield && Instant::now() >= deadline && fetcher.peek(context.exec.space)?.is_some() {
             return Ok(Progress::Preempted);
         }
     }

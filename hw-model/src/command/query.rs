@@ -1,14 +1,11 @@
 //! Queries: differences of the GPU's counters, timestamps, and copies of their results.
 
-use rustix::time::{ClockId, clock_gettime};
 use tuff_spec::limits::STREAMS;
 use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
-use crate::Fault;
-use crate::counters::{Counter, Counters, STATISTICS};
+use crate::base::{Counter, Counters, Fault, STATISTICS};
 use crate::memory::AddressSpace;
-use crate::sm::Sm;
-use crate::units::Units;
+use crate::sm::{ExecContext, Sm};
 
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
 
@@ -59,11 +56,6 @@ impl Queries {
     }
 }
 
-pub fn timestamp() -> u64 {
-    let now = clock_gettime(ClockId::Monotonic);
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
-}
-
 /// Gives a query its values, and zeros to one more for each of the `views` after the first.
 pub fn publish(space: &AddressSpace, slot: QuerySlot, views: u32, values: &[u64]) -> Result<(), Fault> {
     publish_one(space, slot.address, values)?;
@@ -81,7 +73,10 @@ fn publish_one(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(),
         .ok_or_else(|| Fault::MalformedPacket(format!("the query at {address:#x} is misaligned")))
 }
 
-pub fn copy_results(&Units { space, workers, .. }: &Units, copy: &CopyQueries) -> Result<(), Fault> {
+pub fn copy_results(
+    &ExecContext { space, workers, .. }: &ExecContext,
+    copy: &CopyQueries,
+) -> Result<(), Fault> {
     let result_bytes = if copy.is_64_bit { 8 } else { 4 };
     for query in 0..u64::from(copy.count) {
         workers.checkpoint()?;

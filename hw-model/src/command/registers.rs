@@ -9,10 +9,10 @@ use tuff_spec::limits::DESCRIPTOR_TABLES;
 use tuff_spec::packet::{ATTACHMENTS, BindPoint, BindShader, Packet, PushConstants};
 use tuff_spec::state::Attachment;
 
-use crate::Fault;
-use crate::sm::{Program, Push, Resources};
-use crate::state::GraphicsState;
-use crate::units::Units;
+use crate::base::{Fault, Push};
+use crate::link::{Program, Resources};
+use crate::sm::ExecContext;
+use crate::stages::state::GraphicsState;
 
 /// How much of a bound pipeline a change of state outdates.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,16 +82,14 @@ impl Registers {
 
     pub fn bind_shader(
         &mut self,
-        units: &Units,
+        exec: &ExecContext,
         BindShader { stage, code }: BindShader,
     ) -> Result<(), Fault> {
         let stage = Stage::ALL[stage as usize];
         let program = match self.loaded.get(&code) {
             _ if code.size == 0 => None,
             Some(program) => Some(program.clone()),
-            None => {
-                Some(self.loaded.entry(code).or_insert(units.sm.programs.load(units.space, code)?).clone())
-            }
+            None => Some(self.loaded.entry(code).or_insert(exec.sm.programs.load(exec.space, code)?).clone()),
         };
         if let Some(other) = program.as_ref().filter(|program| program.shader.stage != stage) {
             return Err(Fault::BadShader(format!("a {:?} shader is bound as {stage:?}", other.shader.stage)));

@@ -6,10 +6,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::roster::Roster;
-use super::{Registers, Settings, Workers, crew, spawn_worker, timer};
-use crate::Fault;
-use crate::command::Progress;
+use super::pool_set::PoolSet;
+use super::{Registers, ring_reader, timer};
+use crate::base::{Fault, Progress, Settings, WorkerPool, spawn_worker};
 
 #[derive(Debug)]
 pub enum Interrupt {
@@ -27,9 +26,9 @@ pub enum Interrupt {
 /// What the GPU's threads share.
 pub(super) struct Chip {
     pub registers: Arc<Registers>,
-    pub roster: Roster,
+    pub pools: PoolSet,
     pub handler: Box<dyn Fn(Interrupt) + Send + Sync>,
-    pub crew_size: usize,
+    pub pool_size: usize,
 }
 
 /// A running GPU. Dropping it, once no context is left, ends and joins every thread.
@@ -46,10 +45,10 @@ impl Gpu {
         handler: Box<dyn Fn(Interrupt) + Send + Sync>,
     ) -> io::Result<Self> {
         let chip =
-            Arc::new(Chip { registers, roster: Roster::default(), handler, crew_size: settings.threads });
+            Arc::new(Chip { registers, pools: PoolSet::default(), handler, pool_size: settings.threads });
         let mut gpu = Self { chip: chip.clone(), timer: None };
-        crew::hire(&chip, Workers::new(settings.threads)?)?;
-        chip.roster.offer_ring();
+        ring_reader::spawn_spare(&chip, WorkerPool::new(settings.threads)?)?;
+        chip.pools.offer_ring();
         gpu.timer = Some(spawn_worker("tuff-timer".into(), move || timer::run(&chip))?);
         tracing::debug!(
             target: "hw",
@@ -64,10 +63,10 @@ impl Drop for Gpu {
     fn drop(&mut self) {
         self.chip.registers.stopping.store(true, SeqCst);
         self.chip.registers.doorbell.notify();
-        self.chip.roster.disband();
-        // The timer hires crews, so it ends first. A thread that panicked has been reported already.
+        self.chip.pools.shut_down();
+        // The timer starts pools, so it ends first. A thread that panicked has been reported already.
         self.timer.take().into_iter().for_each(|timer| _ = timer.join());
-        self.chip.roster.take_threads().into_iter().for_each(|crew| _ = crew.join());
+        self.chip.pools.take_threads().into_iter().for_each(|ring_reader| _ = ring_reader.join());
         tracing::debug!(target: "hw", "GPU stopped");
     }
 }

@@ -7,10 +7,11 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{EventCount, Ring, Settings};
+use super::Ring;
+use crate::base::{EventCount, Settings};
 use crate::command;
+use crate::link::Programs;
 use crate::memory::AddressSpace;
-use crate::sm::Programs;
 
 /// The part of the GPU that belongs to one device: its memory, and the caches made from that.
 pub struct Partition {
@@ -37,13 +38,13 @@ impl Partition {
     }
 
     pub(super) fn with_units<T>(&self, work: impl FnOnce(&command::Shared) -> T) -> T {
-        let units = self
+        let exec = self
             .idle_units
             .lock()
             .pop()
             .unwrap_or_else(|| command::Shared::with_programs(&self.settings, self.programs.clone()));
-        let result = work(&units);
-        self.idle_units.lock().push(units);
+        let result = work(&exec);
+        self.idle_units.lock().push(exec);
         result
     }
 }

@@ -1,30 +1,31 @@
-//! Takes the ring from a crew whose slice has run out, so that no work, whatever it does, can keep the GPU.
+//! Takes the ring from a pool whose slice has run out, so that no work, whatever it does, can keep the GPU.
 
 use std::sync::Arc;
 
 use tuff_spec::ring::Entry;
 
 use super::gpu::Chip;
-use super::{Workers, crew};
+use super::ring_reader;
+use crate::base::WorkerPool;
 
 pub(super) fn run(chip: &Arc<Chip>) {
-    let Chip { registers, roster, handler, .. } = &**chip;
-    let hire = || {
-        crew::hire(chip, Workers::alone())
+    let Chip { registers, pools, handler, .. } = &**chip;
+    let spawn_spare = || {
+        ring_reader::spawn_spare(chip, WorkerPool::alone())
             .inspect_err(
                 |error| tracing::warn!(target: "hw", "cannot start a spare worker, so others wait: {error}"),
             )
             .is_ok()
     };
-    while let Some((context, interrupt)) = roster.await_overrun(hire) {
+    while let Some((context, interrupt)) = pools.await_overrun(spawn_spare) {
         handler(interrupt);
         let next = registers.ring.peek().and_then(|(_, words)| Entry::decode(words));
-        // A crew that is given the next turn too never notices.
+        // A pool that is given the next turn too never notices.
         if next.is_none_or(|entry| entry.context != context) {
-            roster.apply_brake(context);
+            pools.park(context);
         }
-        if !next.is_some_and(|entry| roster.resume(entry, || registers.ring.advance())) {
-            roster.offer_ring();
+        if !next.is_some_and(|entry| pools.resume(entry, || registers.ring.advance())) {
+            pools.offer_ring();
         }
     }
 }

@@ -8,14 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::page_table::{ADDRESS_LIMIT, Extent, PAGE_SIZE, PageTable};
 use super::{Pages, Span};
-
-/// An access that no single buffer object contains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("page fault: {len} bytes at address {address:#x} are not mapped")]
-pub struct PageFault {
-    pub address: u64,
-    pub len: u64,
-}
+use crate::base::PageFault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the range is empty, misaligned, beyond the address space or already mapped")]

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::QueuedDraw;
-use crate::Fault;
-use crate::device::Workers;
-use crate::geometry::{Batch, Cursor};
-use crate::raster::Tag;
+use crate::base::{Fault, WorkerPool};
+use crate::stages::geometry::{Batch, Cursor};
+use crate::stages::raster::Tag;
 
 pub struct Batches<'a> {
     queue: &'a [QueuedDraw],
@@ -22,7 +21,7 @@ impl<'a> Batches<'a> {
     }
 
     /// Nothing once the draws, or the sequence numbers, have run out.
-    pub fn next(&mut self, batch: &mut Batch, workers: &Workers) -> Result<Option<Tag>, Fault> {
+    pub fn next(&mut self, batch: &mut Batch, workers: &WorkerPool) -> Result<Option<Tag>, Fault> {
         let Some(index) = self.draws.clone().next().filter(|_| self.sequence < u32::MAX) else {
             return Ok(None);
         };

@@ -4,16 +4,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tuff_diag::debug::Switch;
+use tuff_records::Task;
 
 use super::batches::Batches;
 use super::framebuffer::{BoundFramebuffer, Framebuffer};
-use super::{Machinery, Pass, QueuedDraw, tiles};
-use crate::Fault;
-use crate::counters::Counter;
-use crate::geometry::vertices::{Primitives, Vertices};
-use crate::raster::{Tag, TileGrid};
-use crate::setup::{self, Piece, Setup};
-use crate::watch::Task;
+use super::{Pass, PassContext, QueuedDraw, tiles};
+use crate::base::{Counter, Fault};
+use crate::stages::geometry::vertices::{Primitives, Vertices};
+use crate::stages::raster::{Tag, TileGrid};
+use crate::stages::setup;
+use crate::stages::setup::{Piece, Setup};
 
 /// The bins are emptied once they hold this much for each worker, so that they stay in the last-level cache.
 const BIN_BYTES: usize = 4 << 20;
@@ -26,7 +26,7 @@ fn bin_bytes() -> usize {
 }
 
 struct Flush<'a> {
-    machinery: &'a Machinery<'a>,
+    context: &'a PassContext<'a>,
     framebuffer: &'a Framebuffer,
     queue: &'a [QueuedDraw],
     grid: TileGrid,
@@ -36,18 +36,18 @@ struct Flush<'a> {
     captures: bool,
 }
 
-pub(super) fn run(pass: &mut Pass, machinery: &Machinery, ends_pass: bool) -> Result<(), Fault> {
+pub(super) fn run(pass: &mut Pass, context: &PassContext, ends_pass: bool) -> Result<(), Fault> {
     let flush = Flush {
-        machinery,
+        context,
         framebuffer: &pass.framebuffer,
         queue: &pass.queue,
         grid: TileGrid::new(pass.framebuffer.area),
         batches: Mutex::new(Batches::new(&pass.queue)),
         binned_bytes: AtomicUsize::new(0),
         owes_clears: AtomicBool::new(std::mem::take(&mut pass.owes_clears)),
-        captures: machinery.stream_out.lock().is_active,
+        captures: context.stream_out.lock().is_active,
     };
-    machinery.units.sm.invalidate_textures();
+    context.exec.sm.invalidate_textures();
     let result = flush.empty_bins().and_then(|()| flush.geometry()).and_then(|()| flush.tiles(ends_pass));
     pass.queue.clear();
     pass.queued_bytes = 0;
@@ -57,18 +57,18 @@ pub(super) fn run(pass: &mut Pass, machinery: &Machinery, ends_pass: bool) -> Re
 impl Flush<'_> {
     /// Whether a draw runs on one worker, which can then stop for tiles in the middle of a batch.
     fn is_serial(&self, draw: &QueuedDraw) -> bool {
-        self.captures || self.machinery.renderer.is_immediate || draw.pipeline.is_serial
+        self.captures || self.context.renderer.is_immediate || draw.pipeline.is_serial
     }
 
     fn are_bins_full(&self) -> bool {
-        let renderer = self.machinery.renderer;
+        let renderer = self.context.renderer;
         self.binned_bytes.load(Relaxed)
             > if renderer.is_immediate { 0 } else { bin_bytes() * renderer.workers.len() }
     }
 
     fn empty_bins(&self) -> Result<(), Fault> {
         self.binned_bytes.store(0, Relaxed);
-        self.machinery.renderer.workers.iter().try_for_each(|worker| worker.bins.write().reset(self.grid))
+        self.context.renderer.workers.iter().try_for_each(|worker| worker.bins.write().reset(self.grid))
     }
 
     fn geometry(&self) -> Result<(), Fault> {
@@ -82,7 +82,7 @@ impl Flush<'_> {
             let is_small = is_serial || draws.iter().map(size).sum::<u64>() < FEW_VERTICES;
             loop {
                 let step = |worker| Ok(!self.are_bins_full() && self.batch(worker, is_serial)?);
-                self.machinery.units.drain(is_small, &step)?;
+                self.context.exec.drain(is_small, &step)?;
                 if self.batches.lock().draws.is_empty() {
                     break;
                 }
@@ -95,16 +95,16 @@ impl Flush<'_> {
 
     /// Takes the next batch as far as the bins; `false` if there is none.
     fn batch(&self, worker: usize, is_serial: bool) -> Result<bool, Fault> {
-        let Machinery { units, renderer, .. } = self.machinery;
+        let PassContext { exec, renderer, .. } = self.context;
         let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
-        let Some(tag) = self.batches.lock().next(&mut scratch.batch, units.workers)? else {
+        let Some(tag) = self.batches.lock().next(&mut scratch.batch, exec.workers)? else {
             return Ok(false);
         };
         renderer.workers[worker].bins.write().begin_batch(bin_bytes());
         let queued @ QueuedDraw { pipeline, draw, index, origin, .. } = &self.queue[tag.draw as usize];
-        units.begin_task(worker, Task::Geometry, Some(tag.draw));
+        exec.begin_task(worker, Task::Geometry, Some(tag.draw));
         let mut sink = |vertices: Vertices, primitives: &Primitives, stream: usize| {
-            units.sm.core(worker).counters.streams[stream][2] += primitives.count();
+            exec.sm.core(worker).counters.streams[stream][2] += primitives.count();
             if self.captures {
                 self.capture(tag, (vertices, primitives), stream)?;
             }
@@ -126,7 +126,8 @@ impl Flush<'_> {
             }
             Ok(())
         };
-        let result = pipeline.front_end.run(queued.seat((units, worker)), (draw, *index), scratch, &mut sink);
+        let result =
+            pipeline.front_end.run(queued.context((exec, worker)), (draw, *index), scratch, &mut sink);
         result.map(|()| true).map_err(|fault| origin.blame(fault))
     }
 
@@ -137,9 +138,9 @@ impl Flush<'_> {
         piece: Piece,
         scratch: &mut setup::Scratch,
     ) -> Result<Option<usize>, Fault> {
-        let Machinery { units, renderer, .. } = self.machinery;
+        let PassContext { exec, renderer, .. } = self.context;
         let mut bins = renderer.workers[worker].bins.write();
-        let (before, mut core) = (bins.bytes(), units.sm.core(worker));
+        let (before, mut core) = (bins.bytes(), exec.sm.core(worker));
         let rest = setup.run(piece, scratch, &mut bins, &mut core.counters)?;
         let added = bins.bytes() - before;
         core.counters[Counter::BinBytes] += added as u64;
@@ -148,10 +149,10 @@ impl Flush<'_> {
     }
 
     fn capture(&self, tag: Tag, output: (Vertices, &Primitives), stream: usize) -> Result<(), Fault> {
-        let Machinery { units, stream_out, .. } = self.machinery;
+        let PassContext { exec, stream_out, .. } = self.context;
         let shader = &self.queue[tag.draw as usize].pipeline.front_end.last.shader;
-        let written = stream_out.lock().write(units.space, shader, output, stream)?;
-        let [total_written, total_sent, _] = &mut units.sm.core(0).counters.streams[stream];
+        let written = stream_out.lock().write(exec.space, shader, output, stream)?;
+        let [total_written, total_sent, _] = &mut exec.sm.core(0).counters.streams[stream];
         *total_written += written;
         *total_sent += output.1.count();
         Ok(())
@@ -159,7 +160,7 @@ impl Flush<'_> {
 
     /// Shades all that is in the bins, and empties them.
     fn tiles(&self, ends_pass: bool) -> Result<(), Fault> {
-        if self.machinery.renderer.workers.iter().any(|worker| worker.bins.read().has_overflowed()) {
+        if self.context.renderer.workers.iter().any(|worker| worker.bins.read().has_overflowed()) {
             self.relist()?;
         }
         self.render(ends_pass)?;
@@ -170,7 +171,7 @@ impl Flush<'_> {
     /// stay listed.
     #[cold]
     fn relist(&self) -> Result<(), Fault> {
-        let Machinery { units, renderer, .. } = self.machinery;
+        let PassContext { exec, renderer, .. } = self.context;
         let clear_lists = || renderer.workers.iter().for_each(|worker| worker.bins.write().clear_lists());
         let mut pieces = Vec::new();
         for worker in &renderer.workers {
@@ -181,7 +182,7 @@ impl Flush<'_> {
         clear_lists();
         let mut listed_bytes = 0;
         for (bins, (tag, primitives)) in pieces {
-            units.workers.checkpoint()?;
+            exec.workers.checkpoint()?;
             for index in primitives {
                 listed_bytes += bins.write().relist(tag, index)?;
                 if listed_bytes > bin_bytes() {
@@ -195,9 +196,13 @@ impl Flush<'_> {
     }
 
     fn render(&self, ends_pass: bool) -> Result<(), Fault> {
-        let Machinery { units, renderer, .. } = self.machinery;
-        let framebuffer =
-            BoundFramebuffer::new(units, self.framebuffer, self.owes_clears.swap(false, Relaxed), ends_pass)?;
-        tiles::render(units, renderer, self.queue, &framebuffer, self.grid)
+        let PassContext { exec, renderer, .. } = self.context;
+        let framebuffer = BoundFramebuffer::new(
+            self.context,
+            self.framebuffer,
+            self.owes_clears.swap(false, Relaxed),
+            ends_pass,
+        )?;
+        tiles::render(exec, renderer, self.queue, &framebuffer, self.grid)
     }
 }

@@ -11,13 +11,13 @@ use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE};
 use tuff_spec::packet::{ATTACHMENTS, BeginPass, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::Attachment;
 
-use crate::copy::{BoundSurface, Resolver};
-use crate::host::{CACHE_LINE, prefetch};
+use super::PassContext;
+use crate::base::{CACHE_LINE, Fault, prefetch};
 use crate::memory::Span;
-use crate::raster::{Bounds, WARP_SIZE};
-use crate::rop::Target;
-use crate::units::Units;
-use crate::{Fault, texel};
+use crate::stages::copy::{BoundSurface, Resolver};
+use crate::stages::raster::{Bounds, WARP_SIZE};
+use crate::stages::rop::Target;
+use crate::texel;
 
 /// What a pass draws to. Every attachment that is present holds the whole area in all the layers.
 pub struct Framebuffer {
@@ -90,7 +90,7 @@ pub struct BoundFramebuffer {
 
 impl BoundFramebuffer {
     pub fn new(
-        units: &Units,
+        &PassContext { exec, copy, .. }: &PassContext,
         framebuffer: &Framebuffer,
         clears: bool,
         resolves: bool,
@@ -111,7 +111,7 @@ impl BoundFramebuffer {
             let [width, height] = [0, 1]
                 .map(|axis| surface.extent[axis].min(IMAGE_SIDE).next_multiple_of(WARP_SIZE[axis] as u32));
             let padded =
-                BoundSurface::bind(&Surface { extent: [width, height, layers], ..surface }, units.space)?;
+                BoundSurface::bind(&Surface { extent: [width, height, layers], ..surface }, exec.space)?;
             bound.planes.push((index, surface, padded.span));
             if clears && attachment.clears {
                 bound.clears.push((
@@ -121,13 +121,8 @@ impl BoundFramebuffer {
                 ));
             }
             if resolves && !attachment.resolve.format.is_none() {
-                let resolver =
-                    units.copy.resolver(surface.format, surface.samples, attachment.resolve_mode)?;
-                bound.resolves.push((
-                    resolver,
-                    padded,
-                    BoundSurface::bind(&attachment.resolve, units.space)?,
-                ));
+                let resolver = copy.resolver(surface.format, surface.samples, attachment.resolve_mode)?;
+                bound.resolves.push((resolver, padded, BoundSurface::bind(&attachment.resolve, exec.space)?));
             }
         }
         Ok(bound)
@@ -165,7 +160,7 @@ impl BoundFramebuffer {
     }
 
     /// Points `targets` at one of the pass's layers.
-    pub fn aim(&self, targets: &mut [Target; ATTACHMENTS], layer: u16) {
+    pub fn bind_layer(&self, targets: &mut [Target; ATTACHMENTS], layer: u16) {
         for &(index, Surface { row_pitch, sample_pitch, layer_pitch, .. }, span) in &self.planes {
             targets[index] = Target {
                 base: span.host_address() + u64::from(layer) * layer_pitch,

@@ -5,9 +5,9 @@
 mod batches;
 mod flush;
 mod framebuffer;
-mod hidden;
-mod painter;
+mod hsr;
 mod pipeline;
+mod tile_renderer;
 mod tiles;
 
 use std::sync::Arc;
@@ -18,14 +18,13 @@ use parking_lot::{Mutex, RwLock};
 pub use pipeline::Pipeline;
 use tuff_spec::packet::{ClearAttachment, Draw};
 
-use crate::command::Origin;
-use crate::copy::BoundSurface;
-use crate::geometry::{self, StreamOut};
-use crate::raster::{Bins, Bounds, TileGrid};
-use crate::setup;
-use crate::sm::{Push, Seat};
-use crate::units::Units;
-use crate::{Fault, texel};
+use crate::base::{Fault, Origin, Push};
+use crate::sm::{ExecContext, WorkerContext};
+use crate::stages::copy::BoundSurface;
+use crate::stages::geometry::StreamOut;
+use crate::stages::raster::{Bins, Bounds, TileGrid};
+use crate::stages::{copy, geometry, setup};
+use crate::texel;
 
 /// The queue is flushed at this length, or when its draws' descriptors take this many bytes. That bounds its memory.
 const QUEUED_DRAWS: usize = 8192;
@@ -60,8 +59,8 @@ pub struct QueuedDraw {
 }
 
 impl QueuedDraw {
-    fn seat<'a>(&'a self, (units, worker): (&'a Units<'a>, usize)) -> Seat<'a> {
-        Seat { units, worker, push: &self.push }
+    fn context<'a>(&'a self, (exec, worker): (&'a ExecContext<'a>, usize)) -> WorkerContext<'a> {
+        WorkerContext { exec, worker, push: &self.push }
     }
 }
 
@@ -74,8 +73,9 @@ pub struct Pass {
 }
 
 /// What a flush works with.
-pub struct Machinery<'a> {
-    pub units: &'a Units<'a>,
+pub struct PassContext<'a> {
+    pub exec: &'a ExecContext<'a>,
+    pub copy: &'a copy::Engine,
     pub renderer: &'a Renderer,
     pub stream_out: &'a Mutex<StreamOut>,
 }
@@ -90,42 +90,42 @@ impl Pass {
         self.queue.is_empty()
     }
 
-    pub fn draw(&mut self, machinery: &Machinery, draw: QueuedDraw) -> Result<(), Fault> {
+    pub fn draw(&mut self, context: &PassContext, draw: QueuedDraw) -> Result<(), Fault> {
         if self.queue.last().is_none_or(|last| !Arc::ptr_eq(&last.pipeline, &draw.pipeline)) {
             self.queued_bytes += draw.pipeline.binding_bytes;
         }
         self.queue.try_reserve(1)?;
         self.queue.push(draw);
         if self.queue.len() >= QUEUED_DRAWS || self.queued_bytes >= QUEUED_BYTES {
-            self.flush(machinery)?;
+            self.flush(context)?;
         }
         Ok(())
     }
 
     /// Finishes the queued draws.
-    pub fn flush(&mut self, machinery: &Machinery) -> Result<(), Fault> {
-        flush::run(self, machinery, false)
+    pub fn flush(&mut self, context: &PassContext) -> Result<(), Fault> {
+        flush::run(self, context, false)
     }
 
-    pub fn end(mut self, machinery: &Machinery) -> Result<(), Fault> {
-        flush::run(&mut self, machinery, true)
+    pub fn end(mut self, context: &PassContext) -> Result<(), Fault> {
+        flush::run(&mut self, context, true)
     }
 
-    pub fn clear(&mut self, machinery: &Machinery, clear: ClearAttachment) -> Result<(), Fault> {
+    pub fn clear(&mut self, context: &PassContext, clear: ClearAttachment) -> Result<(), Fault> {
         let attachment = self.framebuffer.attachments.get(usize::from(clear.index));
         let Some(surface) =
             attachment.map(|attachment| attachment.surface).filter(|surface| !surface.format.is_none())
         else {
             return Ok(());
         };
-        self.flush(machinery)?;
-        let bound = BoundSurface::bind(&surface, machinery.units.space)?;
+        self.flush(context)?;
+        let bound = BoundSurface::bind(&surface, context.exec.space)?;
         let texel = texel::encode_constant(surface.format, clear.value);
         let grid = TileGrid::new(Bounds::from(clear.rect).intersect(self.framebuffer.area));
         let Framebuffer { layers, views, .. } = self.framebuffer;
         let asked = clear.first_layer..clear.first_layer.saturating_add(clear.layers).min(surface.extent[2]);
         let layers = among_views(if views == 0 { asked } else { 0..layers }, views);
-        machinery.units.spread(grid.count, &|_, tile| {
+        context.exec.spread(grid.count, &|_, tile| {
             layers.clone().for_each(|layer| bound.clear(grid.bounds(tile).into(), layer, texel));
             Ok(())
         })

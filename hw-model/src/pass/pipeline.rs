@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tuff_spec::packet::DEPTH_ATTACHMENT;
 
 use super::Framebuffer;
-use crate::Fault;
-use crate::fragment::FragmentStage;
-use crate::geometry::FrontEnd;
-use crate::setup::{Layers, Setup};
-use crate::sm::{BoundStage, Resources};
-use crate::state::GraphicsState;
-use crate::units::Units;
+use crate::base::Fault;
+use crate::link::Resources;
+use crate::sm::{BoundStage, ExecContext};
+use crate::stages::fragment::FragmentStage;
+use crate::stages::geometry::FrontEnd;
+use crate::stages::setup::{Layers, Setup};
+use crate::stages::state::GraphicsState;
 
 /// Every unit's state for the draws that share it. It is good until the slice ends.
 #[derive(Clone)]
@@ -29,13 +29,13 @@ pub struct Pipeline {
 impl Pipeline {
     /// `counts` says that a query is active.
     pub fn new(
-        units: &Units,
+        exec: &ExecContext,
         state: &GraphicsState,
         resources: &Resources,
         framebuffer: &Framebuffer,
         counts: bool,
     ) -> Result<Pipeline, Fault> {
-        let front_end = FrontEnd::new(units, state, resources)?;
+        let front_end = FrontEnd::new(exec, state, resources)?;
         let Framebuffer { attachments, area, layers, views } = framebuffer;
         let back_end = if state.rasteriser.discards {
             None
@@ -45,7 +45,7 @@ impl Pipeline {
             let setup = Setup::new(state, front_end.outputs, *area, layers, depth_format);
             Some((
                 Arc::new(setup),
-                FragmentStage::new(units, state, resources, attachments, front_end.outputs, counts)?,
+                FragmentStage::new(exec, state, resources, attachments, front_end.outputs, counts)?,
             ))
         };
         // A stipple pattern runs on from one batch into the next.
@@ -60,14 +60,14 @@ impl Pipeline {
     /// That is several times quicker than a new one.
     pub fn with_buffers(
         &self,
-        units: &Units,
+        exec: &ExecContext,
         state: &GraphicsState,
         resources: &Resources,
     ) -> Result<Option<Pipeline>, Fault> {
         let mut pipeline = self.clone();
-        let mut serves = pipeline.front_end.rebind_buffers(units, state)?;
+        let mut serves = pipeline.front_end.rebind_buffers(exec, state)?;
         for stage in pipeline.stages() {
-            serves = serves && stage.rebind(units.space, resources)?;
+            serves = serves && stage.rebind(exec.space, resources)?;
         }
         Ok(serves.then_some(pipeline))
     }

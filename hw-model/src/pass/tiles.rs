@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 use tuff_shader_core::Frames;
 
 use super::framebuffer::BoundFramebuffer;
-use super::painter::{self, Painter};
-use super::{QueuedDraw, Renderer};
-use crate::Fault;
-use crate::raster::{Bins, TileGrid, batches_in_order};
-use crate::units::Units;
+use super::tile_renderer::TileRenderer;
+use super::{QueuedDraw, Renderer, tile_renderer};
+use crate::base::Fault;
+use crate::sm::ExecContext;
+use crate::stages::raster::{Bins, TileGrid, batches_in_order};
 
 /// So many primitives touch a tile in no order that the CPU could foresee.
 const MANY_PRIMITIVES: usize = 16;
@@ -20,12 +20,12 @@ const BUSY_ENTRIES: usize = 512;
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Scratch {
-    painter: painter::Scratch,
+    tile_renderer: tile_renderer::Scratch,
     resolve_frames: Frames,
 }
 
 pub(super) fn render(
-    units: &Units,
+    exec: &ExecContext,
     renderer: &Renderer,
     queue: &[QueuedDraw],
     framebuffer: &BoundFramebuffer,
@@ -48,17 +48,17 @@ pub(super) fn render(
     });
     let primitives: usize = bins.iter().map(|bins| bins.primitive_count()).sum();
     tracing::debug!(target: "hw", draws = queue.len(), primitives, tiles = tiles.len(), "binned; shading the tiles");
-    units.spread(tiles.len(), &|worker, item| {
+    exec.spread(tiles.len(), &|worker, item| {
         let (tile, scratch) = (tiles[item] as usize, &mut *renderer.workers[worker].tiles.lock());
         let bounds = grid.bounds(tile);
-        units.begin_tile(worker, bounds);
+        exec.begin_tile(worker, bounds.min);
         framebuffer.clear(bounds);
         if entries(tile) >= MANY_PRIMITIVES {
             framebuffer.prefetch(bounds);
         }
-        Painter::new((units, worker), queue, framebuffer, bounds, &mut scratch.painter)
-            .paint(batches_in_order(&bins, tile))?;
-        units.charge(worker, None);
+        TileRenderer::new((exec, worker), queue, framebuffer, bounds, &mut scratch.tile_renderer)
+            .render(batches_in_order(&bins, tile))?;
+        exec.charge(worker, None);
         framebuffer.resolve(&mut scratch.resolve_frames, bounds);
         Ok(())
     })

@@ -3,49 +3,28 @@
 //! A stage describes its microcode with a key. [`Sm::bind`] adds what the descriptors say, and finds or builds
 //! the routine for that. Everything else reaches the routine as data, through its four arguments.
 
-mod bindings;
-mod buffer;
-mod buffer_cache;
-mod cache;
+mod context;
 mod core;
-mod counting;
-mod global;
-mod link;
-mod local;
-mod perf_map;
-mod probe;
-mod program;
-mod scattered;
-mod seat;
-mod shared_texture;
-mod strided;
-pub mod transpose;
+mod draw_counters;
+mod texture_service;
 mod watchdog;
-mod whereabouts;
-mod words;
 
+pub use core::Core;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-pub use bindings::{Bindings, Resources, read_descriptor};
-use cache::Cache;
-pub use core::{Core, address_of, address_of_mut};
-pub use counting::{count, count_lanes};
-pub use link::{Argument, Linker, StageUnit, for_each_warp, lanes_below};
+pub use context::{ExecContext, WorkerContext};
+pub use draw_counters::DrawCounters;
 use parking_lot::{Mutex, MutexGuard};
-use perf_map::PerfMap;
-pub use program::{DescriptorUse, Program, Programs};
-pub use scattered::words_if_in_line;
-pub use seat::{Push, Seat};
 use tuff_isa::{Builder, passes};
 use tuff_shader_core::{Engine, Routine};
-pub use whereabouts::Whereabouts;
 
-use crate::counters::Counters;
+use crate::base::{Counters, Fault, timestamp};
+use crate::link;
+use crate::link::{Bindings, Cache, Linker, PerfMap, Program, Programs, Resources};
 use crate::memory::AddressSpace;
-use crate::{Fault, watch};
 
 /// A shader must not hang because its probes make it slower.
 const PROBE_SLOWDOWN: u32 = 20;
@@ -135,12 +114,12 @@ impl Sm {
     }
 
     fn probes(&self) -> u8 {
-        self.wants.load(Relaxed) & (watch::CHECKS_RANGES | watch::PROFILES)
+        self.wants.load(Relaxed) & (link::CHECKS_RANGES | link::PROFILES)
     }
 
     /// Then all work is done by worker 0, so that the models see it in one order.
     pub fn is_profiled(&self) -> bool {
-        self.probes() & watch::PROFILES != 0
+        self.probes() & link::PROFILES != 0
     }
 
     fn hang_time(&self) -> Option<Duration> {
@@ -168,15 +147,17 @@ impl Sm {
             self.routines.get_or_make(&(Some(program.id), bound, key, self.probes()), &mut || {
                 let (mut builder, mut linker) = (Builder::default(), Linker::new(program, bound));
                 linker.probes = self.probes();
-                let start = crate::command::timestamp();
+                let start = timestamp();
                 program.count_variant();
                 generate(&mut builder, &mut linker, key);
                 let name = format_args!("{:?} shader {:?}", program.shader.stage, program.shader.name);
                 tracing::trace!(target: "shader", "{name} is specialised on {key:?}");
                 let routine = self.assemble(builder, linker.into_tables(), name);
                 if self.is_watched() {
-                    let span = tuff_records::Span { start, end: crate::command::timestamp() };
-                    self.core(0).news.push(tuff_records::Record::Routine { name: name.to_string(), span });
+                    let span = tuff_records::Span { start, end: timestamp() };
+                    self.core(0)
+                        .pending_records
+                        .push(tuff_records::Record::Routine { name: name.to_string(), span });
                 }
                 routine
             })?;
@@ -210,8 +191,8 @@ impl Sm {
         for core in &self.cores {
             let core = &mut *core.lock();
             if self.is_watched() {
-                core.ledger.switch(&mut core.counters, Default::default());
-                total.absorb(&mut core.ledger.charged);
+                core.draw_counters.switch(&mut core.counters, Default::default());
+                total.absorb(&mut core.draw_counters.charged);
             }
             total.absorb(&mut core.counters);
         }

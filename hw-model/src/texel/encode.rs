@@ -4,8 +4,10 @@ use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::Format;
 use tuff_spec::format::{Aspect, FormatInfo, Numeric};
 
-use super::{ALPHA, EXPONENT_BIAS, F32_BIAS, F32_FRACTION_BITS, HALF_MAGNITUDE_BITS};
-use super::{color_elem, ones, power_of_two, reinterpret, srgb, words};
+use super::{
+    ALPHA, EXPONENT_BIAS, F32_BIAS, F32_FRACTION_BITS, HALF_MAGNITUDE_BITS, color_elem, ones, power_of_two,
+    reinterpret, srgb, words,
+};
 
 const HALF_INFINITY: u32 = 0x7c00;
 

@@ -3,7 +3,7 @@
 use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::Format;
 
-use crate::sm::words_if_in_line;
+use crate::lsu::words_if_in_line;
 
 /// The accesses that cover a texel, widest first: each one's element and first byte.
 fn pieces(format: Format, widest: Elem) -> impl Iterator<Item = (Elem, usize)> {

@@ -3,6 +3,7 @@
 //! A texel is a list of i32 vectors: its bytes, four to a word. A colour is four f32 vectors, or i32 vectors for an
 //! integer format.
 
+mod compare;
 mod constant;
 mod decode;
 mod encode;
@@ -13,6 +14,7 @@ mod srgb;
 #[cfg(test)]
 mod tests;
 
+pub use compare::compare;
 pub use constant::encode_constant;
 pub use decode::decode;
 pub use encode::encode;

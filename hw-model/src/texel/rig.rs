@@ -3,7 +3,7 @@
 use tuff_isa::{Builder, Elem, LANES, Value, passes};
 use tuff_shader_core::{Engine, Frames, Routine};
 
-use crate::sm::address_of_mut;
+use crate::base::address_of_mut;
 use crate::texture::Unit;
 
 pub type Lanes = [u32; LANES];

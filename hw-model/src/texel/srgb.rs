@@ -2,7 +2,7 @@
 
 use tuff_isa::{Builder, Elem, Type, Value};
 
-use crate::sm::address_of;
+use crate::base::address_of;
 
 const TOE_SLOPE: f64 = 12.92;
 const ENCODED_TOE_END: f64 = 0.04045;

@@ -12,10 +12,8 @@ use tuff_spec::format::{Compression, Numeric};
 use tuff_spec::{Format, Wire};
 
 use super::Unit;
+use crate::base::Service;
 use crate::texel;
-
-/// The number of the host's service that calls [`Unit::service`].
-pub const DECODE_SERVICE: u32 = 0x100;
 
 pub const SIDE: u32 = 4;
 const TEXELS: usize = (SIDE * SIDE) as usize;
@@ -181,5 +179,5 @@ fn report_miss(b: &mut Builder, miss: Value, lookup: &Lookup, address: Value, sl
         b.store(miss, field, lanes);
     }
     let argument = b.uconvert(lookup.image_tag, Elem::I64);
-    b.call(DECODE_SERVICE, argument);
+    Service::DecodeBlocks.call(b, argument);
 }

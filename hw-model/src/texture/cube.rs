@@ -5,7 +5,7 @@ use tuff_isa::{Builder, Elem, LANES, Type, Value};
 use super::address::Tap;
 use super::levels::Side;
 use super::view::Position;
-use crate::sm::address_of;
+use crate::base::address_of;
 
 pub const FACES: u32 = 6;
 

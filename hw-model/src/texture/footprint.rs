@@ -12,8 +12,8 @@ use super::levels::Level;
 use super::sample::Sampling;
 use super::view::Position;
 use super::{SamplerData, as_float, cube};
-use crate::compare::compare;
 use crate::texel;
+use crate::texel::compare;
 
 /// The texels that a linear filter reads in one layer or slice: one or two rows of two.
 pub struct Footprint {

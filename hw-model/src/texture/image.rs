@@ -11,7 +11,7 @@ use tuff_spec::limits::{IMAGE_SIDE, RESOURCE_BYTES, TEXEL_BUFFER_ELEMENTS};
 use super::cube::FACES;
 use super::levels::LevelTables;
 use super::lod::LOD_ONE;
-use crate::Fault;
+use crate::base::Fault;
 use crate::memory::{AddressSpace, Span};
 
 /// What microcode is specialised on. The default is a null descriptor, which reads zero and drops writes.

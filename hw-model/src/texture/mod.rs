@@ -19,7 +19,6 @@ mod tests;
 mod unit;
 mod view;
 
-pub use blocks::DECODE_SERVICE;
 pub use image::{ImageData, ImageKey, bind_image, bind_surface};
 use sample::Sampling;
 pub use sampler::{SamplerData, SamplerKey, bind_sampler};

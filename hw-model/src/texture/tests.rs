@@ -8,8 +8,8 @@ use tuff_spec::layout::ImageLayout;
 use tuff_spec::state::CompareOp;
 
 use super::*;
+use crate::base::address_of;
 use crate::memory::AddressSpace;
-use crate::sm::address_of;
 use crate::texel::rig::{Lanes, Rig};
 
 /// Memory around an image holds this byte, which no test's texel does.

@@ -7,7 +7,7 @@ use tuff_spec::packet::{DEPTH_ATTACHMENT, Draw, STENCIL_ATTACHMENT};
 use tuff_spec::state::IndexType;
 
 use crate::pass::Framebuffer;
-use crate::state::GraphicsState;
+use crate::stages::state::GraphicsState;
 
 const GRAPHICS_STAGES: [Stage; 5] =
     [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];

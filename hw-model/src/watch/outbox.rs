@@ -3,7 +3,7 @@
 use tuff_records::{Record, mailbox};
 use tuff_spec::descriptor::Range;
 
-use crate::Fault;
+use crate::base::Fault;
 use crate::memory::AddressSpace;
 
 /// With this much unread, the job waits for its client where it can.

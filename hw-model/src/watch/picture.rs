@@ -4,10 +4,10 @@ use tuff_records::Maps;
 use tuff_spec::format::{Aspect, FormatInfo, Numeric};
 use tuff_spec::layout::Surface;
 
-use crate::Fault;
-use crate::copy::BoundSurface;
+use crate::base::Fault;
 use crate::memory::AddressSpace;
 use crate::pass::Framebuffer;
+use crate::stages::copy::BoundSurface;
 
 /// The first attachment, or where that is resolved to.
 pub fn subject(framebuffer: &Framebuffer) -> Option<Surface> {

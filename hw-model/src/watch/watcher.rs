@@ -9,12 +9,12 @@ use tuff_spec::layout::Surface;
 use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
 
 use super::outbox::{Listener, Outbox};
-use super::{CHECKS_RANGES, COUNTS, PROFILES, TRACES, describe, picture};
-use crate::Fault;
-use crate::command::{Origin, Progress, timestamp};
+use super::{describe, picture};
+use crate::base::{Fault, Origin, Progress, timestamp};
+use crate::link::{CHECKS_RANGES, COUNTS, PROFILES, TRACES};
 use crate::pass::Pass;
-use crate::state::GraphicsState;
-use crate::units::Units;
+use crate::sm::ExecContext;
+use crate::stages::state::GraphicsState;
 
 /// A job's further draws, passes and dispatches are only counted, which bounds the memory that its records take.
 const LISTED_COMMANDS: u64 = 100_000;
@@ -79,25 +79,25 @@ impl Watcher {
         }
     }
 
-    pub fn begin_slice(&mut self, units: &Units) {
-        units.sm.watch(self.job.wants);
+    pub fn begin_slice(&mut self, exec: &ExecContext) {
+        exec.sm.watch(self.job.wants);
         if self.is_on() {
             self.job.slice_start = timestamp();
         }
         if self.job.wants & PROFILES != 0 && self.profiler.is_some() {
-            units.sm.core(0).profiler = self.profiler.take();
+            exec.sm.core(0).profiler = self.profiler.take();
         }
     }
 
-    fn want(&mut self, units: &Units, more: u8) {
+    fn want(&mut self, exec: &ExecContext, more: u8) {
         let start = self.is_on().then_some(self.job.slice_start);
         self.job.wants |= COUNTS | more;
-        self.begin_slice(units);
+        self.begin_slice(exec);
         self.job.slice_start = start.unwrap_or(self.job.slice_start);
     }
 
     /// Takes the packets that turn it on. The queue is empty.
-    pub fn wake(&mut self, units: &Units, packet: &Packet) -> Result<(), Fault> {
+    pub fn wake(&mut self, exec: &ExecContext, packet: &Packet) -> Result<(), Fault> {
         match *packet {
             Packet::Watch(Watch { mailbox, traces, checks_ranges, warp_width, sms, l1_kib, l2_kib }) => {
                 self.outbox.open(mailbox)?;
@@ -106,31 +106,31 @@ impl Watcher {
                         .get_or_insert_with(|| Profiler::new(warp_width, sms, l1_kib, l2_kib).into());
                 }
                 let wishes = [(traces, TRACES), (checks_ranges, CHECKS_RANGES), (warp_width != 0, PROFILES)];
-                self.want(units, wishes.iter().map(|&(is_wanted, bit)| u8::from(is_wanted) * bit).sum());
+                self.want(exec, wishes.iter().map(|&(is_wanted, bit)| u8::from(is_wanted) * bit).sum());
             }
-            Packet::BeginQuery(query) if query.kind == QueryKind::Performance => self.want(units, 0),
+            Packet::BeginQuery(query) if query.kind == QueryKind::Performance => self.want(exec, 0),
             _ => {}
         }
         Ok(())
     }
 
     /// Takes in the cores' ledgers, and reports the draws that were queued. The queue is empty, or lost.
-    pub fn settle(&mut self, units: &Units) {
+    pub fn settle(&mut self, exec: &ExecContext) {
         let (job, outbox) = (&mut self.job, &mut self.outbox);
-        for worker in 0..units.sm.cores() {
-            let core = &mut *units.sm.core(worker);
-            core.ledger.switch(&mut core.counters, Default::default());
-            job.end.counts += &take(&mut core.ledger.common);
-            for (place, counts) in core.ledger.draws.drain(..).enumerate() {
+        for worker in 0..exec.sm.cores() {
+            let core = &mut *exec.sm.core(worker);
+            core.draw_counters.switch(&mut core.counters, Default::default());
+            job.end.counts += &take(&mut core.draw_counters.common);
+            for (place, counts) in core.draw_counters.draws.drain(..).enumerate() {
                 job.end.counts += &counts;
                 job.queued.get_mut(place).into_iter().for_each(|draw| draw.counts += &counts);
             }
-            for (task, span) in core.ledger.tasks.drain(..) {
+            for (task, span) in core.draw_counters.tasks.drain(..) {
                 if job.wants & TRACES != 0 && !outbox.is_backed_up() {
                     outbox.push(Record::Work { worker: worker as u32, task, span });
                 }
             }
-            core.news.drain(..).for_each(|record| outbox.push(record));
+            core.pending_records.drain(..).for_each(|record| outbox.push(record));
         }
         for draw in job.queued.drain(..) {
             outbox.push(Record::Draw(records::Draw { counts: draw.counts.completed(), ..draw }.into()));
@@ -140,7 +140,7 @@ impl Watcher {
     /// One view of a draw is about to be queued. `binds` says that its state had changed.
     pub fn draw(
         &mut self,
-        units: &Units,
+        exec: &ExecContext,
         (draw, view): (&Draw, u32),
         binds: bool,
         state: &GraphicsState,
@@ -151,7 +151,7 @@ impl Watcher {
         let mut counts = Counts::default();
         counts[Counter::Draws] = is_first.into();
         counts[Counter::StateBinds] = (is_first && binds).into();
-        units.sm.core(0).counters.values += &counts;
+        exec.sm.core(0).counters.values += &counts;
         counts[Counter::StateChanges] = take(&mut self.job.state_changes);
         if self.outbox.has_readers() && self.job.lists() {
             let record = describe::draw(origin.labels(), draw, state, &pass.framebuffer);
@@ -160,19 +160,19 @@ impl Watcher {
     }
 
     /// A dispatch is about to run, or to go on.
-    pub fn begin_dispatch(&mut self, units: &Units) {
+    pub fn begin_dispatch(&mut self, exec: &ExecContext) {
         if self.job.dispatch.is_none() {
-            self.settle(units);
+            self.settle(exec);
             self.job.dispatch = Some((timestamp(), self.job.end.counts));
-            units.count(0, Counter::Dispatches, || 1);
-            units.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_dispatch());
+            exec.count(0, Counter::Dispatches, || 1);
+            exec.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_dispatch());
         }
     }
 
     /// A packet is done with. Gives whether the job should wait for its client to read.
     pub fn end_packet(
         &mut self,
-        units: &Units,
+        exec: &ExecContext,
         packet: &Packet,
         sets_state: bool,
         state: &GraphicsState,
@@ -195,7 +195,7 @@ impl Watcher {
         );
         self.job.state_changes += u64::from(changes_state);
         {
-            let counters = &mut units.sm.core(0).counters;
+            let counters = &mut exec.sm.core(0).counters;
             counters[Counter::Packets] += 1;
             counters[Counter::StateChanges] += u64::from(changes_state);
             counters[Counter::Transfers] += u64::from(is_transfer);
@@ -206,14 +206,14 @@ impl Watcher {
         if sets_state || changes_state || pass.is_some_and(|pass| !pass.is_idle()) {
             return Ok(false);
         }
-        self.settle(units);
+        self.settle(exec);
         match (packet, pass) {
-            (BeginPass(_), Some(pass)) => self.begin_pass(units, pass, origin),
-            (EndPass(_), _) => self.end_pass(units)?,
+            (BeginPass(_), Some(pass)) => self.begin_pass(exec, pass, origin),
+            (EndPass(_), _) => self.end_pass(exec)?,
             _ => self.end_dispatch(state, origin),
         }
         if self.outbox.is_backed_up() {
-            self.outbox.deliver(units.space)?;
+            self.outbox.deliver(exec.space)?;
         }
         Ok(self.outbox.is_backed_up())
     }
@@ -227,23 +227,23 @@ impl Watcher {
         }
     }
 
-    fn begin_pass(&mut self, units: &Units, pass: &Pass, origin: &Origin) {
+    fn begin_pass(&mut self, exec: &ExecContext, pass: &Pass, origin: &Origin) {
         let mut record = describe::pass(origin.labels(), &pass.framebuffer);
         (record.span.start, record.counts) = (timestamp(), self.job.end.counts);
         let origin = pass.framebuffer.area.min.map(|min| min as u32);
-        units.count(0, Counter::Passes, || 1);
-        units.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_pass(origin, record.size));
+        exec.count(0, Counter::Passes, || 1);
+        exec.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_pass(origin, record.size));
         let subject = picture::subject(&pass.framebuffer);
         self.job.pass = self.job.lists().then_some(OpenPass { record, origin, subject });
     }
 
-    fn end_pass(&mut self, units: &Units) -> Result<(), Fault> {
-        let maps = units.sm.core(0).profiler.as_mut().and_then(|profiler| profiler.end_pass());
+    fn end_pass(&mut self, exec: &ExecContext) -> Result<(), Fault> {
+        let maps = exec.sm.core(0).profiler.as_mut().and_then(|profiler| profiler.end_pass());
         let Some(OpenPass { mut record, origin, subject }) = self.job.pass.take() else { return Ok(()) };
         (record.span.end, record.maps) = (timestamp(), maps);
         record.counts = (self.job.end.counts - record.counts).completed();
         if let (Some(maps), Some(subject)) = (&mut record.maps, subject) {
-            picture::take(units.space, &subject, origin, maps)?;
+            picture::take(exec.space, &subject, origin, maps)?;
         }
         self.outbox.push(Record::Pass(record.into()));
         Ok(())
@@ -261,29 +261,33 @@ impl Watcher {
     }
 
     /// Whether the slice can do nothing but deliver.
-    pub fn must_wait(&mut self, units: &Units) -> Result<bool, Fault> {
-        self.outbox.deliver(units.space).map(|()| self.outbox.is_backed_up())
+    pub fn must_wait(&mut self, exec: &ExecContext) -> Result<bool, Fault> {
+        self.outbox.deliver(exec.space).map(|()| self.outbox.is_backed_up())
     }
 
     /// A job is not done until its records are in the mailbox.
-    pub fn end_slice(&mut self, units: &Units, result: Result<Progress, Fault>) -> Result<Progress, Fault> {
-        self.settle(units);
-        self.profiler = units.sm.core(0).profiler.take().or(self.profiler.take());
+    pub fn end_slice(
+        &mut self,
+        exec: &ExecContext,
+        result: Result<Progress, Fault>,
+    ) -> Result<Progress, Fault> {
+        self.settle(exec);
+        self.profiler = exec.sm.core(0).profiler.take().or(self.profiler.take());
         if !self.job.has_ended {
             self.job.has_ended = matches!(result, Ok(Progress::Done) | Err(_));
-            self.report_slice(units, result.is_err());
+            self.report_slice(exec, result.is_err());
         }
-        let delivered = self.outbox.deliver(units.space);
+        let delivered = self.outbox.deliver(exec.space);
         match result.and_then(|progress| delivered.map(|()| progress))? {
             Progress::Done if !self.outbox.is_empty() => Ok(Progress::Throttled),
             progress => Ok(progress),
         }
     }
 
-    fn report_slice(&mut self, units: &Units, is_faulted: bool) {
+    fn report_slice(&mut self, exec: &ExecContext, is_faulted: bool) {
         if is_faulted {
             // Its counts are worth having, whatever has become of its picture.
-            let _ = self.end_pass(units);
+            let _ = self.end_pass(exec);
         }
         let (end, slice) = (&mut self.job.end, Span { start: self.job.slice_start, end: timestamp() });
         end.span =

@@ -15,7 +15,7 @@ use context::Context;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 use tuff_hw_model::Fault;
-use tuff_hw_model::command::Progress;
+use tuff_hw_model::base::Progress;
 use tuff_hw_model::device::{Interrupt, Registers};
 use tuff_uapi::{ContextId, Error, Loss, Priority, Result};
 

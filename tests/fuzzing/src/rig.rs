@@ -7,8 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tuff_hw_model::Fault;
-use tuff_hw_model::command::{Context, Environment, IndirectBuffer, Progress, Shared};
-use tuff_hw_model::device::{Settings, Workers};
+use tuff_hw_model::base::{Progress, Settings, WorkerPool};
+use tuff_hw_model::command::{Context, Environment, IndirectBuffer, Shared};
 use tuff_hw_model::memory::{AddressSpace, Pages};
 use tuff_spec::descriptor::Range;
 
@@ -64,7 +64,7 @@ impl Rig {
     }
 
     fn run(&self, packets: IndirectBuffer, patience: Duration) -> Result<Progress, Fault> {
-        let workers = &Workers::new(1).expect("one worker needs no thread");
+        let workers = &WorkerPool::new(1).expect("one worker needs no thread");
         let mut context = Context::default();
         context.begin(&[packets]);
         thread::scope(|scope| {

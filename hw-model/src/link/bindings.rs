@@ -1,0 +1,214 @@
+//! Copies a shader's descriptors out of GPU memory, checks them, and lays the result out for its routine.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytemuck::{Pod, Zeroable};
+use smallvec::SmallVec;
+use tuff_isa::shader::{DescriptorArray, ResourceKind};
+use tuff_isa::unit::BufferHandle;
+use tuff_spec::Wire;
+use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
+use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES};
+
+use super::Program;
+use super::program::{Aliasing, TextureUse};
+use crate::base::Fault;
+use crate::memory::AddressSpace;
+use crate::texture;
+use crate::texture::{ImageData, ImageKey, SamplerData, SamplerKey, Site};
+
+const DESCRIPTOR_BYTES: usize = 64;
+const _: () =
+    assert!(ImageDescriptor::SIZE <= DESCRIPTOR_BYTES && SamplerDescriptor::SIZE <= DESCRIPTOR_BYTES);
+
+type Tables = [Range; DESCRIPTOR_TABLES];
+
+/// What the command processor has bound for a shader to use.
+pub struct Resources<'a> {
+    pub tables: &'a Tables,
+    /// The view of a multiview pass that is drawn.
+    pub view: u32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+pub struct BufferData {
+    pub base: u64,
+    /// At most [`BUFFER_RANGE`].
+    pub size: u64,
+}
+
+/// What the descriptors say that a routine is specialised on.
+#[derive(Default, PartialEq, Hash)]
+pub struct BindingKey {
+    /// For each of the program's texture uses, unless it calls a shared routine.
+    pub textures: SmallVec<[Option<(ImageKey, SamplerKey)>; 8]>,
+    /// The places of the program's buffers whose descriptors are stale or garbage. That is a fault only once an
+    /// invocation reaches one, so they are looked up as the routine runs.
+    pub bad_buffers: Vec<usize>,
+    /// A buffer that the shader takes as read-only may be written through another descriptor.
+    pub may_alias: bool,
+}
+
+pub struct Bindings {
+    /// No two bindings have the same.
+    pub serial: u64,
+    pub program: Arc<Program>,
+    tables: Tables,
+    /// Laid out as [`Layout`] says.
+    pub data: Vec<u8>,
+    pub key: BindingKey,
+}
+
+/// Where things lie in [`Bindings::data`]: buffers, textures, the view.
+pub struct Layout<'a>(pub &'a Program);
+
+impl Layout<'_> {
+    pub fn buffer(&self, index: usize) -> usize {
+        index * size_of::<BufferData>()
+    }
+
+    pub fn image(&self, index: usize) -> usize {
+        self.buffer(self.0.buffers.len()) + index * (size_of::<ImageData>() + size_of::<SamplerData>())
+    }
+
+    pub fn sampler(&self, index: usize) -> usize {
+        self.image(index) + size_of::<ImageData>()
+    }
+
+    pub fn view(&self) -> usize {
+        self.image(self.0.textures.len())
+    }
+
+    fn size(&self) -> usize {
+        self.view() + size_of::<u32>()
+    }
+}
+
+impl Bindings {
+    pub fn new(
+        space: &AddressSpace,
+        program: &Arc<Program>,
+        resources: &Resources,
+    ) -> Result<Bindings, Fault> {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        let layout = Layout(program);
+        let serial = SERIALS.fetch_add(1, Relaxed);
+        let mut data = Vec::new();
+        data.try_reserve_exact(layout.size())?;
+        data.resize(layout.size(), 0);
+        let key = BindingKey {
+            textures: SmallVec::from_elem(None, program.textures.len()),
+            ..BindingKey::default()
+        };
+        let mut bindings =
+            Bindings { serial, program: program.clone(), tables: *resources.tables, data, key };
+        for (place, &(resource, index)) in program.buffers.iter().enumerate() {
+            match bindings.buffer(space, resource, index) {
+                Ok(buffer) => bindings.put(layout.buffer(place), &buffer),
+                Err(_) => bindings.key.bad_buffers.push(place),
+            }
+        }
+        for (place, texture) in program.textures.iter().enumerate() {
+            let Some(indices) = texture.indices.filter(|_| program.inlines_textures()) else { continue };
+            // A bad descriptor is left to the shared routine, which faults if an invocation reaches it.
+            let Ok((site, image, sampler)) = bindings.texture(space, texture, indices) else { continue };
+            bindings.put(layout.image(place), &image);
+            bindings.put(layout.sampler(place), &sampler);
+            bindings.key.textures[place] = Some((site.image, site.sampler));
+        }
+        bindings.key.may_alias = bindings.may_alias();
+        bindings.put(layout.view(), &resources.view);
+        Ok(bindings)
+    }
+
+    fn may_alias(&self) -> bool {
+        let bytes = |&place: &usize| {
+            let stored = &self.data[Layout(&self.program).buffer(place)..][..size_of::<BufferData>()];
+            let BufferData { base, size } = bytemuck::pod_read_unaligned(stored);
+            base..base + size
+        };
+        match &self.program.aliasing {
+            Aliasing::Never => false,
+            Aliasing::Possible => true,
+            Aliasing::IfOverlapping { read_only, written } => written.iter().map(bytes).any(|written| {
+                read_only.iter().map(bytes).any(|read| read.start < written.end && written.start < read.end)
+            }),
+        }
+    }
+
+    /// Whether the tables that the program uses are the same in `resources`.
+    pub fn are_from(&self, resources: &Resources) -> bool {
+        let is_same = |table: usize| self.tables[table] == resources.tables[table];
+        self.program.tables.iter().all(|&table| is_same(table.into()))
+    }
+
+    fn put(&mut self, offset: usize, value: &impl Pod) {
+        self.data[offset..][..size_of_val(value)].copy_from_slice(bytemuck::bytes_of(value));
+    }
+
+    pub fn descriptor<T: Wire + Default>(
+        &self,
+        space: &AddressSpace,
+        resource: u16,
+        index: u32,
+    ) -> Result<T, Fault> {
+        let array = self.program.shader.resources[usize::from(resource)].array;
+        let table = self.tables.get(usize::from(array.table)).copied().unwrap_or_default();
+        read_descriptor(space, table, array, index)
+    }
+
+    pub fn buffer(&self, space: &AddressSpace, resource: u16, index: u32) -> Result<BufferData, Fault> {
+        let named =
+            if resource == BufferHandle::ANY { BufferHandle::split(index) } else { Some((resource, index)) };
+        let is_buffer = |&(resource, _): &(u16, u32)| {
+            self.program
+                .shader
+                .resources
+                .get(usize::from(resource))
+                .is_some_and(|it| it.kind == ResourceKind::Buffer)
+        };
+        let range = match named.filter(is_buffer) {
+            Some((resource, index)) => self.descriptor(space, resource, index)?,
+            None => Range::default(),
+        };
+        let span = space.span(range.address, range.size.min(BUFFER_RANGE.into()))?;
+        Ok(BufferData { base: span.host_address(), size: span.len() })
+    }
+
+    pub fn texture(
+        &self,
+        space: &AddressSpace,
+        texture: &TextureUse,
+        [image_index, sampler_index]: [u32; 2],
+    ) -> Result<(Site, ImageData, SamplerData), Fault> {
+        let access = texture.access;
+        let resource = self.program.shader.resources[usize::from(access.image)];
+        let descriptor = self.descriptor(space, access.image, image_index)?;
+        let (image, image_data) = texture::bind_image(&descriptor, &resource, space)?;
+        let (sampler, sampler_data) = if texture.has_sampler() {
+            texture::bind_sampler(&self.descriptor(space, access.sampler, sampler_index)?)
+        } else {
+            (SamplerKey::default(), SamplerData::zeroed())
+        };
+        Ok((Site { access, resource, image, sampler }, image_data, sampler_data))
+    }
+}
+
+/// One that lies outside its array or its table is null.
+pub fn read_descriptor<T: Wire + Default>(
+    space: &AddressSpace,
+    table: Range,
+    array: DescriptorArray,
+    index: u32,
+) -> Result<T, Fault> {
+    let offset = u64::from(array.offset) + u64::from(index) * u64::from(array.stride);
+    let mut copy = [0; DESCRIPTOR_BYTES];
+    let bytes = &mut copy[..T::SIZE];
+    if index >= array.count || space.span(table.address, table.size)?.read_bytes(offset, bytes).is_none() {
+        return Ok(T::default());
+    }
+    T::decode(bytes)
+        .map_err(|error| Fault::BadDescriptor(format!("at byte {offset} of table {}: {error}", array.table)))
+}

@@ -1,0 +1,293 @@
+//! A verified shader, and what the GPU learns from its code.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rustc_hash::FxHashSet;
+use tuff_diag::debug::Switch;
+use tuff_isa::shader::{Dimension, ResourceKind, SlotSet};
+use tuff_isa::unit::{
+    BufferHandle, Field, Interpolation, InterpolationMode, MemoryAccess, Space, TextureAccess, TextureArgs,
+    TextureOp,
+};
+use tuff_isa::{Elem, Function, Inst, Op, Shader, passes};
+use tuff_spec::descriptor::Range;
+use tuff_spec::limits::{DESCRIPTOR_TABLES, SHADER_BYTES};
+
+use super::cache::Cache;
+use crate::base::Fault;
+use crate::memory::AddressSpace;
+
+/// A shader that has needed this many routines stops inlining its textures, so that it needs no more for them.
+const VARIANT_LIMIT: u32 = 24;
+
+/// A device's programs, by content.
+#[derive(Default)]
+pub struct Programs(Cache<Program>);
+
+impl Programs {
+    /// Copies, decodes and verifies the shader in `code`.
+    pub fn load(&self, space: &AddressSpace, code: Range) -> Result<Arc<Program>, Fault> {
+        if code.size > SHADER_BYTES {
+            return Err(Fault::BadShader(format!(
+                "{} bytes of code; the limit is {SHADER_BYTES}",
+                code.size
+            )));
+        }
+        let (span, mut bytes) = (space.span(code.address, code.size)?, Vec::new());
+        bytes.try_reserve_exact(code.size as usize)?;
+        bytes.resize(code.size as usize, 0);
+        span.read_bytes(0, &mut bytes);
+        let id = xxhash_rust::xxh3::xxh3_128(&bytes);
+        self.0.get_or_make(&id, &mut || {
+            let shader = Shader::from_bytes(&bytes).map_err(|error| Fault::BadShader(error.to_string()))?;
+            let size = size_of::<Program>() + size_of_val(&shader.function.insts[..]) + bytes.len();
+            Ok((Program::new(id, shader), size))
+        })
+    }
+}
+
+pub struct Program {
+    /// A hash of the shader's binary form.
+    pub id: u128,
+    pub shader: Shader,
+    /// The buffers that are named by a constant index, as resource and index.
+    pub buffers: Vec<(u16, u32)>,
+    pub textures: Vec<TextureUse>,
+    /// The buffers and images that it reads or writes.
+    pub descriptor_uses: Vec<DescriptorUse>,
+    pub aliasing: Aliasing,
+    /// The descriptor tables that it uses.
+    pub tables: Vec<u8>,
+    pub global_accesses: usize,
+    /// It may fault or hang, and so says where it is.
+    pub leaves_breadcrumbs: bool,
+    /// It writes buffers or images.
+    pub has_side_effects: bool,
+    /// The fragment inputs that are interpolated with perspective, and without.
+    pub perspective_inputs: SlotSet,
+    pub linear_inputs: SlotSet,
+    pub discards: bool,
+    pub has_barriers: bool,
+    /// It reads memory in a way that is sure to see what others write meanwhile.
+    pub watches_memory: bool,
+    /// Roughly the instructions of one pass through all its code.
+    pub weight: usize,
+    /// Its code for two warps in step, if it has any.
+    pub paired: Option<Function>,
+    /// A bit for each stream that it emits vertices to.
+    pub streams: u32,
+    variants: AtomicU32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DescriptorUse {
+    pub resource: u16,
+    /// The array element, if that is a constant.
+    pub index: Option<u32>,
+    pub is_written: bool,
+}
+
+/// Whether a buffer that the shader takes as read-only can be one that it writes.
+pub enum Aliasing {
+    Never,
+    /// If one of these overlaps one of those. Both are places in [`Program::buffers`].
+    IfOverlapping {
+        read_only: Vec<usize>,
+        written: Vec<usize>,
+    },
+    /// Which memory it reads or writes is only known as it runs.
+    Possible,
+}
+
+/// Texture instructions that need the same microcode and the same descriptors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureUse {
+    pub access: TextureAccess,
+    /// The array indices of the image and the sampler, if both are constant.
+    pub indices: Option<[u32; 2]>,
+    pub operands: OperandKinds,
+}
+
+/// One bit for each operand of a texture instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct OperandKinds {
+    pub zeros: u32,
+    pub floats: u32,
+}
+
+impl TextureUse {
+    pub fn of(function: &Function, inst: &Inst) -> TextureUse {
+        let bits = |test: &dyn Fn(&Inst) -> bool| {
+            inst.args.iter().rev().fold(0, |bits, &arg| bits << 1 | u32::from(test(function.inst(arg))))
+        };
+        let operands = OperandKinds {
+            zeros: bits(&|arg| arg.op == Op::Const && arg.imm == 0),
+            floats: bits(&|arg| arg.ty.elem == Elem::F32),
+        };
+        let indices = TextureArgs::from_slice(&inst.args).and_then(|args| {
+            Some([function.constant(args.image_index)? as u32, function.constant(args.sampler_index)? as u32])
+        });
+        TextureUse { access: TextureAccess::from_bits(inst.imm).unwrap_or_default(), indices, operands }
+    }
+
+    pub fn has_sampler(&self) -> bool {
+        matches!(self.access.op, TextureOp::Sample | TextureOp::Gather | TextureOp::QueryLod)
+    }
+}
+
+/// The buffer resource that an instruction names, and the operand that indexes it.
+pub fn buffer_operand(inst: &Inst) -> Option<(u16, usize)> {
+    match inst.op {
+        Op::BufferSize => Some((inst.imm as u16, 0)),
+        Op::CheckBuffer => Some((inst.imm as u16, 1)),
+        _ => memory_access(inst)
+            .filter(|access| access.space == Space::Buffer)
+            .map(|access| (access.resource, 1)),
+    }
+}
+
+pub fn memory_access(inst: &Inst) -> Option<MemoryAccess> {
+    matches!(inst.op, Op::Read | Op::ReadConst | Op::Write | Op::Update)
+        .then(|| MemoryAccess::from_bits(inst.imm))?
+}
+
+pub fn is_read_only(inst: &Inst) -> bool {
+    memory_access(inst)
+        .is_some_and(|it| it.space == Space::Buffer && (it.is_read_only || inst.op == Op::ReadConst))
+}
+
+fn writes(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Write | Op::Update | Op::TextureWrite)
+}
+
+/// Each item once, in the order of its first appearance.
+fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = FxHashSet::default();
+    items.filter(|&item| seen.insert(item)).collect()
+}
+
+fn descriptor_use(function: &Function, inst: &Inst) -> Option<DescriptorUse> {
+    let (resource, operand) = match inst.op {
+        Op::TextureRead | Op::TextureWrite => (TextureAccess::from_bits(inst.imm)?.image, 1),
+        _ => buffer_operand(inst)?,
+    };
+    let index = function.constant(inst.args[operand]).map(|index| index as u32);
+    Some(DescriptorUse { resource, index, is_written: writes(inst) })
+}
+
+fn descriptor_uses(shader: &Shader) -> Vec<DescriptorUse> {
+    let uses = distinct(shader.function.placed().filter_map(|inst| descriptor_use(&shader.function, inst)));
+    let (by_handle, mut uses): (Vec<_>, Vec<_>) =
+        uses.into_iter().partition(|it| it.resource == BufferHandle::ANY);
+    // A handle may name any buffer.
+    if !by_handle.is_empty() {
+        let is_written = by_handle.iter().any(|it| it.is_written);
+        let buffers =
+            (0..).zip(&shader.resources).filter(|(_, resource)| resource.kind == ResourceKind::Buffer);
+        uses.extend(buffers.map(|(resource, _)| DescriptorUse { resource, index: None, is_written }));
+    }
+    uses
+}
+
+fn aliasing(shader: &Shader, buffers: &[(u16, u32)]) -> Aliasing {
+    let function = &shader.function;
+    let writes_buffer = |inst: &Inst| match inst.op {
+        Op::TextureWrite => descriptor_use(function, inst)
+            .is_some_and(|it| shader.resources[usize::from(it.resource)].dimension == Dimension::Buffer),
+        _ => {
+            writes(inst)
+                && memory_access(inst).is_some_and(|it| matches!(it.space, Space::Buffer | Space::Global))
+        }
+    };
+    let [read_only, written] = [&is_read_only as &dyn Fn(&Inst) -> bool, &writes_buffer].map(|is_wanted| {
+        distinct(function.placed().filter(|inst| is_wanted(inst)).map(|inst| fixed_buffer(function, inst)))
+    });
+    if read_only.is_empty() || written.is_empty() {
+        return Aliasing::Never;
+    }
+    let places = |list: Vec<Option<(u16, u32)>>| -> Option<Vec<usize>> {
+        list.into_iter().map(|buffer| buffers.iter().position(|&known| Some(known) == buffer)).collect()
+    };
+    match (places(read_only), places(written)) {
+        (Some(read_only), Some(written)) => Aliasing::IfOverlapping { read_only, written },
+        _ => Aliasing::Possible,
+    }
+}
+
+/// The resource and index of the buffer that an instruction names, if the index is a constant.
+fn fixed_buffer(function: &Function, inst: &Inst) -> Option<(u16, u32)> {
+    let (resource, operand) = buffer_operand(inst)?;
+    Some((resource, function.constant(inst.args[operand])? as u32))
+}
+
+impl Program {
+    pub fn new(id: u128, shader: Shader) -> Program {
+        let function = &shader.function;
+        let buffers = distinct(function.placed().filter_map(|inst| fixed_buffer(function, inst)));
+        let of_kind = |ops: &'static [Op]| function.placed().filter(|inst| ops.contains(&inst.op));
+        let textures = distinct(
+            of_kind(&[Op::TextureRead, Op::TextureWrite]).map(|inst| TextureUse::of(function, inst)),
+        );
+        let streams = of_kind(&[Op::EmitVertex]).fold(0, |streams, inst| streams | 1 << inst.imm);
+        let paired = (shader.may_pair && !Switch::NoPair.is_on()).then(|| passes::pair(function)).flatten();
+        if let Some(paired) = &paired {
+            passes::inspect("pair", paired);
+        }
+        let interpolated = |mode| {
+            let inputs = of_kind(&[Op::Interpolate]).filter_map(|inst| Interpolation::from_bits(inst.imm));
+            inputs.filter(|input| input.mode == mode).map(|input| input.slot).collect()
+        };
+        let is_used = |&table: &u8| shader.resources.iter().any(|resource| resource.array.table == table);
+        let tables = (0..DESCRIPTOR_TABLES as u8).filter(is_used).collect();
+        let has = |test: &dyn Fn(&Inst) -> bool| function.placed().any(test);
+        let is_in = |inst: &Inst, space| memory_access(inst).is_some_and(|access| access.space == space);
+        Program {
+            id,
+            descriptor_uses: descriptor_uses(&shader),
+            aliasing: aliasing(&shader, &buffers),
+            buffers,
+            textures,
+            tables,
+            global_accesses: function.placed().filter(|inst| is_in(inst, Space::Global)).count(),
+            leaves_breadcrumbs: has(&|inst| inst.op == Op::Locate || is_in(inst, Space::Global)),
+            has_side_effects: has(&|inst| {
+                inst.op == Op::TextureWrite
+                    || matches!(inst.op, Op::Write | Op::Update)
+                        && (is_in(inst, Space::Buffer) || is_in(inst, Space::Global))
+            }),
+            perspective_inputs: interpolated(InterpolationMode::Perspective),
+            linear_inputs: interpolated(InterpolationMode::Linear),
+            discards: has(&|inst| inst.op == Op::Discard),
+            has_barriers: has(&|inst| inst.op == Op::Barrier),
+            watches_memory: has(&|inst| {
+                let is_shared = is_in(inst, Space::Buffer) || is_in(inst, Space::Global);
+                is_shared && memory_access(inst).is_some_and(|access| access.is_volatile)
+                    || TextureAccess::from_bits(inst.imm)
+                        .is_some_and(|it| inst.op == Op::TextureWrite && it.op == TextureOp::Atomic)
+            }),
+            weight: function.placed().map(passes::weight).sum(),
+            paired,
+            streams,
+            variants: AtomicU32::new(0),
+            shader,
+        }
+    }
+
+    /// Whether [`super::Linker::run_warps`] may be given two.
+    pub fn pairs(&self) -> bool {
+        self.paired.is_some()
+    }
+
+    pub fn without_inlined_textures(self) -> Program {
+        Program { variants: AtomicU32::new(VARIANT_LIMIT), ..self }
+    }
+
+    pub fn count_variant(&self) {
+        self.variants.fetch_add(1, Relaxed);
+    }
+
+    pub fn inlines_textures(&self) -> bool {
+        self.variants.load(Relaxed) < VARIANT_LIMIT && !Switch::SharedTextures.is_on()
+    }
+}

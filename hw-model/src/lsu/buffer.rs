@@ -1,0 +1,116 @@
+//! Microcode for buffer accesses. One that is not wholly inside its buffer reads zero, or is dropped.
+
+use tuff_isa::unit::MemoryAccess;
+use tuff_isa::{Args, Builder, Elem, Op, Type, Value};
+
+use super::Access;
+use super::scattered::{access_lanes, read_all};
+use super::strided::Strided;
+use crate::memory::Span;
+
+/// Two scalar i64 values. The size is below 2^31, and 32 bytes past the end are readable.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub base: Value,
+    pub size: Value,
+}
+
+impl Buffer {
+    pub fn size_word(self, b: &mut Builder) -> Value {
+        b.uconvert(self.size, Elem::I32)
+    }
+
+    /// Whether `bytes` at each offset lie inside.
+    fn holds(self, b: &mut Builder, offset: Value, bytes: usize) -> Value {
+        let size = self.size_word(b);
+        let room = b.isub(size, bytes as u32 - 1);
+        let limit = b.smax(room, 0);
+        b.ult(offset, limit)
+    }
+
+    pub fn access(self, b: &mut Builder, access: &Access) -> Args {
+        let by_lanes = |b: &mut Builder| self.access_lanes(b, access);
+        match (access.op, b.uniform(access.offset), Strided::of(b, access)) {
+            (Op::Read | Op::ReadConst, Some(offset), _) => {
+                self.read_uniform(b, &Access { offset, ..*access })
+            }
+            (Op::Read | Op::ReadConst | Op::Write, _, Some(strided)) => {
+                let is_inside = self.holds(b, strided.first, strided.extent(access));
+                strided.access_or_else(
+                    b,
+                    access,
+                    is_inside,
+                    |b| b.advance(self.base, strided.first),
+                    by_lanes,
+                )
+            }
+            _ => by_lanes(b),
+        }
+    }
+
+    fn read_uniform(self, b: &mut Builder, access: &Access) -> Args {
+        match access.memory.is_per_element {
+            true => each_element(b, access, |b, element| self.read_scalars(b, element)),
+            false => self.read_scalars(b, access),
+        }
+    }
+
+    fn read_scalars(self, b: &mut Builder, access: &Access) -> Args {
+        let is_inside = self.holds(b, access.offset, access.bytes());
+        let inside = b.advance(self.base, access.offset);
+        let zeros = b.constant(Type::POINTER, Span::EMPTY.host_address());
+        let pointer = b.select(is_inside, inside, zeros);
+        load_scalars(b, access, pointer)
+    }
+
+    fn access_lanes(self, b: &mut Builder, access: &Access) -> Args {
+        if !access.values.is_empty() {
+            let is_inside = self.holds(b, access.offset, access.bytes());
+            let mask = b.and(access.mask, is_inside);
+            return access_lanes(b, access, self.base, access.offset, mask, false);
+        }
+        let bytes = access.bytes();
+        if !access.memory.is_per_element || access.count() == 1 || b.alignment(access.offset) >= bytes {
+            return self.read_lanes(b, access);
+        }
+        let starts_before = b.ult(-(bytes as i32), access.offset);
+        let straddles = b.any(starts_before);
+        let results = b.choose(straddles, |b, straddles| {
+            if !straddles {
+                return self.read_lanes(b, access).into_vec();
+            }
+            b.mark_cold();
+            each_element(b, access, |b, element| self.read_lanes(b, element)).into_vec()
+        });
+        results.into()
+    }
+
+    /// Reading in all lanes, and then clearing, is much quicker than a masked gather.
+    fn read_lanes(self, b: &mut Builder, access: &Access) -> Args {
+        let size = self.size_word(b);
+        let clamped = b.umin(access.offset, size);
+        let values = read_all(b, access, self.base, clamped);
+        let clear = |(value, count): (Value, usize)| {
+            let bytes =
+                if access.memory.is_per_element { count * access.elem_bytes() } else { access.bytes() };
+            let limit = b.isub(size, bytes as u32 - 1);
+            let is_inside = b.slt(clamped, limit);
+            b.select(is_inside, value, 0)
+        };
+        values.into_iter().zip(1..).map(clear).collect()
+    }
+}
+
+fn each_element(b: &mut Builder, access: &Access, read: impl Fn(&mut Builder, &Access) -> Args) -> Args {
+    let element = |index: usize| {
+        let offset = b.iadd(access.offset, (index * access.elem_bytes()) as u32);
+        read(b, &Access { memory: MemoryAccess { count: 1, ..access.memory }, offset, ..*access })[0]
+    };
+    (0..access.count()).map(element).collect()
+}
+
+pub fn load_scalars(b: &mut Builder, access: &Access, pointer: Value) -> Args {
+    let op = if access.op == Op::ReadConst { Op::LoadConst } else { Op::Load };
+    let offsets = (0..access.count()).map(|index| (index * access.elem_bytes()) as u64);
+    offsets.map(|offset| b.emit(op, access.elem.scalar(), &[pointer], offset)).collect()
+}

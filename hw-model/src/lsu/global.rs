@@ -1,0 +1,240 @@
+//! Microcode for raw GPU addresses.
+//!
+//! Each instruction has one entry in the core's TLB, which holds the buffer object that it last touched. While all
+//! its lanes stay inside that, it costs little more than a buffer access. Otherwise the core walks the page table
+//! for each lane, and refills the entry or raises a page fault.
+
+use std::mem::offset_of;
+
+use tuff_isa::{Args, Builder, Elem, LANES, Op, Type, Value};
+
+use super::Access;
+use super::buffer::load_scalars;
+use super::scattered::{access_lanes, read_all};
+use super::strided::Strided;
+use crate::base::{Argument, Breadcrumb, PageFault, Registers, Service, address_of_mut};
+use crate::memory::{AddressSpace, Span};
+
+/// An entry covers at most this much, so that offsets in it fit a signed word.
+const WINDOW_BYTES: u64 = (1 << 31) - 256;
+/// How far back an address is searched for its ramp.
+const MAX_DEPTH: u32 = 8;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Entry {
+    address: u64,
+    host: u64,
+    /// The offsets below this leave room for one lane's access.
+    limit: u64,
+}
+
+#[derive(Default)]
+pub struct Tlb {
+    /// That of the bindings for which the entries were made, and during whose life they stay mapped.
+    serial: u64,
+    entries: Vec<Entry>,
+}
+
+/// What microcode asks when an entry does not serve. The lanes are those of the breadcrumb's mark.
+#[repr(C)]
+pub struct Miss {
+    /// GPU addresses, which become host addresses.
+    addresses: [u64; LANES],
+    /// The entry's index, and above its 24 bits the bytes that a lane accesses.
+    entry_and_bytes: u32,
+    /// The other lanes are helpers, which read zero where these would fault.
+    live_lanes: u32,
+}
+
+const ENTRY_BITS: u32 = 24;
+
+impl Tlb {
+    /// The address of `count` entries for the bindings with this serial number.
+    pub fn prepare(&mut self, serial: u64, count: usize) -> u64 {
+        if count != 0 && self.serial != serial {
+            let empty = Entry { address: 0, host: Span::EMPTY.host_address(), limit: 0 };
+            (self.serial, self.entries) = (serial, vec![empty; count]);
+        }
+        address_of_mut(&mut self.entries[..])
+    }
+
+    pub fn serve(
+        &mut self,
+        space: &AddressSpace,
+        miss: &mut Miss,
+        breadcrumb: &Breadcrumb,
+    ) -> Result<(), PageFault> {
+        let (index, len) =
+            (miss.entry_and_bytes % (1 << ENTRY_BITS), u64::from(miss.entry_and_bytes >> ENTRY_BITS));
+        let mut first = None;
+        for (lane, slot) in miss.addresses.iter_mut().enumerate() {
+            let address = std::mem::replace(slot, Span::EMPTY.host_address());
+            if breadcrumb.lanes() >> lane & 1 == 0 {
+                continue;
+            }
+            match space.span(address, len) {
+                Ok(span) => (*slot, first) = (span.host_address(), first.or(Some(address))),
+                Err(_) if miss.live_lanes >> lane & 1 == 0 => {}
+                Err(fault) => {
+                    breadcrumb.blame(lane);
+                    return Err(fault);
+                }
+            }
+        }
+        if let Some(entry) = first.and_then(|address| Entry::around(space, address, len)) {
+            self.entries[index as usize] = entry;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn around(space: &AddressSpace, address: u64, len: u64) -> Option<Entry> {
+        // The start stays aligned, since atomics align their offsets.
+        let start = space.start_of(address)?.max(address.saturating_sub(WINDOW_BYTES / 2) & !63);
+        let span = space.span_to_end(start).ok()?;
+        let limit = (span.len().min(WINDOW_BYTES) + 1).saturating_sub(len);
+        Some(Entry { address: start, host: span.host_address(), limit })
+    }
+}
+
+/// One instruction's surroundings.
+pub struct GlobalSite {
+    pub entry: usize,
+    /// Scratch memory for a [`Miss`].
+    pub miss: Value,
+    pub identities: Value,
+    pub live: Value,
+}
+
+/// The first lane and the stride of an i64 that is affine, provided that each of `conditions` holds.
+fn affine(b: &mut Builder, value: Value, conditions: &mut Args, depth: u32) -> Option<(Value, i64)> {
+    if let Some(scalar) = b.uniform(value) {
+        return Some((scalar, 0));
+    }
+    let inst = b.function().inst(value).clone();
+    let mut operand =
+        |b: &mut Builder, index: usize| affine(b, inst.args[index], conditions, depth.checked_sub(1)?);
+    match inst.op {
+        Op::IAdd => {
+            let ((left, left_stride), (right, right_stride)) = (operand(b, 0)?, operand(b, 1)?);
+            Some((b.iadd(left, right), left_stride.checked_add(right_stride)?))
+        }
+        Op::IMul | Op::Shl => {
+            let (bits, (first, stride)) = (b.known(inst.args[1])?, operand(b, 0)?);
+            let factor = if inst.op == Op::Shl { 1 << (bits % 64) } else { bits as i64 };
+            Some((b.imul(first, factor), stride.checked_mul(factor)?))
+        }
+        Op::SConvert | Op::UConvert if b.ty(inst.args[0]).elem == Elem::I32 => {
+            let (first, stride) = b.affine(inst.args[0]).filter(|&(_, stride)| stride > 0)?;
+            let last_step = stride.checked_mul(LANES as i32 - 1)?;
+            conditions.push(b.ule(first, i32::MAX - last_step));
+            Some((b.uconvert(first, Elem::I64), stride.into()))
+        }
+        _ => None,
+    }
+}
+
+impl GlobalSite {
+    /// The entry's address, host address and limit.
+    fn load_entry(&self, b: &mut Builder) -> [Value; 3] {
+        let entries = Argument::Core.field(b, Type::POINTER, offset_of!(Registers, tlb));
+        [offset_of!(Entry, address), offset_of!(Entry, host), offset_of!(Entry, limit)]
+            .map(|field| b.load(Type::POINTER, entries, self.entry * size_of::<Entry>() + field))
+    }
+
+    /// The offset of `access` is an i64 address.
+    pub fn access(&self, b: &mut Builder, access: &Access) -> Args {
+        let mut conditions = Args::new();
+        match affine(b, access.offset, &mut conditions, MAX_DEPTH) {
+            Some((address, 0)) if conditions.is_empty() && access.values.is_empty() => {
+                self.read_scalars(b, access, address)
+            }
+            Some((first, stride)) if access.op != Op::Update => match Strided::new(access, first, stride) {
+                Some(strided) => self.access_strided(b, access, strided, &conditions),
+                None => self.access_lanes(b, access),
+            },
+            _ => self.access_lanes(b, access),
+        }
+    }
+
+    fn read_scalars(&self, b: &mut Builder, access: &Access, address: Value) -> Args {
+        let [start, host, limit] = self.load_entry(b);
+        let offset = b.isub(address, start);
+        let is_hit = b.ult(offset, limit);
+        let pointer = b.choose(is_hit, |b, is_hit| {
+            if is_hit {
+                return vec![b.iadd(host, offset)];
+            }
+            self.ask(b, access);
+            // Under an empty mask, lane 0 points at zeros.
+            let bits = b.mask_bits(access.mask);
+            let first = b.ctz(bits);
+            let lane = b.and(first, LANES as u32 - 1);
+            let skipped = b.imul(lane, size_of::<u64>() as u32);
+            let slot = b.advance(self.miss, skipped);
+            vec![b.load(Type::POINTER, slot, offset_of!(Miss, addresses))]
+        });
+        load_scalars(b, access, pointer[0])
+    }
+
+    fn access_strided(
+        &self,
+        b: &mut Builder,
+        access: &Access,
+        strided: Strided,
+        conditions: &[Value],
+    ) -> Args {
+        let [start, host, limit] = self.load_entry(b);
+        let offset = b.isub(strided.first, start);
+        let room = b.isub(limit, (strided.extent(access) - access.bytes()) as u32);
+        let room = b.smax(room, 0);
+        let is_inside = b.ult(offset, room);
+        let is_plain = conditions.iter().fold(is_inside, |all, &condition| b.and(all, condition));
+        strided.access_or_else(
+            b,
+            access,
+            is_plain,
+            |b| b.iadd(host, offset),
+            |b| self.access_lanes(b, access),
+        )
+    }
+
+    fn access_lanes(&self, b: &mut Builder, access: &Access) -> Args {
+        let [start, host, limit] = self.load_entry(b);
+        let addresses = b.splat(access.offset);
+        let offsets = b.isub(addresses, start);
+        let (low, high, limit) =
+            (b.uconvert(offsets, Elem::I32), b.high(offsets), b.uconvert(limit, Elem::I32));
+        let (is_near, is_below) = (b.ieq(high, 0), b.ult(low, limit));
+        let is_inside = b.and(is_near, is_below);
+        let missing = b.and_not(access.mask, is_inside);
+        let is_miss = b.any(missing);
+        let results = b.choose(is_miss, |b, is_miss| {
+            if !is_miss && access.values.is_empty() {
+                let offsets = b.select(is_inside, low, 0);
+                return read_all(b, access, host, offsets).into_vec();
+            } else if !is_miss {
+                return access_lanes(b, access, host, low, access.mask, false).into_vec();
+            }
+            self.ask(b, access);
+            let pointers = b.load(Elem::I64.vector(), self.miss, offset_of!(Miss, addresses));
+            let null = b.constant(Type::POINTER, 0);
+            access_lanes(b, access, null, pointers, access.mask, false).into_vec()
+        });
+        results.into()
+    }
+
+    /// Leaves each lane's host address in the [`Miss`].
+    fn ask(&self, b: &mut Builder, access: &Access) {
+        b.mark_cold();
+        Breadcrumb::leave(b, self.identities, access.mask, access.memory.resource.into());
+        let entry_and_bytes = b.int((self.entry | access.bytes() << ENTRY_BITS) as i32);
+        let (addresses, live) = (b.splat(access.offset), b.mask_bits(self.live));
+        b.store(self.miss, offset_of!(Miss, addresses), addresses);
+        b.store(self.miss, offset_of!(Miss, entry_and_bytes), entry_and_bytes);
+        b.store(self.miss, offset_of!(Miss, live_lanes), live);
+        Service::TlbMiss.call(b, self.miss);
+    }
+}

@@ -1,0 +1,18 @@
+//! The load/store unit: microcode that keeps a shader's memory accesses in bounds, and makes them as wide as it can.
+
+mod access;
+mod buffer;
+mod global;
+mod local;
+mod scattered;
+mod strided;
+mod transpose;
+mod words;
+
+pub use access::Access;
+pub use buffer::Buffer;
+pub use global::{GlobalSite, Miss, Tlb};
+pub use local::{Private, SHARED_SLACK, Window};
+pub use scattered::words_if_in_line;
+pub use transpose::{join_words, split_words};
+pub use words::pack_words;

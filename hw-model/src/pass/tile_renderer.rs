@@ -1,0 +1,229 @@
+//! Takes one tile's primitives, in order, through the rasteriser, the early tests and the fragment routine.
+//!
+//! The shading of opaque warps is put off for as long as only opaque ones follow, and dropped if those hide them.
+
+use std::ops::Range;
+
+use super::QueuedDraw;
+use super::framebuffer::BoundFramebuffer;
+use super::hsr::HsrMask;
+use crate::base::{Counter, Fault, prefetch, with_best_instructions};
+use crate::sm::ExecContext;
+use crate::stages::fragment::{Effect, FragmentStage, Work};
+use crate::stages::raster::{BinnedBatch, Bounds, HiZ, Primitive, TILE_WARPS, Warp, WarpList};
+
+/// Warps are tested once there are this many, while they and their primitives are still in the cache.
+const FRESH_WARPS: usize = 128;
+/// So many warps may wait, and still fit the second-level cache.
+const WAITING_WARPS: usize = 8 * TILE_WARPS;
+
+#[derive(Default)]
+pub struct Scratch {
+    /// First those that wait to be shaded, and then the fresh ones.
+    warps: WarpList,
+    /// Each draw that has warps waiting, and where they are.
+    waiting: Vec<(u32, Range<usize>)>,
+    spare: Vec<Warp>,
+    work: Work,
+}
+
+pub struct TileRenderer<'a> {
+    core: (&'a ExecContext<'a>, usize),
+    queue: &'a [QueuedDraw],
+    framebuffer: &'a BoundFramebuffer,
+    tile: Bounds,
+    scratch: &'a mut Scratch,
+    /// That of the fresh warps.
+    draw: u32,
+    /// That of all the warps.
+    layer: u16,
+    hi_z: HiZ,
+}
+
+impl<'a> TileRenderer<'a> {
+    pub(super) fn new(
+        core: (&'a ExecContext<'a>, usize),
+        queue: &'a [QueuedDraw],
+        framebuffer: &'a BoundFramebuffer,
+        tile: Bounds,
+        scratch: &'a mut Scratch,
+    ) -> TileRenderer<'a> {
+        // A fault may have left some.
+        scratch.warps.truncate(0);
+        scratch.waiting.clear();
+        framebuffer.bind_layer(&mut scratch.work.targets, 0);
+        TileRenderer { core, queue, framebuffer, tile, scratch, draw: 0, layer: 0, hi_z: HiZ::EMPTY }
+    }
+
+    pub fn render<'b>(mut self, batches: impl Iterator<Item = BinnedBatch<'b>>) -> Result<(), Fault> {
+        for batch in batches {
+            if batch.draw != self.draw {
+                self.early_z_and_queue()?;
+                self.draw = batch.draw;
+            }
+            self.core.0.charge(self.core.1, Some(self.draw));
+            with_best_instructions(
+                #[inline(always)]
+                || self.rasterise(batch),
+            )?;
+        }
+        self.early_z_and_queue()?;
+        self.shade_waiting()
+    }
+
+    fn stage(&self, draw: u32) -> &'a FragmentStage {
+        &self.queue[draw as usize].pipeline.back_end.as_ref().expect("a draw that discards bins nothing").1
+    }
+
+    fn first_fresh(&self) -> usize {
+        self.scratch.waiting.last().map_or(0, |(_, warps)| warps.end)
+    }
+
+    #[inline(always)]
+    fn rasterise(&mut self, batch: BinnedBatch) -> Result<(), Fault> {
+        let FragmentStage { samples, enabled_samples, effect, hi_z, .. } = *self.stage(self.draw);
+        self.hi_z.begin_draw(hi_z);
+        let mut full = self.first_fresh() + FRESH_WARPS;
+        for primitive in batch {
+            if primitive.layer != self.layer {
+                self.set_layer(primitive.layer)?;
+                full = FRESH_WARPS;
+            }
+            let bounds = primitive.bounds.intersect(self.tile);
+            if self.hi_z.hides(hi_z, &primitive.shape, bounds) {
+                let (exec, worker) = self.core;
+                exec.count(worker, Counter::RejectedHiZ, || self.pixels_of(primitive, bounds));
+                continue;
+            }
+            if effect == Effect::Other {
+                primitive.vertices.into_iter().for_each(prefetch);
+            }
+            let blocks = self.scratch.warps.rasterise(primitive, bounds, samples, enabled_samples);
+            if blocks != 0 && hi_z.occludes {
+                self.hi_z.learn(&primitive.shape, bounds, blocks);
+            }
+            if self.scratch.warps.len() >= full {
+                self.early_z_and_queue()?;
+                full = self.first_fresh() + FRESH_WARPS;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many it would have covered.
+    #[cold]
+    fn pixels_of(&mut self, primitive: &Primitive, bounds: Bounds) -> u64 {
+        let (stage, warps) = (self.stage(self.draw), &mut self.scratch.warps);
+        let first = warps.len();
+        warps.rasterise(primitive, bounds, stage.samples, stage.enabled_samples);
+        let pixels = warps.part(first..warps.len()).iter().map(Warp::pixels).sum();
+        warps.truncate(first);
+        pixels
+    }
+
+    #[cold]
+    fn set_layer(&mut self, layer: u16) -> Result<(), Fault> {
+        self.early_z_and_queue()?;
+        self.shade_waiting()?;
+        (self.layer, self.hi_z) = (layer, HiZ::EMPTY);
+        self.hi_z.begin_draw(self.stage(self.draw).hi_z);
+        self.framebuffer.bind_layer(&mut self.scratch.work.targets, layer);
+        Ok(())
+    }
+
+    /// Tests the fresh warps, and then shades those that are left, or has them wait.
+    #[inline(never)]
+    fn early_z_and_queue(&mut self) -> Result<(), Fault> {
+        let mut fresh = self.first_fresh()..self.scratch.warps.len();
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        let (stage, Scratch { warps, waiting, work, .. }) = (self.stage(self.draw), &mut *self.scratch);
+        let context = self.queue[self.draw as usize].context(self.core);
+        // SAFETY: the stage was made for this pass's attachments, which are padded to hold any warp of the area in
+        // any of its layers. The bins are locked, and all these warps are of this draw.
+        let tested = unsafe { stage.test(context, warps.part(fresh.clone()), work) };
+        let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
+        if stage.effect == Effect::Nothing || stage.enabled_samples == 0 {
+            fresh.end = fresh.start;
+        } else if were_tested {
+            fresh.end = warps.keep_passed(fresh.clone(), fresh.start);
+        }
+        warps.truncate(fresh.end);
+        if fresh.is_empty() {
+            return Ok(());
+        }
+        if stage.effect == Effect::Other {
+            self.shade_waiting_part()?;
+            self.shade(self.draw, fresh)?;
+            self.scratch.warps.truncate(0);
+            return Ok(());
+        }
+        match waiting.last_mut() {
+            Some((draw, earlier)) if *draw == self.draw => earlier.end = fresh.end,
+            _ => waiting.push((self.draw, fresh)),
+        }
+        if warps.len() >= WAITING_WARPS {
+            self.drop_hidden();
+            self.scratch.warps.truncate(self.first_fresh());
+            if self.first_fresh() >= WAITING_WARPS / 2 {
+                self.shade_waiting()?;
+            }
+            self.core.0.charge(self.core.1, Some(self.draw));
+        }
+        Ok(())
+    }
+
+    /// Removes the waiting warps that later ones hide. The fresh ones stay where they are.
+    fn drop_hidden(&mut self) {
+        let ((exec, worker), Scratch { warps, waiting, .. }) = (self.core, &mut *self.scratch);
+        let mut hsr_mask = HsrMask::new();
+        for (draw, range) in waiting.iter().rev() {
+            let warps = warps.part(range.clone());
+            if exec.sm.is_watched() {
+                exec.charge(worker, Some(*draw));
+                hsr_mask.hide(warps, |warp| {
+                    exec.count(worker, Counter::RejectedHidden, || warp.pixels());
+                    exec.count(worker, Counter::SamplesPassed, || warp.passed.count_ones().into());
+                });
+            } else {
+                hsr_mask.hide(warps, |_| {});
+            }
+        }
+        let mut end = 0;
+        for (_, range) in waiting {
+            *range = end..warps.keep_passed(range.clone(), end);
+            end = range.end;
+        }
+    }
+
+    /// There must be no fresh warps.
+    fn shade_waiting(&mut self) -> Result<(), Fault> {
+        self.shade_waiting_part()?;
+        self.scratch.warps.truncate(0);
+        Ok(())
+    }
+
+    fn shade_waiting_part(&mut self) -> Result<(), Fault> {
+        if self.scratch.waiting.is_empty() {
+            return Ok(());
+        }
+        self.drop_hidden();
+        for index in 0..self.scratch.waiting.len() {
+            let (draw, range) = self.scratch.waiting[index].clone();
+            self.core.0.charge(self.core.1, Some(draw));
+            self.shade(draw, range)?;
+        }
+        self.scratch.waiting.clear();
+        self.core.0.charge(self.core.1, Some(self.draw));
+        Ok(())
+    }
+
+    fn shade(&mut self, draw: u32, range: Range<usize>) -> Result<(), Fault> {
+        let (stage, Scratch { warps, spare, work, .. }) = (self.stage(draw), &mut *self.scratch);
+        let context = self.queue[draw as usize].context(self.core);
+        // SAFETY: as for the tests.
+        unsafe { stage.shade(context, warps.part(range), spare, work) }
+            .map_err(|fault| self.queue[draw as usize].origin.blame(fault))
+    }
+}

@@ -1,0 +1,74 @@
+//! The hardware that a slice of work runs on.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{Core, Sm};
+use crate::base::{Fault, Push, WorkerPool};
+use crate::memory::AddressSpace;
+
+#[derive(Clone, Copy)]
+pub struct ExecContext<'a> {
+    pub space: &'a AddressSpace,
+    pub workers: &'a WorkerPool,
+    pub sm: &'a Sm,
+}
+
+impl ExecContext<'_> {
+    /// Has each worker repeat `step(worker)` until that gives `false`, or any of them faults. Work that
+    /// `is_small` is not worth waking anyone for.
+    pub fn drain(
+        &self,
+        is_small: bool,
+        step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
+    ) -> Result<(), Fault> {
+        let fault = Mutex::new(None);
+        let job = |worker| {
+            loop {
+                match self.workers.checkpoint().and_then(|()| step(worker)) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => {
+                        fault.lock().get_or_insert(error);
+                        break self.workers.abort();
+                    }
+                }
+            }
+        };
+        let job = |worker| self.keeping_task(worker, || job(worker));
+        if is_small || self.sm.is_profiled() {
+            job(0)
+        } else {
+            self.workers.run(&job)
+        }
+        fault.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Spreads `task(worker, item)` over the workers, for each item below `count`.
+    pub fn spread(
+        &self,
+        count: usize,
+        task: &(dyn Fn(usize, usize) -> Result<(), Fault> + Sync),
+    ) -> Result<(), Fault> {
+        let next = AtomicUsize::new(0);
+        self.drain(count < 2, &|worker| match next.fetch_add(1, Relaxed) {
+            item if item < count => task(worker, item).map(|()| true),
+            _ => Ok(false),
+        })
+    }
+}
+
+/// A worker, at work for one draw or dispatch.
+#[derive(Clone, Copy)]
+pub struct WorkerContext<'a> {
+    pub exec: &'a ExecContext<'a>,
+    pub worker: usize,
+    pub push: &'a Push,
+}
+
+impl<'a> WorkerContext<'a> {
+    pub fn core(self) -> MutexGuard<'a, Core> {
+        self.exec.sm.core(self.worker)
+    }
+}

@@ -1,0 +1,276 @@
+//! The fragment stage: interpolation, the shader and the ROP, fused into one loop over a list of warps.
+//!
+//! Tests that do not depend on the shader run first, in a routine of their own.
+
+mod interpolate;
+mod routine;
+
+use std::sync::{Arc, LazyLock};
+
+use smallvec::SmallVec;
+use tuff_diag::debug::Switch;
+use tuff_isa::shader::{SlotSet, slot};
+use tuff_isa::{Builder, Shader, Stage};
+use tuff_spec::Format;
+use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
+use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
+
+use crate::base::{Fault, address_of, address_of_mut};
+use crate::link::{Program, Resources};
+use crate::sm::{BoundStage, ExecContext, WorkerContext};
+use crate::stages::raster::{HiZUse, Warp, WarpList};
+use crate::stages::rop;
+use crate::stages::rop::{ColorOutput, DepthStencilData, Target};
+use crate::stages::state::GraphicsState;
+
+/// What runs in a draw that has no fragment shader.
+static NO_SHADER: LazyLock<Arc<Program>> = LazyLock::new(|| {
+    let function = Builder::default().finish();
+    Arc::new(Program::new(
+        0,
+        Shader { stage: Stage::Fragment, name: "none".into(), function, ..Shader::default() },
+    ))
+});
+
+/// When depth and stencil are tested.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+enum Timing {
+    /// Before the routine runs.
+    Early,
+    /// The shader may still remove samples or read the old depth, so the early test only saves work and writes nothing.
+    Both,
+    #[default]
+    Late,
+}
+
+impl Timing {
+    fn new(program: &Program, tests: DepthStencil, multisample: Multisample) -> Timing {
+        let outputs = program.shader.outputs;
+        let may_see_writes =
+            program.shader.fragment.reads_attachments && (tests.writes_depth || tests.tests_stencil);
+        if program.shader.fragment.has_early_tests {
+            Timing::Early
+        } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL)
+        {
+            Timing::Late
+        } else if !removes_samples(program, multisample) && !may_see_writes {
+            Timing::Early
+        } else if tests.tests_depth && !tests.tests_stencil {
+            Timing::Both
+        } else {
+            Timing::Late
+        }
+    }
+}
+
+fn removes_samples(program: &Program, multisample: Multisample) -> bool {
+    program.discards || program.shader.outputs.contains(slot::SAMPLE_MASK) || multisample.alpha_to_coverage
+}
+
+/// What shading a draw's warps does, after the early tests.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Nothing,
+    /// It replaces every colour of each sample that passed, and no more. So it can be put off, and hides what
+    /// lies under it.
+    Replaces,
+    Other,
+}
+
+#[derive(Debug, Hash)]
+struct EarlyTests(Key);
+
+#[derive(Debug, Default, Hash)]
+struct Key {
+    /// The slots that are stored for each vertex.
+    inputs: SlotSet,
+    /// Its sample mask is cleared, because the rasteriser applies that.
+    multisample: Multisample,
+    timing: Timing,
+    depth_stencil: DepthStencil,
+    depth_format: Format,
+    clamps_depth: bool,
+    smooths_lines: bool,
+    colors: SmallVec<[ColorOutput; COLOR_ATTACHMENTS]>,
+    /// It counts for queries; or everything, for somebody who watches.
+    counts: bool,
+    counts_all: bool,
+}
+
+#[derive(Clone)]
+#[repr(C)]
+struct DrawData {
+    depth_stencil: DepthStencilData,
+    blend_constants: [f32; 4],
+    depth_ranges: [[f32; 2]; VIEWPORTS],
+}
+
+/// What a routine is run on: one layer of a tile.
+#[repr(C)]
+#[derive(Default)]
+pub struct Work {
+    warps: u64,
+    count: u32,
+    pub targets: [Target; ATTACHMENTS],
+}
+
+#[derive(Clone)]
+pub struct FragmentStage {
+    stage: BoundStage,
+    early_tests: Option<BoundStage>,
+    pub effect: Effect,
+    pub hi_z: HiZUse,
+    data: DrawData,
+    pub samples: u8,
+    pub enabled_samples: u64,
+    is_per_sample: bool,
+}
+
+impl FragmentStage {
+    /// `inputs` are the slots stored for each vertex; `counts` says that a query is active.
+    pub fn new(
+        exec: &ExecContext,
+        state: &GraphicsState,
+        resources: &Resources,
+        attachments: &[Attachment; ATTACHMENTS],
+        inputs: SlotSet,
+        counts: bool,
+    ) -> Result<FragmentStage, Fault> {
+        let program = state.program(Stage::Fragment).unwrap_or(&NO_SHADER);
+        let Multisample { samples, sample_mask, .. } = state.multisample;
+        let formats = attachments.each_ref().map(|attachment| attachment.surface.format);
+        let is_exported =
+            |attachment: u8| (0..4).any(|word| program.shader.outputs.contains(4 * attachment + word));
+        let colors = (0..COLOR_ATTACHMENTS as u8).filter(|&attachment| is_exported(attachment));
+        let is_per_sample =
+            samples > 1 && (state.multisample.is_per_sample || program.shader.fragment.is_per_sample);
+        let tests =
+            rop::effective(state.depth_stencil, formats[DEPTH_ATTACHMENT], formats[STENCIL_ATTACHMENT]);
+        let mut key = Key {
+            inputs,
+            multisample: Multisample { sample_mask: 0, is_per_sample, ..state.multisample },
+            timing: Timing::new(program, tests, state.multisample),
+            depth_stencil: tests,
+            depth_format: formats[DEPTH_ATTACHMENT],
+            clamps_depth: state.rasteriser.clamps_depth,
+            smooths_lines: state.rasteriser.line_mode == LineMode::Smooth,
+            colors: colors
+                .filter_map(|index| ColorOutput::new(&state.blend, index, formats[usize::from(index)]))
+                .collect(),
+            counts,
+            counts_all: exec.sm.is_watched(),
+        };
+        let mut used = key
+            .colors
+            .iter()
+            .map(|color| usize::from(color.attachment))
+            .chain((tests.tests_depth || tests.tests_bounds).then_some(DEPTH_ATTACHMENT))
+            .chain(tests.tests_stencil.then_some(STENCIL_ATTACHMENT));
+        if !SAMPLE_COUNTS.contains(&samples)
+            || used.any(|index| attachments[index].surface.samples != samples)
+        {
+            return Err(Fault::MalformedPacket(format!(
+                "a draw has {samples} samples, and its attachments do not"
+            )));
+        }
+        let data = DrawData {
+            depth_stencil: state.depth_stencil_values.into(),
+            blend_constants: state.blend_constants.color,
+            depth_ranges: state
+                .viewports
+                .map(|view| [view.min_depth.min(view.max_depth), view.min_depth.max(view.max_depth)]),
+        };
+        let enabled_samples = WarpList::enabled_samples(samples, sample_mask);
+        let keeps_samples =
+            key.timing == Timing::Early && enabled_samples == WarpList::enabled_samples(samples, u8::MAX);
+        let tests_early = key.timing != Timing::Late && !key.clamps_depth && !Switch::NoHiZ.is_on();
+        let hi_z = HiZUse::new(tests, tests_early, keeps_samples);
+        let mut early_tests = None;
+        if key.timing == Timing::Early {
+            let own = EarlyTests(Key {
+                multisample: Multisample { samples, ..Multisample::default() },
+                depth_stencil: std::mem::take(&mut key.depth_stencil),
+                depth_format: std::mem::take(&mut key.depth_format),
+                clamps_depth: std::mem::take(&mut key.clamps_depth),
+                counts_all: key.counts_all,
+                ..Key::default()
+            });
+            if tests.tests_depth || tests.tests_bounds || tests.tests_stencil {
+                early_tests =
+                    Some(exec.sm.bind(exec.space, &NO_SHADER, resources, &own, routine::generate_tests)?);
+            }
+        }
+        let present = formats[..COLOR_ATTACHMENTS].iter().filter(|format| !format.is_none()).count();
+        let effect = if key.timing != Timing::Early || program.has_side_effects || counts {
+            Effect::Other
+        } else if key.colors.is_empty() && !key.counts_all {
+            Effect::Nothing
+        } else if key.colors.iter().filter(|color| color.replaces()).count() == present
+            && !removes_samples(program, state.multisample)
+            && !Switch::NoHsr.is_on()
+        {
+            Effect::Replaces
+        } else {
+            Effect::Other
+        };
+        let stage = exec.sm.bind(exec.space, program, resources, &key, routine::generate)?;
+        Ok(FragmentStage { stage, early_tests, effect, data, samples, enabled_samples, hi_z, is_per_sample })
+    }
+
+    pub fn bound(&mut self) -> &mut BoundStage {
+        &mut self.stage
+    }
+
+    /// Does the early tests, and notes in each warp what passed. Says whether there were any.
+    ///
+    /// # Safety
+    /// The targets must be those of the attachments that the stage was made for, and hold every warp. The warps'
+    /// primitives must be this draw's, and still in the bins.
+    pub unsafe fn test(
+        &self,
+        context: WorkerContext,
+        warps: &mut [Warp],
+        work: &mut Work,
+    ) -> Result<bool, Fault> {
+        let Some(tests) = &self.early_tests else { return Ok(false) };
+        // SAFETY: the caller's promise.
+        unsafe { self.run(context, tests, warps, work) }.map(|()| true)
+    }
+
+    /// Shades warps that [`Self::test`] has seen. `spare` is for the stage's own use.
+    ///
+    /// # Safety
+    /// As for [`Self::test`].
+    pub unsafe fn shade<'a>(
+        &self,
+        context: WorkerContext,
+        mut warps: &'a mut [Warp],
+        spare: &'a mut Vec<Warp>,
+        work: &mut Work,
+    ) -> Result<(), Fault> {
+        if self.is_per_sample {
+            spare.clear();
+            spare.extend(warps.iter().flat_map(Warp::by_sample));
+            warps = spare;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.run(context, &self.stage, warps, work) }
+    }
+
+    unsafe fn run(
+        &self,
+        context: WorkerContext,
+        stage: &BoundStage,
+        warps: &mut [Warp],
+        work: &mut Work,
+    ) -> Result<(), Fault> {
+        if warps.is_empty() {
+            return Ok(());
+        }
+        (work.warps, work.count) = (address_of_mut(warps), warps.len() as u32);
+        let mut core = context.core();
+        // SAFETY: the list is not empty, and the caller vouches for what it points at.
+        unsafe { core.run(context, stage, 1, address_of_mut(work), address_of(&self.data)) }
+    }
+}

@@ -1,0 +1,255 @@
+//! Generates the fragment routine: for each warp, the early tests, the shader, the late tests and the colours.
+
+mod inputs;
+mod outputs;
+
+use std::mem::offset_of;
+
+use tuff_isa::shader::slot;
+use tuff_isa::unit::InterpolationMode;
+use tuff_isa::{Block, Builder, Elem, Type, Value, Var};
+use tuff_spec::state::DepthStencil;
+
+use super::interpolate::Interpolator;
+use super::{EarlyTests, Key, Timing, Work};
+use crate::base::{Argument, Counter};
+use crate::link;
+use crate::link::{Linker, Program, StageUnit};
+use crate::stages::geometry::slots::Exports;
+use crate::stages::raster::{Warp, sample_locations};
+
+pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
+    // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
+    let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
+    for_each_listed(b, linker, key, pairs, &mut |b, linker, warps| {
+        let done = b.new_block();
+        shade(b, linker, warps, done);
+        b.enter(done);
+    });
+}
+
+/// The routine that does the early tests alone, and notes in each warp what passed.
+pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(key): &EarlyTests) {
+    for_each_listed(b, linker, key, false, &mut |b, _, warps| {
+        let fragments = &mut warps[0];
+        fragments.test_early(b, key.depth_stencil);
+        let none = b.constant(Elem::I64.scalar(), 0);
+        let passed = (0u32..).zip(&fragments.samples).fold(none, |all, (byte, sample)| {
+            let lanes = b.mask_bits(sample.mask);
+            let wide = b.uconvert(lanes, Elem::I64);
+            let placed = b.shl(wide, 8 * byte);
+            b.or(all, placed)
+        });
+        b.store(fragments.warp, offset_of!(Warp, passed), passed);
+    });
+}
+
+/// Gives `body` the list's warps in order, alone or in `pairs`. A warp that has no partner gets one without samples.
+fn for_each_listed(
+    b: &mut Builder,
+    linker: &mut Linker,
+    key: &Key,
+    pairs: bool,
+    body: &mut dyn FnMut(&mut Builder, &mut Linker, &mut [Fragments]),
+) {
+    let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
+    let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
+    let (zero, last) = (b.int(0), b.isub(count, 1));
+    let next = b.var_with(zero);
+    b.repeat(|b| {
+        let first = b.get(next);
+        let warp_at = |b: &mut Builder, index| {
+            let offset = b.imul(index, size_of::<Warp>() as u32);
+            b.advance(warps, offset)
+        };
+        let (warp, mut after) = (warp_at(b, first), b.iadd(first, 1));
+        let mut members = vec![Fragments::new(b, linker, key, warp)];
+        if pairs {
+            let index = b.umin(after, last);
+            let warp = warp_at(b, index);
+            let mut partner = Fragments::new(b, linker, key, warp);
+            let mut takes_part = b.ieq(index, after);
+            // Two warps on the same pixels would both read them before the first has written them.
+            if key.timing == Timing::Both || linker.program.shader.fragment.reads_attachments {
+                let [x, y] = [0, 1].map(|axis| b.ine(members[0].position[axis], partner.position[axis]));
+                let lies_apart = b.or(x, y);
+                takes_part = b.and(takes_part, lies_apart);
+            }
+            partner.samples.iter_mut().for_each(|sample| sample.mask = b.and(sample.mask, takes_part));
+            members.push(partner);
+            let taken = b.select(takes_part, 1, 0);
+            after = b.iadd(after, taken);
+        }
+        body(b, linker, &mut members);
+        b.set(next, after);
+        b.ult(after, count)
+    });
+}
+
+/// Jumps to `done` once no sample is left.
+fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments], done: Block) {
+    let Key { depth_stencil, timing, .. } = *warps[0].key;
+    if timing == Timing::Both {
+        let state = DepthStencil { writes_depth: false, ..depth_stencil };
+        let survivors: Vec<Value> = warps.iter_mut().map(|warp| warp.test_early(b, state)).collect();
+        let remaining = any_of(b, survivors.into_iter());
+        let is_visible = b.any(remaining);
+        b.require(is_visible, done);
+    }
+    let shaded: Vec<Value> = warps.iter_mut().map(|warp| warp.begin(b)).collect();
+    linker.run_warps(b, &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>());
+    warps.iter_mut().zip(shaded).for_each(|(warp, live)| warp.finish(b, linker.program, live));
+}
+
+/// One sample of each of a warp's pixels.
+#[derive(Clone, Copy)]
+struct Sample {
+    index: Value,
+    /// From the pixel's centre.
+    offset: [Value; 2],
+    /// The lanes that the rasteriser found covered, and those that are still to be written.
+    covered: Value,
+    mask: Value,
+}
+
+/// One warp on its way through the stage.
+struct Fragments<'a> {
+    key: &'a Key,
+    /// Points at its entry in the list.
+    warp: Value,
+    position: [Value; 2],
+    interpolator: Interpolator,
+    /// Worked out once, after the early tests.
+    centre_barycentrics: Option<[Value; 2]>,
+    /// All samples, or the one that is shaded.
+    samples: Vec<Sample>,
+    /// Points at each sample's offset, as two floats.
+    offset_table: Value,
+    /// Inputs are taken at the sample, though the shader does not say so.
+    is_forced_per_sample: bool,
+    exports: Exports,
+    /// The lanes that are neither helpers nor discarded.
+    live: Var,
+}
+
+fn any_of(b: &mut Builder, masks: impl Iterator<Item = Value>) -> Value {
+    let none = b.mask(false);
+    masks.fold(none, |any, mask| b.or(any, mask))
+}
+
+fn sample_offsets(samples: u8) -> impl Iterator<Item = [f32; 2]> {
+    sample_locations(samples)
+        .iter()
+        .map(|location| location.map(|sixteenths| f32::from(sixteenths) / 16.0 - 0.5))
+}
+
+impl<'a> Fragments<'a> {
+    fn new(b: &mut Builder, linker: &mut Linker, key: &'a Key, warp: Value) -> Fragments<'a> {
+        let word = |b: &mut Builder, offset| b.load_const(Elem::I32.scalar(), warp, offset);
+        let position = [word(b, offset_of!(Warp, x)), word(b, offset_of!(Warp, y))];
+        let primitive = b.load_const(Type::POINTER, warp, offset_of!(Warp, primitive));
+        let interpolator = Interpolator::new(b, primitive, key.inputs, position);
+        let offset_table =
+            linker.table(b, sample_offsets(key.multisample.samples).flatten().map(f32::to_bits).collect());
+        let sample = |b: &mut Builder, byte: usize, index, offset| {
+            let [covered, passed] = [offset_of!(Warp, coverage), offset_of!(Warp, passed)].map(|field| {
+                let bits = word(b, field + byte / 4 * 4);
+                let bits = b.lshr(bits, 8 * (byte % 4) as u32);
+                b.bits_mask(bits)
+            });
+            Sample {
+                index,
+                offset,
+                covered,
+                mask: if key.timing == Timing::Early { passed } else { covered },
+            }
+        };
+        let samples = if key.multisample.is_per_sample {
+            let index = b.load_const(Elem::I8.scalar(), warp, offset_of!(Warp, coverage) + 1);
+            let index = b.uconvert(index, Elem::I32);
+            let entry = b.shl(index, 3);
+            let entry = b.advance(offset_table, entry);
+            let offset = [0, 4].map(|axis| b.load_const(Elem::F32.scalar(), entry, axis));
+            vec![sample(b, 0, index, offset)]
+        } else {
+            let each = sample_offsets(key.multisample.samples).enumerate().map(|(byte, offset)| {
+                let (index, offset) = (b.int(byte as i32), offset.map(|offset| b.float(offset)));
+                sample(b, byte, index, offset)
+            });
+            each.collect()
+        };
+        let shader = &linker.program.shader;
+        Fragments {
+            key,
+            warp,
+            position,
+            centre_barycentrics: None,
+            interpolator,
+            samples,
+            offset_table,
+            is_forced_per_sample: key.multisample.is_per_sample && !shader.fragment.is_per_sample,
+            exports: Exports::new(b, shader.outputs),
+            live: b.var(Type::MASK),
+        }
+    }
+
+    /// Gives the lanes that are shaded.
+    fn begin(&mut self, b: &mut Builder) -> Value {
+        let live = self.remaining(b);
+        b.set(self.live, live);
+        self.count_warp(b, live);
+        self.centre_barycentrics =
+            Some(self.interpolator.weights(b, InterpolationMode::Perspective, self.interpolator.centre));
+        live
+    }
+
+    fn finish(&mut self, b: &mut Builder, program: &Program, live: Value) {
+        self.apply_shader_coverage(b, program);
+        let kept = self.count_lost(b, Counter::FragmentsDiscarded, live);
+        if self.key.timing != Timing::Early {
+            let depth = self.exports.get(b, slot::DEPTH).map(|word| b.bitcast(word, Elem::F32));
+            let stencil = self.exports.get(b, slot::STENCIL).map(|word| b.bitcast(word, Elem::I32));
+            self.test(b, self.key.depth_stencil, depth, stencil);
+            self.count_lost(b, Counter::RejectedLateZ, kept);
+        }
+        self.samples.iter().for_each(|sample| self.count(b, Counter::SamplesPassed, sample.mask));
+        self.write_colors(b);
+    }
+
+    /// Gives the lanes that have a sample left.
+    fn test_early(&mut self, b: &mut Builder, state: DepthStencil) -> Value {
+        let before = self.remaining(b);
+        self.test(b, state, None, None);
+        self.count_lost(b, Counter::RejectedEarlyZ, before)
+    }
+
+    fn remaining(&self, b: &mut Builder) -> Value {
+        any_of(b, self.samples.iter().map(|sample| sample.mask))
+    }
+
+    fn count(&self, b: &mut Builder, counter: Counter, lanes: Value) {
+        let is_for_queries = matches!(counter, Counter::FragmentInvocations | Counter::SamplesPassed);
+        if self.key.counts_all || self.key.counts && is_for_queries {
+            link::count_lanes(b, counter, lanes);
+        }
+    }
+
+    /// Counts the lanes of `before` that have no sample left, and gives those that have.
+    fn count_lost(&self, b: &mut Builder, counter: Counter, before: Value) -> Value {
+        let remaining = self.remaining(b);
+        let lost = b.and_not(before, remaining);
+        self.count(b, counter, lost);
+        remaining
+    }
+
+    /// Counts a warp that has reached the shader.
+    fn count_warp(&self, b: &mut Builder, live: Value) {
+        self.count(b, Counter::FragmentInvocations, live);
+        if self.key.counts_all {
+            let (quads, one) = (self.active_quads(b), b.int(1));
+            let helpers = b.and_not(quads, live);
+            link::count_lanes(b, Counter::HelperLanes, helpers);
+            link::count(b, Counter::FragmentWarps, one);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What happens at the attachments: the tests of depth, stencil and coverage, and the colours.
+
+use std::mem::offset_of;
+
+use tuff_isa::shader::slot;
+use tuff_isa::{Builder, Elem, Value};
+use tuff_spec::Format;
+use tuff_spec::packet::{DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::state::DepthStencil;
+
+use super::{Fragments, Sample};
+use crate::base::{Argument, Counter};
+use crate::link::Program;
+use crate::stages::fragment::interpolate::Plane;
+use crate::stages::fragment::{DrawData, Work};
+use crate::stages::raster::Primitive;
+use crate::stages::rop::{Pixels, Sources, Target, Tests};
+use crate::texel;
+
+const ALPHA_SLOT: u8 = 3;
+
+impl Fragments<'_> {
+    fn pixels(&self, b: &mut Builder, attachment: usize, format: Format, sample: &Sample) -> Pixels {
+        Pixels::new(
+            b,
+            offset_of!(Work, targets) + attachment * size_of::<Target>(),
+            format,
+            self.position,
+            sample.index,
+        )
+    }
+
+    pub(super) fn is_front(&self, b: &mut Builder) -> Value {
+        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, is_front))
+    }
+
+    fn viewport(&self, b: &mut Builder) -> Value {
+        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, viewport))
+    }
+
+    fn clamp_depth(&self, b: &mut Builder, depth: Value) -> Value {
+        if !self.key.clamps_depth {
+            return b.fclamp(depth, 0.0, 1.0);
+        }
+        let (data, viewport) = (Argument::Draw.get(b), self.viewport(b));
+        let entry = b.shl(viewport, 3);
+        let range = b.advance(data, entry);
+        let [low, high] = [0, 4]
+            .map(|end| b.load_const(Elem::F32.scalar(), range, offset_of!(DrawData, depth_ranges) + end));
+        b.fclamp(depth, low, high)
+    }
+
+    /// `depth` and the stencil `reference` are the shader's, if it gave them.
+    pub(super) fn test(
+        &mut self,
+        b: &mut Builder,
+        state: DepthStencil,
+        depth: Option<Value>,
+        reference: Option<Value>,
+    ) {
+        let data = Argument::Draw.get(b);
+        let data = b.iadd(data, offset_of!(DrawData, depth_stencil) as u32);
+        let tests =
+            Tests { state, depth_format: self.key.depth_format, data, is_front: self.is_front(b), reference };
+        for index in 0..self.samples.len() {
+            let sample = self.samples[index];
+            let point = self.interpolator.off_centre(b, sample.offset);
+            let depth = depth.unwrap_or_else(|| self.interpolator.plane(b, Plane::Depth, point));
+            let depth = self.clamp_depth(b, depth);
+            let depths = self.pixels(b, DEPTH_ATTACHMENT, self.key.depth_format, &sample);
+            let stencils = self.pixels(b, STENCIL_ATTACHMENT, Format::S8_UINT, &sample);
+            self.samples[index].mask = tests.run(b, [&depths, &stencils], depth, sample.mask);
+        }
+    }
+
+    /// Applies discards, the shader's sample mask, and alpha to coverage.
+    pub(super) fn apply_shader_coverage(&mut self, b: &mut Builder, program: &Program) {
+        let live = program.discards.then(|| b.get(self.live));
+        let sample_mask = self.exports.get(b, slot::SAMPLE_MASK);
+        let alpha = self.exports.get(b, ALPHA_SLOT).filter(|_| self.key.multisample.alpha_to_coverage);
+        for sample in &mut self.samples {
+            let is_enabled = sample_mask.map(|bits| {
+                let shifted = b.lshr(bits, sample.index);
+                let bit = b.and(shifted, 1);
+                b.ine(bit, 0)
+            });
+            let is_opaque = alpha.map(|alpha| {
+                let (alpha, index) = (b.bitcast(alpha, Elem::F32), b.stof(sample.index, Elem::F32));
+                let (scaled, threshold) =
+                    (b.fmul(alpha, f32::from(self.key.multisample.samples)), b.fadd(index, 0.5));
+                b.fle(threshold, scaled)
+            });
+            sample.mask = [live, is_enabled, is_opaque]
+                .into_iter()
+                .flatten()
+                .fold(sample.mask, |mask, kept| b.and(mask, kept));
+        }
+    }
+
+    /// The four slots from `first` on, as `format` takes them.
+    fn color(&self, b: &mut Builder, first: u8, format: Format) -> [Value; 4] {
+        [0, 1, 2, ALPHA_SLOT].map(|channel| {
+            let is_one = channel == ALPHA_SLOT && self.key.multisample.alpha_to_one && !format.is_integer();
+            match self.exports.get(b, first + channel).filter(|_| !is_one) {
+                Some(word) => b.bitcast(word, texel::color_elem(format)),
+                None => texel::unit_channel(b, format, channel == ALPHA_SLOT),
+            }
+        })
+    }
+
+    pub(super) fn write_colors(&self, b: &mut Builder) {
+        for output in &self.key.colors {
+            let mut sources = Sources {
+                color: self.color(b, 4 * output.attachment, output.format),
+                second: self.color(b, slot::SECOND_SOURCE, output.format),
+                constant: [0, 4, 8, 12].map(|channel| {
+                    Argument::Draw.field(
+                        b,
+                        Elem::F32.scalar(),
+                        offset_of!(DrawData, blend_constants) + channel,
+                    )
+                }),
+            };
+            if self.key.smooths_lines && output.attachment == 0 && !output.format.is_integer() {
+                let coverage = self.interpolator.smooth_coverage(b);
+                sources.color[3] = b.fmul(sources.color[3], coverage);
+            }
+            for sample in &self.samples {
+                let pixels = self.pixels(b, output.attachment.into(), output.format, sample);
+                if output.blends() {
+                    self.count(b, Counter::Blends, sample.mask);
+                }
+                let old = pixels.load(b);
+                let new = output.combine(b, &sources, &old);
+                pixels.store(b, sample.mask, &new, &old);
+            }
+        }
+    }
+}
