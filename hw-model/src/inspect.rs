@@ -10,7 +10,7 @@ use tuff_spec::packet::ATTACHMENTS;
 use tuff_spec::state::{Attachment, Topology};
 
 use crate::base::{Fault, Settings, WorkerPool};
-use crate::command::Shared;
+use crate::command::UnitSet;
 use crate::link::{Program, Resources};
 use crate::memory::AddressSpace;
 use crate::pass::{Framebuffer, Pipeline};
@@ -21,13 +21,14 @@ use crate::stages::state::GraphicsState;
 /// The routine that `shader` becomes under plain state: triangles, attributes of four floats, RGBA8 attachments,
 /// and no tests or blending. With no descriptors to specialise on, textures call shared routines.
 pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
-    let (shared, space) = (Shared::new(&Settings::default()), AddressSpace::default());
+    let (shared, space) = (UnitSet::new(&Settings::default(), |_, _| Vec::new()), AddressSpace::default());
     let workers = WorkerPool::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
+    let space = space.enter();
     let exec = shared.exec(&space, &workers);
     let resources = Resources { tables: &[Default::default(); DESCRIPTOR_TABLES], view: 0 };
     let program = Arc::new(Program::new(u128::MAX, shader.clone()).without_inlined_textures());
     let text = if shader.stage == Stage::Compute {
-        compute::bind(&exec, &program, &resources)?.disassemble()
+        compute::bind(&exec, &program, &resources)?.bound.disassemble()
     } else {
         let mut pipeline =
             Pipeline::new(&exec, &state_around(program), &resources, &plain_framebuffer(), false)?;

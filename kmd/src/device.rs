@@ -63,7 +63,7 @@ impl Device {
         Self {
             id,
             owner: None,
-            partition: Arc::new(Partition::new(&machine.settings)),
+            partition: Arc::new(Partition::new(&machine.settings, tuff_instruments::create)),
             memory: Mutex::default(),
             timelines: Timelines::new(board.clone()),
             contexts: Mutex::default(),

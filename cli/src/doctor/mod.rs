@@ -98,7 +98,7 @@ fn check_cpu() -> Finding {
             std::thread::available_parallelism().map_or(1, usize::from)
         )),
         Err(cause) => Note(
-            cause,
+            cause.to_string(),
             "Shaders will be interpreted, which is slow. In a virtual machine, pass the host's CPU model on."
                 .into(),
         ),

@@ -22,7 +22,7 @@ pub mod unit;
 pub mod verify;
 
 pub use binary::DecodeError;
-pub use builder::{Builder, LanePattern};
+pub use builder::{Builder, LanePattern, Loadable, StructField};
 pub use float_mode::DefaultFloatMode;
 pub use function::{Args, Block, BlockData, Edge, Function, Inst, Terminator, Value, Var};
 pub use op::{Effect, Level, Op, OpInfo, Pattern};

@@ -243,36 +243,49 @@ immediate! {
 ///
 /// The two array indices are scalar i32; all else but the mask is a vector of f32 or i32.
 #[derive(Clone, Copy, Debug)]
-pub struct TextureArgs {
-    pub mask: Value,
-    pub image_index: Value,
-    pub sampler_index: Value,
+pub struct TextureArgs<T = Value> {
+    pub mask: T,
+    pub image_index: T,
+    pub sampler_index: T,
     /// Floats, after any projective division, where a sampler is used; else integers. Storage cubes are addressed
     /// as 2D arrays, with `6 * cube + face` in `layer`.
-    pub coords: [Value; 3],
-    pub layer: Value,
+    pub coords: [T; 3],
+    pub layer: T,
     /// The bias or level as a float where a sampler is used; else the level or sample as an integer.
-    pub lod: Value,
-    pub min_lod: Value,
-    pub reference: Value,
-    pub offsets: [Value; 3],
+    pub lod: T,
+    pub min_lod: T,
+    pub reference: T,
+    pub offsets: [T; 3],
     /// Three derivatives in x, then three in y; or the texel to store; or an atomic's value and comparand.
-    pub data: [Value; 6],
+    pub data: [T; 6],
 }
 
 impl TextureArgs {
     pub const COUNT: usize = 19;
+}
 
-    pub fn to_array(self) -> [Value; Self::COUNT] {
+impl<T: Copy> TextureArgs<T> {
+    pub fn to_array(self) -> [T; TextureArgs::COUNT] {
         let ([x, y, z], [i, j, k], [a, b, c, d, e, f]) = (self.coords, self.offsets, self.data);
         let Self { mask, image_index, sampler_index, layer, lod, min_lod, reference, .. } = self;
         [mask, image_index, sampler_index, x, y, z, layer, lod, min_lod, reference, i, j, k, a, b, c, d, e, f]
     }
 
-    pub fn from_slice(args: &[Value]) -> Option<Self> {
-        let [mask, image_index, sampler_index, x, y, z, layer, lod, min_lod, reference, i, j, k, data @ ..]: [Value;
-            Self::COUNT] = args.try_into().ok()?;
+    pub fn from_slice(args: &[T]) -> Option<Self> {
+        let [mask, image_index, sampler_index, x, y, z, layer, lod, min_lod, reference, i, j, k, data @ ..]: [T;
+            TextureArgs::COUNT] = args.try_into().ok()?;
         let (coords, offsets) = ([x, y, z], [i, j, k]);
         Some(Self { mask, image_index, sampler_index, coords, layer, lod, min_lod, reference, offsets, data })
+    }
+}
+
+impl TextureOp {
+    pub fn reads_texels(self) -> bool {
+        matches!(self, TextureOp::Sample | TextureOp::Gather | TextureOp::Fetch)
+    }
+
+    /// Whether it accesses one texel by integer coordinates, which may lie outside the image.
+    pub fn names_a_texel(self) -> bool {
+        matches!(self, TextureOp::Fetch | TextureOp::Store | TextureOp::Atomic)
     }
 }

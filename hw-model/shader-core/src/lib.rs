@@ -18,18 +18,20 @@ use translator::Translated;
 use tuff_isa::{Function, verify};
 
 /// How routines are executed. Both give the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Engine {
-    Translator,
-    Interpreter,
+    /// Routines are translated to the host's vector code.
+    #[default]
+    Jit,
+    Interp,
 }
 
 impl Engine {
     /// Whether this host can use the engine, and if not, why.
     pub fn check(self) -> Result<(), Error> {
         match self {
-            Engine::Translator => translator::check_host(),
-            Engine::Interpreter => Ok(()),
+            Engine::Jit => translator::check_host(),
+            Engine::Interp => Ok(()),
         }
     }
 
@@ -79,8 +81,8 @@ impl Routine {
     pub fn new(function: Function, engine: Engine) -> Result<Routine, Error> {
         let cfg = verify::routine(&function)?;
         Ok(Routine(match engine {
-            Engine::Translator => Code::Translated(Translated::new(&function, &cfg)?),
-            Engine::Interpreter => Code::Interpreted(Interpreted::new(function)),
+            Engine::Jit => Code::Translated(Translated::new(&function, &cfg)?),
+            Engine::Interp => Code::Interpreted(Interpreted::new(function)),
         }))
     }
 

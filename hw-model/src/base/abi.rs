@@ -1,9 +1,9 @@
 //! The calling convention of routines: their arguments, the core's registers, and the services that they may call.
 
 use std::cell::Cell;
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Builder, Elem, LANES, Type, Value};
+use tuff_isa::{Builder, Elem, LANES, Loadable, StructField, Value};
 use tuff_spec::limits::PUSH_BYTES;
 
 /// The most that one access reads, which is how far past its end a clamped access may reach.
@@ -26,9 +26,9 @@ impl Argument {
     }
 
     /// A field of what the argument points at.
-    pub fn field(self, b: &mut Builder, ty: Type, offset: usize) -> Value {
-        let base = self.get(b);
-        b.load_const(ty, base, offset)
+    pub fn field<S: ?Sized, T: Loadable>(self, b: &mut Builder, field: StructField<S, T>) -> Value {
+        let owner = self.get(b);
+        b.load_const_field(owner, field)
     }
 }
 
@@ -72,6 +72,8 @@ pub enum Service {
     BufferMiss,
     /// Takes the address of a texture request, and runs a shared routine on it.
     Texture,
+    /// Does the same, and tells the instruments.
+    ProbedTexture,
     /// Takes the address of a TLB miss, and translates its addresses.
     TlbMiss,
     /// Gives the time.
@@ -80,7 +82,6 @@ pub enum Service {
     ProbeMark,
     /// Takes the address of a probe's message.
     ProbeWarp,
-    ProbeLookup,
     /// Takes the address of a probe's message.
     ProbeOutOfBounds,
 }
@@ -92,11 +93,11 @@ impl Service {
             DecodeBlocks,
             BufferMiss,
             Texture,
+            ProbedTexture,
             TlbMiss,
             Clock,
             ProbeMark,
             ProbeWarp,
-            ProbeLookup,
             ProbeOutOfBounds,
         ];
         all.get(number as usize).copied()
@@ -123,8 +124,8 @@ impl Breadcrumb {
         let (core, lanes) = (Argument::Core.get(b), b.mask_bits(mask));
         let source = b.constant(Elem::I32.scalar(), source << LANES);
         let mark = b.or(lanes, source);
-        b.store(core, offset_of!(Registers, breadcrumb.identities), identities);
-        b.store(core, offset_of!(Registers, breadcrumb.mark), mark);
+        b.store_field(core, field!(Registers, breadcrumb.identities), identities);
+        b.store_field(core, field!(Registers, breadcrumb.mark), mark);
     }
 
     pub fn identities(&self) -> u64 {

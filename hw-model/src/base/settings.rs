@@ -1,26 +1,6 @@
 //! How the GPU is built. No setting changes a result.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Engine {
-    /// Shaders are translated to host vector code.
-    #[default]
-    Jit,
-    Interp,
-}
-
-impl Engine {
-    /// Whether this host can use the engine, and if not, why.
-    pub fn check(self) -> Result<(), String> {
-        self.of_shader_core().check().map_err(|error| error.to_string())
-    }
-
-    pub(crate) fn of_shader_core(self) -> tuff_shader_core::Engine {
-        match self {
-            Engine::Jit => tuff_shader_core::Engine::Translator,
-            Engine::Interp => tuff_shader_core::Engine::Interpreter,
-        }
-    }
-}
+pub use tuff_shader_core::Engine;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RenderMode {

@@ -6,7 +6,7 @@ use tuff_spec::packet::{MAX_PACKET_BYTES, Packet};
 
 use super::IndirectBuffer;
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 
 #[derive(Default)]
 pub struct Fetcher {
@@ -21,7 +21,7 @@ impl Fetcher {
     }
 
     /// The next packet and where it lies. It stays the next until [`Fetcher::advance`].
-    pub fn peek(&mut self, space: &AddressSpace) -> Result<Option<(Packet, Range)>, Fault> {
+    pub fn peek(&mut self, space: &SpaceGuard) -> Result<Option<(Packet, Range)>, Fault> {
         while self.stack.pop_if(|(rest, _)| rest.size == 0).is_some() {}
         let Some(&(rest, _)) = self.stack.last() else { return Ok(None) };
         let malformed = |error| Fault::MalformedPacket(format!("at {:#x}: {error}", rest.address));

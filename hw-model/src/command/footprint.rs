@@ -16,7 +16,7 @@ use super::IndirectBuffer;
 use super::fetch::Fetcher;
 use crate::base::Fault;
 use crate::link::{DescriptorUse, Program, Programs, read_descriptor};
-use crate::memory::AddressSpace;
+use crate::memory::{AddressSpace, SpaceGuard};
 
 /// A job with more packets and descriptors than this is taken to write everything.
 const MAX_WORK: u64 = 1 << 22;
@@ -34,7 +34,7 @@ pub struct Footprint {
 
 impl Footprint {
     pub(crate) fn scan(space: &AddressSpace, programs: &Programs, buffers: &[IndirectBuffer]) -> Footprint {
-        let _running = space.enter();
+        let space = &space.enter();
         let mut scanner = Scanner { space, programs, found: Footprint::default(), state: State::default() };
         if scanner.run(buffers).is_err() {
             scanner.found.writes.push(0..u64::MAX);
@@ -107,7 +107,7 @@ struct State {
 }
 
 struct Scanner<'a> {
-    space: &'a AddressSpace,
+    space: &'a SpaceGuard<'a>,
     programs: &'a Programs,
     found: Footprint,
     state: State,

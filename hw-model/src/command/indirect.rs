@@ -4,13 +4,13 @@ use bytemuck::Pod;
 use tuff_spec::packet::{Dispatch, Draw, DrawByteCount, DrawIndirect};
 
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 
-pub fn read<T: Pod>(space: &AddressSpace, address: u64) -> Result<T, Fault> {
+pub fn read<T: Pod>(space: &SpaceGuard, address: u64) -> Result<T, Fault> {
     Ok(space.span(address, size_of::<T>() as u64)?.read(0).unwrap_or_else(T::zeroed))
 }
 
-pub fn draw_count(space: &AddressSpace, packet: &DrawIndirect) -> Result<u32, Fault> {
+pub fn draw_count(space: &SpaceGuard, packet: &DrawIndirect) -> Result<u32, Fault> {
     Ok(if packet.count_address == 0 {
         packet.count
     } else {
@@ -18,7 +18,7 @@ pub fn draw_count(space: &AddressSpace, packet: &DrawIndirect) -> Result<u32, Fa
     })
 }
 
-pub fn draw(space: &AddressSpace, packet: &DrawIndirect, index: u32) -> Result<Draw, Fault> {
+pub fn draw(space: &SpaceGuard, packet: &DrawIndirect, index: u32) -> Result<Draw, Fault> {
     let address = packet.address.wrapping_add(u64::from(index) * u64::from(packet.stride));
     let [count, instances, first, vertex_offset, first_instance] = if packet.is_indexed {
         read::<[u32; 5]>(space, address)?
@@ -36,7 +36,7 @@ pub fn draw(space: &AddressSpace, packet: &DrawIndirect, index: u32) -> Result<D
     })
 }
 
-pub fn byte_count_draw(space: &AddressSpace, packet: &DrawByteCount) -> Result<Draw, Fault> {
+pub fn byte_count_draw(space: &SpaceGuard, packet: &DrawByteCount) -> Result<Draw, Fault> {
     let count = read::<u32>(space, packet.counter)?
         .saturating_sub(packet.offset)
         .checked_div(packet.stride)
@@ -44,6 +44,6 @@ pub fn byte_count_draw(space: &AddressSpace, packet: &DrawByteCount) -> Result<D
     Ok(Draw { count, first_instance: packet.first_instance, instances: packet.instances, ..Draw::default() })
 }
 
-pub fn dispatch(space: &AddressSpace, address: u64) -> Result<Dispatch, Fault> {
+pub fn dispatch(space: &SpaceGuard, address: u64) -> Result<Dispatch, Fault> {
     Ok(Dispatch { first: [0; 3], count: read(space, address)? })
 }

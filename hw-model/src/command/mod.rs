@@ -19,40 +19,41 @@ use smallvec::SmallVec;
 use tuff_spec::packet::{LABEL_BYTES, Packet};
 
 use crate::base::{Fault, Origin, Progress, RenderMode, Settings, WorkerPool};
-use crate::link::Programs;
-use crate::memory::AddressSpace;
+use crate::link::Caches;
+use crate::memory::SpaceGuard;
 use crate::pass::{Pass, PassContext, Pipeline, Renderer};
 use crate::sm::{ExecContext, Sm};
 use crate::stages::copy;
 use crate::stages::geometry::StreamOut;
 pub use crate::watch::Listener;
 use crate::watch::Watcher;
+use tuff_instrument::Factory;
 
 /// The clock is read once in this many packets that do no work of their own.
 const PACKETS_PER_LOOK: u32 = 64;
 
-/// What the contexts of one address space share.
-pub struct Shared {
+/// The units that a slice runs on. The contexts of one device take turns with them.
+pub struct UnitSet {
     sm: Sm,
     copy: copy::Engine,
     renderer: Renderer,
 }
 
-impl Shared {
-    pub fn new(settings: &Settings) -> Shared {
-        Shared::with_programs(settings, Arc::default())
+impl UnitSet {
+    /// `factory` makes the instruments that jobs ask for.
+    pub fn new(settings: &Settings, factory: Factory) -> UnitSet {
+        UnitSet::with_caches(settings, Caches::new(settings).into(), factory)
     }
 
-    pub(crate) fn with_programs(settings: &Settings, programs: Arc<Programs>) -> Shared {
-        let engine = settings.engine.of_shader_core();
-        Shared {
-            sm: Sm::new(programs, engine, settings.threads, settings.hang_ms, settings.writes_perf_map),
-            copy: copy::Engine::new(engine),
+    pub(crate) fn with_caches(settings: &Settings, caches: Arc<Caches>, factory: Factory) -> UnitSet {
+        UnitSet {
+            sm: Sm::new(settings, caches.clone(), factory),
+            copy: copy::Engine::new(caches),
             renderer: Renderer::new(settings.threads, settings.render_mode == RenderMode::Immediate),
         }
     }
 
-    pub(crate) fn exec<'a>(&'a self, space: &'a AddressSpace, workers: &'a WorkerPool) -> ExecContext<'a> {
+    pub(crate) fn exec<'a>(&'a self, space: &'a SpaceGuard<'a>, workers: &'a WorkerPool) -> ExecContext<'a> {
         ExecContext { space, workers, sm: &self.sm }
     }
 }
@@ -64,10 +65,10 @@ pub struct IndirectBuffer {
 }
 
 /// What a slice runs with.
-pub struct Environment<'a> {
-    pub space: &'a AddressSpace,
+pub struct SliceContext<'a> {
+    pub space: &'a SpaceGuard<'a>,
     pub workers: &'a WorkerPool,
-    pub shared: &'a Shared,
+    pub shared: &'a UnitSet,
     pub deadline: Instant,
 }
 
@@ -114,7 +115,7 @@ impl Context {
     }
 
     /// Runs the job until it ends, blocks, or has passed the deadline.
-    pub fn run(&mut self, env: &Environment) -> Result<Progress, Fault> {
+    pub fn run(&mut self, env: &SliceContext) -> Result<Progress, Fault> {
         let exec = env.shared.exec(env.space, env.workers);
         let context = PassContext {
             exec: &exec,
@@ -122,7 +123,7 @@ impl Context {
             renderer: &env.shared.renderer,
             stream_out: &self.stream_out,
         };
-        exec.sm.watch(0);
+        exec.sm.set_watched(false);
         self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&exec));
         let mut result = run_packets(&mut self.fetcher, &mut self.job, &context, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));

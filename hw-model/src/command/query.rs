@@ -4,7 +4,7 @@ use tuff_spec::limits::STREAMS;
 use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
 use crate::base::{Counter, Counters, Fault, STATISTICS};
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 use crate::sm::{ExecContext, Sm};
 
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
@@ -57,7 +57,7 @@ impl Queries {
 }
 
 /// Gives a query its values, and zeros to one more for each of the `views` after the first.
-pub fn publish(space: &AddressSpace, slot: QuerySlot, views: u32, values: &[u64]) -> Result<(), Fault> {
+pub fn publish(space: &SpaceGuard, slot: QuerySlot, views: u32, values: &[u64]) -> Result<(), Fault> {
     publish_one(space, slot.address, values)?;
     (1..=views.saturating_sub(1).min(slot.room)).try_for_each(|view| {
         let address = slot.address.wrapping_add(u64::from(view) * u64::from(slot.stride));
@@ -66,7 +66,7 @@ pub fn publish(space: &AddressSpace, slot: QuerySlot, views: u32, values: &[u64]
 }
 
 /// Writes a query's values, and then makes it available.
-fn publish_one(space: &AddressSpace, address: u64, values: &[u64]) -> Result<(), Fault> {
+fn publish_one(space: &SpaceGuard, address: u64, values: &[u64]) -> Result<(), Fault> {
     let span = space.span(address, QUERY_VALUES_OFFSET + size_of_val(values) as u64)?;
     span.write_bytes(QUERY_VALUES_OFFSET, bytemuck::cast_slice(values));
     span.store_u64(0, 1)

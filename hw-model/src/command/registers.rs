@@ -89,7 +89,9 @@ impl Registers {
         let program = match self.loaded.get(&code) {
             _ if code.size == 0 => None,
             Some(program) => Some(program.clone()),
-            None => Some(self.loaded.entry(code).or_insert(exec.sm.programs.load(exec.space, code)?).clone()),
+            None => Some(
+                self.loaded.entry(code).or_insert(exec.sm.caches.programs.load(exec.space, code)?).clone(),
+            ),
         };
         if let Some(other) = program.as_ref().filter(|program| program.shader.stage != stage) {
             return Err(Fault::BadShader(format!("a {:?} shader is bound as {stage:?}", other.shader.stage)));

@@ -10,39 +10,41 @@ use rustc_hash::FxHashMap;
 use super::Ring;
 use crate::base::{EventCount, Settings};
 use crate::command;
-use crate::link::Programs;
+use crate::link::Caches;
 use crate::memory::AddressSpace;
+use tuff_instrument::Factory;
 
 /// The part of the GPU that belongs to one device: its memory, and the caches made from that.
 pub struct Partition {
     pub space: AddressSpace,
     settings: Settings,
-    programs: Arc<Programs>,
+    caches: Arc<Caches>,
+    factory: Factory,
     /// The units that no slice is using. A parked slice keeps its set, so the device's other queues get another.
-    idle_units: Mutex<Vec<command::Shared>>,
+    idle_units: Mutex<Vec<command::UnitSet>>,
 }
 
 impl Partition {
-    pub fn new(settings: &Settings) -> Self {
+    /// `factory` makes the instruments that jobs ask for.
+    pub fn new(settings: &Settings, factory: Factory) -> Self {
         Self {
             space: AddressSpace::default(),
             settings: *settings,
-            programs: Arc::default(),
+            caches: Caches::new(settings).into(),
+            factory,
             idle_units: Mutex::default(),
         }
     }
 
     /// The memory that a job's packets name. Any thread may ask, at any time.
     pub fn footprint(&self, buffers: &[command::IndirectBuffer]) -> command::Footprint {
-        command::Footprint::scan(&self.space, &self.programs, buffers)
+        command::Footprint::scan(&self.space, &self.caches.programs, buffers)
     }
 
-    pub(super) fn with_units<T>(&self, work: impl FnOnce(&command::Shared) -> T) -> T {
-        let exec = self
-            .idle_units
-            .lock()
-            .pop()
-            .unwrap_or_else(|| command::Shared::with_programs(&self.settings, self.programs.clone()));
+    pub(super) fn with_units<T>(&self, work: impl FnOnce(&command::UnitSet) -> T) -> T {
+        let exec = self.idle_units.lock().pop().unwrap_or_else(|| {
+            command::UnitSet::with_caches(&self.settings, self.caches.clone(), self.factory)
+        });
         let result = work(&exec);
         self.idle_units.lock().push(exec);
         result

@@ -12,7 +12,7 @@ use super::gpu::Chip;
 use super::registers::HardwareContext;
 use super::{Interrupt, Registers};
 use crate::base::{Fault, Progress, WorkerPool, panic_message, spawn_worker};
-use crate::command::{Environment, IndirectBuffer};
+use crate::command::{IndirectBuffer, SliceContext};
 
 /// Starts a pool, as a spare.
 pub(super) fn spawn_spare(chip: &Arc<Chip>, workers: WorkerPool) -> io::Result<()> {
@@ -100,13 +100,13 @@ impl RingReader {
         deadline: Instant,
     ) -> Result<Progress, Fault> {
         let HardwareContext { save_area, loaded, partition } = context;
-        let _running = partition.space.enter();
+        let space = &partition.space.enter();
         if begin {
             save_area.begin(loaded);
             loaded.clear();
         }
         partition.with_units(|shared| {
-            save_area.run(&Environment { space: &partition.space, workers: &self.workers, shared, deadline })
+            save_area.run(&SliceContext { space, workers: &self.workers, shared, deadline })
         })
     }
 }

@@ -14,9 +14,10 @@ use tuff_spec::limits::{BUFFER_RANGE, DESCRIPTOR_TABLES};
 use super::Program;
 use super::program::{Aliasing, TextureUse};
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 use crate::texture;
 use crate::texture::{ImageData, ImageKey, SamplerData, SamplerKey, Site};
+use tuff_isa::StructField;
 
 const DESCRIPTOR_BYTES: usize = 64;
 const _: () =
@@ -65,33 +66,30 @@ pub struct Bindings {
 pub struct Layout<'a>(pub &'a Program);
 
 impl Layout<'_> {
-    pub fn buffer(&self, index: usize) -> usize {
-        index * size_of::<BufferData>()
+    pub fn buffer(&self, index: usize) -> StructField<[u8], BufferData> {
+        StructField::in_bytes(index * size_of::<BufferData>())
     }
 
-    pub fn image(&self, index: usize) -> usize {
-        self.buffer(self.0.buffers.len()) + index * (size_of::<ImageData>() + size_of::<SamplerData>())
+    pub fn image(&self, index: usize) -> StructField<[u8], ImageData> {
+        let start = self.buffer(self.0.buffers.len()).offset();
+        StructField::in_bytes(start + index * (size_of::<ImageData>() + size_of::<SamplerData>()))
     }
 
-    pub fn sampler(&self, index: usize) -> usize {
-        self.image(index) + size_of::<ImageData>()
+    pub fn sampler(&self, index: usize) -> StructField<[u8], SamplerData> {
+        StructField::in_bytes(self.image(index).offset() + size_of::<ImageData>())
     }
 
-    pub fn view(&self) -> usize {
-        self.image(self.0.textures.len())
+    pub fn view(&self) -> StructField<[u8], u32> {
+        StructField::in_bytes(self.image(self.0.textures.len()).offset())
     }
 
     fn size(&self) -> usize {
-        self.view() + size_of::<u32>()
+        self.view().offset() + size_of::<u32>()
     }
 }
 
 impl Bindings {
-    pub fn new(
-        space: &AddressSpace,
-        program: &Arc<Program>,
-        resources: &Resources,
-    ) -> Result<Bindings, Fault> {
+    pub fn new(space: &SpaceGuard, program: &Arc<Program>, resources: &Resources) -> Result<Bindings, Fault> {
         static SERIALS: AtomicU64 = AtomicU64::new(1);
         let layout = Layout(program);
         let serial = SERIALS.fetch_add(1, Relaxed);
@@ -125,7 +123,8 @@ impl Bindings {
 
     fn may_alias(&self) -> bool {
         let bytes = |&place: &usize| {
-            let stored = &self.data[Layout(&self.program).buffer(place)..][..size_of::<BufferData>()];
+            let stored =
+                &self.data[Layout(&self.program).buffer(place).offset()..][..size_of::<BufferData>()];
             let BufferData { base, size } = bytemuck::pod_read_unaligned(stored);
             base..base + size
         };
@@ -144,13 +143,13 @@ impl Bindings {
         self.program.tables.iter().all(|&table| is_same(table.into()))
     }
 
-    fn put(&mut self, offset: usize, value: &impl Pod) {
-        self.data[offset..][..size_of_val(value)].copy_from_slice(bytemuck::bytes_of(value));
+    fn put<T: Pod>(&mut self, field: StructField<[u8], T>, value: &T) {
+        self.data[field.offset()..][..size_of_val(value)].copy_from_slice(bytemuck::bytes_of(value));
     }
 
     pub fn descriptor<T: Wire + Default>(
         &self,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         resource: u16,
         index: u32,
     ) -> Result<T, Fault> {
@@ -159,27 +158,34 @@ impl Bindings {
         read_descriptor(space, table, array, index)
     }
 
-    pub fn buffer(&self, space: &AddressSpace, resource: u16, index: u32) -> Result<BufferData, Fault> {
+    /// The resource that an access names, which a handle only tells at run time, and its descriptor.
+    pub fn buffer_descriptor(
+        &self,
+        space: &SpaceGuard,
+        resource: u16,
+        index: u32,
+    ) -> Result<(u16, Range), Fault> {
         let named =
             if resource == BufferHandle::ANY { BufferHandle::split(index) } else { Some((resource, index)) };
+        let resources = &self.program.shader.resources;
         let is_buffer = |&(resource, _): &(u16, u32)| {
-            self.program
-                .shader
-                .resources
-                .get(usize::from(resource))
-                .is_some_and(|it| it.kind == ResourceKind::Buffer)
+            resources.get(usize::from(resource)).is_some_and(|it| it.kind == ResourceKind::Buffer)
         };
-        let range = match named.filter(is_buffer) {
-            Some((resource, index)) => self.descriptor(space, resource, index)?,
-            None => Range::default(),
-        };
+        match named.filter(is_buffer) {
+            Some((resource, index)) => Ok((resource, self.descriptor(space, resource, index)?)),
+            None => Ok((resource, Range::default())),
+        }
+    }
+
+    pub fn buffer(&self, space: &SpaceGuard, resource: u16, index: u32) -> Result<BufferData, Fault> {
+        let (_, range) = self.buffer_descriptor(space, resource, index)?;
         let span = space.span(range.address, range.size.min(BUFFER_RANGE.into()))?;
         Ok(BufferData { base: span.host_address(), size: span.len() })
     }
 
     pub fn texture(
         &self,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         texture: &TextureUse,
         [image_index, sampler_index]: [u32; 2],
     ) -> Result<(Site, ImageData, SamplerData), Fault> {
@@ -198,7 +204,7 @@ impl Bindings {
 
 /// One that lies outside its array or its table is null.
 pub fn read_descriptor<T: Wire + Default>(
-    space: &AddressSpace,
+    space: &SpaceGuard,
     table: Range,
     array: DescriptorArray,
     index: u32,

@@ -1,13 +1,13 @@
 //! A core's memory of the buffer descriptors that were chosen at run time.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Builder, Type, Value};
+use tuff_isa::{Builder, Value};
 
 use super::Bindings;
 use super::bindings::BufferData;
 use crate::base::{Argument, Fault, Registers, Service, address_of_mut};
-use crate::memory::{AddressSpace, Span};
+use crate::memory::{SpaceGuard, Span};
 
 const ENTRIES: u32 = 256;
 /// Added to a request if no invocation has reached the descriptor, which may then be stale or garbage.
@@ -42,7 +42,7 @@ impl BufferCache {
     }
 
     /// Fills the entry for a request.
-    pub fn serve(&mut self, space: &AddressSpace, bindings: &Bindings, request: u64) -> Result<(), Fault> {
+    pub fn serve(&mut self, space: &SpaceGuard, bindings: &Bindings, request: u64) -> Result<(), Fault> {
         let (resource, index) = ((request >> 32) as u16, request as u32);
         let entry = &mut self.0[(index.wrapping_add(first_entry(resource)) % ENTRIES) as usize];
         *entry = match bindings.buffer(space, resource, index) {
@@ -60,18 +60,17 @@ impl BufferCache {
 /// The address of the [`BufferData`] of a resource's element, which lasts until the next look-up. A bad
 /// descriptor faults if `lanes` has any, and is else null.
 pub fn look_up(b: &mut Builder, resource: u16, index: Value, lanes: Value) -> Value {
-    let [entries, serial] = [offset_of!(Registers, buffer_cache), offset_of!(Registers, serial)]
-        .map(|field| Argument::Core.field(b, Type::POINTER, field));
+    let [entries, serial] = [field!(Registers, buffer_cache), field!(Registers, serial)]
+        .map(|field| Argument::Core.field(b, field));
     let (high, place) = (b.int(resource.into()), b.iadd(index, first_entry(resource)));
     let (request, place) = (b.pair(index, high), b.urem(place, ENTRIES));
     let skipped = b.imul(place, size_of::<Entry>() as u32);
     let entry = b.advance(entries, skipped);
-    let differences = [(offset_of!(Entry, serial), serial), (offset_of!(Entry, request), request)].map(
-        |(field, wanted)| {
-            let held = b.load(Type::POINTER, entry, field);
+    let differences =
+        [(field!(Entry, serial), serial), (field!(Entry, request), request)].map(|(field, wanted)| {
+            let held = b.load_field(entry, field);
             b.xor(held, wanted)
-        },
-    );
+        });
     let difference = b.or(differences[0], differences[1]);
     let is_miss = b.ine(difference, 0);
     b.when(is_miss, |b| {
@@ -80,5 +79,5 @@ pub fn look_up(b: &mut Builder, resource: u16, index: Value, lanes: Value) -> Va
         let request = b.select(is_reached, request, unreached);
         Service::BufferMiss.call(b, request);
     });
-    b.iadd(entry, offset_of!(Entry, data) as u32)
+    b.field_address(entry, field!(Entry, data))
 }

@@ -1,14 +1,14 @@
 //! Microcode that adds to the core's counters.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Builder, Elem, Type, Value};
+use tuff_isa::{Builder, Elem, Value};
 
 use crate::base::{Argument, Counter, Registers};
 
 /// Adds the scalar i32 `amount`.
 pub fn count(b: &mut Builder, counter: Counter, amount: Value) {
-    let counts = Argument::Core.field(b, Type::POINTER, offset_of!(Registers, counts));
+    let counts = Argument::Core.field(b, field!(Registers, counts));
     let offset = counter as usize * size_of::<u64>();
     let (old, amount) = (b.load(Elem::I64.scalar(), counts, offset), b.uconvert(amount, Elem::I64));
     let sum = b.iadd(old, amount);

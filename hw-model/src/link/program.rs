@@ -16,7 +16,7 @@ use tuff_spec::limits::{DESCRIPTOR_TABLES, SHADER_BYTES};
 
 use super::cache::Cache;
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 
 /// A shader that has needed this many routines stops inlining its textures, so that it needs no more for them.
 const VARIANT_LIMIT: u32 = 24;
@@ -27,7 +27,7 @@ pub struct Programs(Cache<Program>);
 
 impl Programs {
     /// Copies, decodes and verifies the shader in `code`.
-    pub fn load(&self, space: &AddressSpace, code: Range) -> Result<Arc<Program>, Fault> {
+    pub fn load(&self, space: &SpaceGuard, code: Range) -> Result<Arc<Program>, Fault> {
         if code.size > SHADER_BYTES {
             return Err(Fault::BadShader(format!(
                 "{} bytes of code; the limit is {SHADER_BYTES}",

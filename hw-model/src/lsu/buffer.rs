@@ -20,10 +20,15 @@ impl Buffer {
         b.uconvert(self.size, Elem::I32)
     }
 
-    /// Whether `bytes` at each offset lie inside.
-    fn holds(self, b: &mut Builder, offset: Value, bytes: usize) -> Value {
+    /// The bounds rule: an access of `bytes` lies inside if its offset is below this, which may be negative.
+    fn offset_limit(self, b: &mut Builder, bytes: usize) -> Value {
         let size = self.size_word(b);
-        let room = b.isub(size, bytes as u32 - 1);
+        b.isub(size, bytes as u32 - 1)
+    }
+
+    /// Whether `bytes` at each offset lie inside.
+    pub fn holds(self, b: &mut Builder, offset: Value, bytes: usize) -> Value {
+        let room = self.offset_limit(b, bytes);
         let limit = b.smax(room, 0);
         b.ult(offset, limit)
     }
@@ -93,7 +98,7 @@ impl Buffer {
         let clear = |(value, count): (Value, usize)| {
             let bytes =
                 if access.memory.is_per_element { count * access.elem_bytes() } else { access.bytes() };
-            let limit = b.isub(size, bytes as u32 - 1);
+            let limit = self.offset_limit(b, bytes);
             let is_inside = b.slt(clamped, limit);
             b.select(is_inside, value, 0)
         };

@@ -4,7 +4,7 @@
 //! its lanes stay inside that, it costs little more than a buffer access. Otherwise the core walks the page table
 //! for each lane, and refills the entry or raises a page fault.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::{Args, Builder, Elem, LANES, Op, Type, Value};
 
@@ -13,7 +13,8 @@ use super::buffer::load_scalars;
 use super::scattered::{access_lanes, read_all};
 use super::strided::Strided;
 use crate::base::{Argument, Breadcrumb, PageFault, Registers, Service, address_of_mut};
-use crate::memory::{AddressSpace, Span};
+use crate::memory::{SpaceGuard, Span};
+use tuff_isa::StructField;
 
 /// An entry covers at most this much, so that offsets in it fit a signed word.
 const WINDOW_BYTES: u64 = (1 << 31) - 256;
@@ -61,7 +62,7 @@ impl Tlb {
 
     pub fn serve(
         &mut self,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         miss: &mut Miss,
         breadcrumb: &Breadcrumb,
     ) -> Result<(), PageFault> {
@@ -90,7 +91,7 @@ impl Tlb {
 }
 
 impl Entry {
-    fn around(space: &AddressSpace, address: u64, len: u64) -> Option<Entry> {
+    fn around(space: &SpaceGuard, address: u64, len: u64) -> Option<Entry> {
         // The start stays aligned, since atomics align their offsets.
         let start = space.start_of(address)?.max(address.saturating_sub(WINDOW_BYTES / 2) & !63);
         let span = space.span_to_end(start).ok()?;
@@ -139,9 +140,9 @@ fn affine(b: &mut Builder, value: Value, conditions: &mut Args, depth: u32) -> O
 impl GlobalSite {
     /// The entry's address, host address and limit.
     fn load_entry(&self, b: &mut Builder) -> [Value; 3] {
-        let entries = Argument::Core.field(b, Type::POINTER, offset_of!(Registers, tlb));
-        [offset_of!(Entry, address), offset_of!(Entry, host), offset_of!(Entry, limit)]
-            .map(|field| b.load(Type::POINTER, entries, self.entry * size_of::<Entry>() + field))
+        let entries = Argument::Core.field(b, field!(Registers, tlb));
+        [field!(Entry, address), field!(Entry, host), field!(Entry, limit)]
+            .map(|field| b.load_field(entries, StructField::element(self.entry).then(field)))
     }
 
     /// The offset of `access` is an i64 address.
@@ -174,7 +175,7 @@ impl GlobalSite {
             let lane = b.and(first, LANES as u32 - 1);
             let skipped = b.imul(lane, size_of::<u64>() as u32);
             let slot = b.advance(self.miss, skipped);
-            vec![b.load(Type::POINTER, slot, offset_of!(Miss, addresses))]
+            vec![b.load_field(slot, field!(Miss, addresses).at(0))]
         });
         load_scalars(b, access, pointer[0])
     }
@@ -219,7 +220,7 @@ impl GlobalSite {
                 return access_lanes(b, access, host, low, access.mask, false).into_vec();
             }
             self.ask(b, access);
-            let pointers = b.load(Elem::I64.vector(), self.miss, offset_of!(Miss, addresses));
+            let pointers = b.load_field(self.miss, field!(Miss, addresses));
             let null = b.constant(Type::POINTER, 0);
             access_lanes(b, access, null, pointers, access.mask, false).into_vec()
         });
@@ -232,9 +233,9 @@ impl GlobalSite {
         Breadcrumb::leave(b, self.identities, access.mask, access.memory.resource.into());
         let entry_and_bytes = b.int((self.entry | access.bytes() << ENTRY_BITS) as i32);
         let (addresses, live) = (b.splat(access.offset), b.mask_bits(self.live));
-        b.store(self.miss, offset_of!(Miss, addresses), addresses);
-        b.store(self.miss, offset_of!(Miss, entry_and_bytes), entry_and_bytes);
-        b.store(self.miss, offset_of!(Miss, live_lanes), live);
+        b.store_field(self.miss, field!(Miss, addresses), addresses);
+        b.store_field(self.miss, field!(Miss, entry_and_bytes), entry_and_bytes);
+        b.store_field(self.miss, field!(Miss, live_lanes), live);
         Service::TlbMiss.call(b, self.miss);
     }
 }

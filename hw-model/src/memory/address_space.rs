@@ -16,8 +16,7 @@ pub struct MapError;
 
 /// GPU addresses and the memory behind them.
 ///
-/// Lookups take no lock. They and their spans are for work that holds a [`Running`], which keeps unmapped
-/// memory in place until that work stops.
+/// Memory is only reached through a [`SpaceGuard`].
 #[derive(Default)]
 pub struct AddressSpace {
     table: PageTable,
@@ -41,8 +40,8 @@ struct Mapping {
     _pages: Pages,
 }
 
-/// Says that work runs in an address space.
-pub struct Running<'a>(&'a AddressSpace, u64);
+/// Lets work look addresses up, without a lock. Memory that is unmapped meanwhile stays in place until it is dropped.
+pub struct SpaceGuard<'a>(&'a AddressSpace, u64);
 
 impl AddressSpace {
     /// An address space with `len` zeroed bytes, and their address.
@@ -51,32 +50,6 @@ impl AddressSpace {
         let space = Self::default();
         space.map(PAGE_SIZE, Pages::zeroed(len).unwrap()).unwrap();
         (space, PAGE_SIZE)
-    }
-
-    /// The `len` bytes at `address`, which must lie in one buffer object. No bytes lie anywhere.
-    #[inline]
-    pub fn span(&self, address: u64, len: u64) -> Result<Span, PageFault> {
-        if len == 0 {
-            return Ok(Span::EMPTY);
-        }
-        self.span_to_end(address).ok().and_then(|rest| rest.sub(0, len)).ok_or(PageFault { address, len })
-    }
-
-    /// The first address of the buffer object that has the page of `address`.
-    pub fn start_of(&self, address: u64) -> Option<u64> {
-        // SAFETY: as in `span_to_end`.
-        unsafe { self.table.get(address).as_ref() }.map(|extent| extent.address)
-    }
-
-    /// The bytes from `address` to the end of its buffer object.
-    #[inline]
-    pub fn span_to_end(&self, address: u64) -> Result<Span, PageFault> {
-        // SAFETY: an entry is null or points at an extent in `owned`, which outlives all running work.
-        let extent = unsafe { self.table.get(address).as_ref() };
-        extent
-            .and_then(|extent| extent.bytes.tail(address - extent.address))
-            .filter(|rest| !rest.is_empty())
-            .ok_or(PageFault { address, len: 1 })
     }
 
     pub fn map(&self, address: u64, pages: Pages) -> Result<(), MapError> {
@@ -107,16 +80,43 @@ impl AddressSpace {
         Some(len)
     }
 
-    /// Keeps every span valid until the result is dropped.
-    pub fn enter(&self) -> Running<'_> {
+    pub fn enter(&self) -> SpaceGuard<'_> {
         let Owned { running, last_ticket, .. } = &mut *self.owned.lock();
         *last_ticket += 1;
         running.push(*last_ticket);
-        Running(self, *last_ticket)
+        SpaceGuard(self, *last_ticket)
     }
 }
 
-impl Drop for Running<'_> {
+impl SpaceGuard<'_> {
+    /// The `len` bytes at `address`, which must lie in one buffer object. No bytes lie anywhere.
+    #[inline]
+    pub fn span(&self, address: u64, len: u64) -> Result<Span<'_>, PageFault> {
+        if len == 0 {
+            return Ok(Span::EMPTY);
+        }
+        self.span_to_end(address).ok().and_then(|rest| rest.sub(0, len)).ok_or(PageFault { address, len })
+    }
+
+    /// The first address of the buffer object that has the page of `address`.
+    pub fn start_of(&self, address: u64) -> Option<u64> {
+        // SAFETY: as in `span_to_end`.
+        unsafe { self.0.table.get(address).as_ref() }.map(|extent| extent.address)
+    }
+
+    /// The bytes from `address` to the end of its buffer object.
+    #[inline]
+    pub fn span_to_end(&self, address: u64) -> Result<Span<'_>, PageFault> {
+        // SAFETY: an entry is null or points at an extent in `owned`, which outlives this guard.
+        let extent = unsafe { self.0.table.get(address).as_ref() };
+        extent
+            .and_then(|extent| extent.bytes.tail(address - extent.address))
+            .filter(|rest| !rest.is_empty())
+            .ok_or(PageFault { address, len: 1 })
+    }
+}
+
+impl Drop for SpaceGuard<'_> {
     fn drop(&mut self) {
         let Owned { running, unmapped, .. } = &mut *self.0.owned.lock();
         running.retain(|&ticket| ticket != self.1);
@@ -132,6 +132,7 @@ mod tests {
     fn a_range_must_lie_in_one_mapping() {
         let len = 3 * PAGE_SIZE + 100;
         let (space, base) = AddressSpace::for_test(len);
+        let space = space.enter();
         space.span(base, len).unwrap().write(2 * PAGE_SIZE, 9u8).unwrap();
         assert_eq!(space.span(base + 2 * PAGE_SIZE, 1).unwrap().read::<u8>(0), Some(9));
         assert_eq!(space.span_to_end(base + len - 7).unwrap().len(), 7);
@@ -154,9 +155,9 @@ mod tests {
     fn unmapped_memory_faults_but_outlives_running_work() {
         let (space, base) = AddressSpace::for_test(8);
         let running = space.enter();
-        let span = space.span(base, 8).unwrap();
+        let span = running.span(base, 8).unwrap();
         assert_eq!(space.unmap(base), Some(8));
-        assert!(space.span(base, 8).is_err());
+        assert!(running.span(base, 8).is_err());
         assert_eq!(span.write(0, 1u64), Some(()));
         let _later = space.enter();
         drop(running);

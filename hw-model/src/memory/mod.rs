@@ -8,7 +8,7 @@ mod page_table;
 mod pages;
 mod span;
 
-pub use address_space::{AddressSpace, MapError, Running};
+pub use address_space::{AddressSpace, MapError, SpaceGuard};
 pub use page_table::{ADDRESS_LIMIT, PAGE_SIZE};
 pub use pages::{OVERREAD, Pages};
 pub use span::Span;

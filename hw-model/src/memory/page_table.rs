@@ -19,7 +19,8 @@ pub const ADDRESS_LIMIT: u64 = 1 << (PAGE_BITS + LEAF_BITS + ROOT_BITS);
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Extent {
     pub address: u64,
-    pub bytes: Span,
+    /// Only handed out with the lifetime of a guard.
+    pub bytes: Span<'static>,
 }
 
 impl Extent {

@@ -91,7 +91,7 @@ impl Pages {
     }
 
     /// All the bytes. The span must not be used after `self` is dropped.
-    pub(super) fn span(&self) -> Span {
+    pub(super) fn span(&self) -> Span<'static> {
         Span::new(self.host(), self.len as u64)
     }
 }

@@ -1,5 +1,6 @@
 //! A range of GPU memory that has passed the page table.
 
+use std::marker::PhantomData;
 use std::mem::size_of;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -8,33 +9,33 @@ use bytemuck::Pod;
 
 use super::OVERREAD;
 
-/// Mapped bytes, valid until the end of the slice in which [`super::AddressSpace::span`] gave them.
+/// Mapped bytes, which stay mapped for as long as the [`super::SpaceGuard`] that gave them.
 ///
-/// Keep GPU addresses, never spans, across a preemption. Every access is bounds-checked and gives `None`,
-/// having changed nothing, if any byte of it lies outside.
+/// Every access is bounds-checked and gives `None`, having changed nothing, if any byte of it lies outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
+pub struct Span<'a> {
     start: NonNull<u8>,
     len: u64,
+    guard: PhantomData<&'a ()>,
 }
 
 // SAFETY: the bytes are plain shared memory, which is only ever copied or accessed atomically.
-unsafe impl Send for Span {}
+unsafe impl Send for Span<'_> {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Span {}
+unsafe impl Sync for Span<'_> {}
 
-impl Default for Span {
+impl Default for Span<'_> {
     fn default() -> Self {
         Self::EMPTY
     }
 }
 
-impl Span {
+impl Span<'_> {
     /// No bytes. Like every span, it has [`OVERREAD`] readable bytes behind it.
     pub const EMPTY: Self = Self::new(NonNull::new([0u8; OVERREAD].as_ptr().cast_mut()).unwrap(), 0);
 
     pub(super) const fn new(start: NonNull<u8>, len: u64) -> Self {
-        Self { start, len }
+        Self { start, len, guard: PhantomData }
     }
 
     /// `len` zeroed bytes that are never freed.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::QueuedDraw;
-use crate::base::{Fault, WorkerPool};
+use crate::base::Fault;
+use crate::sm::ExecContext;
 use crate::stages::geometry::{Batch, Cursor};
 use crate::stages::raster::Tag;
 
@@ -21,16 +22,14 @@ impl<'a> Batches<'a> {
     }
 
     /// Nothing once the draws, or the sequence numbers, have run out.
-    pub fn next(&mut self, batch: &mut Batch, workers: &WorkerPool) -> Result<Option<Tag>, Fault> {
+    pub fn next(&mut self, batch: &mut Batch, exec: &ExecContext) -> Result<Option<Tag>, Fault> {
         let Some(index) = self.draws.clone().next().filter(|_| self.sequence < u32::MAX) else {
             return Ok(None);
         };
         let QueuedDraw { pipeline, draw, origin, .. } = &self.queue[index];
-        if !self
-            .cursor
-            .cut(&pipeline.front_end.input, draw, batch, workers)
-            .map_err(|fault| origin.blame(fault))?
-        {
+        let input = pipeline.front_end.input(exec.space, draw);
+        let has_more = input.and_then(|input| self.cursor.cut(&input, draw, batch, exec.workers));
+        if !has_more.map_err(|fault| origin.blame(fault))? {
             self.cursor = Cursor::default();
             self.draws.start += 1;
         }

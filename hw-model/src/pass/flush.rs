@@ -97,7 +97,7 @@ impl Flush<'_> {
     fn batch(&self, worker: usize, is_serial: bool) -> Result<bool, Fault> {
         let PassContext { exec, renderer, .. } = self.context;
         let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
-        let Some(tag) = self.batches.lock().next(&mut scratch.batch, exec.workers)? else {
+        let Some(tag) = self.batches.lock().next(&mut scratch.batch, exec)? else {
             return Ok(false);
         };
         renderer.workers[worker].bins.write().begin_batch(bin_bytes());

@@ -1,7 +1,6 @@
 //! A pass's attachments, checked and bound for one flush.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tuff_shader_core::Frames;
@@ -78,23 +77,23 @@ impl Framebuffer {
     }
 }
 
-pub struct BoundFramebuffer {
+pub struct BoundFramebuffer<'a> {
     layers: u32,
     views: u16,
     /// Padded to whole warps.
-    planes: SmallVec<[(usize, Surface, Span); 4]>,
+    planes: SmallVec<[(usize, Surface, Span<'a>); 4]>,
     /// Each with its texel, and the views that it spares.
-    clears: SmallVec<[(BoundSurface, [u32; 4], u16); 4]>,
-    resolves: Vec<(Arc<Resolver>, BoundSurface, BoundSurface)>,
+    clears: SmallVec<[(BoundSurface<'a>, [u32; 4], u16); 4]>,
+    resolves: Vec<(Resolver, BoundSurface<'a>, BoundSurface<'a>)>,
 }
 
-impl BoundFramebuffer {
+impl<'a> BoundFramebuffer<'a> {
     pub fn new(
-        &PassContext { exec, copy, .. }: &PassContext,
+        &PassContext { exec, copy, .. }: &PassContext<'a>,
         framebuffer: &Framebuffer,
         clears: bool,
         resolves: bool,
-    ) -> Result<BoundFramebuffer, Fault> {
+    ) -> Result<Self, Fault> {
         let layers = framebuffer.layers;
         let mut bound = BoundFramebuffer {
             layers,

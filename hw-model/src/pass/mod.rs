@@ -85,7 +85,7 @@ impl Pass {
         Pass { framebuffer, owes_clears: true, queue: Vec::new(), queued_bytes: 0 }
     }
 
-    /// Whether it holds no span, so that the slice may end.
+    /// Whether no draw is queued. Queued draws hold host addresses, so only then may the slice end.
     pub fn is_idle(&self) -> bool {
         self.queue.is_empty()
     }

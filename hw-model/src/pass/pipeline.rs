@@ -7,7 +7,7 @@ use tuff_spec::packet::DEPTH_ATTACHMENT;
 use super::Framebuffer;
 use crate::base::Fault;
 use crate::link::Resources;
-use crate::sm::{BoundStage, ExecContext};
+use crate::sm::{BoundRoutine, ExecContext};
 use crate::stages::fragment::FragmentStage;
 use crate::stages::geometry::FrontEnd;
 use crate::stages::setup::{Layers, Setup};
@@ -72,7 +72,7 @@ impl Pipeline {
         Ok(serves.then_some(pipeline))
     }
 
-    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundStage> {
+    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundRoutine> {
         self.front_end.stages().chain(self.back_end.iter_mut().map(|(_, fragment)| fragment.bound()))
     }
 }

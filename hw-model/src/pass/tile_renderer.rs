@@ -27,10 +27,10 @@ pub struct Scratch {
     work: Work,
 }
 
-pub struct TileRenderer<'a> {
+pub struct TileRenderer<'a, 'run> {
     core: (&'a ExecContext<'a>, usize),
     queue: &'a [QueuedDraw],
-    framebuffer: &'a BoundFramebuffer,
+    framebuffer: &'a BoundFramebuffer<'run>,
     tile: Bounds,
     scratch: &'a mut Scratch,
     /// That of the fresh warps.
@@ -40,14 +40,14 @@ pub struct TileRenderer<'a> {
     hi_z: HiZ,
 }
 
-impl<'a> TileRenderer<'a> {
+impl<'a, 'run> TileRenderer<'a, 'run> {
     pub(super) fn new(
         core: (&'a ExecContext<'a>, usize),
         queue: &'a [QueuedDraw],
-        framebuffer: &'a BoundFramebuffer,
+        framebuffer: &'a BoundFramebuffer<'run>,
         tile: Bounds,
         scratch: &'a mut Scratch,
-    ) -> TileRenderer<'a> {
+    ) -> TileRenderer<'a, 'run> {
         // A fault may have left some.
         scratch.warps.truncate(0);
         scratch.waiting.clear();

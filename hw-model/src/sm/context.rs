@@ -6,11 +6,12 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Core, Sm};
 use crate::base::{Fault, Push, WorkerPool};
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
+use tuff_instrument::Probes;
 
 #[derive(Clone, Copy)]
 pub struct ExecContext<'a> {
-    pub space: &'a AddressSpace,
+    pub space: &'a SpaceGuard<'a>,
     pub workers: &'a WorkerPool,
     pub sm: &'a Sm,
 }
@@ -37,7 +38,7 @@ impl ExecContext<'_> {
             }
         };
         let job = |worker| self.keeping_task(worker, || job(worker));
-        if is_small || self.sm.is_profiled() {
+        if is_small || self.sm.probes().contains(Probes::IN_ORDER) {
             job(0)
         } else {
             self.workers.run(&job)

@@ -2,15 +2,18 @@
 
 use std::cell::Cell;
 
+use tuff_instrument::Event;
 use tuff_isa::shader::limits::SHARED_BYTES;
 use tuff_shader_core::{Abort, Frames, Host};
 
+use super::draw_counters::DrawCounters;
+use super::events::InstrumentPort;
 use super::texture_service::SharedTextures;
-use super::watchdog::Watchdog;
-use super::{BoundStage, DrawCounters, ExecContext, WorkerContext, watchdog};
+use super::watchdog::{self, Watchdog};
+use super::{BoundRoutine, BoundStage, ExecContext, WorkerContext};
 use crate::base::{Breadcrumb, Counters, Fault, Registers, Service, address_of, address_of_mut, timestamp};
-use crate::link::{Bindings, BufferCache, Observers, Reported, TextureRequest, fault_site};
-use crate::lsu::{Miss, SHARED_SLACK, Tlb};
+use crate::link::{Bindings, BufferCache, Microcode, fault_site};
+use crate::lsu::{SHARED_SLACK, Tlb};
 use crate::texture;
 
 /// Aligned so that neighbouring cores share no cache line.
@@ -19,10 +22,7 @@ use crate::texture;
 pub struct Core {
     pub counters: Counters,
     pub draw_counters: DrawCounters,
-    pub profiler: Option<Box<tuff_models::Profiler>>,
-    /// What the watcher has yet to hear of.
-    pub pending_records: Vec<tuff_records::Record>,
-    reported: Reported,
+    pub instruments: InstrumentPort,
     frames: Frames,
     shared_memory: Vec<u8>,
     texture_unit: Box<texture::Unit>,
@@ -39,15 +39,26 @@ impl Core {
     /// Runs a group of `warps` warps.
     ///
     /// # Safety
-    /// `work` and `draw` must be what the stage's microcode expects as those arguments, and the slice in which
-    /// the stage was bound must still be running.
-    pub unsafe fn run(
+    /// The addresses in `work` and `draw` must be valid for what the stage's microcode does with them, and the slice in
+    /// which the stage was bound must still be running.
+    pub unsafe fn run<M: Microcode>(
+        &mut self,
+        context: WorkerContext,
+        stage: &BoundStage<M>,
+        warps: u32,
+        work: &M::Work,
+        draw: &M::Draw,
+    ) -> Result<(), Fault> {
+        // SAFETY: the records are those of the routine's generator, and the caller vouches for their contents.
+        unsafe { self.run_routine(context, &stage.bound, warps, [address_of(work), address_of(draw)]) }
+    }
+
+    unsafe fn run_routine(
         &mut self,
         WorkerContext { exec, push, .. }: WorkerContext,
-        stage: &BoundStage,
+        stage: &BoundRoutine,
         warps: u32,
-        work: u64,
-        draw: u64,
+        [work, draw]: [u64; 2],
     ) -> Result<(), Fault> {
         exec.workers.checkpoint()?;
         if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
@@ -65,13 +76,12 @@ impl Core {
             push: address_of(push),
         };
         let program = &stage.bindings.program;
-        self.profiler.iter_mut().for_each(|profiler| profiler.begin_run(program.id as u64, &program.shader));
+        let has_instruments = !self.instruments.attached.is_empty();
+        if has_instruments {
+            self.instruments.send(&Event::BeginRun { shader_id: program.id as u64, shader: &program.shader });
+        }
         let mut services = Services {
-            observers: Observers {
-                profiler: self.profiler.as_deref_mut(),
-                reported: &mut self.reported,
-                pending_records: &mut self.pending_records,
-            },
+            instruments: &mut self.instruments,
             exec,
             bindings: &stage.bindings,
             registers: &registers,
@@ -85,19 +95,18 @@ impl Core {
         let arguments = [address_of(&stage.bindings.data[..]), address_of(&registers), work, draw];
         // SAFETY: the linker checks or clamps every access to the bindings and the core; the caller vouches for
         // the rest.
-        let result =
-            unsafe { stage.microcode.routine.run(&mut self.frames, warps, arguments, &mut services) };
-        services
-            .observers
-            .profiler
-            .iter_mut()
-            .for_each(|profiler| self.counters.values += &profiler.end_run());
-        result.map_err(|Abort| services.fault.unwrap_or(Fault::OutOfMemory))
+        let result = unsafe { stage.routine.routine.run(&mut self.frames, warps, arguments, &mut services) };
+        let result = result.map_err(|Abort| services.fault.unwrap_or(Fault::OutOfMemory));
+        if has_instruments {
+            self.instruments.send(&Event::EndRun);
+            self.counters.values += &std::mem::take(&mut self.instruments.output.counts);
+        }
+        result
     }
 }
 
 struct Services<'a> {
-    observers: Observers<'a>,
+    instruments: &'a mut InstrumentPort,
     exec: &'a ExecContext<'a>,
     bindings: &'a Bindings,
     registers: &'a Registers,
@@ -109,35 +118,45 @@ struct Services<'a> {
     fault: Option<Fault>,
 }
 
+/// The record that a routine has passed to a service.
+///
+/// # Safety
+/// `address` must be that of a `T` in the scratch memory of a routine that waits for the service.
+unsafe fn record<'a, T>(address: u64) -> &'a mut T {
+    // SAFETY: scratch memory is aligned, and nothing else uses it while its routine waits.
+    unsafe { &mut *std::ptr::with_exposed_provenance_mut(address as usize) }
+}
+
 impl Services<'_> {
-    fn serve(&mut self, service: Service, argument: u64) -> Result<u64, Fault> {
+    /// # Safety
+    /// A routine must be waiting for this call, and `argument` must be as [`Service`] says.
+    unsafe fn serve(&mut self, service: Service, argument: u64) -> Result<u64, Fault> {
+        let (space, bindings) = (self.exec.space, self.bindings);
         match service {
-            Service::BufferMiss => {
-                self.buffer_cache.serve(self.exec.space, self.bindings, argument).map(|()| 0)
+            Service::DecodeBlocks => self.texture_unit.service(argument),
+            Service::BufferMiss => self.buffer_cache.serve(space, bindings, argument)?,
+            Service::Texture | Service::ProbedTexture => {
+                // SAFETY: the caller's promise.
+                let (request, is_probed) = (unsafe { record(argument) }, service == Service::ProbedTexture);
+                self.shared_textures.serve(self.exec, bindings, self.texture_unit, request, is_probed)?;
+                if is_probed {
+                    self.instruments.texture(space, bindings, request)?;
+                }
             }
-            Service::Texture => {
-                let request = std::ptr::with_exposed_provenance_mut::<TextureRequest>(argument as usize);
-                // SAFETY: microcode passes a request in its scratch memory, and waits for this call.
-                let request = unsafe { &mut *request };
-                self.shared_textures.serve(self.exec, self.bindings, self.texture_unit, request).map(|()| 0)
-            }
-            Service::Clock => Ok(timestamp()),
-            // SAFETY: only probes call these services.
-            Service::ProbeMark | Service::ProbeWarp | Service::ProbeLookup | Service::ProbeOutOfBounds => unsafe {
-                self.observers
-                    .serve((self.exec.space, self.exec.sm.probes()), self.bindings, service, argument)
-                    .map(|()| 0)
-            },
+            // SAFETY: the caller's promise.
             Service::TlbMiss => {
-                // SAFETY: as for a texture request.
-                let miss = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<Miss>(argument as usize) };
-                Ok(self.tlb.serve(self.exec.space, miss, &self.registers.breadcrumb).map(|()| 0)?)
+                self.tlb.serve(space, unsafe { record(argument) }, &self.registers.breadcrumb)?
             }
-            Service::DecodeBlocks => {
-                self.texture_unit.service(argument);
-                Ok(0)
+            Service::Clock => return Ok(timestamp()),
+            Service::ProbeMark => self.instruments.mark(argument),
+            // SAFETY: the caller's promise.
+            Service::ProbeWarp => self.instruments.begin_warp(unsafe { record(argument) }),
+            // SAFETY: the caller's promise.
+            Service::ProbeOutOfBounds => {
+                self.instruments.out_of_bounds(space, bindings, unsafe { record(argument) })?
             }
         }
+        Ok(0)
     }
 
     fn abort(&mut self, cause: Fault) -> Abort {
@@ -151,7 +170,8 @@ impl Services<'_> {
 impl Host for Services<'_> {
     fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort> {
         let service = Service::from_number(service).expect("microcode calls only services");
-        self.serve(service, argument).map_err(|fault| {
+        // SAFETY: this type is private, and only `run_routine` gives it to a routine, whose microcode makes the calls.
+        unsafe { self.serve(service, argument) }.map_err(|fault| {
             if service != Service::TlbMiss {
                 self.registers.breadcrumb.clear();
             }

@@ -2,11 +2,10 @@
 
 use tuff_records::{Counts, Span, Task};
 
+use super::Core;
 use super::ExecContext;
 use crate::base::{Counter, Counters, timestamp};
-
-/// A worker reports no more tasks than this for one flush.
-const LISTED_TASKS: usize = 1 << 18;
+use tuff_instrument::Event;
 
 /// A task, and the place in the pass's queue of the draw that pays for it.
 pub type Charge = (Task, Option<u32>);
@@ -21,36 +20,32 @@ pub struct DrawCounters {
     pub common: Counts,
     /// All that was charged, which queries have yet to see.
     pub charged: Counters,
-    pub tasks: Vec<(Task, Span)>,
 }
 
-impl DrawCounters {
-    /// Books `counters` and the time up to now, and goes on with `next`. Gives the charge that has ended.
-    pub fn switch(&mut self, counters: &mut Counters, next: Charge) -> Charge {
-        let (now, (task, draw)) = (timestamp(), self.charge);
-        let span = Span { start: std::mem::replace(&mut self.since, now), end: now };
-        let (elapsed, has_room) = (span.nanoseconds(), self.tasks.len() < LISTED_TASKS);
-        match self.tasks.last_mut() {
-            Some((last, earlier)) if *last == task && earlier.end == span.start => earlier.end = now,
-            _ if task != Task::None && has_room => self.tasks.push((task, span)),
-            _ => {}
-        }
+impl Core {
+    /// Books the core's counters and the time up to now, and goes on with `next`. Gives the charge that has ended.
+    pub fn switch_task(&mut self, next: Charge) -> Charge {
+        let Core { counters, draw_counters: books, instruments, .. } = self;
+        let (now, (task, draw)) = (timestamp(), books.charge);
+        let span = Span { start: std::mem::replace(&mut books.since, now), end: now };
+        let elapsed = span.nanoseconds();
         match task {
             Task::None => {}
             Task::Geometry => counters[Counter::GeometryTime] += elapsed,
             Task::Tile(_) => counters[Counter::PixelTime] += elapsed,
             Task::Workgroups => counters[Counter::ComputeTime] += elapsed,
         }
+        instruments.send(&Event::Task { task, span, counts: &counters.values });
         let account = match draw.map(|draw| draw as usize) {
             Some(draw) => {
-                self.draws.resize(self.draws.len().max(draw + 1), Counts::default());
-                &mut self.draws[draw]
+                books.draws.resize(books.draws.len().max(draw + 1), Counts::default());
+                &mut books.draws[draw]
             }
-            None => &mut self.common,
+            None => &mut books.common,
         };
         *account += &counters.values;
-        self.charged.absorb(counters);
-        std::mem::replace(&mut self.charge, next)
+        books.charged.absorb(counters);
+        std::mem::replace(&mut books.charge, next)
     }
 }
 
@@ -99,6 +94,6 @@ impl ExecContext<'_> {
     fn switch(&self, worker: usize, next: &dyn Fn(Charge) -> Charge) -> Charge {
         let core = &mut *self.sm.core(worker);
         let next = next(core.draw_counters.charge);
-        core.draw_counters.switch(&mut core.counters, next)
+        core.switch_task(next)
     }
 }

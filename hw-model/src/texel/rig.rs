@@ -28,8 +28,7 @@ impl Rig {
             b.store(vectors, (inputs.len() + index) * size_of::<Lanes>(), output);
         }
         let function = passes::optimise(b.finish());
-        let engines =
-            [Engine::Interpreter, Engine::Translator].into_iter().filter(|engine| engine.is_available());
+        let engines = [Engine::Interp, Engine::Jit].into_iter().filter(|engine| engine.is_available());
         let routines = engines.map(|engine| Routine::new(function.clone(), engine).unwrap()).collect();
         Rig { routines, outputs: outputs.len(), frames: Frames::default(), unit: Unit::default() }
     }

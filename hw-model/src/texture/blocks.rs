@@ -3,10 +3,10 @@
 //! Microcode checks the tags and reads the texels. On a miss it hands the blocks' bytes to [`Unit::service`], which
 //! also answers with each lane's texel, since two lanes may want different blocks in one slot.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use bytemuck::Zeroable;
-use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, Value};
 
 use tuff_spec::format::{Compression, Numeric};
 use tuff_spec::{Format, Wire};
@@ -137,14 +137,14 @@ pub struct Lookup {
 
 /// Texels of the [`decoded_format`].
 pub fn read(b: &mut Builder, unit: Value, lookup: &Lookup) -> Args {
-    let (cache, all) = (b.load_const(Type::POINTER, unit, offset_of!(Unit, cache)), b.mask(true));
+    let (cache, all) = (b.load_const_field(unit, field!(Unit, cache)), b.mask(true));
     let base = b.uconvert(lookup.base, Elem::I32);
     let address = b.iadd(base, lookup.offset);
     let block_number = b.lshr(address, lookup.format.bytes().ilog2());
     let hash = b.imul(block_number, HASH_FACTOR);
     let slot = b.lshr(hash, u32::BITS - SLOTS.ilog2());
     let tag_offset = b.imul(slot, size_of::<[u32; 2]>() as u32);
-    let tag = b.gather(Elem::I64, cache, tag_offset, offset_of!(Cache, tags), all);
+    let tag = b.gather(Elem::I64, cache, tag_offset, field!(Cache, tags).offset(), all);
     let (held_address, held_image) = (b.uconvert(tag, Elem::I32), b.high(tag));
     let (has_address, has_image) = (b.ieq(held_address, address), b.ieq(held_image, lookup.image_tag));
     let hits = b.and(has_address, has_image);
@@ -154,14 +154,14 @@ pub fn read(b: &mut Builder, unit: Value, lookup: &Lookup) -> Args {
         if is_hit {
             let (block, within) = (b.imul(slot, size_of::<Plane>() as u32), b.shl(lookup.texel, 2));
             let offset = b.iadd(block, within);
-            let plane = |word| offset_of!(Cache, planes) + word * size_of::<[Plane; SLOTS]>();
+            let plane = |word| field!(Cache, planes).at(word).offset();
             return words.clone().map(|word| b.gather(Elem::I32, cache, offset, plane(word), all)).collect();
         }
         b.mark_cold();
-        let miss = b.iadd(cache, offset_of!(Cache, miss) as u32);
+        let miss = b.field_address(cache, field!(Cache, miss));
         report_miss(b, miss, lookup, address, slot);
-        let answer = |word| offset_of!(Miss, answer_words) + word * size_of::<Lanes>();
-        words.clone().map(|word| b.load(Elem::I32.vector(), miss, answer(word))).collect()
+
+        words.clone().map(|word| b.load_field(miss, field!(Miss, answer_words).at(word))).collect()
     });
     Args::from_vec(texel)
 }
@@ -171,12 +171,12 @@ fn report_miss(b: &mut Builder, miss: Value, lookup: &Lookup, address: Value, sl
     for (index, word) in
         texel::gather(b, lookup.format, lookup.base, lookup.offset, all).into_iter().enumerate()
     {
-        b.store(miss, offset_of!(Miss, block_words) + index * size_of::<Lanes>(), word);
+        b.store_field(miss, field!(Miss, block_words).at(index), word);
     }
-    let fields = [offset_of!(Miss, addresses), offset_of!(Miss, slots), offset_of!(Miss, texels)];
+    let fields = [field!(Miss, addresses), field!(Miss, slots), field!(Miss, texels)];
     for (field, value) in fields.into_iter().zip([address, slot, lookup.texel]) {
         let lanes = b.splat(value);
-        b.store(miss, field, lanes);
+        b.store_field(miss, field, lanes);
     }
     let argument = b.uconvert(lookup.image_tag, Elem::I64);
     Service::DecodeBlocks.call(b, argument);

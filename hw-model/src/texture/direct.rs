@@ -9,6 +9,8 @@ use super::levels::Level;
 use super::view::{Position, View};
 use super::{as_int, nonzero};
 use crate::texel;
+use tuff_instrument::TextureOutcome;
+use tuff_isa::field;
 
 /// The texel that an instruction names. Where that is outside the view, it is some other texel.
 struct Target {
@@ -53,6 +55,7 @@ impl Target {
             indices[2] = confine(b, args.layer, layers);
         }
         let [x, y, z] = indices;
+        view.report(b, field!(TextureOutcome, inside), |b| b.mask_bits(is_inside));
         Target { level, position: Position { x, y, z }, is_inside }
     }
 }

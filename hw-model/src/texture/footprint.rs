@@ -1,6 +1,6 @@
 //! Reads and filters the texels around a point in one level.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::descriptor::AddressMode;
@@ -158,8 +158,12 @@ impl Sampling<'_> {
         let mut color = texel::decode(b, format, words);
         if let Some(is_outside) = any_outside(b, taps).filter(|_| self.cube.is_none()) {
             for index in (0..color.len()).filter(|&index| format.info().channels[index].bits != 0) {
-                let field = offset_of!(SamplerData, border) + index * size_of::<u32>();
-                let border = b.load_const(texel::color_elem(format).scalar(), self.sampler_data, field);
+                let field = field!(SamplerData, border).at(index);
+                let border = if format.is_integer() {
+                    b.load_const_field(self.sampler_data, field)
+                } else {
+                    self.sampler_float(b, field.part(0))
+                };
                 color[index] = b.select(is_outside, border, color[index]);
             }
         }

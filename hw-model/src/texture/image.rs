@@ -12,7 +12,7 @@ use super::cube::FACES;
 use super::levels::LevelTables;
 use super::lod::LOD_ONE;
 use crate::base::Fault;
-use crate::memory::{AddressSpace, Span};
+use crate::memory::{SpaceGuard, Span};
 
 /// What microcode is specialised on. The default is a null descriptor, which reads zero and drops writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -72,7 +72,7 @@ fn malformed(cause: &str, descriptor: &impl std::fmt::Debug) -> Fault {
 pub fn bind_image(
     descriptor: &ImageDescriptor,
     resource: &Resource,
-    space: &AddressSpace,
+    space: &SpaceGuard,
 ) -> Result<(ImageKey, ImageData), Fault> {
     let ImageDescriptor { format, swizzle, layout, layers, .. } = *descriptor;
     let is_cube = u32::from(layers) >= FACES && layout.extent[0] == layout.extent[1];
@@ -90,7 +90,7 @@ pub fn bind_image(
     Ok((ImageKey { format, swizzle, is_mipmapped: data.levels > 1 }, data))
 }
 
-fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &AddressSpace) -> Result<ImageData, Fault> {
+fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &SpaceGuard) -> Result<ImageData, Fault> {
     let (format, texels) = (descriptor.format, descriptor.layout.extent[0]);
     if texels > TEXEL_BUFFER_ELEMENTS || format.block_side() != 1 {
         return Err(malformed("a texel buffer is too long or compressed", descriptor));
@@ -104,7 +104,7 @@ fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &AddressSpace) -> Resu
 fn bind_view(
     descriptor: &ImageDescriptor,
     dimension: Dimension,
-    space: &AddressSpace,
+    space: &SpaceGuard,
 ) -> Result<ImageData, Fault> {
     let ImageDescriptor { layout, format, first_level, .. } = *descriptor;
     if !layout.is_within_limits() {

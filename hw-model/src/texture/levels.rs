@@ -4,16 +4,18 @@
 //! level that the last one did. So that level is remembered, and the check of the guess is a branch, which the CPU
 //! runs ahead of.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use bytemuck::{Pod, Zeroable};
-use tuff_isa::{Builder, Elem, LANES, Value};
+use tuff_isa::{Builder, LANES, Value};
 use tuff_spec::layout::Surface;
 use tuff_spec::limits::IMAGE_LEVELS;
 
 use super::address::TEXEL;
 use super::view::View;
 use super::{ImageData, Unit};
+use tuff_isa::Loadable;
+use tuff_isa::StructField;
 
 const WORD: usize = size_of::<u32>();
 /// Two vectors of entries.
@@ -93,7 +95,7 @@ impl Guess {
         if let Some(memory) = self.memory {
             let last_lane = b.int(LANES as i32 - 1);
             let level = b.read_lane(index, last_lane);
-            b.store(memory, offset_of!(Unit, level_guesses), level);
+            b.store_field(memory, field!(Unit, level_guesses).at(0), level);
         }
     }
 }
@@ -119,7 +121,7 @@ impl View {
             return Choice { index, guess: None };
         }
         let memory = self.guess_address(b);
-        let level = b.load(Elem::I32.scalar(), memory, offset_of!(Unit, level_guesses));
+        let level = b.load_field(memory, field!(Unit, level_guesses).at(0));
         let matches = b.ieq(index, level);
         Choice { index, guess: Some(Guess { level, is_right: b.all(matches), memory: Some(memory) }) }
     }
@@ -151,31 +153,33 @@ impl View {
     /// A level's entries, in the order that [`level_of`] takes them.
     fn look_up(&self, b: &mut Builder, level: Value) -> Vec<Value> {
         let places = [
-            offset_of!(LevelTables, offsets),
-            offset_of!(LevelTables, row_pitches),
-            offset_of!(LevelTables, layer_pitches),
+            field!(LevelTables, offsets),
+            field!(LevelTables, row_pitches),
+            field!(LevelTables, layer_pitches),
         ];
-        let sides = (0..self.axes()).map(|axis| axis * ENTRIES * WORD).flat_map(|row| {
-            [
-                (Elem::I32, offset_of!(LevelTables, lasts) + row),
-                (Elem::F32, offset_of!(LevelTables, scales) + row),
-            ]
-        });
-        let tables = places.map(|table| (Elem::I32, table)).into_iter().chain(sides);
-        tables
-            .map(|(elem, table)| self.entry(b, elem, offset_of!(ImageData, tables) + table, level))
-            .collect()
+        let mut entries = places.map(|table| self.entry(b, table, level)).to_vec();
+        for axis in 0..self.axes() {
+            entries.push(self.entry(b, field!(LevelTables, lasts).at(axis), level));
+            entries.push(self.entry(b, field!(LevelTables, scales).at(axis), level));
+        }
+        entries
     }
 
-    fn entry(&self, b: &mut Builder, elem: Elem, table: usize, level: Value) -> Value {
+    fn entry<T: Loadable>(
+        &self,
+        b: &mut Builder,
+        table: StructField<LevelTables, [T; ENTRIES]>,
+        level: Value,
+    ) -> Value {
+        let table = field!(ImageData, tables).then(table);
         if !b.ty(level).is_vector {
             let bytes = b.imul(level, WORD as u32);
             let entry = b.advance(self.data, bytes);
-            return b.load_const(elem.scalar(), entry, table);
+            return b.load_const_field(entry, table.at(0));
         }
-        let [low, high] = [table, table + WORD * LANES].map(|half| {
+        let [low, high] = [0, 1].map(|half| {
             // Unlike a constant's, this load stays in the cold path.
-            let entries = b.load(elem.vector(), self.data, half);
+            let entries = b.load_field(self.data, table.part::<[T; LANES]>(half));
             b.permute(entries, level)
         });
         let is_low = b.slt(level, LANES as u32);

@@ -1,6 +1,6 @@
 //! The level of detail, and the line that anisotropic filtering samples along.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::Dimension;
 use tuff_isa::unit::LodMode;
@@ -27,7 +27,7 @@ pub struct Line {
 impl Sampling<'_> {
     /// The level of detail with its biases, and not clamped.
     pub fn biased_lod(&self, b: &mut Builder) -> (Value, Option<Line>) {
-        let mut bias = self.sampler_float(b, offset_of!(SamplerData, lod_bias));
+        let mut bias = self.sampler_float(b, field!(SamplerData, lod_bias));
         let operand = as_float(b, self.args.lod);
         let mode = self.access.lod_mode;
         if mode == LodMode::Explicit {
@@ -57,14 +57,14 @@ impl Sampling<'_> {
             let least = b.fmul(levels, LOD_ONE);
             lod = b.fmax(lod, least);
         }
-        let [low, high] = [offset_of!(SamplerData, min_lod), offset_of!(SamplerData, max_lod)]
+        let [low, high] = [field!(SamplerData, min_lod), field!(SamplerData, max_lod)]
             .map(|field| self.sampler_float(b, field));
         b.fclamp(lod, low, high)
     }
 
     /// A place among the view's levels, in fixed point.
     pub fn level_position(&self, b: &mut Builder, lod: Value) -> Value {
-        let last = self.view.load(b, Elem::F32.scalar(), offset_of!(ImageData, last_lod));
+        let last = self.view.load(b, field!(ImageData, last_lod));
         let clamped = b.fclamp(lod, 0.0, last);
         b.fround_to_int(clamped)
     }
@@ -103,7 +103,7 @@ impl Sampling<'_> {
     fn quad_scale(&self, b: &mut Builder) -> Value {
         let [u, v] = [self.args.coords[0], self.args.coords[1]].map(|coordinate| as_float(b, coordinate));
         let [from, to] = [[0, 0, 8, 8], [1, 2, 9, 10]].map(|lanes| in_quads(b, u, v, lanes));
-        let extents = self.view.load(b, Elem::F32.vector(), offset_of!(ImageData, quad_extent));
+        let extents = self.view.load(b, field!(ImageData, quad_extent));
         let differences = b.fsub(to, from);
         let texels = b.fmul(differences, extents);
         let squares = b.fmul(texels, texels);
@@ -120,7 +120,7 @@ impl Sampling<'_> {
         // Samples closer together than a texel would add nothing.
         let useful_minor = b.fmax(minor, 1.0);
         let ratio = b.fdiv(major, useful_minor);
-        let allowed = self.sampler_float(b, offset_of!(SamplerData, max_anisotropy_squared));
+        let allowed = self.sampler_float(b, field!(SamplerData, max_anisotropy_squared));
         let ratio = b.fclamp(ratio, 1.0, allowed);
         let anisotropy = b.fsqrt(ratio);
         let slack = b.fsub(anisotropy, ANISOTROPY_SLACK);

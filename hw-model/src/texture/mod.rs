@@ -46,6 +46,8 @@ pub struct Pointers {
     pub image: Value,
     pub sampler: Value,
     pub unit: Value,
+    /// Points at a [`tuff_instrument::TextureOutcome`] to fill in, if instruments watch the instruction.
+    pub outcome: Option<Value>,
 }
 
 impl Site {

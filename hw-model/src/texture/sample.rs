@@ -1,6 +1,6 @@
 //! Instructions that use a sampler: the choice of filter and levels, and anisotropic filtering.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::Dimension;
 use tuff_isa::unit::{LodMode, TextureAccess, TextureArgs};
@@ -8,6 +8,7 @@ use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::descriptor::{AddressMode, Filter};
 use tuff_spec::limits::SUB_TEXEL_BITS;
 
+use super::SamplerData;
 use super::address::{Coordinate, Purpose};
 use super::cube::{FACES, Projection};
 use super::filter::{Arithmetic, Color, WEIGHT_ONE};
@@ -15,6 +16,8 @@ use super::levels::Choice;
 use super::lod::{LOD_ONE, Line};
 use super::view::{View, multiply_add};
 use super::{ImageData, Pointers, SamplerKey, Site, as_float, as_int, nonzero};
+use tuff_instrument::TextureOutcome;
+use tuff_isa::StructField;
 
 /// One instruction, with what all its levels and texels share.
 pub struct Sampling<'a> {
@@ -60,7 +63,7 @@ impl<'a> Sampling<'a> {
         let (view, sampler) = (View::new(site, pointers), effective_sampler(site));
         let mut layer = b.int(0);
         if site.resource.is_arrayed && site.resource.dimension != Dimension::D3 {
-            let last = view.load(b, Elem::F32.scalar(), offset_of!(ImageData, last_element));
+            let last = view.load(b, field!(ImageData, last_element));
             let element = as_float(b, args.layer);
             let element = b.fclamp(element, 0.0, last);
             layer = b.fround_to_int(element);
@@ -84,8 +87,8 @@ impl<'a> Sampling<'a> {
         Sampling { access, args, view, sampler, sampler_data, arithmetic, cube, layer }
     }
 
-    pub fn sampler_float(&self, b: &mut Builder, field: usize) -> Value {
-        b.load_const(Elem::F32.scalar(), self.sampler_data, field)
+    pub fn sampler_float(&self, b: &mut Builder, field: StructField<SamplerData, f32>) -> Value {
+        b.load_const_field(self.sampler_data, field)
     }
 
     pub fn sample(&self, b: &mut Builder) -> [Value; 4] {
@@ -97,6 +100,7 @@ impl<'a> Sampling<'a> {
             (biased, line) = self.biased_lod(b);
             let lod = self.clamp_lod(b, biased);
             position = self.level_position(b, lod);
+            self.report_detail(b, lod, line);
             if mag_filter != min_filter {
                 let is_filtered =
                     if mag_filter == Filter::Linear { b.fle(lod, 0.0) } else { b.flt(0.0, lod) };
@@ -111,6 +115,15 @@ impl<'a> Sampling<'a> {
         };
         let channels = self.arithmetic.channels(b, self.view.texel_format(), &color);
         self.view.swizzle(b, channels)
+    }
+
+    fn report_detail(&self, b: &mut Builder, lod: Value, line: Option<Line>) {
+        self.view.report(b, field!(TextureOutcome, lod), |b| b.fmul(lod, 1.0 / LOD_ONE));
+        if let Some(Line { count, step }) = line {
+            self.view.report(b, field!(TextureOutcome, samples), |_| count);
+            (0..2)
+                .for_each(|axis| self.view.report(b, field!(TextureOutcome, steps).at(axis), |_| step[axis]));
+        }
     }
 
     pub fn gather(&self, b: &mut Builder) -> [Value; 4] {

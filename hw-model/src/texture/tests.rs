@@ -57,7 +57,8 @@ impl Image {
             ..Default::default()
         };
         let (space, start) = AddressSpace::for_test(layout.size() + 2 * MARGIN);
-        let memory = space.span_to_end(start).unwrap();
+        let guard = space.enter();
+        let memory = guard.span_to_end(start).unwrap();
         memory.fill(&[POISON]);
         for (level, surface) in (0..).zip(layout.surfaces(MARGIN)) {
             let [width, height, layers] = surface.extent;
@@ -74,6 +75,7 @@ impl Image {
         }
         let descriptor =
             ImageDescriptor { address: start + MARGIN, layout, format, levels, layers, ..Default::default() };
+        drop(guard);
         Image {
             space,
             descriptor,
@@ -98,7 +100,7 @@ impl Image {
         access: TextureAccess,
         sampler: SamplerDescriptor,
     ) -> impl FnMut(Operands) -> Vec<Lanes> {
-        let (image, image_data) = bind_image(&self.descriptor, &self.resource, &self.space).unwrap();
+        let (image, image_data) = bind_image(&self.descriptor, &self.resource, &self.space.enter()).unwrap();
         let (sampler, sampler_data) = bind_sampler(&sampler);
         let site = Site { access, resource: self.resource, image, sampler };
         let mut rig = Rig::new(7, |b, inputs| {
@@ -106,7 +108,7 @@ impl Image {
             let (coords, offsets, data) = ([x, y, z], [offset; 3], [datum; 6]);
             let args = TextureArgs { coords, layer, lod, offsets, reference: datum, data, ..plain_args(b) };
             let [image, sampler, unit] = [1, 2, 3].map(|index| b.argument(index));
-            emit(b, &site, &args, &Pointers { image, sampler, unit }).to_vec()
+            emit(b, &site, &args, &Pointers { image, sampler, unit, outcome: None }).to_vec()
         });
         if access.op == TextureOp::Atomic {
             rig.keep_one_engine();
@@ -379,7 +381,10 @@ fn views_outside_their_image_or_memory_are_refused() {
         ImageDescriptor { format: Format::R32_UINT, ..good },
         ImageDescriptor { layout: taller, ..good },
     ] {
-        assert!(bind_image(&bad, &resource, &space).is_err(), "{bad:?}");
+        assert!(bind_image(&bad, &resource, &space.enter()).is_err(), "{bad:?}");
     }
-    assert_eq!(bind_image(&ImageDescriptor::default(), &resource, &space).unwrap().0, ImageKey::default());
+    assert_eq!(
+        bind_image(&ImageDescriptor::default(), &resource, &space.enter()).unwrap().0,
+        ImageKey::default()
+    );
 }

@@ -1,9 +1,9 @@
 //! Microcode that addresses and reads a view's texels.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::{Dimension, Resource};
-use tuff_isa::{Args, Builder, Elem, Type, Value};
+use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::Format;
 use tuff_spec::descriptor::Swizzle;
 use tuff_spec::format::Compression;
@@ -11,12 +11,15 @@ use tuff_spec::format::Compression;
 use super::levels::Level;
 use super::{ImageData, ImageKey, Pointers, Site, blocks};
 use crate::texel;
+use tuff_instrument::TextureOutcome;
+use tuff_isa::{Loadable, StructField};
 
 pub struct View {
     pub key: ImageKey,
     pub resource: Resource,
     pub data: Value,
     pub unit: Value,
+    outcome: Option<Value>,
 }
 
 /// A texel of a level, whose indices are in range.
@@ -30,7 +33,27 @@ pub struct Position {
 
 impl View {
     pub fn new(site: &Site, pointers: &Pointers) -> View {
-        View { key: site.image, resource: site.resource, data: pointers.image, unit: pointers.unit }
+        View {
+            key: site.image,
+            resource: site.resource,
+            data: pointers.image,
+            unit: pointers.unit,
+            outcome: pointers.outcome,
+        }
+    }
+
+    /// Tells the instruments of a decision. `value` is only called if there are any.
+    pub fn report<T: Loadable>(
+        &self,
+        b: &mut Builder,
+        field: StructField<TextureOutcome, T>,
+        value: impl FnOnce(&mut Builder) -> Value,
+    ) {
+        if let Some(outcome) = self.outcome {
+            let value = value(b);
+            let value = if T::TYPE.is_vector { b.splat(value) } else { value };
+            b.store_field(outcome, field, value);
+        }
     }
 
     /// How many axes a level has.
@@ -47,33 +70,29 @@ impl View {
         blocks::decoded_format(self.key.format)
     }
 
-    pub fn load(&self, b: &mut Builder, ty: Type, field: usize) -> Value {
-        b.load_const(ty, self.data, field)
-    }
-
-    fn word(&self, b: &mut Builder, field: usize) -> Value {
-        self.load(b, Elem::I32.scalar(), field)
+    pub fn load<T: Loadable>(&self, b: &mut Builder, field: StructField<ImageData, T>) -> Value {
+        b.load_const_field(self.data, field)
     }
 
     pub fn base(&self, b: &mut Builder) -> Value {
-        self.load(b, Type::POINTER, offset_of!(ImageData, base))
+        self.load(b, field!(ImageData, base))
     }
 
     pub fn layers(&self, b: &mut Builder) -> Value {
-        self.word(b, offset_of!(ImageData, layers))
+        self.load(b, field!(ImageData, layers))
     }
 
     pub fn levels(&self, b: &mut Builder) -> Value {
-        if self.key.is_mipmapped { self.word(b, offset_of!(ImageData, levels)) } else { b.int(1) }
+        if self.key.is_mipmapped { self.load(b, field!(ImageData, levels)) } else { b.int(1) }
     }
 
     pub fn samples(&self, b: &mut Builder) -> Value {
-        self.word(b, offset_of!(ImageData, samples))
+        self.load(b, field!(ImageData, samples))
     }
 
     /// The same level, seen at one of its samples.
     pub fn at_sample(&self, b: &mut Builder, level: Level, sample: Value) -> Level {
-        let pitch = self.word(b, offset_of!(ImageData, sample_pitch));
+        let pitch = self.load(b, field!(ImageData, sample_pitch));
         Level { offset: multiply_add(b, sample, pitch, level.offset), ..level }
     }
 
@@ -100,7 +119,7 @@ impl View {
         let request = blocks::Lookup {
             format,
             base,
-            image_tag: self.word(b, offset_of!(ImageData, block_tag)),
+            image_tag: self.load(b, field!(ImageData, block_tag)),
             offset: self.offset(b, level, Position { x, y, ..position }),
             texel: multiply_add(b, row, side, column),
         };

@@ -4,7 +4,7 @@ use tuff_records::{Record, mailbox};
 use tuff_spec::descriptor::Range;
 
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 
 /// With this much unread, the job waits for its client where it can.
 const BACKLOG_BYTES: usize = 8 << 20;
@@ -62,7 +62,7 @@ impl Outbox {
     }
 
     /// Writes as much as the mailbox has room for.
-    pub fn deliver(&mut self, space: &AddressSpace) -> Result<(), Fault> {
+    pub fn deliver(&mut self, space: &SpaceGuard) -> Result<(), Fault> {
         let Some(Range { address, size }) = self.mailbox.filter(|range| range.size > mailbox::RING_OFFSET)
         else {
             return Ok(());

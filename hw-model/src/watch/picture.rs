@@ -5,7 +5,7 @@ use tuff_spec::format::{Aspect, FormatInfo, Numeric};
 use tuff_spec::layout::Surface;
 
 use crate::base::Fault;
-use crate::memory::AddressSpace;
+use crate::memory::SpaceGuard;
 use crate::pass::Framebuffer;
 use crate::stages::copy::BoundSurface;
 
@@ -17,7 +17,7 @@ pub fn subject(framebuffer: &Framebuffer) -> Option<Surface> {
 }
 
 /// Takes one pixel of the first layer for each cell of `maps`. Depth and integers are stretched over their range.
-pub fn take(space: &AddressSpace, surface: &Surface, origin: [u32; 2], maps: &mut Maps) -> Result<(), Fault> {
+pub fn take(space: &SpaceGuard, surface: &Surface, origin: [u32; 2], maps: &mut Maps) -> Result<(), Fault> {
     let (span, info) = (BoundSurface::bind(surface, space)?.span, surface.format.info());
     let cells = (0..maps.size[1]).flat_map(|y| (0..maps.size[0]).map(move |x| [x, y]));
     let texels = cells.flat_map(|cell| {

@@ -1,9 +1,10 @@
-//! Follows one context's jobs packet by packet, and turns the cores' ledgers into records.
+//! Follows one context's jobs packet by packet, and turns the cores' counters into records.
 
 use std::mem::take;
 
+use rustc_hash::FxHashMap;
+use tuff_instrument::{Event, Instruments, ModelParameters, Request};
 use tuff_isa::Stage;
-use tuff_models::Profiler;
 use tuff_records::{self as records, Counter, Counts, End, Record, Span};
 use tuff_spec::layout::Surface;
 use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
@@ -11,7 +12,6 @@ use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
 use super::outbox::{Listener, Outbox};
 use super::{describe, picture};
 use crate::base::{Fault, Origin, Progress, timestamp};
-use crate::link::{CHECKS_RANGES, COUNTS, PROFILES, TRACES};
 use crate::pass::Pass;
 use crate::sm::ExecContext;
 use crate::stages::state::GraphicsState;
@@ -19,19 +19,21 @@ use crate::stages::state::GraphicsState;
 /// A job's further draws, passes and dispatches are only counted, which bounds the memory that its records take.
 const LISTED_COMMANDS: u64 = 100_000;
 const LISTED_PACKETS: usize = 512;
+/// A context keeps the instruments of this many requests: a client's and the daemon's need only two.
+const KEPT_REQUESTS: usize = 4;
 
 #[derive(Default)]
 pub struct Watcher {
     outbox: Outbox,
-    /// During a slice, core 0 has it.
-    profiler: Option<Box<Profiler>>,
+    /// Each core's instruments, which last from job to job. During a slice, the cores have those of the job's request.
+    instruments: FxHashMap<Request, Vec<Instruments>>,
     job: Job,
 }
 
 #[derive(Default)]
 struct Job {
-    /// Zero while nobody watches.
-    wants: u8,
+    /// Nothing while nobody watches. The counters come with every request.
+    request: Option<Request>,
     /// Filled in as the job goes.
     end: End,
     has_ended: bool,
@@ -68,32 +70,55 @@ impl Watcher {
 
     #[inline]
     pub fn is_on(&self) -> bool {
-        self.job.wants != 0
+        self.job.request.is_some()
     }
 
     pub fn begin_job(&mut self) {
         if self.is_on() || self.outbox.listener.is_some() {
             self.outbox.begin_job();
-            let wants = self.outbox.listener.as_ref().map_or(0, |it| COUNTS | (u8::from(it.traces) * TRACES));
-            self.job = Job { wants, ..Job::default() };
+            let request =
+                self.outbox.listener.as_ref().map(|it| Request { traces: it.traces, ..Request::default() });
+            self.job = Job { request, ..Job::default() };
         }
     }
 
     pub fn begin_slice(&mut self, exec: &ExecContext) {
-        exec.sm.watch(self.job.wants);
         if self.is_on() {
             self.job.slice_start = timestamp();
-        }
-        if self.job.wants & PROFILES != 0 && self.profiler.is_some() {
-            exec.sm.core(0).profiler = self.profiler.take();
+            self.attach(exec);
         }
     }
 
-    fn want(&mut self, exec: &ExecContext, more: u8) {
-        let start = self.is_on().then_some(self.job.slice_start);
-        self.job.wants |= COUNTS | more;
-        self.begin_slice(exec);
-        self.job.slice_start = start.unwrap_or(self.job.slice_start);
+    fn attach(&mut self, exec: &ExecContext) {
+        let request = self.job.request.unwrap_or_default();
+        if self.instruments.len() >= KEPT_REQUESTS && !self.instruments.contains_key(&request) {
+            self.instruments.clear();
+        }
+        exec.sm.set_watched(true);
+        exec.sm.swap_instruments(
+            self.instruments.entry(request).or_insert_with(|| exec.sm.create_instruments(&request)),
+        );
+    }
+
+    fn detach(&mut self, exec: &ExecContext) {
+        if let Some(instruments) = self.job.request.and_then(|request| self.instruments.get_mut(&request)) {
+            exec.sm.swap_instruments(instruments);
+        }
+    }
+
+    /// Adds to what the rest of the job is watched for.
+    fn extend_request(&mut self, exec: &ExecContext, more: Request) {
+        if self.is_on() {
+            self.settle(exec);
+            self.detach(exec);
+        } else {
+            self.job.slice_start = timestamp();
+        }
+        let request = self.job.request.get_or_insert_default();
+        request.traces |= more.traces;
+        request.checks_ranges |= more.checks_ranges;
+        request.profiles = request.profiles.or(more.profiles);
+        self.attach(exec);
     }
 
     /// Takes the packets that turn it on. The queue is empty.
@@ -101,36 +126,36 @@ impl Watcher {
         match *packet {
             Packet::Watch(Watch { mailbox, traces, checks_ranges, warp_width, sms, l1_kib, l2_kib }) => {
                 self.outbox.open(mailbox)?;
-                if warp_width != 0 {
-                    self.profiler
-                        .get_or_insert_with(|| Profiler::new(warp_width, sms, l1_kib, l2_kib).into());
-                }
-                let wishes = [(traces, TRACES), (checks_ranges, CHECKS_RANGES), (warp_width != 0, PROFILES)];
-                self.want(exec, wishes.iter().map(|&(is_wanted, bit)| u8::from(is_wanted) * bit).sum());
+                let profiles =
+                    (warp_width != 0).then_some(ModelParameters { warp_width, sms, l1_kib, l2_kib });
+                self.extend_request(exec, Request { traces, checks_ranges, profiles });
             }
-            Packet::BeginQuery(query) if query.kind == QueryKind::Performance => self.want(exec, 0),
+            Packet::BeginQuery(query) if query.kind == QueryKind::Performance => {
+                self.extend_request(exec, Request::default())
+            }
             _ => {}
         }
         Ok(())
     }
 
-    /// Takes in the cores' ledgers, and reports the draws that were queued. The queue is empty, or lost.
+    /// Takes in the cores' counters, and reports the draws that were queued. The queue is empty, or lost.
     pub fn settle(&mut self, exec: &ExecContext) {
         let (job, outbox) = (&mut self.job, &mut self.outbox);
         for worker in 0..exec.sm.cores() {
             let core = &mut *exec.sm.core(worker);
-            core.draw_counters.switch(&mut core.counters, Default::default());
+            core.switch_task(Default::default());
             job.end.counts += &take(&mut core.draw_counters.common);
             for (place, counts) in core.draw_counters.draws.drain(..).enumerate() {
                 job.end.counts += &counts;
                 job.queued.get_mut(place).into_iter().for_each(|draw| draw.counts += &counts);
             }
-            for (task, span) in core.draw_counters.tasks.drain(..) {
-                if job.wants & TRACES != 0 && !outbox.is_backed_up() {
-                    outbox.push(Record::Work { worker: worker as u32, task, span });
+            core.instruments.send(&Event::Flush);
+            for record in core.instruments.output.records.drain(..) {
+                // A trace may have gaps, where waiting for its reader would change what it shows.
+                if !(matches!(record, Record::Work { .. }) && outbox.is_backed_up()) {
+                    outbox.push(record);
                 }
             }
-            core.pending_records.drain(..).for_each(|record| outbox.push(record));
         }
         for draw in job.queued.drain(..) {
             outbox.push(Record::Draw(records::Draw { counts: draw.counts.completed(), ..draw }.into()));
@@ -165,7 +190,7 @@ impl Watcher {
             self.settle(exec);
             self.job.dispatch = Some((timestamp(), self.job.end.counts));
             exec.count(0, Counter::Dispatches, || 1);
-            exec.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_dispatch());
+            exec.sm.core(0).instruments.send(&Event::BeginDispatch);
         }
     }
 
@@ -200,7 +225,7 @@ impl Watcher {
             counters[Counter::StateChanges] += u64::from(changes_state);
             counters[Counter::Transfers] += u64::from(is_transfer);
         }
-        if self.job.wants & PROFILES != 0 {
+        if self.job.request.is_some_and(|request| request.profiles.is_some()) {
             self.list_packet(packet.name());
         }
         if sets_state || changes_state || pass.is_some_and(|pass| !pass.is_idle()) {
@@ -232,13 +257,14 @@ impl Watcher {
         (record.span.start, record.counts) = (timestamp(), self.job.end.counts);
         let origin = pass.framebuffer.area.min.map(|min| min as u32);
         exec.count(0, Counter::Passes, || 1);
-        exec.sm.core(0).profiler.iter_mut().for_each(|profiler| profiler.begin_pass(origin, record.size));
+        exec.sm.core(0).instruments.send(&Event::BeginPass { origin, size: record.size });
         let subject = picture::subject(&pass.framebuffer);
         self.job.pass = self.job.lists().then_some(OpenPass { record, origin, subject });
     }
 
     fn end_pass(&mut self, exec: &ExecContext) -> Result<(), Fault> {
-        let maps = exec.sm.core(0).profiler.as_mut().and_then(|profiler| profiler.end_pass());
+        exec.sm.core(0).instruments.send(&Event::EndPass);
+        let maps = exec.sm.core(0).instruments.output.maps.take();
         let Some(OpenPass { mut record, origin, subject }) = self.job.pass.take() else { return Ok(()) };
         (record.span.end, record.maps) = (timestamp(), maps);
         record.counts = (self.job.end.counts - record.counts).completed();
@@ -272,11 +298,11 @@ impl Watcher {
         result: Result<Progress, Fault>,
     ) -> Result<Progress, Fault> {
         self.settle(exec);
-        self.profiler = exec.sm.core(0).profiler.take().or(self.profiler.take());
         if !self.job.has_ended {
             self.job.has_ended = matches!(result, Ok(Progress::Done) | Err(_));
             self.report_slice(exec, result.is_err());
         }
+        self.detach(exec);
         let delivered = self.outbox.deliver(exec.space);
         match result.and_then(|progress| delivered.map(|()| progress))? {
             Progress::Done if !self.outbox.is_empty() => Ok(Progress::Throttled),
@@ -297,11 +323,9 @@ impl Watcher {
             self.outbox.push(Record::Slice(slice));
         }
         if self.job.has_ended {
-            let profiler = self.profiler.as_mut().filter(|_| self.job.wants & PROFILES != 0);
-            profiler
-                .into_iter()
-                .flat_map(|profiler| profiler.end_job())
-                .for_each(|record| self.outbox.push(record));
+            let instruments = &mut exec.sm.core(0).instruments;
+            instruments.send(&Event::EndJob);
+            instruments.output.records.drain(..).for_each(|record| self.outbox.push(record));
             let end = take(end);
             self.outbox.push(Record::End(End { is_faulted, counts: end.counts.completed(), ..end }.into()));
         }

@@ -12,5 +12,4 @@ pub mod sm;
 pub mod traffic;
 
 pub use cache::L2_LINE_BYTES;
-pub use lookup::{Lookup, Row};
-pub use profiler::{Profiler, WarpStart};
+pub use profiler::Profiler;

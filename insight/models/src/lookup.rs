@@ -1,34 +1,25 @@
-//! The texels that a texture instruction touches, by Vulkan's rules. Cubes are taken face by face, without seams.
+//! The blocks of a modelled GPU's texture layout that an instruction touches, at the level of detail that Tuff's
+//! texture unit chose. Cubes are taken face by face, without seams.
 
 use std::array::from_fn;
+use std::ops::Deref;
 
-use tuff_isa::LANES;
-use tuff_isa::shader::{Dimension, Resource};
-use tuff_isa::unit::{LodMode, TextureAccess, TextureArgs, TextureOp};
-use tuff_spec::descriptor::{AddressMode, Filter, ImageDescriptor, SamplerDescriptor};
+use tuff_instrument::TextureEvent;
+use tuff_isa::shader::Dimension;
+use tuff_isa::unit::TextureOp;
+use tuff_spec::descriptor::{AddressMode, Filter};
 use tuff_spec::format::Compression;
-use tuff_spec::limits::ANISOTROPY;
 
 use crate::cache::{BLOCK_SIDE, Block};
 
-pub type Row = [u32; LANES];
+pub struct Lookup<'a>(pub &'a TextureEvent<'a>);
 
-// Places among the operands, as `TextureArgs` orders them.
-const COORDS: usize = 3;
-const LAYER: usize = 6;
-const LOD: usize = 7;
-const MIN_LOD: usize = 8;
-const OFFSETS: usize = 10;
-const GRADIENTS: usize = 13;
+impl<'a> Deref for Lookup<'a> {
+    type Target = TextureEvent<'a>;
 
-/// One texture instruction of one warp.
-pub struct Lookup<'a> {
-    pub access: TextureAccess,
-    pub resource: Resource,
-    pub image: ImageDescriptor,
-    pub sampler: SamplerDescriptor,
-    pub lanes: u8,
-    pub operands: &'a [Row; TextureArgs::COUNT],
+    fn deref(&self) -> &TextureEvent<'a> {
+        self.0
+    }
 }
 
 /// A level of the view, and a layer or face.
@@ -39,59 +30,6 @@ struct Picture {
 }
 
 impl Lookup<'_> {
-    pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        let lanes = self.lanes;
-        (0..LANES).filter(move |lane| lanes >> lane & 1 != 0)
-    }
-
-    fn float(&self, operand: usize, lane: usize) -> f32 {
-        f32::from_bits(self.operands[operand][lane])
-    }
-
-    fn int(&self, operand: usize, lane: usize) -> i32 {
-        self.operands[operand][lane] as i32
-    }
-
-    fn axes(&self) -> usize {
-        match self.resource.dimension {
-            Dimension::D1 | Dimension::Buffer => 1,
-            Dimension::D2 | Dimension::Cube => 2,
-            Dimension::D3 => 3,
-        }
-    }
-
-    /// The texels of a level of the view.
-    pub fn extent(&self, level: u8) -> [i32; 3] {
-        let layout = &self.image.layout;
-        let is_by_blocks =
-            self.image.format.block_side() == 1 && self.resource.dimension != Dimension::Buffer;
-        let side = if is_by_blocks { layout.format.block_side() } else { 1 };
-        let [width, height, depth] = layout.level_extent(self.image.first_level.saturating_add(level));
-        let extent = [width.div_ceil(side), height.div_ceil(side), depth];
-        from_fn(|axis| if axis < self.axes() { extent[axis].min(1 << 29) as i32 } else { 1 })
-    }
-
-    /// The texel of a lane that uses no sampler; then its layer, and its level or sample.
-    pub fn texel(&self, lane: usize) -> ([i32; 3], i32, i32) {
-        let axis = |axis| self.int(COORDS + axis, lane).wrapping_add(self.int(OFFSETS + axis, lane));
-        (
-            from_fn(|index| if index < self.axes() { axis(index) } else { 0 }),
-            self.int(LAYER, lane),
-            self.int(LOD, lane),
-        )
-    }
-
-    pub fn is_inside(&self, lane: usize) -> bool {
-        let (texel, layer, lod) = self.texel(lane);
-        let is_multisampled = self.resource.is_multisampled;
-        let lods = if is_multisampled { self.image.layout.samples } else { self.image.levels };
-        let extent = self.extent(if is_multisampled { 0 } else { lod as u8 });
-        !self.image.format.is_none()
-            && (0..i32::from(lods.max(1))).contains(&lod)
-            && (0..i32::from(self.image.layers.max(1))).contains(&layer)
-            && (0..3).all(|axis| (0..extent[axis]).contains(&texel[axis]))
-    }
-
     fn block(&self, Picture { level, layer }: Picture, extent: [i32; 3], [x, y, z]: [i32; 3]) -> Block {
         let (image, texels) = (&self.image, (BLOCK_SIDE * BLOCK_SIDE) as u32);
         let (stored_bytes, decoded_bytes) = match image.format.info().compression {
@@ -112,55 +50,16 @@ impl Lookup<'_> {
         Block { address, stored_bytes, decoded_bytes }
     }
 
-    /// Coordinates from 0 to 1 within a picture, and the face of a cube. `face_lane` chooses that face.
-    fn project(&self, point: [f32; 3], face_lane: usize) -> ([f32; 3], u32) {
+    /// A lane's coordinates from 0 to 1 within a picture, and the face of a cube.
+    fn project(&self, lane: usize) -> ([f32; 3], u32) {
+        let point = self.operands.coords.map(|row| f32::from_bits(row[lane]));
         if self.resource.dimension != Dimension::Cube {
             return (point, 0);
         }
-        let own = self.point(face_lane);
-        let major = (0..3).max_by(|&a, &b| own[a].abs().total_cmp(&own[b].abs())).unwrap_or(0);
+        let major = (0..3).max_by(|&a, &b| point[a].abs().total_cmp(&point[b].abs())).unwrap_or(0);
         let [s, t] =
             [[2, 1], [0, 2], [0, 1]][major].map(|axis: usize| 0.5 + 0.5 * point[axis] / point[major].abs());
-        ([s, t, 0.0], 2 * major as u32 + u32::from(own[major] < 0.0))
-    }
-
-    fn point(&self, lane: usize) -> [f32; 3] {
-        from_fn(|axis| self.float(COORDS + axis, lane))
-    }
-
-    /// The change of the projected coordinates along the screen's x or y.
-    fn derivative(&self, lane: usize, direction: usize) -> [f32; 3] {
-        let (from, to) = match self.access.lod_mode {
-            LodMode::Explicit => return [0.0; 3],
-            LodMode::Implicit => (self.point(lane & !3), self.point(lane & !3 | 1 << direction)),
-            LodMode::Gradients => {
-                let own = self.point(lane);
-                (own, from_fn(|axis| own[axis] + self.float(GRADIENTS + 3 * direction + axis, lane)))
-            }
-        };
-        let (from, to) = (self.project(from, lane).0, self.project(to, lane).0);
-        from_fn(|axis| to[axis] - from[axis])
-    }
-
-    /// The level of detail, the number of anisotropic probes, and the line that they lie along.
-    fn detail(&self, lane: usize) -> (f32, u32, [f32; 3]) {
-        let (sampler, extent) = (&self.sampler, self.extent(0));
-        if sampler.is_unnormalized || self.access.op == TextureOp::Gather {
-            return (0.0, 1, [0.0; 3]);
-        }
-        let length = |step: &[f32; 3]| {
-            (0..self.axes()).map(|axis| (step[axis] * extent[axis] as f32).powi(2)).sum::<f32>().sqrt()
-        };
-        let mut steps = [0, 1].map(|direction| self.derivative(lane, direction));
-        steps.sort_by(|a, b| length(a).total_cmp(&length(b)));
-        let [minor, major] = steps.each_ref().map(length);
-        let limit = sampler.max_anisotropy.min(f32::from(ANISOTROPY)).min(major);
-        let probes = ((major / minor).min(limit).ceil() as u32).max(1);
-        let base =
-            if self.access.lod_mode == LodMode::Explicit { 0.0 } else { (major / probes as f32).log2() };
-        let floor = if self.access.has_min_lod { self.float(MIN_LOD, lane) } else { f32::MIN };
-        let lod = (base + self.float(LOD, lane) + sampler.lod_bias).max(sampler.min_lod).max(floor);
-        (lod.min(sampler.max_lod), probes, steps[1])
+        ([s, t, 0.0], 2 * major as u32 + u32::from(point[major] < 0.0))
     }
 
     /// Calls `touch` with the block of each texel that a lane reads.
@@ -176,7 +75,9 @@ impl Lookup<'_> {
             }
             return;
         }
-        let ((lod, probes, line), (centre, face)) = (self.detail(lane), self.project(self.point(lane), lane));
+        let (lod, probes) = (self.outcome.lod[lane], self.outcome.samples[lane] as u32);
+        let (step, (centre, face)) =
+            ([self.outcome.steps[0][lane], self.outcome.steps[1][lane], 0.0], self.project(lane));
         let filter = if lod > 0.0 { self.sampler.min_filter } else { self.sampler.mag_filter };
         let is_linear = filter == Filter::Linear || self.access.op == TextureOp::Gather;
         // Hardware keeps eight bits of the fraction.
@@ -187,13 +88,13 @@ impl Lookup<'_> {
         };
         let faces = if self.resource.dimension == Dimension::Cube { 6 } else { 1 };
         let last = (u32::from(self.image.layers) / faces).saturating_sub(1);
-        let layer = (self.float(LAYER, lane).round() as u32).min(last) * faces + face;
+        let layer = (f32::from_bits(self.operands.layer[lane]).round() as u32).min(last) * faces + face;
         for level in levels {
             for probe in 0..probes {
-                let along = (probe as f32 + 0.5) / probes as f32 - 0.5;
+                let along = probe as f32 + 0.5 - probes as f32 / 2.0;
                 let point =
                     from_fn(
-                        |axis| if probes == 1 { centre[axis] } else { centre[axis] + along * line[axis] },
+                        |axis| if probes == 1 { centre[axis] } else { centre[axis] + along * step[axis] },
                     );
                 self.probe(lane, Picture { level, layer }, point, is_linear, touch);
             }
@@ -215,7 +116,7 @@ impl Lookup<'_> {
             }
             let scale = if self.sampler.is_unnormalized { 1.0 } else { extent[axis] as f32 };
             let first = (point[axis] * scale - if is_linear { 0.5 } else { 0.0 }).floor() as i32;
-            let first = first.wrapping_add(self.int(OFFSETS + axis, lane));
+            let first = first.wrapping_add(self.operands.offsets[axis][lane] as i32);
             let is_cube = self.resource.dimension == Dimension::Cube;
             let mode = if is_cube { AddressMode::ClampToEdge } else { self.sampler.address_modes[axis] };
             [

@@ -1,12 +1,14 @@
 //! Takes the events of running shaders, one warp at a time, and feeds the models.
 
 use rustc_hash::FxHashMap;
+use tuff_instrument::{Event, Instrument, ModelParameters, Output, Probes, WarpStart};
 use tuff_isa::{LANES, Shader, Stage};
 use tuff_records::{Counter, Counts, Maps, Record, Site, Usage};
 
 use crate::cache::{Block, Caches};
+use crate::code;
 use crate::lanes::Lanes;
-use crate::{Lookup, code};
+use crate::lookup::Lookup;
 
 /// Pixels are dealt to the SMs in squares of this side.
 const SM_SQUARE: u32 = 32;
@@ -14,17 +16,6 @@ const SM_SQUARE: u32 = 32;
 const MAP_SIDE: u32 = 1024;
 /// The shaders are forgotten, between jobs, once there are this many.
 const REMEMBERED_SHADERS: usize = 4096;
-
-pub struct WarpStart {
-    /// Its place among the warps that run side by side.
-    pub slot: usize,
-    /// Its place in its workgroup.
-    pub subgroup: u32,
-    pub active: u8,
-    /// The active lanes that are no helpers.
-    pub live: u8,
-    pub pixels: [[u32; 2]; LANES],
-}
 
 struct Tracked {
     stage: Stage,
@@ -57,9 +48,30 @@ fn lanes_of(mask: u8) -> impl Iterator<Item = usize> {
     (0..LANES).filter(move |lane| mask >> lane & 1 != 0)
 }
 
+impl Instrument for Profiler {
+    fn probes(&self) -> Probes {
+        Probes::CONTROL_FLOW | Probes::TEXEL_READS | Probes::IN_ORDER
+    }
+
+    fn observe(&mut self, event: &Event, output: &mut Output) {
+        match *event {
+            Event::BeginPass { origin, size } => self.begin_pass(origin, size),
+            Event::EndPass => output.maps = self.maps.take().map(|(maps, _)| maps),
+            Event::BeginDispatch => self.begin_dispatch(),
+            Event::EndJob => output.records.extend(self.end_job()),
+            Event::BeginRun { shader_id, shader } => self.begin_run(shader_id, shader),
+            Event::EndRun => output.counts += &std::mem::take(&mut self.counts),
+            Event::BeginWarp(ref warp) => self.begin_warp(warp),
+            Event::Mark { slot, value, lanes, taken } => self.mark(slot, value.index(), lanes, taken),
+            Event::Texture(ref texture) if texture.access.op.reads_texels() => self.look_up(&Lookup(texture)),
+            _ => {}
+        }
+    }
+}
+
 impl Profiler {
     /// Parameters are brought within the model's limits.
-    pub fn new(warp_width: u8, sms: u8, l1_kib: u16, l2_kib: u32) -> Profiler {
+    pub fn new(ModelParameters { warp_width, sms, l1_kib, l2_kib }: ModelParameters) -> Profiler {
         Profiler {
             members: (usize::from(warp_width) / LANES).max(1),
             caches: Caches::new(sms.max(1).into(), l1_kib.clamp(1, 256).into(), l2_kib.min(64 << 10)),
@@ -76,7 +88,7 @@ impl Profiler {
         }
     }
 
-    pub fn begin_pass(&mut self, origin: [u32; 2], size: [u32; 2]) {
+    fn begin_pass(&mut self, origin: [u32; 2], size: [u32; 2]) {
         self.begin_dispatch();
         let scale = size[0].max(size[1]).div_ceil(MAP_SIDE).max(1);
         let size = size.map(|side| side.div_ceil(scale));
@@ -85,17 +97,13 @@ impl Profiler {
             Some((Maps { size, scale, picture: Vec::new(), fragments, helpers, instructions }, origin));
     }
 
-    pub fn end_pass(&mut self) -> Option<Maps> {
-        self.maps.take().map(|(maps, _)| maps)
-    }
-
-    pub fn begin_dispatch(&mut self) {
+    fn begin_dispatch(&mut self) {
         self.caches.empty_l1();
         self.sm = 0;
     }
 
     /// The code of the shaders that are new, and the usage of all that have run.
-    pub fn end_job(&mut self) -> Vec<Record> {
+    fn end_job(&mut self) -> Vec<Record> {
         for Tracked { lanes, usage, .. } in self.shaders.iter_mut().filter(|shader| shader.usage.warps > 0) {
             usage.sites = lanes.visits.iter_mut().map(std::mem::take).collect();
             let fresh = Usage { id: usage.id, ..Usage::default() };
@@ -108,7 +116,7 @@ impl Profiler {
         std::mem::take(&mut self.records)
     }
 
-    pub fn begin_run(&mut self, id: u64, shader: &Shader) {
+    fn begin_run(&mut self, id: u64, shader: &Shader) {
         self.shader = *self.places.entry(id).or_insert_with(|| {
             let (code, homes) = code::describe(id, shader);
             let (sites, usage) = (code.sites.clone(), Usage { id, ..Usage::default() });
@@ -125,11 +133,7 @@ impl Profiler {
         (self.warps_in_run, self.sm) = (0, (self.sm + 1) % self.caches.sms());
     }
 
-    pub fn end_run(&mut self) -> Counts {
-        std::mem::take(&mut self.counts)
-    }
-
-    pub fn begin_warp(&mut self, warp: &WarpStart) {
+    fn begin_warp(&mut self, warp: &WarpStart) {
         let shader = &mut self.shaders[self.shader];
         let place = if shader.stage == Stage::Compute { warp.subgroup as usize } else { self.warps_in_run };
         shader.lanes.begin_warp(warp.slot, warp.slot / self.members, place.is_multiple_of(self.members));
@@ -153,7 +157,7 @@ impl Profiler {
     }
 
     /// The warp in `slot` has reached the mark that is this value of its shader.
-    pub fn mark(&mut self, slot: usize, value: usize, lanes: u8, taken: u8) {
+    fn mark(&mut self, slot: usize, value: usize, lanes: u8, taken: u8) {
         let shader = &mut self.shaders[self.shader];
         let index = shader.homes[value] as usize;
         let (site, size) = (shader.sites[index], shader.sites[index].size());
@@ -172,12 +176,12 @@ impl Profiler {
     }
 
     /// A warp asks the cache once for each block that its lanes touch.
-    pub fn look_up(&mut self, lookup: &Lookup) {
+    fn look_up(&mut self, lookup: &Lookup) {
         if lookup.image.format.is_none() {
             return;
         }
         let Profiler { blocks, counts, .. } = self;
-        for lane in lookup.active_lanes() {
+        for lane in lanes_of(lookup.lanes) {
             lookup.footprint(lane, &mut |block| {
                 counts[Counter::TexelsRequested] += 1;
                 if !blocks.iter().rev().any(|known| known.address == block.address) {

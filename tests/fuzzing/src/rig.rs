@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tuff_hw_model::Fault;
 use tuff_hw_model::base::{Progress, Settings, WorkerPool};
-use tuff_hw_model::command::{Context, Environment, IndirectBuffer, Shared};
+use tuff_hw_model::command::{Context, IndirectBuffer, SliceContext, UnitSet};
 use tuff_hw_model::memory::{AddressSpace, Pages};
 use tuff_spec::descriptor::Range;
 
@@ -40,7 +40,7 @@ thread_local! {
 
 struct Rig {
     space: AddressSpace,
-    shared: Shared,
+    shared: UnitSet,
     canaries: Vec<NonNull<[u8; CANARY_BYTES]>>,
     shaders: Vec<Vec<u8>>,
 }
@@ -56,11 +56,16 @@ impl Rig {
             canary
         };
         let canaries = [INPUT, DATA, TARGETS, CODE, SHADER].map(map).to_vec();
-        Rig { space, shared: Shared::new(&Settings::default()), canaries, shaders: shaders::isa_seeds() }
+        Rig {
+            space,
+            shared: UnitSet::new(&Settings::default(), tuff_instruments::create),
+            canaries,
+            shaders: shaders::isa_seeds(),
+        }
     }
 
     fn write(&self, address: u64, bytes: &[u8]) {
-        self.space.span_to_end(address).expect("it is a region").write_bytes(0, bytes);
+        self.space.enter().span_to_end(address).expect("it is a region").write_bytes(0, bytes);
     }
 
     fn run(&self, packets: IndirectBuffer, patience: Duration) -> Result<Progress, Fault> {
@@ -72,8 +77,8 @@ impl Rig {
             scope.spawn(move || has_ended.recv_timeout(patience).inspect_err(|_| workers.abort()));
             loop {
                 // The deadline has always passed, so the job yields wherever it can.
-                let slice = Environment {
-                    space: &self.space,
+                let slice = SliceContext {
+                    space: &self.space.enter(),
                     workers,
                     shared: &self.shared,
                     deadline: Instant::now(),
@@ -93,7 +98,7 @@ pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
     let patience = Duration::from_millis(PATIENCE_MS.get());
     RIG.with(|rig| {
         for region in [INPUT, DATA, TARGETS, CODE, SHADER] {
-            rig.space.span_to_end(region).expect("it is a region").fill(&[0]);
+            rig.space.enter().span_to_end(region).expect("it is a region").fill(&[0]);
         }
         rig.shaders.iter().enumerate().for_each(|(stage, code)| rig.write(seed_shader(stage).address, code));
         rig.write(INPUT, input);

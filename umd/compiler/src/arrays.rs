@@ -110,7 +110,7 @@ pub fn place(shader: &mut Shader, arrays: &[Array]) -> Result<()> {
     let homes = choose_homes(shader, arrays)?;
     forget_lifetimes(&mut shader.function);
     let mut registers = FxHashMap::default();
-    shader.function = passes::lower_units(&shader.function, &mut |b, inst, args| {
+    shader.function = passes::lower_units(&shader.function, &mut |b, _, inst, args| {
         let access = array_access(inst)?;
         let (space, op, start) = match &homes[usize::from(access.resource)] {
             Home::Registers => return Some(use_registers(b, &mut registers, inst, access, args)),

@@ -8,7 +8,7 @@ use crate::cfg::Cfg;
 use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value, passes};
 
 /// Gives the results of a unit instruction, or nothing to have it copied.
-pub type Lower<'a> = &'a mut dyn FnMut(&mut Builder, &Inst, &[Value]) -> Option<Args>;
+pub type Lower<'a> = &'a mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> Option<Args>;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -44,16 +44,18 @@ struct Copier<'a, 'o> {
 impl Builder {
     /// Copies a verified shader's code to the current point, and goes on where it returns.
     ///
-    /// `lower` gets each unit instruction with its operands in this function. It gives the results, which are
+    /// `lower` gets the value that each unit instruction has in `function`, the instruction, and its operands in this
+    /// function. It gives the results, which are
     /// bitcast and splatted as needed (missing ones are zero), and may make blocks. Loops get a [`Op::Poll`].
     /// `on_progress` emits code for each point that a warp passes at most once: its end, and barriers outside loops.
     pub fn splice(
         &mut self,
         function: &Function,
-        lower: &mut dyn FnMut(&mut Builder, &Inst, &[Value]) -> Args,
+        lower: &mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> Args,
         on_progress: &dyn Fn(&mut Builder),
     ) {
-        let mut lower = |b: &mut Builder, inst: &Inst, args: &[Value]| Some(lower(b, inst, args));
+        let mut lower =
+            |b: &mut Builder, value, inst: &Inst, args: &[Value]| Some(lower(b, value, inst, args));
         let options = Options { lower: Some(&mut lower), unrolled: &[], on_progress: Some(on_progress) };
         let cfg = Cfg::new(function);
         let mut copier = Copier::new(self, function, &cfg, options);
@@ -200,7 +202,8 @@ impl<'a, 'o> Copier<'a, 'o> {
         }
         let args = self.values(&inst.args);
         if inst.op.info().level == Level::Unit
-            && let Some(results) = self.options.lower.as_mut().and_then(|lower| lower(self.b, inst, &args))
+            && let Some(results) =
+                self.options.lower.as_mut().and_then(|lower| lower(self.b, value, inst, &args))
         {
             let first = results.first().copied();
             self.lowered.insert(value, results);

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod copy;
+mod fields;
 mod fold;
 mod fold_integer;
 mod guess;
@@ -16,6 +17,7 @@ mod pattern;
 pub use arithmetic::Operand;
 pub use copy::Lower;
 pub(crate) use copy::{Options, rebuild};
+pub use fields::{Loadable, StructField};
 use numbering::Numbering;
 pub use pattern::LanePattern;
 use rustc_hash::FxHashMap;

@@ -8,7 +8,7 @@ mod tests;
 mod unroll;
 mod variables;
 
-pub use pair::pair;
+pub use pair::{pair, unpair};
 use tuff_diag::debug::{self, Switch};
 pub use unroll::{texture_weight, unroll, weight, weight_of};
 

@@ -45,6 +45,12 @@ fn ownership(function: &Function) -> Option<Vec<bool>> {
     None
 }
 
+/// For a value of the result of [`pair`]: the value of `source` that it copies, and which warp it serves.
+pub fn unpair(source: &Function, value: Value) -> (Value, usize) {
+    let count = source.insts.len() as u32;
+    (Value(value.0 % count), (value.0 / count) as usize)
+}
+
 /// Gives nothing if the two warps could branch apart.
 ///
 /// An `any` looks at both warps. Every unit instruction is there twice in a row, for the first warp and the second.

@@ -174,7 +174,7 @@ fn passes_keep_the_meaning_of_random_programs() {
         let optimised = optimise(program.clone());
         let unrolled = unroll(&optimised).map(optimise);
         let mut b = Builder::default();
-        b.splice(&optimised, &mut |_, _, _| Default::default(), &|_| {});
+        b.splice(&optimised, &mut |_, _, _, _| Default::default(), &|_| {});
         let expected = run(&program);
         for function in [optimised, optimise(b.finish())].into_iter().chain(unrolled) {
             verify::routine(&function).unwrap_or_else(|error| panic!("seed {seed}: {error}\n{function}"));

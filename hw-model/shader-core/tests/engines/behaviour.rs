@@ -147,9 +147,9 @@ fn narrow_gathers_stay_within_their_bytes() {
 
 #[test]
 fn bad_routines_are_refused() {
-    let draft = Routine::new(parse("b0:\n %0: i32 = getvar\n return"), Engine::Interpreter);
+    let draft = Routine::new(parse("b0:\n %0: i32 = getvar\n return"), Engine::Interp);
     assert!(matches!(draft, Err(Error::Invalid(_))));
-    let huge = Routine::new(parse("reserve 4000000000\nb0:\n return"), Engine::Translator);
+    let huge = Routine::new(parse("reserve 4000000000\nb0:\n return"), Engine::Jit);
     assert!(matches!(huge, Err(Error::TooLarge)));
 }
 
@@ -167,7 +167,7 @@ fn a_small_routine_is_translated_without_waste() {
            store %6, %5
            return",
     );
-    let code = Routine::new(function, Engine::Translator).unwrap().disassemble().unwrap();
+    let code = Routine::new(function, Engine::Jit).unwrap().disassemble().unwrap();
     let mnemonics =
         code.lines().filter_map(|line| line.split_whitespace().nth(1)).filter(|&word| word != "constant");
     assert_eq!(

@@ -7,7 +7,7 @@ mod random;
 use tuff_isa::Function;
 use tuff_shader_core::{Abort, Engine, Frames, Host, Routine};
 
-const ENGINES: [Engine; 2] = [Engine::Interpreter, Engine::Translator];
+const ENGINES: [Engine; 2] = [Engine::Interp, Engine::Jit];
 
 /// Answers each call with a number that depends on all calls so far, and aborts once it has had enough polls.
 #[derive(Default)]

@@ -26,10 +26,9 @@ fn outcome(function: &Function, engine: Engine, seed: u64) -> Vec<u64> {
 }
 
 fn assert_same(reference: &Function, candidate: &Function, seed: u64) {
-    let (expected, found) =
-        (outcome(reference, Engine::Interpreter, seed), outcome(candidate, Engine::Translator, seed));
+    let (expected, found) = (outcome(reference, Engine::Interp, seed), outcome(candidate, Engine::Jit, seed));
     if let Some(word) = (0..expected.len()).find(|&word| expected[word] != found[word]) {
-        let code = Routine::new(candidate.clone(), Engine::Translator).unwrap().disassemble().unwrap();
+        let code = Routine::new(candidate.clone(), Engine::Jit).unwrap().disassemble().unwrap();
         let (expected, found) = (expected[word], found[word]);
         panic!(
             "{reference}\n{code}\nseed {seed}: at byte {:#x} is {found:#018x}, not {expected:#018x}",

@@ -1,30 +1,28 @@
 //! Blits: the texture unit samples the source at the centre of each texel of the destination.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::{Dimension, Resource};
 use tuff_isa::unit::{LodMode, TextureAccess, TextureArgs};
 use tuff_isa::{Args, Builder, Elem};
-use tuff_shader_core::Routine;
 use tuff_spec::Format;
 use tuff_spec::descriptor::{AddressMode, SamplerDescriptor};
 use tuff_spec::packet::{BlitSurface, CopySurface};
 
 use super::rows::{Rows, Run};
 use super::surface::{BoundSurface, Region};
-use super::{CONVERSION_BYTES, Engine, Scratch, cached, malformed, rows, spread_rows};
-use crate::base::{Fault, WorkerPool, address_of};
-use crate::memory::AddressSpace;
+use super::{CONVERSION_BYTES, Engine, Scratch, malformed, rows, spread_rows};
+use crate::base::{Fault, WorkerPool, address_of, address_of_mut};
+use crate::link::Tables;
+use crate::memory::SpaceGuard;
 use crate::texture::{ImageData, Pointers, SamplerData, Site};
 use crate::{texel, texture};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Key {
+struct Key {
     source: Site,
     destination: Format,
 }
-
-pub struct Blitter(Routine);
 
 /// The source coordinate of destination texel `i` along one axis is `(i + centre) * scale + origin`.
 #[derive(Clone, Copy)]
@@ -47,7 +45,7 @@ impl Engine {
     pub fn blit_surface(
         &self,
         packet: &BlitSurface,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let (format, [from, to]) = (packet.destination.format, packet.destination_region);
@@ -77,17 +75,18 @@ impl Engine {
             sampler: sampler_key,
         };
         let key = Key { source: site, destination: format };
-        let blitter = cached(&self.blitters, key, || {
-            rows::routine(format, self.execution, |b, run| convert(b, &key, run)).map(Blitter)
+        let blitter = self.caches.routine(&key, (), format_args!("a blit to {format:?}"), &mut |b| {
+            rows::generate(b, format, |b, run| convert(b, &key, run));
+            Ok(Tables::new())
         })?;
         spread_rows(workers, extent, CONVERSION_BYTES, |layer, rows| {
             let part = destination.rows(layer, rows);
             let source = Source { image, sampler, mappings: mappings(packet, part.offset) };
             let rows = Rows::new(&part, format)?;
             self.with_scratch(|Scratch { frames, unit }| {
-                let arguments = [address_of(&rows), address_of(&source), address_of(&*unit), 0];
+                let arguments = [address_of(&rows), address_of(&source), address_of_mut(unit), 0];
                 // SAFETY: the rows are mapped, and the source's data was bound along with the routine's keys.
-                unsafe { blitter.0.run(frames, 1, arguments, unit) }.ok()
+                unsafe { blitter.routine.run(frames, 1, arguments, unit) }.ok()
             })
         })
     }
@@ -126,19 +125,20 @@ fn convert(b: &mut Builder, key: &Key, run: Run) -> Args {
     let (source, zero) = (b.argument(1), b.int(0));
     let texels = [b.ramp(run.x, 1), run.y, zero];
     let coords = std::array::from_fn(|axis| {
-        let mapping = offset_of!(Source, mappings) + axis * size_of::<Mapping>();
+        let mapping = field!(Source, mappings).at(axis);
         let [centre, scale, origin] =
-            [offset_of!(Mapping, centre), offset_of!(Mapping, scale), offset_of!(Mapping, origin)]
-                .map(|field| b.load_const(Elem::F32.scalar(), source, mapping + field));
+            [field!(Mapping, centre), field!(Mapping, scale), field!(Mapping, origin)]
+                .map(|field| b.load_const_field(source, mapping.then(field)));
         let texel = b.stof(texels[axis], Elem::F32);
         let centred = b.fadd(texel, centre);
         b.fma(centred, scale, origin)
     });
     let args = TextureArgs { coords, layer: b.ffloor(coords[2]), ..texture::plain_args(b) };
     let pointers = Pointers {
-        image: b.iadd(source, offset_of!(Source, image) as u32),
-        sampler: b.iadd(source, offset_of!(Source, sampler) as u32),
+        image: b.field_address(source, field!(Source, image)),
+        sampler: b.field_address(source, field!(Source, sampler)),
         unit: b.argument(2),
+        outcome: None,
     };
     let color = texture::emit(b, &key.source, &args, &pointers);
     texel::encode(b, key.destination, color)

@@ -13,7 +13,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 pub use resolve::Resolver;
-use rustc_hash::FxHashMap;
 pub use surface::BoundSurface;
 use surface::Region;
 use tuff_shader_core::Frames;
@@ -22,20 +21,16 @@ use tuff_spec::packet::{ClearSurface, CopyBuffer, CopySurface, FillBuffer, Resol
 use tuff_spec::state::ResolveMode;
 
 use crate::base::{Fault, WorkerPool};
-use crate::memory::AddressSpace;
+use crate::link::Caches;
+use crate::memory::SpaceGuard;
 use crate::{texel, texture};
 
 /// The bytes that a worker copies at a time. Less than this is not worth waking another worker for.
 const SHARE_BYTES: u64 = 256 << 10;
 /// Converting a texel takes about as long as copying this many bytes.
 const CONVERSION_BYTES: u64 = 32;
-/// A cache of routines starts over when it holds this many.
-const CACHED_ROUTINES: usize = 256;
-
 pub struct Engine {
-    execution: tuff_shader_core::Engine,
-    resolvers: Cache<(Format, u8, ResolveMode), Resolver>,
-    blitters: Cache<blit::Key, blit::Blitter>,
+    caches: Arc<Caches>,
     idle: Mutex<Vec<Scratch>>,
 }
 
@@ -46,32 +41,15 @@ struct Scratch {
     unit: texture::Unit,
 }
 
-type Cache<K, V> = Mutex<FxHashMap<K, Arc<V>>>;
-
-fn cached<K: Eq + std::hash::Hash, V>(
-    cache: &Cache<K, V>,
-    key: K,
-    build: impl FnOnce() -> Result<V, Fault>,
-) -> Result<Arc<V>, Fault> {
-    let mut cache = cache.lock();
-    if let Some(value) = cache.get(&key) {
-        return Ok(value.clone());
-    }
-    if cache.len() >= CACHED_ROUTINES {
-        cache.clear();
-    }
-    Ok(cache.entry(key).or_insert(Arc::new(build()?)).clone())
-}
-
 impl Engine {
-    pub fn new(execution: tuff_shader_core::Engine) -> Engine {
-        Engine { execution, resolvers: Cache::default(), blitters: Cache::default(), idle: Mutex::default() }
+    pub fn new(caches: Arc<Caches>) -> Engine {
+        Engine { caches, idle: Mutex::default() }
     }
 
     pub fn copy_buffer(
         &self,
         packet: &CopyBuffer,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let source = space.span(packet.source, packet.size)?;
@@ -84,7 +62,7 @@ impl Engine {
     pub fn fill_buffer(
         &self,
         packet: &FillBuffer,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         const WORD: u64 = size_of::<u32>() as u64;
@@ -98,7 +76,7 @@ impl Engine {
     pub fn copy_surface(
         &self,
         packet: &CopySurface,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let [source, destination] = Region::pair(packet, space)?;
@@ -113,7 +91,7 @@ impl Engine {
     pub fn clear_surface(
         &self,
         packet: &ClearSurface,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let region =
@@ -127,7 +105,7 @@ impl Engine {
     pub fn resolve_surface(
         &self,
         packet: &ResolveSurface,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let [source, destination] = Region::pair(&packet.region, space)?;
@@ -139,10 +117,8 @@ impl Engine {
         })
     }
 
-    pub fn resolver(&self, format: Format, samples: u8, mode: ResolveMode) -> Result<Arc<Resolver>, Fault> {
-        cached(&self.resolvers, (format, samples, mode), || {
-            Resolver::new(format, samples, mode, self.execution)
-        })
+    pub fn resolver(&self, format: Format, samples: u8, mode: ResolveMode) -> Result<Resolver, Fault> {
+        Resolver::new(&self.caches, format, samples, mode)
     }
 
     fn with_scratch<T>(&self, work: impl FnOnce(&mut Scratch) -> T) -> T {

@@ -1,53 +1,51 @@
 //! Resolves many samples to one.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Args, Builder, Op, Type, Value};
-use tuff_shader_core::{Abort, Engine, Frames, Host, Routine};
+use tuff_isa::{Args, Builder, Op, Value};
+use tuff_shader_core::{Abort, Frames, Host};
 use tuff_spec::Format;
 use tuff_spec::format::Numeric;
 use tuff_spec::limits::SAMPLE_COUNTS;
 use tuff_spec::state::{Rect, ResolveMode};
 
-use super::rows::Rows;
+use super::rows::{Rows, Run};
 use super::surface::{BoundSurface, Region};
 use super::{malformed, rows};
 use crate::base::{Fault, address_of};
+use crate::link::{Caches, CompiledRoutine, Tables};
 use crate::texel;
+use std::sync::Arc;
+
+#[derive(Hash)]
+struct Key {
+    format: Format,
+    samples: u8,
+    mode: ResolveMode,
+}
 
 pub struct Resolver {
-    routine: Routine,
+    compiled: Arc<CompiledRoutine>,
     format: Format,
     samples: u8,
 }
 
 impl Resolver {
     pub(super) fn new(
+        caches: &Caches,
         format: Format,
         samples: u8,
         mode: ResolveMode,
-        engine: Engine,
     ) -> Result<Resolver, Fault> {
         if format.is_none() || format.block_side() != 1 || !SAMPLE_COUNTS.contains(&samples) {
             return Err(malformed("this format or number of samples cannot be resolved", &(format, samples)));
         }
-        let takes_first =
-            mode == ResolveMode::SampleZero || mode == ResolveMode::Average && format.is_integer();
-        let routine = rows::routine(format, engine, |b, run| {
-            let source = b.argument(1);
-            let pitch = b.load_const(Type::POINTER, source, offset_of!(Rows, sample_pitch));
-            let mut address = run.address(b, source);
-            let mut texels = vec![run.read(b, address)];
-            if takes_first {
-                return texels.remove(0);
-            }
-            for _ in 1..samples {
-                address = b.iadd(address, pitch);
-                texels.push(run.read(b, address));
-            }
-            combine(b, format, mode, &texels)
+        let key = Key { format, samples, mode };
+        let compiled = caches.routine(&key, (), format_args!("a resolve of {format:?}"), &mut |b| {
+            rows::generate(b, format, |b, run| resolve(b, &key, run));
+            Ok(Tables::new())
         })?;
-        Ok(Resolver { routine, format, samples })
+        Ok(Resolver { compiled, format, samples })
     }
 
     /// Resolves the part of `rect` that is on both surfaces. Surfaces that do not match the resolver are left as they are.
@@ -72,7 +70,7 @@ impl Resolver {
         let (source, destination) = (Rows::new(source, self.format)?, Rows::new(destination, self.format)?);
         let arguments = [address_of(&destination), address_of(&source), 0, 0];
         // SAFETY: both are mapped rows of one size, with the texels and samples that the routine was built for.
-        unsafe { self.routine.run(frames, 1, arguments, &mut NoServices) }.ok()
+        unsafe { self.compiled.routine.run(frames, 1, arguments, &mut NoServices) }.ok()
     }
 }
 
@@ -86,6 +84,22 @@ impl Host for NoServices {
     fn poll(&mut self) -> Result<(), Abort> {
         Ok(())
     }
+}
+
+fn resolve(b: &mut Builder, &Key { format, samples, mode }: &Key, run: Run) -> Args {
+    let takes_first = mode == ResolveMode::SampleZero || mode == ResolveMode::Average && format.is_integer();
+    let source = b.argument(1);
+    let pitch = b.load_const_field(source, field!(Rows, sample_pitch));
+    let mut address = run.address(b, source);
+    let mut texels = vec![run.read(b, address)];
+    if takes_first {
+        return texels.remove(0);
+    }
+    for _ in 1..samples {
+        address = b.iadd(address, pitch);
+        texels.push(run.read(b, address));
+    }
+    combine(b, format, mode, &texels)
 }
 
 fn combine(b: &mut Builder, format: Format, mode: ResolveMode, texels: &[Args]) -> Args {

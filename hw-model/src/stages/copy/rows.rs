@@ -1,13 +1,11 @@
 //! Routines that write rows of texels, a warp at a time.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Args, Builder, Elem, LANES, Type, Value, passes};
-use tuff_shader_core::{Engine, Routine};
+use tuff_isa::{Args, Builder, Elem, LANES, Value};
 use tuff_spec::Format;
 
 use super::surface::Region;
-use crate::base::Fault;
 use crate::texel;
 
 /// Rows as microcode sees them. There is at least one, of at least one texel.
@@ -45,8 +43,8 @@ pub struct Run {
 impl Run {
     /// Its address in the [`Rows`] that `rows` points at.
     pub fn address(&self, b: &mut Builder, rows: Value) -> Value {
-        let [start, pitch] = [offset_of!(Rows, start), offset_of!(Rows, row_pitch)]
-            .map(|field| b.load_const(Type::POINTER, rows, field));
+        let [start, pitch] =
+            [field!(Rows, start), field!(Rows, row_pitch)].map(|field| b.load_const_field(rows, field));
         let y = b.uconvert(self.y, Elem::I64);
         let (above, before) = (b.imul(y, pitch), b.imul(self.x, self.format.bytes()));
         let row = b.iadd(start, above);
@@ -84,16 +82,11 @@ impl Run {
     }
 }
 
-/// A routine that sets the [`Rows`] at its first argument to the texels that `produce` gives.
-pub fn routine(
-    format: Format,
-    engine: Engine,
-    produce: impl FnOnce(&mut Builder, Run) -> Args,
-) -> Result<Routine, Fault> {
-    let mut b = Builder::default();
+/// Generates a routine that sets the [`Rows`] at its first argument to the texels that `produce` gives.
+pub fn generate(b: &mut Builder, format: Format, produce: impl FnOnce(&mut Builder, Run) -> Args) {
     let rows = b.argument(0);
-    let [width, height] = [offset_of!(Rows, width), offset_of!(Rows, height)]
-        .map(|field| b.load_const(Elem::I32.scalar(), rows, field));
+    let [width, height] =
+        [field!(Rows, width), field!(Rows, height)].map(|field| b.load_const_field(rows, field));
     let padded = b.iadd(width, LANES as u32 - 1);
     let runs = b.lshr(padded, LANES.ilog2());
     b.count_to(height, |b, y| {
@@ -105,5 +98,4 @@ pub fn routine(
             run.write(b, address, &words);
         });
     });
-    Routine::new(passes::optimise(b.finish()), engine).map_err(|error| Fault::Internal(error.to_string()))
 }

@@ -9,17 +9,17 @@ use tuff_spec::state::Rect;
 
 use super::malformed;
 use crate::base::Fault;
-use crate::memory::{AddressSpace, Span};
+use crate::memory::{SpaceGuard, Span};
 
 /// A surface with its memory. The default is absent and empty.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct BoundSurface {
+pub struct BoundSurface<'a> {
     pub surface: Surface,
-    pub span: Span,
+    pub span: Span<'a>,
 }
 
-impl BoundSurface {
-    pub fn bind(surface: &Surface, space: &AddressSpace) -> Result<BoundSurface, Fault> {
+impl<'a> BoundSurface<'a> {
+    pub fn bind(surface: &Surface, space: &'a SpaceGuard) -> Result<Self, Fault> {
         let size = surface.size().ok_or_else(|| malformed("a surface's size overflows", surface))?;
         Ok(BoundSurface { surface: *surface, span: space.span(surface.address, size)? })
     }
@@ -32,7 +32,7 @@ impl BoundSurface {
     }
 
     /// The part of a rectangle that is on the surface, if any.
-    pub(super) fn clip(&self, rect: Rect, layer: u32) -> Option<Region> {
+    pub(super) fn clip(&self, rect: Rect, layer: u32) -> Option<Region<'a>> {
         let [width, height, layers] = self.surface.extent;
         let clip = |start: i32, length: u32, limit: u32| {
             let [start, end] =
@@ -47,14 +47,14 @@ impl BoundSurface {
 
 /// A box of a surface's blocks, with all their samples.
 #[derive(Clone, Copy)]
-pub struct Region {
-    pub bound: BoundSurface,
+pub struct Region<'a> {
+    pub bound: BoundSurface<'a>,
     pub offset: [u32; 3],
     pub extent: [u32; 3],
 }
 
-impl Region {
-    pub fn new(bound: &BoundSurface, offset: [u32; 3], extent: [u32; 3]) -> Result<Region, Fault> {
+impl<'a> Region<'a> {
+    pub fn new(bound: &BoundSurface<'a>, offset: [u32; 3], extent: [u32; 3]) -> Result<Self, Fault> {
         let surface = &bound.surface;
         let fits =
             |axis: usize| extent[axis] <= IMAGE_SIDE.min(surface.extent[axis].saturating_sub(offset[axis]));
@@ -68,7 +68,7 @@ impl Region {
     }
 
     /// A copy's source and destination.
-    pub fn pair(packet: &CopySurface, space: &AddressSpace) -> Result<[Region; 2], Fault> {
+    pub fn pair(packet: &CopySurface, space: &'a SpaceGuard) -> Result<[Self; 2], Fault> {
         if packet.source.format.bytes() != packet.destination.format.bytes() {
             return Err(malformed("a copy's surfaces differ in the size of their blocks", packet));
         }
@@ -85,7 +85,7 @@ impl Region {
     }
 
     /// Some rows of one of its layers.
-    pub fn rows(&self, layer: u32, rows: Range<u32>) -> Region {
+    pub fn rows(&self, layer: u32, rows: Range<u32>) -> Self {
         let [x, y, z] = self.offset;
         Region {
             offset: [x, y + rows.start, z + layer],
@@ -95,7 +95,7 @@ impl Region {
     }
 
     /// The memory from its first block to its last.
-    pub fn span(&self) -> Option<Span> {
+    pub fn span(&self) -> Option<Span<'a>> {
         let surface = self.bound.surface;
         let pitches = [surface.format.bytes().into(), surface.row_pitch, surface.layer_pitch];
         let start = (0..3).map(|axis| u64::from(self.offset[axis]) * pitches[axis]).sum();
@@ -103,7 +103,7 @@ impl Region {
     }
 
     /// Each row of each sample of the first layer.
-    fn row_spans(&self) -> Option<impl Iterator<Item = Span>> {
+    fn row_spans(&self) -> Option<impl Iterator<Item = Span<'a>>> {
         let Surface { format, samples, row_pitch, sample_pitch, .. } = self.bound.surface;
         let (span, [width, height, _]) = (self.span()?, self.extent.map(u64::from));
         let length = width * u64::from(format.bytes());

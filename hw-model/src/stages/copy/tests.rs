@@ -6,12 +6,14 @@ use tuff_spec::packet::BlitSurface;
 use tuff_spec::state::Rect;
 
 use super::*;
+use crate::base::Settings;
+use crate::memory::AddressSpace;
 
 const MEMORY_BYTES: u64 = 4 << 20;
 
 struct Gpu {
     engine: Engine,
-    space: AddressSpace,
+    space: SpaceGuard<'static>,
     workers: WorkerPool,
     free: u64,
 }
@@ -19,8 +21,10 @@ struct Gpu {
 impl Gpu {
     fn new() -> Gpu {
         let (space, free) = AddressSpace::for_test(MEMORY_BYTES);
-        let engine = Engine::new(tuff_shader_core::Engine::Interpreter);
-        Gpu { engine, space, workers: WorkerPool::new(3).unwrap(), free }
+        let engine = Engine::new(
+            Caches::new(&Settings { engine: tuff_shader_core::Engine::Interp, ..Settings::default() }).into(),
+        );
+        Gpu { engine, space: Box::leak(Box::new(space)).enter(), workers: WorkerPool::new(3).unwrap(), free }
     }
 
     /// A surface of one-word texels, which `texel` gives from their column, row and sample.

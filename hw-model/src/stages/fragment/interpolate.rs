@@ -2,15 +2,17 @@
 //!
 //! Everything comes from pixel coordinates, and nothing is stepped, so no bit depends on the tiling.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_isa::unit::InterpolationMode;
-use tuff_isa::{Builder, Elem, Type, Value};
+use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 
 use crate::stages::geometry::vertices::ROW_BYTES;
 use crate::stages::raster::{Coverage, LANE_X, LANE_Y, Primitive};
+use tuff_isa::Loadable;
+use tuff_isa::StructField;
 
 /// A place in each pixel, as its distance from the primitive's origin.
 pub type Point = [Value; 2];
@@ -41,17 +43,16 @@ impl Interpolator {
             b.fadd(first, lanes)
         });
         let centre = [0, 1].map(|axis| {
-            let origin =
-                b.load_const(Elem::F32.scalar(), primitive, offset_of!(Primitive, shape.origin) + 4 * axis);
+            let origin = b.load_const_field(primitive, field!(Primitive, shape.origin).at(axis));
             b.fsub(pixel[axis], origin)
         });
         Interpolator { primitive, slots, pixel, centre }
     }
 
     /// A field of the primitive; integers are widened to i32.
-    pub fn field(&self, b: &mut Builder, elem: Elem, offset: usize) -> Value {
-        let value = b.load_const(elem.scalar(), self.primitive, offset);
-        if elem.is_int() { b.uconvert(value, Elem::I32) } else { value }
+    pub fn field<T: Loadable>(&self, b: &mut Builder, field: StructField<Primitive, T>) -> Value {
+        let value = b.load_const_field(self.primitive, field);
+        if T::TYPE.elem.is_int() { b.uconvert(value, Elem::I32) } else { value }
     }
 
     pub fn off_centre(&self, b: &mut Builder, offset: [Value; 2]) -> Point {
@@ -62,13 +63,8 @@ impl Interpolator {
     }
 
     pub fn plane(&self, b: &mut Builder, plane: Plane, [x, y]: Point) -> Value {
-        let [start, step_x, step_y] = [0, 1, 2].map(|row| {
-            self.field(
-                b,
-                Elem::F32,
-                offset_of!(Primitive, shape.planes) + size_of::<[f32; 4]>() * row + 4 * plane as usize,
-            )
-        });
+        let [start, step_x, step_y] =
+            [0, 1, 2].map(|row| self.field(b, field!(Primitive, shape.planes).at(row).at(plane as usize)));
         let on_row = b.fma(y, step_y, start);
         b.fma(x, step_x, on_row)
     }
@@ -77,8 +73,7 @@ impl Interpolator {
     pub fn smooth_coverage(&self, b: &mut Builder) -> Value {
         let corners = [0, 1, 2, 3].map(|corner| {
             [0, 1].map(|axis| {
-                let word =
-                    self.field(b, Elem::I32, offset_of!(Primitive, shape.corners) + 8 * corner + 4 * axis);
+                let word = self.field(b, field!(Primitive, shape.corners).at(corner).at(axis));
                 let sub_pixels = b.stof(word, Elem::F32);
                 b.fma(sub_pixels, 1.0 / (1 << SUB_PIXEL_BITS) as f32, -0.5)
             })
@@ -94,7 +89,7 @@ impl Interpolator {
             b.fclamp(depth, 0.0, 1.0)
         });
         let [across, along] = [0, 1].map(|side| b.fmin(depths_inside[side], depths_inside[side + 2]));
-        let kind = self.field(b, Elem::I8, offset_of!(Primitive, shape.coverage));
+        let kind = self.field(b, field!(Primitive, shape.coverage).part::<u8>(0));
         let (is_smooth, coverage) = (b.ieq(kind, Coverage::Smooth as u32), b.fmul(across, along));
         b.select(is_smooth, coverage, 1.0)
     }
@@ -102,8 +97,7 @@ impl Interpolator {
     /// What a vertex of the primitive has in `slot`, if that is stored.
     pub fn stored(&self, b: &mut Builder, elem: Elem, vertex: usize, slot: u8) -> Option<Value> {
         let row = self.slots.rank(slot)?;
-        let record =
-            b.load_const(Type::POINTER, self.primitive, offset_of!(Primitive, vertices) + 8 * vertex);
+        let record = b.load_const_field(self.primitive, field!(Primitive, vertices).at(vertex));
         Some(b.load_const(elem.scalar(), record, row * ROW_BYTES))
     }
 

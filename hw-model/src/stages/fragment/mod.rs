@@ -16,8 +16,10 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
 
-use crate::base::{Fault, address_of, address_of_mut};
+use crate::base::{Fault, address_of_mut};
+use crate::link::Microcode;
 use crate::link::{Program, Resources};
+use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 use crate::stages::raster::{HiZUse, Warp, WarpList};
 use crate::stages::rop;
@@ -117,8 +119,8 @@ pub struct Work {
 
 #[derive(Clone)]
 pub struct FragmentStage {
-    stage: BoundStage,
-    early_tests: Option<BoundStage>,
+    stage: BoundStage<Key>,
+    early_tests: Option<BoundStage<EarlyTests>>,
     pub effect: Effect,
     pub hi_z: HiZUse,
     data: DrawData,
@@ -197,8 +199,7 @@ impl FragmentStage {
                 ..Key::default()
             });
             if tests.tests_depth || tests.tests_bounds || tests.tests_stencil {
-                early_tests =
-                    Some(exec.sm.bind(exec.space, &NO_SHADER, resources, &own, routine::generate_tests)?);
+                early_tests = Some(exec.sm.bind(exec.space, &NO_SHADER, resources, &own)?);
             }
         }
         let present = formats[..COLOR_ATTACHMENTS].iter().filter(|format| !format.is_none()).count();
@@ -214,12 +215,12 @@ impl FragmentStage {
         } else {
             Effect::Other
         };
-        let stage = exec.sm.bind(exec.space, program, resources, &key, routine::generate)?;
+        let stage = exec.sm.bind(exec.space, program, resources, &key)?;
         Ok(FragmentStage { stage, early_tests, effect, data, samples, enabled_samples, hi_z, is_per_sample })
     }
 
-    pub fn bound(&mut self) -> &mut BoundStage {
-        &mut self.stage
+    pub fn bound(&mut self) -> &mut BoundRoutine {
+        &mut self.stage.bound
     }
 
     /// Does the early tests, and notes in each warp what passed. Says whether there were any.
@@ -258,10 +259,10 @@ impl FragmentStage {
         unsafe { self.run(context, &self.stage, warps, work) }
     }
 
-    unsafe fn run(
+    unsafe fn run<M: Microcode<Work = Work, Draw = DrawData>>(
         &self,
         context: WorkerContext,
-        stage: &BoundStage,
+        stage: &BoundStage<M>,
         warps: &mut [Warp],
         work: &mut Work,
     ) -> Result<(), Fault> {
@@ -271,6 +272,6 @@ impl FragmentStage {
         (work.warps, work.count) = (address_of_mut(warps), warps.len() as u32);
         let mut core = context.core();
         // SAFETY: the list is not empty, and the caller vouches for what it points at.
-        unsafe { core.run(context, stage, 1, address_of_mut(work), address_of(&self.data)) }
+        unsafe { core.run(context, stage, 1, work, &self.data) }
     }
 }

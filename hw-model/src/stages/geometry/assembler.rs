@@ -24,15 +24,15 @@ const SEARCHED_INDICES: u32 = 1 << 16;
 
 /// What the assembler needs of a draw's state.
 #[derive(Clone, Copy)]
-pub struct InputState {
+pub struct InputState<'a> {
     pub assembly: Assembly,
-    pub indices: Span,
+    pub indices: Span<'a>,
     pub index_type: IndexType,
     pub restarts: bool,
     pub batch_primitives: u32,
 }
 
-impl InputState {
+impl InputState<'_> {
     /// An index past the end of the buffer is zero.
     #[inline(always)]
     fn index(&self, index_type: IndexType, position: u64) -> u32 {

@@ -1,13 +1,15 @@
 //! The tessellation control stage. A patch is a group of warps, with one lane for each output control point.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::SlotSet;
 use tuff_isa::unit::SystemValue;
-use tuff_isa::{Builder, Elem, Inst, LANES, Op, Type, Value};
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value};
 
 use super::slots::{Records, read_index};
 use crate::base::Argument;
+use crate::link::Microcode;
+use crate::link::Unhandled;
 use crate::link::{Linker, StageUnit, lanes_below};
 
 /// How the control stage's output is stored.
@@ -51,10 +53,15 @@ pub struct Work {
     pub primitive_id: u32,
 }
 
-pub fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
-    let warp = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
-    let first = if key.output.points as usize <= LANES { b.int(0) } else { b.imul(warp, LANES as u32) };
-    linker.run_shader(b, &mut Warp { key, first });
+impl Microcode for Key {
+    type Work = Work;
+    type Draw = ();
+
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        let warp = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
+        let first = if self.output.points as usize <= LANES { b.int(0) } else { b.imul(warp, LANES as u32) };
+        linker.run_shader(b, &mut Warp { key: self, first });
+    }
 }
 
 struct Warp<'a> {
@@ -68,35 +75,39 @@ impl StageUnit for Warp<'_> {
             SystemValue::Active => self.live_lanes(b),
             SystemValue::InvocationId => b.ramp(self.first, 1),
             SystemValue::PatchVertices => b.int(self.key.input_points as i32),
-            SystemValue::PrimitiveId => {
-                Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, primitive_id))
-            }
+            SystemValue::PrimitiveId => Argument::Work.field(b, field!(Work, primitive_id)),
             _ => return None,
         })
     }
 
-    fn lower(&mut self, b: &mut Builder, linker: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value> {
-        let [base, indices, output] =
-            [offset_of!(Work, vertices), offset_of!(Work, indices), offset_of!(Work, output)]
-                .map(|field| Argument::Work.field(b, Type::POINTER, field));
+    fn lower(
+        &mut self,
+        b: &mut Builder,
+        linker: &mut Linker,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Result<Option<Value>, Unhandled> {
+        let [base, indices, output] = [field!(Work, vertices), field!(Work, indices), field!(Work, output)]
+            .map(|field| Argument::Work.field(b, field));
         match inst.op {
             Op::ReadInput => {
                 let position = b.umin(args[0], self.key.input_points - 1);
                 let vertex = read_index(b, indices, position);
-                Records { base, slots: self.key.inputs, is_constant: true }.read(b, linker, vertex, args[1])
+                Ok(Records { base, slots: self.key.inputs, is_constant: true }
+                    .read(b, linker, vertex, args[1]))
             }
             Op::ReadOutput => {
                 let (records, vertex) = self.key.output.select(b, output, inst, args[0]);
-                records.read(b, linker, vertex, args[1])
+                Ok(records.read(b, linker, vertex, args[1]))
             }
             Op::WriteOutput => {
                 let ((records, vertex), live) =
                     (self.key.output.select(b, output, inst, args[1]), self.live_lanes(b));
                 let mask = b.and(args[0], live);
                 records.write(b, linker, [mask, vertex, args[2], args[3]]);
-                None
+                Ok(None)
             }
-            _ => None,
+            _ => Err(Unhandled),
         }
     }
 

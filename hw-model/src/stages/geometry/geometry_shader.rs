@@ -1,18 +1,21 @@
 //! The geometry stage. Each lane is one invocation for one primitive, and emits into its own column of blocks.
 
-use std::mem::offset_of;
 use std::sync::Arc;
+use tuff_isa::field;
 
 use tuff_isa::shader::{GeometryModes, OutputPrimitive, SlotSet};
 use tuff_isa::unit::SystemValue;
-use tuff_isa::{Builder, Elem, Inst, LANES, Op, Type, Value, Var};
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value, Var};
 use tuff_spec::limits::STREAMS;
 
 use super::slots::{Exports, Records, active_lanes, read_index, store_block};
 use super::topology::strip_triangle;
 use super::vertices::{Primitives, ROW_BYTES, Row, Vertices, room};
 use crate::base::{Argument, Counter, Fault, address_of, address_of_mut};
+use crate::link::Microcode;
+use crate::link::Unhandled;
 use crate::link::{Linker, Program, Resources, StageUnit, for_each_warp, lanes_below};
+use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 
 /// A run has room for about this many vertices, or for one warp's if that is more.
@@ -42,7 +45,7 @@ struct Work {
 
 #[derive(Clone)]
 pub struct GeometryStage {
-    stage: BoundStage,
+    stage: BoundStage<Key>,
     modes: GeometryModes,
     outputs: SlotSet,
     /// A bit for each stream that the shader emits to.
@@ -74,7 +77,7 @@ impl GeometryStage {
         is_provoking_last: bool,
     ) -> Result<GeometryStage, Fault> {
         let key = Key { inputs, vertices_each: vertices_each as u32, outputs };
-        let stage = exec.sm.bind(exec.space, program, resources, &key, generate)?;
+        let stage = exec.sm.bind(exec.space, program, resources, &key)?;
         Ok(GeometryStage {
             stage,
             modes: modes(program),
@@ -84,8 +87,8 @@ impl GeometryStage {
         })
     }
 
-    pub fn bound(&mut self) -> &mut BoundStage {
-        &mut self.stage
+    pub fn bound(&mut self) -> &mut BoundRoutine {
+        &mut self.stage.bound
     }
 
     /// The most vertices that one primitive becomes.
@@ -120,7 +123,7 @@ impl GeometryStage {
             };
             let mut core = context.core();
             // SAFETY: the invocations lie within `input`, and each warp of them has room for all that it may emit.
-            unsafe { core.run(context, &self.stage, 1, address_of(&work), 0) }?;
+            unsafe { core.run(context, &self.stage, 1, &work, &()) }?;
             core.counters[Counter::GeometryInvocations] += count as u64;
             core.counters[Counter::VertexWarps] += count.div_ceil(LANES) as u64;
             drop(core);
@@ -176,43 +179,44 @@ impl GeometryStage {
     }
 }
 
-fn work_pointer(b: &mut Builder, offset: usize) -> Value {
-    Argument::Work.field(b, Type::POINTER, offset)
-}
+impl Microcode for Key {
+    type Work = Work;
+    type Draw = ();
 
-fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
-    let GeometryModes { max_vertices, invocations, .. } = modes(linker.program);
-    let [start, count] = [offset_of!(Work, first), offset_of!(Work, count)]
-        .map(|field| Argument::Work.field(b, Elem::I32.scalar(), field));
-    for_each_warp(b, count, |b, first| {
-        let (index, last) = (b.ramp(first, 1), b.isub(count, 1));
-        let clamped = b.umin(index, last);
-        let number = b.iadd(clamped, start);
-        let block_bytes = ((key.outputs.count() + 1) * ROW_BYTES) as u32;
-        let (output, offset) = (
-            work_pointer(b, offset_of!(Work, output)),
-            b.imul(first, max_vertices * block_bytes / LANES as u32),
-        );
-        let (real, zero) = (lanes_below(b, first, count), b.constant(Elem::I32.vector(), 0));
-        let mut warp = Warp {
-            key,
-            max_vertices,
-            block_bytes,
-            primitive: b.udiv(number, invocations),
-            invocation: b.urem(number, invocations),
-            real,
-            active: active_lanes(b, linker, real),
-            output: b.advance(output, offset),
-            exports: Exports::new(b, key.outputs),
-            emitted: b.var_with(zero),
-            open_strips: [(); STREAMS].map(|()| b.var_with(zero)),
-        };
-        linker.run_shader(b, &mut warp);
-        let (list, offset, emitted) =
-            (work_pointer(b, offset_of!(Work, emitted)), b.shl(first, 2), b.get(warp.emitted));
-        let pointer = b.advance(list, offset);
-        b.store(pointer, 0, emitted);
-    });
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        let GeometryModes { max_vertices, invocations, .. } = modes(linker.program);
+        let [start, count] =
+            [field!(Work, first), field!(Work, count)].map(|field| Argument::Work.field(b, field));
+        for_each_warp(b, count, |b, first| {
+            let (index, last) = (b.ramp(first, 1), b.isub(count, 1));
+            let clamped = b.umin(index, last);
+            let number = b.iadd(clamped, start);
+            let block_bytes = ((self.outputs.count() + 1) * ROW_BYTES) as u32;
+            let (output, offset) = (
+                Argument::Work.field(b, field!(Work, output)),
+                b.imul(first, max_vertices * block_bytes / LANES as u32),
+            );
+            let (real, zero) = (lanes_below(b, first, count), b.constant(Elem::I32.vector(), 0));
+            let mut warp = Warp {
+                key: self,
+                max_vertices,
+                block_bytes,
+                primitive: b.udiv(number, invocations),
+                invocation: b.urem(number, invocations),
+                real,
+                active: active_lanes(b, linker, real),
+                output: b.advance(output, offset),
+                exports: Exports::new(b, self.outputs),
+                emitted: b.var_with(zero),
+                open_strips: [(); STREAMS].map(|()| b.var_with(zero)),
+            };
+            linker.run_shader(b, &mut warp);
+            let (list, offset, emitted) =
+                (Argument::Work.field(b, field!(Work, emitted)), b.shl(first, 2), b.get(warp.emitted));
+            let pointer = b.advance(list, offset);
+            b.store(pointer, 0, emitted);
+        });
+    }
 }
 
 struct Warp<'a> {
@@ -277,31 +281,38 @@ impl StageUnit for Warp<'_> {
             SystemValue::InvocationId => self.invocation,
             SystemValue::PrimitiveId => {
                 let (ids, offsets, all) =
-                    (work_pointer(b, offset_of!(Work, ids)), b.shl(self.primitive, 2), b.mask(true));
+                    (Argument::Work.field(b, field!(Work, ids)), b.shl(self.primitive, 2), b.mask(true));
                 b.gather(Elem::I32, ids, offsets, 0, all)
             }
             _ => return None,
         })
     }
 
-    fn lower(&mut self, b: &mut Builder, linker: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value> {
+    fn lower(
+        &mut self,
+        b: &mut Builder,
+        linker: &mut Linker,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Result<Option<Value>, Unhandled> {
         let stream = inst.imm as usize % STREAMS;
         match inst.op {
             Op::ReadInput => {
                 let each = self.key.vertices_each;
                 let (start, corner) = (b.imul(self.primitive, each), b.umin(args[0], each - 1));
-                let (indices, position) = (work_pointer(b, offset_of!(Work, indices)), b.iadd(start, corner));
+                let (indices, position) =
+                    (Argument::Work.field(b, field!(Work, indices)), b.iadd(start, corner));
                 let (base, vertex) =
-                    (work_pointer(b, offset_of!(Work, vertices)), read_index(b, indices, position));
-                return Records { base, slots: self.key.inputs, is_constant: true }
-                    .read(b, linker, vertex, args[1]);
+                    (Argument::Work.field(b, field!(Work, vertices)), read_index(b, indices, position));
+                return Ok(Records { base, slots: self.key.inputs, is_constant: true }
+                    .read(b, linker, vertex, args[1]));
             }
             Op::Export => self.exports.set(b, inst.imm, args),
             Op::EmitVertex => self.emit_vertex(b, stream, args[0]),
             Op::EndPrimitive => self.mark_strip(b, stream, args[0], 0),
-            _ => {}
+            _ => return Err(Unhandled),
         }
-        None
+        Ok(None)
     }
 
     fn live_lanes(&mut self, _: &mut Builder) -> Value {

@@ -30,7 +30,8 @@ use vertices::{Primitives, Row, Vertices};
 
 use crate::base::{Counter, Fault};
 use crate::link::{Program, Resources};
-use crate::sm::{BoundStage, ExecContext, WorkerContext};
+use crate::memory::SpaceGuard;
+use crate::sm::{BoundRoutine, ExecContext, WorkerContext};
 use crate::stages::state::GraphicsState;
 
 /// The indices in a batch. Its vertices should fit the first-level cache.
@@ -42,7 +43,10 @@ const BATCH_EMITTED_VERTICES: u32 = 16384;
 /// The stages before the rasteriser, bound to one state.
 #[derive(Clone)]
 pub struct FrontEnd {
-    pub input: InputState,
+    assembly: Assembly,
+    index_buffer: IndexBuffer,
+    restarts: bool,
+    batch_primitives: u32,
     vertex: VertexStage,
     tessellation: Option<TessellationStage>,
     geometry: Option<GeometryStage>,
@@ -125,15 +129,26 @@ impl FrontEnd {
             if are_patches { BATCH_PATCHES } else { BATCH_INDICES / assembly.vertices_each() as u32 };
         let amplified =
             geometry.as_ref().map_or(u32::MAX, |stage| BATCH_EMITTED_VERTICES / stage.amplification());
-        let range = state.index_buffer.range;
-        let input = InputState {
+        Ok(FrontEnd {
             assembly,
-            indices: exec.space.span(range.address, range.size)?,
-            index_type: state.index_buffer.kind,
+            index_buffer: state.index_buffer,
             restarts: input.restarts,
             batch_primitives: unamplified.min(amplified).max(1),
-        };
-        Ok(FrontEnd { input, vertex, tessellation, geometry, last: last.clone(), outputs })
+            vertex,
+            tessellation,
+            geometry,
+            last: last.clone(),
+            outputs,
+        })
+    }
+
+    /// The input assembler's state for a draw. Only an indexed one needs the index buffer to be mapped.
+    pub fn input<'a>(&self, space: &'a SpaceGuard, draw: &Draw) -> Result<InputState<'a>, Fault> {
+        let FrontEnd {
+            assembly, index_buffer: IndexBuffer { range, kind }, restarts, batch_primitives, ..
+        } = *self;
+        let indices = space.span(range.address, if draw.is_indexed { range.size } else { 0 })?;
+        Ok(InputState { assembly, indices, index_type: kind, restarts, batch_primitives })
     }
 
     pub fn amplifies(&self) -> bool {
@@ -147,12 +162,11 @@ impl FrontEnd {
 
     /// Takes up other vertex and index buffers, and says whether its routines serve for them.
     pub fn rebind_buffers(&mut self, exec: &ExecContext, state: &GraphicsState) -> Result<bool, Fault> {
-        let IndexBuffer { range, kind } = state.index_buffer;
-        (self.input.indices, self.input.index_type) = (exec.space.span(range.address, range.size)?, kind);
+        self.index_buffer = state.index_buffer;
         self.vertex.rebind_buffers(exec, state)
     }
 
-    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundStage> {
+    pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundRoutine> {
         let tessellation = self.tessellation.iter_mut().flat_map(TessellationStage::bound);
         let geometry = self.geometry.iter_mut().map(GeometryStage::bound);
         [self.vertex.bound()].into_iter().chain(tessellation).chain(geometry)
@@ -167,7 +181,7 @@ impl FrontEnd {
         sink: &mut dyn FnMut(Vertices, &Primitives, usize) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let Scratch { batch, assembled, rows, tessellation, geometry } = scratch;
-        assembled.assemble(&self.input, draw.0, batch);
+        assembled.assemble(&self.input(context.exec.space, draw.0)?, draw.0, batch);
         {
             let counters = &mut context.core().counters;
             counters[Counter::InputVertices] += batch.input_vertices;

@@ -6,7 +6,7 @@ use tuff_spec::limits::STREAMS;
 
 use super::vertices::{Primitives, Vertices};
 use crate::base::Fault;
-use crate::memory::{AddressSpace, Span};
+use crate::memory::{SpaceGuard, Span};
 
 #[derive(Default)]
 pub struct StreamOut {
@@ -15,13 +15,13 @@ pub struct StreamOut {
     pub is_active: bool,
 }
 
-fn counter_span(space: &AddressSpace, address: u64) -> Result<Span, Fault> {
+fn counter_span<'a>(space: &'a SpaceGuard, address: u64) -> Result<Span<'a>, Fault> {
     Ok(space.span(address, if address == 0 { 0 } else { size_of::<u32>() as u64 })?)
 }
 
 impl StreamOut {
     /// `counters` are the addresses of the offsets to start at, or zero.
-    pub fn begin(&mut self, space: &AddressSpace, counters: [u64; STREAMS]) -> Result<(), Fault> {
+    pub fn begin(&mut self, space: &SpaceGuard, counters: [u64; STREAMS]) -> Result<(), Fault> {
         for (offset, counter) in self.offsets.iter_mut().zip(counters) {
             *offset = counter_span(space, counter)?.read::<u32>(0).map_or(0, u64::from);
         }
@@ -29,7 +29,7 @@ impl StreamOut {
         Ok(())
     }
 
-    pub fn end(&mut self, space: &AddressSpace, counters: [u64; STREAMS]) -> Result<(), Fault> {
+    pub fn end(&mut self, space: &SpaceGuard, counters: [u64; STREAMS]) -> Result<(), Fault> {
         for (offset, counter) in self.offsets.into_iter().zip(counters) {
             counter_span(space, counter)?.write(0, offset as u32);
         }
@@ -40,7 +40,7 @@ impl StreamOut {
     /// Writes as many of the primitives as fit in all of the stream's buffers, and gives their number.
     pub fn write(
         &mut self,
-        space: &AddressSpace,
+        space: &SpaceGuard,
         shader: &Shader,
         (vertices, primitives): (Vertices, &Primitives),
         stream: usize,

@@ -13,6 +13,7 @@ use super::vertices::{Primitives, Row, Sink, Vertices, room};
 use super::{control_shader, evaluation_shader};
 use crate::base::{Counter, Fault, address_of, address_of_mut};
 use crate::link::{Program, Resources};
+use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 
 /// Four outer levels, then two inner ones.
@@ -20,8 +21,8 @@ const LEVEL_SLOTS: std::ops::Range<u8> = slot::TESS_LEVEL_OUTER..slot::TESS_LEVE
 
 #[derive(Clone)]
 pub struct TessellationStage {
-    control: BoundStage,
-    evaluation: BoundStage,
+    control: BoundStage<control_shader::Key>,
+    evaluation: BoundStage<evaluation_shader::Key>,
     patch: PatchLayout,
     outputs: SlotSet,
     domain: TessDomain,
@@ -60,14 +61,8 @@ impl TessellationStage {
         let evaluation_key = evaluation_shader::Key { input: patch, outputs };
         let is_clockwise = second.winding.or(first.winding) == Some(Winding::Clockwise);
         Ok(TessellationStage {
-            control: exec.sm.bind(exec.space, control, resources, &control_key, control_shader::generate)?,
-            evaluation: exec.sm.bind(
-                exec.space,
-                evaluation,
-                resources,
-                &evaluation_key,
-                evaluation_shader::generate,
-            )?,
+            control: exec.sm.bind(exec.space, control, resources, &control_key)?,
+            evaluation: exec.sm.bind(exec.space, evaluation, resources, &evaluation_key)?,
             patch,
             outputs,
             domain,
@@ -77,8 +72,8 @@ impl TessellationStage {
         })
     }
 
-    pub fn bound(&mut self) -> [&mut BoundStage; 2] {
-        [&mut self.control, &mut self.evaluation]
+    pub fn bound(&mut self) -> [&mut BoundRoutine; 2] {
+        [&mut self.control.bound, &mut self.evaluation.bound]
     }
 
     /// The vertices of each primitive that it makes.
@@ -108,13 +103,7 @@ impl TessellationStage {
             let work = control_shader::Work { vertices, indices, output, primitive_id };
             // SAFETY: the indices are those of a whole patch of `vertices`, and the output has the key's layout.
             unsafe {
-                core.run(
-                    context,
-                    &self.control,
-                    self.patch.points.div_ceil(LANES as u32),
-                    address_of(&work),
-                    0,
-                )
+                core.run(context, &self.control, self.patch.points.div_ceil(LANES as u32), &work, &())
             }?;
             core.counters[Counter::ControlPatches] += 1;
             core.counters[Counter::VertexWarps] += u64::from(self.patch.points.div_ceil(LANES as u32));
@@ -131,7 +120,7 @@ impl TessellationStage {
                 (address_of(patch), address_of(&mesh.points[..]), address_of_mut(rows));
             let work = evaluation_shader::Work { patch, points, output, count, primitive_id };
             // SAFETY: there are `count` points, and the output covers whole warps of them.
-            unsafe { core.run(context, &self.evaluation, 1, address_of(&work), 0) }?;
+            unsafe { core.run(context, &self.evaluation, 1, &work, &()) }?;
             core.counters[Counter::EvaluationInvocations] += u64::from(count);
             core.counters[Counter::VertexWarps] += u64::from(count.div_ceil(LANES as u32));
 

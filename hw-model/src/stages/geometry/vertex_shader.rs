@@ -1,12 +1,12 @@
 //! The vertex stage: attribute fetch, fused with the vertex shader.
 
-use std::mem::offset_of;
 use std::sync::Arc;
+use tuff_isa::field;
 
 use smallvec::SmallVec;
 use tuff_isa::shader::SlotSet;
 use tuff_isa::unit::SystemValue;
-use tuff_isa::{Builder, Elem, Inst, LANES, Op, Type, Value};
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value};
 use tuff_spec::Format;
 use tuff_spec::limits::BUFFER_RANGE;
 use tuff_spec::packet::Draw;
@@ -15,10 +15,14 @@ use super::assembler::Assembled;
 use super::slots::{Exports, active_lanes, store_warp};
 use super::vertices::{Row, Vertices, room};
 use crate::base::{Argument, Fault, address_of, address_of_mut};
+use crate::link::Microcode;
+use crate::link::Unhandled;
 use crate::link::{Linker, Program, Resources, StageUnit, for_each_warp, lanes_below};
+use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 use crate::stages::state::GraphicsState;
 use crate::texel;
+use tuff_isa::StructField;
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Rate {
@@ -70,7 +74,7 @@ struct Work {
 
 #[derive(Clone)]
 pub struct VertexStage {
-    stage: BoundStage,
+    stage: BoundStage<Key>,
     key: Key,
     streams: Streams,
 }
@@ -116,19 +120,19 @@ impl VertexStage {
     ) -> Result<VertexStage, Fault> {
         let (attributes, streams) = find_attributes(exec, state, program)?;
         let key = Key { attributes, outputs };
-        let stage = exec.sm.bind(exec.space, program, resources, &key, generate)?;
+        let stage = exec.sm.bind(exec.space, program, resources, &key)?;
         Ok(VertexStage { stage, key, streams })
     }
 
     /// Takes up other vertex buffers, and says whether its routine serves for them.
     pub fn rebind_buffers(&mut self, exec: &ExecContext, state: &GraphicsState) -> Result<bool, Fault> {
         let attributes;
-        (attributes, self.streams) = find_attributes(exec, state, self.stage.program())?;
+        (attributes, self.streams) = find_attributes(exec, state, self.stage.bound.program())?;
         Ok(attributes == self.key.attributes)
     }
 
-    pub fn bound(&mut self) -> &mut BoundStage {
-        &mut self.stage
+    pub fn bound(&mut self) -> &mut BoundRoutine {
+        &mut self.stage.bound
     }
 
     /// Shades a batch, which must have a vertex.
@@ -151,37 +155,36 @@ impl VertexStage {
             draw_index,
         };
         // SAFETY: the lists and the output cover whole warps, and there is a stream for each attribute of the key.
-        unsafe {
-            context.core().run(context, &self.stage, 1, address_of(&work), address_of(&self.streams[..]))
-        }?;
+        unsafe { context.core().run(context, &self.stage, 1, &work, &self.streams[..]) }?;
         Ok(Vertices { rows, slots: self.key.outputs, block_rows })
     }
 }
 
-fn work_word(b: &mut Builder, offset: usize) -> Value {
-    Argument::Work.field(b, Elem::I32.scalar(), offset)
-}
+impl Microcode for Key {
+    type Work = Work;
+    type Draw = [Stream];
 
-fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
-    let count = work_word(b, offset_of!(Work, count));
-    for_each_warp(b, count, |b, first| {
-        let [vertex, instance] =
-            [offset_of!(Work, vertex_indices), offset_of!(Work, instance_indices)].map(|field| {
-                let (list, offset) = (Argument::Work.field(b, Type::POINTER, field), b.shl(first, 2));
-                let pointer = b.advance(list, offset);
-                b.load_const(Elem::I32.vector(), pointer, 0)
-            });
-        let real = lanes_below(b, first, count);
-        let (active, exports) = (active_lanes(b, linker, real), Exports::new(b, key.outputs));
-        let mut warp = Warp { vertex, instance, real, active, attributes: Vec::new(), exports };
-        for (stream, &attribute) in key.attributes.iter().enumerate() {
-            let words = warp.fetch(b, stream, attribute);
-            warp.attributes.push((attribute.location, words));
-        }
-        linker.run_shader(b, &mut warp);
-        let output = Argument::Work.field(b, Type::POINTER, offset_of!(Work, output));
-        store_warp(b, output, first, &warp.exports);
-    });
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        let count = Argument::Work.field(b, field!(Work, count));
+        for_each_warp(b, count, |b, first| {
+            let [vertex, instance] =
+                [field!(Work, vertex_indices), field!(Work, instance_indices)].map(|field| {
+                    let (list, offset) = (Argument::Work.field(b, field), b.shl(first, 2));
+                    let pointer = b.advance(list, offset);
+                    b.load_const(Elem::I32.vector(), pointer, 0)
+                });
+            let real = lanes_below(b, first, count);
+            let (active, exports) = (active_lanes(b, linker, real), Exports::new(b, self.outputs));
+            let mut warp = Warp { vertex, instance, real, active, attributes: Vec::new(), exports };
+            for (stream, &attribute) in self.attributes.iter().enumerate() {
+                let words = warp.fetch(b, stream, attribute);
+                warp.attributes.push((attribute.location, words));
+            }
+            linker.run_shader(b, &mut warp);
+            let output = Argument::Work.field(b, field!(Work, output));
+            store_warp(b, output, first, &warp.exports);
+        });
+    }
 }
 
 struct Warp {
@@ -196,16 +199,16 @@ struct Warp {
 impl Warp {
     fn fetch(&self, b: &mut Builder, stream: usize, attribute: Attribute) -> [Value; 4] {
         let Attribute { format, rate, is_far, .. } = attribute;
-        let start = stream * size_of::<Stream>();
-        let base = Argument::Draw.field(b, Type::POINTER, start + offset_of!(Stream, base));
+        let start = StructField::<[Stream], _>::element(stream);
+        let base = Argument::Draw.field(b, start.then(field!(Stream, base)));
         let [stride, count, divisor] =
-            [offset_of!(Stream, stride), offset_of!(Stream, count), offset_of!(Stream, divisor)]
-                .map(|field| Argument::Draw.field(b, Elem::I32.scalar(), start + field));
+            [field!(Stream, stride), field!(Stream, count), field!(Stream, divisor)]
+                .map(|field| Argument::Draw.field(b, start.then(field)));
         let element = match rate {
             Rate::Vertex => self.vertex,
             Rate::Instance => self.instance,
             Rate::DividedInstance => {
-                let first = work_word(b, offset_of!(Work, base_instance));
+                let first = Argument::Work.field(b, field!(Work, base_instance));
                 let relative = b.isub(self.instance, first);
                 let divided = b.udiv(relative, divisor);
                 b.iadd(divided, first)
@@ -225,20 +228,30 @@ impl StageUnit for Warp {
             SystemValue::Active => self.active,
             SystemValue::VertexIndex => self.vertex,
             SystemValue::InstanceIndex => self.instance,
-            SystemValue::BaseVertex => work_word(b, offset_of!(Work, base_vertex)),
-            SystemValue::BaseInstance => work_word(b, offset_of!(Work, base_instance)),
-            SystemValue::DrawIndex => work_word(b, offset_of!(Work, draw_index)),
+            SystemValue::BaseVertex => Argument::Work.field(b, field!(Work, base_vertex)),
+            SystemValue::BaseInstance => Argument::Work.field(b, field!(Work, base_instance)),
+            SystemValue::DrawIndex => Argument::Work.field(b, field!(Work, draw_index)),
             _ => return None,
         })
     }
 
-    fn lower(&mut self, b: &mut Builder, _: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value> {
-        if inst.op == Op::Export {
-            self.exports.set(b, inst.imm, args);
-            return None;
+    fn lower(
+        &mut self,
+        b: &mut Builder,
+        _: &mut Linker,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Result<Option<Value>, Unhandled> {
+        match inst.op {
+            Op::Export => self.exports.set(b, inst.imm, args),
+            Op::Attribute => {
+                let attribute =
+                    self.attributes.iter().find(|(location, _)| u64::from(*location) == inst.imm / 4);
+                return Ok(attribute.map(|(_, words)| words[inst.imm as usize % 4]));
+            }
+            _ => return Err(Unhandled),
         }
-        let (_, words) = self.attributes.iter().find(|(location, _)| u64::from(*location) == inst.imm / 4)?;
-        Some(words[inst.imm as usize % 4])
+        Ok(None)
     }
 
     fn live_lanes(&mut self, _: &mut Builder) -> Value {

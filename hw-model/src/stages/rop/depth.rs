@@ -1,8 +1,8 @@
 //! Microcode for the depth bounds, stencil and depth tests.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Builder, Elem, Value};
+use tuff_isa::{Builder, Value};
 use tuff_spec::Format;
 use tuff_spec::format::Numeric;
 use tuff_spec::state::{CompareOp, DepthStencil, DepthStencilValues, StencilOp};
@@ -75,9 +75,8 @@ impl Tests {
             let old = depths.load(b);
             let stored = texel::decode(b, format, &old)[0];
             if state.tests_bounds {
-                let [low, high] = [0, 4].map(|end| {
-                    b.load_const(Elem::F32.scalar(), self.data, offset_of!(DepthStencilData, bounds) + end)
-                });
+                let [low, high] =
+                    [0, 1].map(|end| b.load_const_field(self.data, field!(DepthStencilData, bounds).at(end)));
                 for is_within in [b.fle(low, stored), b.fle(stored, high)] {
                     mask = b.and(mask, is_within);
                 }
@@ -106,11 +105,11 @@ impl Tests {
         let facing = b.shl(self.is_front, 2);
         let data = b.advance(self.data, facing);
         let [reference, compare_mask, write_mask] = [
-            offset_of!(DepthStencilData, references),
-            offset_of!(DepthStencilData, compare_masks),
-            offset_of!(DepthStencilData, write_masks),
+            field!(DepthStencilData, references),
+            field!(DepthStencilData, compare_masks),
+            field!(DepthStencilData, write_masks),
         ]
-        .map(|field| b.load_const(Elem::I32.scalar(), data, field));
+        .map(|field| b.load_const_field(data, field.at(0)));
         let reference = self.reference.unwrap_or(reference);
         let old = pixels.load(b)[0];
         let (masked_reference, masked_old) = (b.and(reference, compare_mask), b.and(old, compare_mask));

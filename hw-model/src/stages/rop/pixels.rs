@@ -2,13 +2,14 @@
 //!
 //! A worker owns its tile, so uncovered texels may be written back as they were.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
-use tuff_isa::{Args, Builder, Elem, LANES, Type, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, Value};
 use tuff_spec::Format;
 
 use crate::base::Argument;
 use crate::lsu::{join_words, split_words};
+use tuff_isa::StructField;
 
 /// From two rows of four to two quads, and back.
 const ROWS_TO_QUADS: [u8; LANES] = [0, 1, 4, 5, 2, 3, 6, 7];
@@ -30,11 +31,17 @@ pub struct Pixels {
 }
 
 impl Pixels {
-    /// `target` is the offset of a [`Target`] in the routine's work. Position and sample are scalar i32.
-    pub fn new(b: &mut Builder, target: usize, format: Format, [x, y]: [Value; 2], sample: Value) -> Pixels {
+    /// `target` is a field of the routine's work record. Position and sample are scalar i32.
+    pub fn new<Work>(
+        b: &mut Builder,
+        target: StructField<Work, Target>,
+        format: Format,
+        [x, y]: [Value; 2],
+        sample: Value,
+    ) -> Pixels {
         let [base, row_pitch, sample_pitch] =
-            [offset_of!(Target, base), offset_of!(Target, row_pitch), offset_of!(Target, sample_pitch)]
-                .map(|field| Argument::Work.field(b, Type::POINTER, target + field));
+            [field!(Target, base), field!(Target, row_pitch), field!(Target, sample_pitch)]
+                .map(|field| Argument::Work.field(b, target.then(field)));
         let [x, y, sample] = [x, y, sample].map(|value| b.uconvert(value, Elem::I64));
         let offsets = [b.imul(y, row_pitch), b.imul(x, format.bytes()), b.imul(sample, sample_pitch)];
         let top = offsets.into_iter().fold(base, |pointer, offset| b.iadd(pointer, offset));

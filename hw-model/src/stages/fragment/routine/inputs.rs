@@ -1,12 +1,13 @@
 //! What the fragment shader reads: interpolated inputs and system values.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::slot;
 use tuff_isa::unit::{Field, Interpolation, InterpolationMode, Place, SystemValue};
 use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value};
 
 use super::Fragments;
+use crate::link::Unhandled;
 use crate::link::{Linker, StageUnit};
 use crate::stages::fragment::interpolate::{Plane, Point};
 use crate::stages::raster::Primitive;
@@ -87,7 +88,7 @@ impl StageUnit for Fragments<'_> {
             FragCoordW => interpolator.plane(b, Plane::InverseW, point),
             SamplePositionX | SamplePositionY => within_pixel,
             PointCoordX | PointCoordY => {
-                let scale = interpolator.field(b, Elem::F32, offset_of!(Primitive, point_scale));
+                let scale = interpolator.field(b, field!(Primitive, point_scale));
                 b.fma(point[axis], scale, 0.5)
             }
             FrontFacing => {
@@ -100,22 +101,28 @@ impl StageUnit for Fragments<'_> {
                 let covered_bit = b.select(sample.covered, bit, 0);
                 b.or(bits, covered_bit)
             }),
-            PrimitiveId => interpolator.field(b, Elem::I32, offset_of!(Primitive, id)),
+            PrimitiveId => interpolator.field(b, field!(Primitive, id)),
             // OpenGL wants what the earlier stage wrote, even if that was out of range.
             Layer => interpolator
                 .stored(b, Elem::I32, 0, slot::LAYER)
-                .unwrap_or_else(|| interpolator.field(b, Elem::I16, offset_of!(Primitive, layer))),
+                .unwrap_or_else(|| interpolator.field(b, field!(Primitive, layer))),
             ViewportIndex => interpolator.stored(b, Elem::I32, 0, slot::VIEWPORT).unwrap_or_else(|| b.int(0)),
             _ => return None,
         })
     }
 
-    fn lower(&mut self, b: &mut Builder, _: &mut Linker, inst: &Inst, args: &[Value]) -> Option<Value> {
+    fn lower(
+        &mut self,
+        b: &mut Builder,
+        _: &mut Linker,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Result<Option<Value>, Unhandled> {
         match inst.op {
-            Op::Interpolate => return self.input(b, inst, args),
+            Op::Interpolate => return Ok(self.input(b, inst, args)),
             Op::IsHelper => {
                 let live = b.get(self.live);
-                return Some(b.not(live));
+                return Ok(Some(b.not(live)));
             }
             Op::Discard => {
                 let live = b.get(self.live);
@@ -123,9 +130,9 @@ impl StageUnit for Fragments<'_> {
                 b.set(self.live, kept);
             }
             Op::Export => self.exports.set(b, inst.imm, args),
-            _ => {}
+            _ => return Err(Unhandled),
         }
-        None
+        Ok(None)
     }
 
     fn live_lanes(&mut self, b: &mut Builder) -> Value {

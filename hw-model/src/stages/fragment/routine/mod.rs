@@ -3,22 +3,42 @@
 mod inputs;
 mod outputs;
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::slot;
 use tuff_isa::unit::InterpolationMode;
 use tuff_isa::{Block, Builder, Elem, Type, Value, Var};
 use tuff_spec::state::DepthStencil;
 
+use super::DrawData;
 use super::interpolate::Interpolator;
 use super::{EarlyTests, Key, Timing, Work};
 use crate::base::{Argument, Counter};
 use crate::link;
+use crate::link::Microcode;
 use crate::link::{Linker, Program, StageUnit};
 use crate::stages::geometry::slots::Exports;
 use crate::stages::raster::{Warp, sample_locations};
 
-pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
+impl Microcode for Key {
+    type Work = Work;
+    type Draw = DrawData;
+
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        generate(b, linker, self);
+    }
+}
+
+impl Microcode for EarlyTests {
+    type Work = Work;
+    type Draw = DrawData;
+
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        generate_tests(b, linker, &self.0);
+    }
+}
+
+fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
     let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
     for_each_listed(b, linker, key, pairs, &mut |b, linker, warps| {
@@ -29,7 +49,7 @@ pub(super) fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
 }
 
 /// The routine that does the early tests alone, and notes in each warp what passed.
-pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(key): &EarlyTests) {
+fn generate_tests(b: &mut Builder, linker: &mut Linker, key: &Key) {
     for_each_listed(b, linker, key, false, &mut |b, _, warps| {
         let fragments = &mut warps[0];
         fragments.test_early(b, key.depth_stencil);
@@ -40,7 +60,7 @@ pub(super) fn generate_tests(b: &mut Builder, linker: &mut Linker, EarlyTests(ke
             let placed = b.shl(wide, 8 * byte);
             b.or(all, placed)
         });
-        b.store(fragments.warp, offset_of!(Warp, passed), passed);
+        b.store_field(fragments.warp, field!(Warp, passed), passed);
     });
 }
 
@@ -52,8 +72,8 @@ fn for_each_listed(
     pairs: bool,
     body: &mut dyn FnMut(&mut Builder, &mut Linker, &mut [Fragments]),
 ) {
-    let warps = Argument::Work.field(b, Type::POINTER, offset_of!(Work, warps));
-    let count = Argument::Work.field(b, Elem::I32.scalar(), offset_of!(Work, count));
+    let warps = Argument::Work.field(b, field!(Work, warps));
+    let count = Argument::Work.field(b, field!(Work, count));
     let (zero, last) = (b.int(0), b.isub(count, 1));
     let next = b.var_with(zero);
     b.repeat(|b| {
@@ -145,15 +165,14 @@ fn sample_offsets(samples: u8) -> impl Iterator<Item = [f32; 2]> {
 
 impl<'a> Fragments<'a> {
     fn new(b: &mut Builder, linker: &mut Linker, key: &'a Key, warp: Value) -> Fragments<'a> {
-        let word = |b: &mut Builder, offset| b.load_const(Elem::I32.scalar(), warp, offset);
-        let position = [word(b, offset_of!(Warp, x)), word(b, offset_of!(Warp, y))];
-        let primitive = b.load_const(Type::POINTER, warp, offset_of!(Warp, primitive));
+        let position = [field!(Warp, x), field!(Warp, y)].map(|field| b.load_const_field(warp, field));
+        let primitive = b.load_const_field(warp, field!(Warp, primitive));
         let interpolator = Interpolator::new(b, primitive, key.inputs, position);
         let offset_table =
             linker.table(b, sample_offsets(key.multisample.samples).flatten().map(f32::to_bits).collect());
         let sample = |b: &mut Builder, byte: usize, index, offset| {
-            let [covered, passed] = [offset_of!(Warp, coverage), offset_of!(Warp, passed)].map(|field| {
-                let bits = word(b, field + byte / 4 * 4);
+            let [covered, passed] = [field!(Warp, coverage), field!(Warp, passed)].map(|field| {
+                let bits = b.load_const_field(warp, field.part::<u32>(byte / 4));
                 let bits = b.lshr(bits, 8 * (byte % 4) as u32);
                 b.bits_mask(bits)
             });
@@ -165,7 +184,7 @@ impl<'a> Fragments<'a> {
             }
         };
         let samples = if key.multisample.is_per_sample {
-            let index = b.load_const(Elem::I8.scalar(), warp, offset_of!(Warp, coverage) + 1);
+            let index = b.load_const_field(warp, field!(Warp, coverage).part::<u8>(1));
             let index = b.uconvert(index, Elem::I32);
             let entry = b.shl(index, 3);
             let entry = b.advance(offset_table, entry);

@@ -1,6 +1,6 @@
 //! What happens at the attachments: the tests of depth, stencil and coverage, and the colours.
 
-use std::mem::offset_of;
+use tuff_isa::field;
 
 use tuff_isa::shader::slot;
 use tuff_isa::{Builder, Elem, Value};
@@ -14,28 +14,22 @@ use crate::link::Program;
 use crate::stages::fragment::interpolate::Plane;
 use crate::stages::fragment::{DrawData, Work};
 use crate::stages::raster::Primitive;
-use crate::stages::rop::{Pixels, Sources, Target, Tests};
+use crate::stages::rop::{Pixels, Sources, Tests};
 use crate::texel;
 
 const ALPHA_SLOT: u8 = 3;
 
 impl Fragments<'_> {
     fn pixels(&self, b: &mut Builder, attachment: usize, format: Format, sample: &Sample) -> Pixels {
-        Pixels::new(
-            b,
-            offset_of!(Work, targets) + attachment * size_of::<Target>(),
-            format,
-            self.position,
-            sample.index,
-        )
+        Pixels::new(b, field!(Work, targets).at(attachment), format, self.position, sample.index)
     }
 
     pub(super) fn is_front(&self, b: &mut Builder) -> Value {
-        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, is_front))
+        self.interpolator.field(b, field!(Primitive, is_front))
     }
 
     fn viewport(&self, b: &mut Builder) -> Value {
-        self.interpolator.field(b, Elem::I8, offset_of!(Primitive, viewport))
+        self.interpolator.field(b, field!(Primitive, viewport))
     }
 
     fn clamp_depth(&self, b: &mut Builder, depth: Value) -> Value {
@@ -45,8 +39,8 @@ impl Fragments<'_> {
         let (data, viewport) = (Argument::Draw.get(b), self.viewport(b));
         let entry = b.shl(viewport, 3);
         let range = b.advance(data, entry);
-        let [low, high] = [0, 4]
-            .map(|end| b.load_const(Elem::F32.scalar(), range, offset_of!(DrawData, depth_ranges) + end));
+        let [low, high] =
+            [0, 1].map(|end| b.load_const_field(range, field!(DrawData, depth_ranges).at(0).at(end)));
         b.fclamp(depth, low, high)
     }
 
@@ -59,7 +53,7 @@ impl Fragments<'_> {
         reference: Option<Value>,
     ) {
         let data = Argument::Draw.get(b);
-        let data = b.iadd(data, offset_of!(DrawData, depth_stencil) as u32);
+        let data = b.field_address(data, field!(DrawData, depth_stencil));
         let tests =
             Tests { state, depth_format: self.key.depth_format, data, is_front: self.is_front(b), reference };
         for index in 0..self.samples.len() {
@@ -113,13 +107,8 @@ impl Fragments<'_> {
             let mut sources = Sources {
                 color: self.color(b, 4 * output.attachment, output.format),
                 second: self.color(b, slot::SECOND_SOURCE, output.format),
-                constant: [0, 4, 8, 12].map(|channel| {
-                    Argument::Draw.field(
-                        b,
-                        Elem::F32.scalar(),
-                        offset_of!(DrawData, blend_constants) + channel,
-                    )
-                }),
+                constant: [0, 1, 2, 3]
+                    .map(|channel| Argument::Draw.field(b, field!(DrawData, blend_constants).at(channel))),
             };
             if self.key.smooths_lines && output.attachment == 0 && !output.format.is_integer() {
                 let coverage = self.interpolator.smooth_coverage(b);

@@ -1,0 +1,79 @@
+//! What the GPU tells its instruments.
+
+use tuff_isa::{LANES, Shader, Value};
+use tuff_records::{Counts, Span, Task};
+use tuff_spec::descriptor::Range;
+
+use crate::texture::TextureEvent;
+
+/// A word for each lane.
+pub type Row = [u32; LANES];
+
+/// Sets of lanes have one bit for each lane.
+pub enum Event<'a> {
+    /// The core has worked on a task for a while, and its counters have grown by this much.
+    Task {
+        task: Task,
+        span: Span,
+        counts: &'a Counts,
+    },
+    /// All queued work is done, and the GPU is about to collect the records.
+    Flush,
+    BeginPass {
+        origin: [u32; 2],
+        size: [u32; 2],
+    },
+    EndPass,
+    BeginDispatch,
+    EndJob,
+    /// A routine is about to run warps of this shader.
+    BeginRun {
+        shader_id: u64,
+        shader: &'a Shader,
+    },
+    EndRun,
+    BeginWarp(WarpStart),
+    /// The warp in `slot` has reached a `mark` instruction. Before a branch, `taken` are the lanes that take it.
+    Mark {
+        slot: usize,
+        value: Value,
+        lanes: u8,
+        taken: u8,
+    },
+    Texture(TextureEvent<'a>),
+    BufferOutOfBounds(BufferEvent<'a>),
+}
+
+pub struct WarpStart {
+    /// Its place among the warps that run side by side.
+    pub slot: usize,
+    /// Its place in its workgroup.
+    pub subgroup: u32,
+    pub active: u8,
+    /// The active lanes that are not helpers.
+    pub live: u8,
+    pub pixels: [[u32; 2]; LANES],
+}
+
+/// An instruction of a shader.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub shader_id: u64,
+    pub shader: &'a Shader,
+    pub value: Value,
+    /// The number of its source line, or zero.
+    pub source: u32,
+}
+
+/// An access that the load/store unit has refused in some lanes.
+pub struct BufferEvent<'a> {
+    pub site: Site<'a>,
+    pub resource: u16,
+    /// The buffer's descriptor.
+    pub range: Range,
+    /// The refused lanes, without helpers. There is at least one.
+    pub lanes: u8,
+    pub offsets: Row,
+    /// How much each lane accesses.
+    pub bytes: u32,
+}

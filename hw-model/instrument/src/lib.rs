@@ -1,0 +1,70 @@
+//! The one interface through which instruments watch the GPU: they get [`Event`]s, and write to an [`Output`].
+//!
+//! An event carries what the hardware has computed, so an instrument cannot disagree with it. Nothing that an instrument
+//! does reaches the work that it watches.
+//!
+//! This crate is internal to Tuff and offers no stable Rust API.
+
+#![forbid(unsafe_code)]
+
+mod event;
+mod texture;
+
+pub use event::{BufferEvent, Event, Row, Site, WarpStart};
+pub use texture::{TextureEvent, TextureOutcome};
+use tuff_records::{Counts, Maps, Record};
+
+/// Each belongs to one shader core of one context. Only those of core 0 hear of passes, dispatches and jobs.
+pub trait Instrument: Send {
+    /// The events for which shaders must be linked with probes.
+    fn probes(&self) -> Probes {
+        Probes::empty()
+    }
+
+    fn observe(&mut self, event: &Event, output: &mut Output);
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Probes: u8 {
+        /// [`Event::BeginWarp`] and [`Event::Mark`].
+        const CONTROL_FLOW = 1;
+        /// [`Event::Texture`] for each instruction that reads texels.
+        const TEXEL_READS = 2;
+        /// [`Event::BufferOutOfBounds`], and [`Event::Texture`] for each access without a sampler.
+        const BOUNDS = 4;
+        /// Core 0 does all the work, so that events come in one order.
+        const IN_ORDER = 8;
+    }
+}
+
+/// What instruments have to say. The GPU adds it to the job's counters and records.
+#[derive(Default)]
+pub struct Output {
+    pub counts: Counts,
+    pub records: Vec<Record>,
+    /// The answer to [`Event::EndPass`].
+    pub maps: Option<Maps>,
+}
+
+/// What a job's client, or the daemon, has asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub traces: bool,
+    pub checks_ranges: bool,
+    pub profiles: Option<ModelParameters>,
+}
+
+/// The hardware that the profiler is to model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModelParameters {
+    pub warp_width: u8,
+    pub sms: u8,
+    pub l1_kib: u16,
+    pub l2_kib: u32,
+}
+
+pub type Instruments = Vec<Box<dyn Instrument>>;
+
+/// Makes the instruments of the core with this index.
+pub type Factory = fn(&Request, usize) -> Instruments;

@@ -1,0 +1,82 @@
+//! A texture instruction, with the decisions that the texture unit made for it.
+
+use std::array::from_fn;
+
+use tuff_isa::LANES;
+use tuff_isa::shader::{Dimension, Resource};
+use tuff_isa::unit::{TextureAccess, TextureArgs};
+use tuff_spec::descriptor::{ImageDescriptor, SamplerDescriptor};
+
+use crate::event::{Row, Site};
+
+/// One texture instruction of one warp.
+pub struct TextureEvent<'a> {
+    pub site: Site<'a>,
+    pub access: TextureAccess,
+    pub resource: Resource,
+    pub image: ImageDescriptor,
+    pub sampler: SamplerDescriptor,
+    /// The lanes that run it, and those of them that are not helpers.
+    pub lanes: u8,
+    pub live: u8,
+    pub operands: TextureArgs<Row>,
+    pub outcome: TextureOutcome,
+}
+
+/// The texture unit's microcode overwrites the fields that the instruction makes it compute.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct TextureOutcome {
+    /// The level of detail, after its biases and the sampler's clamps.
+    pub lod: [f32; LANES],
+    /// How many samples anisotropic filtering takes, and the step between them in u and v.
+    pub samples: [f32; LANES],
+    pub steps: [[f32; LANES]; 2],
+    /// For an access without a sampler, a bit for each lane whose texel lies in the view.
+    pub inside: u32,
+}
+
+impl TextureOutcome {
+    /// One sample of the first level. Nothing lies in a null descriptor.
+    pub fn plain(is_null: bool) -> TextureOutcome {
+        let inside = if is_null { 0 } else { u8::MAX.into() };
+        TextureOutcome { lod: [0.0; LANES], samples: [1.0; LANES], steps: [[0.0; LANES]; 2], inside }
+    }
+}
+
+impl TextureEvent<'_> {
+    pub fn is_inside(&self, lane: usize) -> bool {
+        self.outcome.inside >> lane & 1 != 0
+    }
+
+    /// How many axes a level has.
+    pub fn axes(&self) -> usize {
+        match self.resource.dimension {
+            Dimension::D1 | Dimension::Buffer => 1,
+            Dimension::D2 | Dimension::Cube => 2,
+            Dimension::D3 => 3,
+        }
+    }
+
+    /// The texels of a level of the view.
+    pub fn extent(&self, level: u8) -> [i32; 3] {
+        let layout = &self.image.layout;
+        let is_by_blocks =
+            self.image.format.block_side() == 1 && self.resource.dimension != Dimension::Buffer;
+        let side = if is_by_blocks { layout.format.block_side() } else { 1 };
+        let [width, height, depth] = layout.level_extent(self.image.first_level.saturating_add(level));
+        let extent = [width.div_ceil(side), height.div_ceil(side), depth];
+        from_fn(|axis| if axis < self.axes() { extent[axis].min(1 << 29) as i32 } else { 1 })
+    }
+
+    /// The texel of a lane that uses no sampler; then its layer, and its level or sample.
+    pub fn texel(&self, lane: usize) -> ([i32; 3], i32, i32) {
+        let TextureArgs { coords, offsets, layer, lod, .. } = &self.operands;
+        let along = |axis: usize| coords[axis][lane].wrapping_add(offsets[axis][lane]) as i32;
+        (
+            from_fn(|axis| if axis < self.axes() { along(axis) } else { 0 }),
+            layer[lane] as i32,
+            lod[lane] as i32,
+        )
+    }
+}
