@@ -17,13 +17,13 @@ const SOCKET_NAME: &str = "tuff.sock";
 
 /// Where the daemon is.
 #[derive(clap::Args)]
-pub struct Place {
+pub struct SocketOption {
     /// The daemon's socket [default: $TUFF_SOCKET, or else $XDG_RUNTIME_DIR/tuff.sock]
     #[arg(long, value_name = "PATH", value_parser = crate::path_parser())]
     socket: Option<PathBuf>,
 }
 
-impl Place {
+impl SocketOption {
     pub fn socket(&self) -> Result<PathBuf> {
         let usual = || Some(tuff_diag::path("XDG_RUNTIME_DIR")?.join(SOCKET_NAME));
         let socket = self.socket.clone().or_else(|| tuff_diag::path("TUFF_SOCKET")).or_else(usual);
@@ -35,7 +35,7 @@ impl Place {
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    place: Place,
+    place: SocketOption,
     /// Admit the members of this group too, by name or number
     #[arg(long)]
     group: Option<String>,

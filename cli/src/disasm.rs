@@ -20,6 +20,9 @@ pub struct Options {
     /// Print the host's machine code in place of the ISA
     #[arg(long)]
     host: bool,
+    /// Print the module itself, in SPIR-V assembly
+    #[arg(long, conflicts_with_all = ["host", "entry"])]
+    spirv: bool,
     /// Only the entry point of this name
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -35,6 +38,9 @@ pub fn disassemble(options: &Options) -> Result<String> {
 
 fn listing(options: &Options) -> Result<String> {
     let words = words_of(&fs::read(&options.file)?)?;
+    if options.spirv {
+        return Ok(tuff_compiler::disassemble(&words)?);
+    }
     let mut entries = tuff_compiler::entry_points(&words)?;
     if entries.is_empty() {
         return Err("the module has no entry point for a stage that Tuff supports".into());

@@ -7,7 +7,7 @@ use tuff_icd_manifest::Installation;
 use crate::{Result, library};
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct PrefixOptions {
     /// For all users, under /usr/local (needs root)
     #[arg(long, conflicts_with = "prefix")]
     system: bool,
@@ -19,7 +19,7 @@ pub struct Place {
     relocatable: bool,
 }
 
-impl Place {
+impl PrefixOptions {
     fn installation(&self) -> Result<Installation> {
         Ok(match &self.prefix {
             Some(prefix) if self.relocatable => Installation::relocatable(prefix),
@@ -30,7 +30,7 @@ impl Place {
     }
 }
 
-pub fn install(place: &Place) -> Result<String> {
+pub fn install(place: &PrefixOptions) -> Result<String> {
     let installation = place.installation()?;
     installation.install(&library::find()?)?;
     let Installation { manifest, library, .. } = installation;
@@ -41,7 +41,7 @@ pub fn install(place: &Place) -> Result<String> {
     Ok(report)
 }
 
-pub fn uninstall(place: &Place) -> Result<String> {
+pub fn uninstall(place: &PrefixOptions) -> Result<String> {
     let installation = place.installation()?;
     let Installation { manifest, library, .. } = &installation;
     Ok(if installation.uninstall()? {

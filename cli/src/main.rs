@@ -2,14 +2,21 @@
 //!
 //! This crate is internal to Tuff and offers no Rust API.
 
+#[forbid(unsafe_code)]
 mod daemon;
+#[forbid(unsafe_code)]
 mod disasm;
 mod doctor;
+#[forbid(unsafe_code)]
 mod install;
+#[forbid(unsafe_code)]
 mod library;
 mod profile;
+#[forbid(unsafe_code)]
 mod report_folder;
+#[forbid(unsafe_code)]
 mod run;
+#[forbid(unsafe_code)]
 mod status;
 mod system;
 
@@ -49,10 +56,10 @@ enum Command {
     },
     /// Make Tuff visible to every Vulkan application of this user
     #[command(after_help = "Example:\n  tuff install && vulkaninfo --summary")]
-    Install(install::Place),
+    Install(install::PrefixOptions),
     /// Remove what `tuff install` put in the same place
     #[command(after_help = "Example:\n  tuff uninstall --prefix /opt/tuff")]
-    Uninstall(install::Place),
+    Uninstall(install::PrefixOptions),
     /// Check the loader, the manifest, the CPU, the display and the daemon, and run a shader
     #[command(after_help = "Example:\n  tuff doctor")]
     Doctor(doctor::Options),

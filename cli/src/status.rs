@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::Result;
-use crate::daemon::Place;
+use crate::daemon::SocketOption;
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 /// The pending fences of one queue that are listed as text.
@@ -17,7 +17,7 @@ const LISTED_FENCES: usize = 4;
 #[derive(clap::Args)]
 pub struct StatusOptions {
     #[command(flatten)]
-    place: Place,
+    place: SocketOption,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -26,7 +26,7 @@ pub struct StatusOptions {
 #[derive(clap::Args)]
 pub struct TopOptions {
     #[command(flatten)]
-    place: Place,
+    place: SocketOption,
     /// The time between updates
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = parse_interval)]
     interval: Duration,

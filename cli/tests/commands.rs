@@ -154,6 +154,12 @@ fn disasm_prints_vector_machine_code() {
 }
 
 #[test]
+fn disasm_prints_the_module_as_spirv_assembly() {
+    let text = tree_with_shader().succeed(&["disasm", "--spirv", "comp.spv"]);
+    assert!(text.contains("OpEntryPoint GLCompute") && text.contains("Sqrt"), "{text}");
+}
+
+#[test]
 fn disasm_names_what_is_wrong_with_its_input() {
     let tree = tree_with_shader();
     let bytes = fs::read(tree.path("comp.spv")).unwrap();

@@ -9,6 +9,7 @@ pub mod base;
 
 pub mod memory;
 
+#[forbid(unsafe_code)]
 mod lsu;
 
 mod texel;
@@ -23,13 +24,20 @@ mod stages;
 
 mod pass;
 
+#[forbid(unsafe_code)]
 mod watch;
 
+#[forbid(unsafe_code)]
 pub mod command;
 
+#[forbid(unsafe_code)]
 pub mod device;
 
+#[forbid(unsafe_code)]
 mod inspect;
+
+#[cfg(test)]
+mod rig;
 
 pub use base::Fault;
 pub use inspect::disassemble_host;

@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#![forbid(unsafe_code)]
+
 mod files;
 mod install;
 

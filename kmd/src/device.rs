@@ -19,7 +19,7 @@ use tuff_uapi::{
 use crate::account::{Account, Receipt, Resource};
 use crate::addresses::Addresses;
 use crate::board::{Board, Slot, mapping_error};
-use crate::fence::{Fence, Herald, Waiters};
+use crate::fence::{Fence, LossNotifier, Waiters};
 use crate::headroom::require_address_space;
 use crate::implicit_sync;
 use crate::job::{Commands, Job, count_parts};
@@ -39,7 +39,7 @@ pub(crate) struct Device {
     timelines: Timelines,
     contexts: Mutex<BTreeMap<u64, Receipt>>,
     waiters: Arc<Waiters>,
-    herald: Herald,
+    loss_notifier: LossNotifier,
     account: Arc<Account>,
     machine: Arc<Machine>,
 }
@@ -68,7 +68,7 @@ impl Device {
             timelines: Timelines::new(board.clone()),
             contexts: Mutex::default(),
             waiters: Arc::new(Waiters::new(board)),
-            herald: Herald::new(on_loss),
+            loss_notifier: LossNotifier::new(on_loss),
             account,
             machine,
         }
@@ -130,7 +130,13 @@ impl Device {
 
     fn adopt_timeline(&self, slot: Slot) -> Result<TimelineId> {
         let receipt = self.account.charge(Resource::SharedTimelines, 1)?;
-        self.timelines.adopt(slot, Arc::downgrade(&self.machine.scheduler), receipt)
+        let scheduler = Arc::downgrade(&self.machine.scheduler);
+        let poll = move || {
+            if let Some(scheduler) = scheduler.upgrade() {
+                scheduler.poll();
+            }
+        };
+        self.timelines.adopt(slot, poll, receipt)
     }
 
     fn fences(&self, points: &[Point]) -> Result<Vec<Fence>> {
@@ -265,7 +271,7 @@ impl tuff_uapi::Device for Device {
     }
 
     fn status(&self) -> Result<()> {
-        self.herald.status(&self.waiters)
+        self.loss_notifier.status(&self.waiters)
     }
 }
 
@@ -274,7 +280,7 @@ impl Drop for Device {
         let contexts = mem::take(self.contexts.get_mut());
         self.release_contexts(&contexts.keys().copied().collect::<Vec<_>>());
         // A loss that the client never noticed is still reported.
-        let _ = self.herald.status(&self.waiters);
+        let _ = self.loss_notifier.status(&self.waiters);
         tracing::debug!(target: "mem", "device {} closed", self.id);
     }
 }

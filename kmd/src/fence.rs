@@ -80,12 +80,12 @@ impl Waiters {
 }
 
 /// Tells a client of its device's loss, once.
-pub(crate) struct Herald {
+pub(crate) struct LossNotifier {
     on_loss: LossHandler,
     has_told: AtomicBool,
 }
 
-impl Herald {
+impl LossNotifier {
     pub fn new(on_loss: LossHandler) -> Self {
         Self { on_loss, has_told: AtomicBool::new(false) }
     }

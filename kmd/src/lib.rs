@@ -5,24 +5,41 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#[forbid(unsafe_code)]
 mod account;
+#[forbid(unsafe_code)]
 mod addresses;
 mod board;
 pub mod daemon;
+#[forbid(unsafe_code)]
 mod device;
+#[forbid(unsafe_code)]
 mod embedded;
+#[forbid(unsafe_code)]
 mod fence;
+#[forbid(unsafe_code)]
 mod headroom;
+#[forbid(unsafe_code)]
 mod implicit_sync;
+#[forbid(unsafe_code)]
 mod job;
+#[forbid(unsafe_code)]
 mod machine;
+#[forbid(unsafe_code)]
 pub mod protocol;
+#[forbid(unsafe_code)]
 pub mod remote;
+#[forbid(unsafe_code)]
 mod ring;
+#[forbid(unsafe_code)]
 mod scheduler;
+#[forbid(unsafe_code)]
 mod settings;
+#[forbid(unsafe_code)]
 mod share;
+#[forbid(unsafe_code)]
 mod timeline;
+#[forbid(unsafe_code)]
 mod watch;
 
 use std::sync::Arc;

@@ -1,8 +1,8 @@
 //! A device's timelines.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tuff_hw_model::base::spawn_worker;
@@ -10,7 +10,6 @@ use tuff_uapi::{Error, Result, TimelineId};
 
 use crate::account::Receipt;
 use crate::board::{Board, DEVICE_CELLS, Slot};
-use crate::scheduler::Scheduler;
 
 pub(crate) struct Timeline {
     /// The index of its cell on the device's board, which a shared timeline leaves unused.
@@ -84,8 +83,14 @@ impl Timelines {
         Ok(self.name(Timeline { id, slot, unwatch: None, free_ids: self.free_ids.clone() }))
     }
 
-    /// Adds a timeline that others may signal, in any process. A thread passes their signals on to this device.
-    pub fn adopt(&self, slot: Slot, scheduler: Weak<Scheduler>, receipt: Receipt) -> Result<TimelineId> {
+    /// Adds a timeline that others may signal, in any process. A thread passes their signals on to this device,
+    /// and calls `on_signal`.
+    pub fn adopt(
+        &self,
+        slot: Slot,
+        on_signal: impl Fn() + Send + 'static,
+        receipt: Receipt,
+    ) -> Result<TimelineId> {
         let (id, unwatch) = (self.take_id()?, Arc::new(AtomicBool::new(false)));
         let timeline = Timeline {
             id,
@@ -100,7 +105,7 @@ impl Timelines {
                 let has_news = || (slot.value() != seen || unwatch.load(SeqCst)).then(|| slot.value());
                 seen = slot.board.header().changed.wait(None, has_news).unwrap_or(seen);
                 device_board.header().changed.notify();
-                scheduler.upgrade().inspect(|scheduler| scheduler.poll());
+                on_signal();
             }
         };
         spawn_worker("tuff-timeline".into(), watch)

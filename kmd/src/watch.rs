@@ -7,5 +7,5 @@ use tuff_hw_model::command::Listener;
 pub(crate) fn listener(owner: &Owner) -> Option<Listener> {
     let collector = tuff_collector::get()?;
     let queue = collector.watch(owner.clone(), None);
-    Some(Listener { traces: collector.traces, hear: Box::new(move |record| queue.hear(record)) })
+    Some(Listener { traces: collector.traces, on_record: Box::new(move |record| queue.on_record(record)) })
 }

@@ -19,6 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Runs `test` with the socket of a daemon in this process, and then requires that the daemon still works.
 fn with_daemon(limits: Limits, test: impl FnOnce(&Path)) {
+    tuff_diag::capture_in_test();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("socket");
     let (daemon, socket) = (Daemon::start(limits, None).unwrap(), Socket::bind(&path, None).unwrap());

@@ -27,7 +27,7 @@ const ALL_STAGES: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
 pub struct Commands<'g> {
     pub raw: vk::CommandBuffer,
     pub(crate) gpu: &'g Gpu,
-    /// That of the pipeline bound last.
+    /// The layout of the pipeline that was bound last.
     layout: Cell<vk::PipelineLayout>,
 }
 

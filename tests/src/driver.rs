@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::{Once, OnceLock};
 use std::{env, fs};
 
+use crate::driver_log;
 use tuff_icd_manifest::{LIBRARY_NAME, write_manifest};
 
 /// Names the manifest of a driver to test in place of the Tuff in this target folder.
@@ -50,7 +51,10 @@ impl Driver {
     pub fn current() -> &'static Self {
         static CURRENT: OnceLock<Driver> = OnceLock::new();
         CURRENT.get_or_init(|| {
-            let driver = env::var_os(DRIVER_VARIABLE).map_or_else(Self::tuff, Self::with_manifest);
+            let named = env::var_os(DRIVER_VARIABLE);
+            // A child process gets its driver by name, and its parent reads its stderr.
+            let log = if named.is_none() { driver_log::redirect() } else { None };
+            let driver = named.map_or_else(Self::tuff, Self::with_manifest);
             for variable in LOADER_VARIABLES {
                 // SAFETY: Rust code takes a lock to read the environment. The only C code that reads it is
                 // the loader and the driver, and every path to them waits for this initialiser.
@@ -58,6 +62,10 @@ impl Driver {
             }
             // SAFETY: as above.
             unsafe { env::set_var(NO_DEVICE_SELECT, "1") };
+            if let Some(log) = log {
+                // SAFETY: as above.
+                unsafe { env::set_var(driver_log::FILE_VARIABLE, log) };
+            }
             driver
         })
     }
@@ -76,6 +84,9 @@ impl Driver {
         let mut command = Command::new(program.as_ref());
         command.envs(LOADER_VARIABLES.map(|variable| (variable, &self.manifest)));
         command.env(DRIVER_VARIABLE, &self.manifest).env(NO_DEVICE_SELECT, "1");
+        if driver_log::is_redirected() {
+            command.env_remove(driver_log::FILE_VARIABLE);
+        }
         command.envs(self.socket.iter().map(|socket| ("TUFF_SOCKET", socket)));
         command
     }

@@ -23,6 +23,7 @@ mod child;
 mod commands;
 mod daemon;
 mod driver;
+mod driver_log;
 mod gpu;
 mod hogs;
 mod image;

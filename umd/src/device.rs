@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
+use crate::abi::Messengers;
 use crate::abi::{In, Owned};
-use crate::debug::Messengers;
 use crate::error::{Result, misuse, require};
 use crate::extensions::{ExtensionSet, Level};
 use crate::gpu::Gpu;

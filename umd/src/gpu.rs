@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tuff_spec::descriptor::Range;
 use tuff_uapi::BufferObject;
 
-use crate::debug::Messengers;
+use crate::abi::Messengers;
 use crate::error::Result;
 use crate::fault::Reporter;
 

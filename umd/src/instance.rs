@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
+use crate::abi::Messengers;
 use crate::abi::{Enumeration, In, Owned};
-use crate::debug::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
 use crate::physical::{API_VERSION, PhysicalDevice};

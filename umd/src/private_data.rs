@@ -2,14 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::Mutex;
-
 use crate::abi::Header;
 use crate::error::Result;
-
-/// An object's values, by the serial number of their slot.
-#[derive(Default)]
-pub struct PrivateData(Mutex<Vec<(u64, u64)>>);
 
 pub struct PrivateDataSlot {
     /// Never used again, so that a new slot does not see the values of a destroyed one.
@@ -23,7 +17,7 @@ impl PrivateDataSlot {
     }
 
     pub fn set(&self, object: &Header, value: u64) {
-        let mut values = object.private_data.0.lock();
+        let mut values = object.private_data.lock();
         values.retain(|&(slot, _)| slot != self.serial);
         values.push((self.serial, value));
     }
@@ -31,7 +25,6 @@ impl PrivateDataSlot {
     pub fn get(&self, object: &Header) -> u64 {
         object
             .private_data
-            .0
             .lock()
             .iter()
             .find(|&&(slot, _)| slot == self.serial)

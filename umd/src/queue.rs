@@ -7,9 +7,9 @@ use ash::vk;
 use smallvec::SmallVec;
 use tuff_uapi::{ContextId, IndirectBuffer, Job, Point, Priority, WaitMode};
 
+use crate::abi::Messengers;
 use crate::abi::{In, Obj};
 use crate::command::CommandBuffer;
-use crate::debug::Messengers;
 use crate::error::{Result, misuse};
 use crate::gpu::Gpu;
 use crate::insight::Watch;

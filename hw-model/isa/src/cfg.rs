@@ -45,6 +45,25 @@ pub struct Cfg {
     nodes: Vec<Node>,
 }
 
+/// The nearest block that dominates both, in a dominator tree where a block's `position` is after its dominator's.
+///
+/// This is the one step from which dominator trees are built, by [`Cfg`] at once and by the optimiser as it copies.
+pub(crate) fn common_dominator(
+    mut a: Block,
+    mut b: Block,
+    position: impl Fn(Block) -> usize,
+    dominator: impl Fn(Block) -> Block,
+) -> Block {
+    while a != b {
+        if position(a) > position(b) {
+            a = dominator(a);
+        } else {
+            b = dominator(b);
+        }
+    }
+    a
+}
+
 impl Cfg {
     /// `function` must have an entry block, and its edges must lead to blocks that exist.
     pub fn new(function: &Function) -> Cfg {
@@ -182,15 +201,8 @@ impl Cfg {
     }
 
     /// The nearest block that dominates both.
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            if self.position(a) > self.position(b) {
-                a = self.dominator(a);
-            } else {
-                b = self.dominator(b);
-            }
-        }
-        a
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        common_dominator(a, b, |block| self.position(block), |block| self.dominator(block))
     }
 
     fn find_loops(&mut self) {

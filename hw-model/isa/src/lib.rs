@@ -6,23 +6,37 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#[forbid(unsafe_code)]
 mod binary;
 pub mod builder;
+#[forbid(unsafe_code)]
 pub mod cfg;
+#[forbid(unsafe_code)]
 pub mod eval;
 mod float_mode;
+#[forbid(unsafe_code)]
 mod function;
+#[forbid(unsafe_code)]
 pub mod math;
+#[forbid(unsafe_code)]
 mod op;
+#[forbid(unsafe_code)]
 pub mod passes;
+#[forbid(unsafe_code)]
 pub mod shader;
+#[forbid(unsafe_code)]
 mod text;
+#[forbid(unsafe_code)]
 mod types;
+#[forbid(unsafe_code)]
 pub mod unit;
+#[forbid(unsafe_code)]
 pub mod verify;
+#[forbid(unsafe_code)]
+mod weight;
 
 pub use binary::DecodeError;
-pub use builder::{Builder, LanePattern, Loadable, StructField};
+pub use builder::{Builder, LanePattern, Loadable, Shape, StructField};
 pub use float_mode::DefaultFloatMode;
 pub use function::{Args, Block, BlockData, Edge, Function, Inst, Terminator, Value, Var};
 pub use op::{Effect, Level, Op, OpInfo, Pattern};

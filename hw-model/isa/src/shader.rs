@@ -142,18 +142,7 @@ pub struct Capture {
     pub offset: u32,
 }
 
-/// Limits that the verifier holds shaders to.
-pub mod limits {
-    pub const WORKGROUP_INVOCATIONS: u32 = 1024;
-    pub const SHARED_BYTES: u32 = 64 << 10;
-    pub const PRIVATE_BYTES: u32 = 1 << 20;
-    pub const PUSH_BYTES: u32 = 256;
-    pub const PATCH_VERTICES: u32 = 32;
-    pub const GEOMETRY_VERTICES: u32 = 1024;
-    pub const GEOMETRY_INVOCATIONS: u32 = 32;
-    /// Vertex streams, and stream-out buffers.
-    pub const STREAMS: usize = 4;
-}
+pub use tuff_spec::limits;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shader {

@@ -114,10 +114,10 @@ indexed_enum!(InterpolationMode { Perspective, Linear, Flat });
 
 indexed_enum! {
     /// Where in the pixel an input is evaluated.
-    Place { Center, Centroid, OwnSample, AtSample, AtOffset }
+    PixelLocation { Center, Centroid, OwnSample, AtSample, AtOffset }
 }
 
-immediate!(Interpolation { slot: u8, mode: InterpolationMode, place: Place });
+immediate!(Interpolation { slot: u8, mode: InterpolationMode, place: PixelLocation });
 
 indexed_enum! {
     /// Reads outside a buffer give zero, and writes there are dropped. In the other bounded spaces such accesses

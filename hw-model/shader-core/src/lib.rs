@@ -4,6 +4,7 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#[forbid(unsafe_code)]
 mod frames;
 mod interpreter;
 mod memory;

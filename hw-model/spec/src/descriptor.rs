@@ -4,12 +4,12 @@
 
 use crate::Format;
 use crate::layout::ImageLayout;
-use crate::state::CompareOp;
 use crate::wire::{enums, records};
 
 enums! {
     Swizzle { Identity, Zero, One, R, G, B, A }
     Filter { Nearest, Linear }
+    CompareOp { Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always }
     /// How a filter combines the texels that have a weight.
     Reduction { Average, Min, Max }
     AddressMode { Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge }

@@ -4,6 +4,8 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#![forbid(unsafe_code)]
+
 pub mod descriptor;
 pub mod format;
 pub mod layout;

@@ -1,4 +1,12 @@
-//! What the hardware holds. The limits of shaders are with the ISA.
+//! What the hardware holds. The verifier, the GPU and the limits that umd reports all take their numbers from here.
+
+pub const WORKGROUP_INVOCATIONS: u32 = 1024;
+pub const SHARED_BYTES: u32 = 64 << 10;
+/// For each invocation.
+pub const PRIVATE_BYTES: u32 = 1 << 20;
+pub const PATCH_VERTICES: u32 = 32;
+pub const GEOMETRY_VERTICES: u32 = 1024;
+pub const GEOMETRY_INVOCATIONS: u32 = 32;
 
 pub const COLOR_ATTACHMENTS: usize = 8;
 pub const VIEWPORTS: usize = 16;

@@ -3,13 +3,13 @@
 //! Enums are numbered as in Vulkan, and all state means what Vulkan's does.
 
 use crate::Format;
+pub use crate::descriptor::CompareOp;
 use crate::descriptor::Range;
 use crate::layout::Surface;
 use crate::limits::COLOR_ATTACHMENTS;
 use crate::wire::{enums, records};
 
 enums! {
-    CompareOp { Never, Less, Equal, LessOrEqual, Greater, NotEqual, GreaterOrEqual, Always }
     StencilOp { Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap }
     Topology {
         Points, Lines, LineStrip, Triangles, TriangleStrip, TriangleFan,

@@ -180,7 +180,9 @@ impl Job {
         let program = self.registers.graphics.program(Stage::Compute);
         let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
         tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
-        active(&mut self.watcher).into_iter().for_each(|watcher| watcher.begin_dispatch(context.exec));
+        if let Some(watcher) = active(&mut self.watcher) {
+            watcher.begin_dispatch(context.exec);
+        }
         let resources = self.registers.resources(BindPoint::Compute);
         let rest = compute::dispatch(
             context.exec,

@@ -147,7 +147,7 @@ impl Scanner<'_> {
             }
             Packet::Draw(_) => self.descriptors(BindPoint::Graphics)?,
             Packet::DrawIndirect(draw) => {
-                /// That of an indexed draw, which is the longer.
+                /// The size of an indexed draw's record, which is the longer kind.
                 const RECORD: u64 = 5 * WORD;
                 let earlier = draw.count.checked_sub(1).map(u64::from);
                 found.add(

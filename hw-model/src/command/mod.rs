@@ -106,7 +106,9 @@ impl Context {
             ..Job::default()
         };
         self.job.origin.begin_job();
-        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_job());
+        if let Some(watcher) = &mut self.job.watcher {
+            watcher.begin_job();
+        }
         *self.stream_out.get_mut() = StreamOut::default();
     }
 
@@ -124,7 +126,9 @@ impl Context {
             stream_out: &self.stream_out,
         };
         exec.sm.set_watched(false);
-        self.job.watcher.iter_mut().for_each(|watcher| watcher.begin_slice(&exec));
+        if let Some(watcher) = &mut self.job.watcher {
+            watcher.begin_slice(&exec);
+        }
         let mut result = run_packets(&mut self.fetcher, &mut self.job, &context, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));
         self.job.pipelines.clear();

@@ -65,7 +65,9 @@ impl Drop for Gpu {
         self.chip.registers.doorbell.notify();
         self.chip.pools.shut_down();
         // The timer starts pools, so it ends first. A thread that panicked has been reported already.
-        self.timer.take().into_iter().for_each(|timer| _ = timer.join());
+        if let Some(timer) = self.timer.take() {
+            _ = timer.join();
+        }
         self.chip.pools.take_threads().into_iter().for_each(|ring_reader| _ = ring_reader.join());
         tracing::debug!(target: "hw", "GPU stopped");
     }

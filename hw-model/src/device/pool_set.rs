@@ -165,7 +165,9 @@ impl PoolSet {
 
     /// Makes the workers of a pool that counts as parked stop.
     pub fn park(&self, context: u64) {
-        self.lock().parked.get(&context).inspect(|preempt| preempt.park());
+        if let Some(preempt) = self.lock().parked.get(&context) {
+            preempt.park();
+        }
     }
 
     /// Gives the ring to a spare pool.

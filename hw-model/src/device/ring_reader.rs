@@ -41,7 +41,9 @@ impl RingReader {
         let Chip { registers, pools, handler, .. } = &*self.chip;
         while !registers.stopping.load(SeqCst) {
             let Some((pointer, words)) = registers.ring.peek() else {
-                self.idle().into_iter().for_each(handler);
+                if let Some(interrupt) = self.idle() {
+                    handler(interrupt);
+                }
                 continue;
             };
             let entry = Entry::decode(words);
@@ -56,7 +58,9 @@ impl RingReader {
                     Some(at_once(Fault::Internal(format!("ring entry {pointer} is not valid: {words:x?}"))))
                 }
             };
-            interrupt.into_iter().for_each(handler);
+            if let Some(interrupt) = interrupt {
+                handler(interrupt);
+            }
         }
     }
 

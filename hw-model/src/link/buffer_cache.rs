@@ -17,7 +17,7 @@ const UNREACHED: u64 = 1 << 63;
 #[derive(Clone, Copy, Default)]
 struct Entry {
     data: BufferData,
-    /// That of the bindings for which it was made. None have zero.
+    /// The serial number of the bindings that it was made for. Serial numbers start at 1.
     serial: u64,
     /// The resource in the high half, and the index in the low half.
     request: u64,

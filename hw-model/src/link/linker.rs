@@ -6,9 +6,9 @@ use tuff_isa::field;
 
 use tuff_diag::debug::Switch;
 use tuff_instrument::Probes;
-use tuff_isa::shader::limits::PUSH_BYTES;
 use tuff_isa::unit::{Field, Space, SystemValue, TextureArgs, TextureOp};
 use tuff_isa::{Args, Builder, Effect, Elem, Inst, Op, Type, Value, passes};
+use tuff_spec::limits::PUSH_BYTES;
 
 use super::bindings::{BindingKey, Bindings, BufferData, Layout};
 use super::probe::ProbeEmitter;
@@ -255,7 +255,7 @@ impl<'a> Linker<'a> {
             }
             Space::Push => {
                 let base = Argument::Core.field(b, field!(Registers, push));
-                Window::constant(base, PUSH_BYTES).access(b, &access)
+                Window::constant(base, PUSH_BYTES as u32).access(b, &access)
             }
             Space::Shared => {
                 let memory = Argument::Core.field(b, field!(Registers, shared_memory));

@@ -1,4 +1,4 @@
-//! Microcode for buffer accesses. One that is not wholly inside its buffer reads zero, or is dropped.
+//! Microcode for robust buffer access. One that is not wholly inside its buffer reads zero, or is dropped.
 
 use tuff_isa::unit::MemoryAccess;
 use tuff_isa::{Args, Builder, Elem, Op, Type, Value};
@@ -54,9 +54,10 @@ impl Buffer {
     }
 
     fn read_uniform(self, b: &mut Builder, access: &Access) -> Args {
-        match access.memory.is_per_element {
-            true => each_element(b, access, |b, element| self.read_scalars(b, element)),
-            false => self.read_scalars(b, access),
+        if access.memory.is_per_element {
+            each_element(b, access, |b, element| self.read_scalars(b, element))
+        } else {
+            self.read_scalars(b, access)
         }
     }
 

@@ -18,9 +18,6 @@ use tuff_isa::StructField;
 
 /// An entry covers at most this much, so that offsets in it fit a signed word.
 const WINDOW_BYTES: u64 = (1 << 31) - 256;
-/// How far back an address is searched for its ramp.
-const MAX_DEPTH: u32 = 8;
-
 #[repr(C)]
 #[derive(Clone, Copy)]
 struct Entry {
@@ -32,7 +29,7 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Tlb {
-    /// That of the bindings for which the entries were made, and during whose life they stay mapped.
+    /// The serial number of the bindings that the entries were made for. They stay mapped while those live.
     serial: u64,
     entries: Vec<Entry>,
 }
@@ -109,34 +106,6 @@ pub struct GlobalSite {
     pub live: Value,
 }
 
-/// The first lane and the stride of an i64 that is affine, provided that each of `conditions` holds.
-fn affine(b: &mut Builder, value: Value, conditions: &mut Args, depth: u32) -> Option<(Value, i64)> {
-    if let Some(scalar) = b.uniform(value) {
-        return Some((scalar, 0));
-    }
-    let inst = b.function().inst(value).clone();
-    let mut operand =
-        |b: &mut Builder, index: usize| affine(b, inst.args[index], conditions, depth.checked_sub(1)?);
-    match inst.op {
-        Op::IAdd => {
-            let ((left, left_stride), (right, right_stride)) = (operand(b, 0)?, operand(b, 1)?);
-            Some((b.iadd(left, right), left_stride.checked_add(right_stride)?))
-        }
-        Op::IMul | Op::Shl => {
-            let (bits, (first, stride)) = (b.known(inst.args[1])?, operand(b, 0)?);
-            let factor = if inst.op == Op::Shl { 1 << (bits % 64) } else { bits as i64 };
-            Some((b.imul(first, factor), stride.checked_mul(factor)?))
-        }
-        Op::SConvert | Op::UConvert if b.ty(inst.args[0]).elem == Elem::I32 => {
-            let (first, stride) = b.affine(inst.args[0]).filter(|&(_, stride)| stride > 0)?;
-            let last_step = stride.checked_mul(LANES as i32 - 1)?;
-            conditions.push(b.ule(first, i32::MAX - last_step));
-            Some((b.uconvert(first, Elem::I64), stride.into()))
-        }
-        _ => None,
-    }
-}
-
 impl GlobalSite {
     /// The entry's address, host address and limit.
     fn load_entry(&self, b: &mut Builder) -> [Value; 3] {
@@ -148,7 +117,7 @@ impl GlobalSite {
     /// The offset of `access` is an i64 address.
     pub fn access(&self, b: &mut Builder, access: &Access) -> Args {
         let mut conditions = Args::new();
-        match affine(b, access.offset, &mut conditions, MAX_DEPTH) {
+        match b.wide_affine(access.offset, &mut conditions) {
             Some((address, 0)) if conditions.is_empty() && access.values.is_empty() => {
                 self.read_scalars(b, access, address)
             }

@@ -49,9 +49,10 @@ impl Window {
                 let bias = if self.is_shared && is_read { ACCESS_BYTES as i32 } else { 0 };
                 let (base, biased) = (b.iadd(self.base, -bias), b.iadd(access.offset, bias));
                 let offsets = b.umin(biased, self.size + bias as u32);
-                match is_read {
-                    true => read_all(b, access, base, offsets),
-                    false => access_lanes(b, access, base, offsets, access.mask, true),
+                if is_read {
+                    read_all(b, access, base, offsets)
+                } else {
+                    access_lanes(b, access, base, offsets, access.mask, true)
                 }
             }
         }

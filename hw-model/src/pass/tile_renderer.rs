@@ -33,9 +33,9 @@ pub struct TileRenderer<'a, 'run> {
     framebuffer: &'a BoundFramebuffer<'run>,
     tile: Bounds,
     scratch: &'a mut Scratch,
-    /// That of the fresh warps.
+    /// The place in the queue of the draw whose warps have been rasterised and not yet tested.
     draw: u32,
-    /// That of all the warps.
+    /// The framebuffer layer that all listed warps belong to.
     layer: u16,
     hi_z: HiZ,
 }

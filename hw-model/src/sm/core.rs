@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use tuff_instrument::Event;
-use tuff_isa::shader::limits::SHARED_BYTES;
 use tuff_shader_core::{Abort, Frames, Host};
+use tuff_spec::limits::SHARED_BYTES;
 
 use super::draw_counters::DrawCounters;
 use super::events::InstrumentPort;

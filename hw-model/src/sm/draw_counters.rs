@@ -86,7 +86,9 @@ impl ExecContext<'_> {
     pub fn keeping_task<T>(&self, worker: usize, work: impl FnOnce() -> T) -> T {
         let before = self.sm.is_watched().then(|| self.switch(worker, &|_| Charge::default()));
         let result = work();
-        before.inspect(|&before| _ = self.switch(worker, &|_| before));
+        if let Some(before) = before {
+            _ = self.switch(worker, &|_| before);
+        }
         result
     }
 

@@ -8,8 +8,6 @@ mod constant;
 mod decode;
 mod encode;
 mod memory;
-#[cfg(test)]
-pub(crate) mod rig;
 mod srgb;
 #[cfg(test)]
 mod tests;

@@ -2,9 +2,9 @@
 
 use tuff_spec::format::Numeric;
 
-use super::rig::{Lanes, Rig};
 use super::*;
 use crate::memory::Span;
+use crate::rig::{Lanes, Rig};
 
 fn convert(rig: &mut Rig, inputs: &[Lanes]) -> Vec<Lanes> {
     // SAFETY: conversions use no argument.

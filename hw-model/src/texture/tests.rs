@@ -10,7 +10,7 @@ use tuff_spec::state::CompareOp;
 use super::*;
 use crate::base::address_of;
 use crate::memory::AddressSpace;
-use crate::texel::rig::{Lanes, Rig};
+use crate::rig::{Lanes, Rig};
 
 /// Memory around an image holds this byte, which no test's texel does.
 const POISON: u8 = 0x7b;

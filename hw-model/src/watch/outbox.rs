@@ -12,7 +12,7 @@ const BACKLOG_BYTES: usize = 8 << 20;
 /// Hears of every job of one context.
 pub struct Listener {
     pub traces: bool,
-    pub hear: Box<dyn FnMut(Record) + Send>,
+    pub on_record: Box<dyn FnMut(Record) + Send>,
 }
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Outbox {
             mailbox::encode(&record, &mut self.bytes);
         }
         if let Some(listener) = &mut self.listener {
-            (listener.hear)(record);
+            (listener.on_record)(record);
         }
     }
 

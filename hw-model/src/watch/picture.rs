@@ -29,11 +29,10 @@ pub fn take(space: &SpaceGuard, surface: &Surface, origin: [u32; 2], maps: &mut 
         [0, 1, 2].map(|index| channel(info, u128::from_le_bytes(bytes), if is_grey { 0 } else { index }))
     });
     let values: Vec<f32> = texels.collect();
-    let (low, high) = match info.aspect != Aspect::Color || surface.format.is_integer() {
-        true => {
-            values.iter().fold((f32::MAX, f32::MIN), |(low, high), &value| (low.min(value), high.max(value)))
-        }
-        false => (0.0, 1.0),
+    let (low, high) = if info.aspect != Aspect::Color || surface.format.is_integer() {
+        values.iter().fold((f32::MAX, f32::MIN), |(low, high), &value| (low.min(value), high.max(value)))
+    } else {
+        (0.0, 1.0)
     };
     let is_linear_light =
         info.aspect == Aspect::Color && matches!(info.numeric, Numeric::Sfloat | Numeric::Ufloat);

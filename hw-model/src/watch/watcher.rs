@@ -147,7 +147,9 @@ impl Watcher {
             job.end.counts += &take(&mut core.draw_counters.common);
             for (place, counts) in core.draw_counters.draws.drain(..).enumerate() {
                 job.end.counts += &counts;
-                job.queued.get_mut(place).into_iter().for_each(|draw| draw.counts += &counts);
+                if let Some(draw) = job.queued.get_mut(place) {
+                    draw.counts += &counts;
+                }
             }
             core.instruments.send(&Event::Flush);
             for record in core.instruments.output.records.drain(..) {

@@ -5,19 +5,28 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#[forbid(unsafe_code)]
 mod file;
+#[forbid(unsafe_code)]
 mod log;
+#[forbid(unsafe_code)]
+mod owner;
+#[forbid(unsafe_code)]
 mod profile;
+#[forbid(unsafe_code)]
 mod queue;
+#[forbid(unsafe_code)]
 mod stats;
+#[forbid(unsafe_code)]
 mod trace;
 
 use std::collections::BTreeMap;
 use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
+pub use owner::Owner;
 use parking_lot::{Condvar, Mutex};
-pub use queue::{Mailbox, Owner};
+pub use queue::Mailbox;
 use queue::{Outputs, Queue};
 use rustix::time::{ClockId, clock_gettime};
 use tracing::Level;
@@ -132,7 +141,7 @@ impl Collector {
         self.process != std::process::id()
     }
 
-    /// Without a mailbox, its records come through [`Watched::hear`].
+    /// Without a mailbox, its records come through [`Watched::on_record`].
     pub fn watch(&'static self, owner: Owner, mailbox: Option<Box<dyn Mailbox>>) -> Watched {
         if mailbox.is_some() {
             self.reader.call_once(|| {
@@ -174,8 +183,12 @@ impl Collector {
             state.read_mailboxes();
         }
         let outputs = &mut state.outputs;
-        outputs.trace.iter_mut().for_each(|trace| trace.call(name, span, waits || presents));
-        outputs.profile.iter_mut().for_each(|profile| profile.call(name));
+        if let Some(trace) = &mut outputs.trace {
+            trace.call(name, span, waits || presents);
+        }
+        if let Some(profile) = &mut outputs.profile {
+            profile.call(name);
+        }
         if presents {
             outputs.end_frame();
         }
@@ -184,7 +197,9 @@ impl Collector {
     /// `files` are the names and texts of the shader's sources.
     pub fn compiled(&self, compile: Compile, shader: u64, files: impl FnOnce() -> Vec<(String, String)>) {
         let outputs = &mut self.state.lock().outputs;
-        outputs.trace.iter_mut().for_each(|trace| trace.compile(&compile));
+        if let Some(trace) = &mut outputs.trace {
+            trace.compile(&compile);
+        }
         if let Some(profile) = &mut outputs.profile {
             profile.compiled(compile, shader, files());
         }
@@ -210,7 +225,9 @@ impl Watched {
     pub fn announce(&self, labels: Vec<String>) -> bool {
         let is_profiled = self.with_queue(|queue, outputs| {
             let submit = Submit { labels, ..outputs.next_submit() };
-            outputs.trace.iter_mut().for_each(|trace| trace.submit(&submit));
+            if let Some(trace) = &mut outputs.trace {
+                trace.submit(&submit);
+            }
             queue.announced.push_back(submit);
             outputs.profile.as_ref().is_some_and(|profile| profile.is_on())
         });
@@ -223,7 +240,7 @@ impl Watched {
         self.with_queue(|queue, _| queue.announced.pop_back());
     }
 
-    pub fn hear(&self, record: Record) {
+    pub fn on_record(&self, record: Record) {
         self.with_queue(|queue, outputs| queue.take(record, outputs));
     }
 }

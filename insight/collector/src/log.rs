@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use tuff_records::Counter::*;
-use tuff_records::{Pass, Stray, Submission};
+use tuff_records::{OutOfBounds, Pass, Submission};
 
 pub fn pass(job: &Submission, Pass { labels, size, counts, span, .. }: &Pass) {
     tracing::info!(
@@ -30,8 +30,8 @@ pub fn pass(job: &Submission, Pass { labels, size, counts, span, .. }: &Pass) {
 pub struct Strays(FxHashSet<(u64, u64)>);
 
 impl Strays {
-    pub fn report(&mut self, stray: &Stray, name: impl FnOnce() -> Option<String>) {
-        let Stray { place, access, extent, set, .. } = stray;
+    pub fn report(&mut self, stray: &OutOfBounds, name: impl FnOnce() -> Option<String>) {
+        let OutOfBounds { place, access, extent, set, .. } = stray;
         if !self.0.insert((stray.shader, stray.site)) {
             return;
         }

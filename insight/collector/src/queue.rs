@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use tuff_records::{Draw, Record, Submission, Submit, mailbox};
 
 use crate::log::{self, Strays};
+use crate::owner::Owner;
 use crate::profile::Profile;
 use crate::stats::Stats;
 use crate::trace::Trace;
@@ -19,19 +20,6 @@ pub trait Mailbox: Send {
     fn read(&self, offset: u64, into: &mut [u8]);
     /// The buffer or image at a GPU address, as the application knows it.
     fn name_at(&self, address: u64) -> Option<String>;
-}
-
-/// The process that a queue belongs to.
-#[derive(Clone)]
-pub struct Owner {
-    pub pid: u32,
-    pub name: String,
-}
-
-impl Owner {
-    pub fn this_process() -> Owner {
-        Owner { pid: std::process::id(), name: crate::process_name() }
-    }
 }
 
 #[derive(Default)]
@@ -52,20 +40,32 @@ impl Outputs {
 
     pub fn end_frame(&mut self) {
         self.frames += 1;
-        self.stats.iter_mut().for_each(|stats| stats.set_frames(self.frames));
-        self.profile.iter_mut().for_each(Profile::end_frame);
+        if let Some(stats) = &mut self.stats {
+            stats.set_frames(self.frames);
+        }
+        if let Some(profile) = &mut self.profile {
+            profile.end_frame();
+        }
     }
 
     pub fn flush(&mut self) {
-        self.trace.iter_mut().for_each(Trace::flush);
-        self.profile.iter_mut().for_each(Profile::save);
+        if let Some(trace) = &mut self.trace {
+            trace.flush();
+        }
+        if let Some(profile) = &mut self.profile {
+            profile.save();
+        }
     }
 
     /// Nothing is written after this.
     pub fn finish(&mut self) {
         self.flush();
-        self.stats.take().into_iter().for_each(Stats::finish);
-        self.trace.take().into_iter().for_each(Trace::finish);
+        if let Some(stats) = self.stats.take() {
+            stats.finish();
+        }
+        if let Some(trace) = self.trace.take() {
+            trace.finish();
+        }
     }
 }
 
@@ -78,15 +78,19 @@ pub struct Queue {
     /// The jobs that have not begun.
     pub announced: VecDeque<Submit>,
     running: Option<Submission>,
-    /// Those of the pass that has not ended.
+    /// The draws of the pass that has not ended.
     draws: Vec<Draw>,
     is_broken: bool,
 }
 
 impl Queue {
     pub fn new(id: u64, owner: Owner, mailbox: Option<Box<dyn Mailbox>>, outputs: &mut Outputs) -> Queue {
-        outputs.trace.iter_mut().for_each(|trace| trace.name_queue(id, &owner));
-        outputs.stats.iter_mut().for_each(Stats::open);
+        if let Some(trace) = &mut outputs.trace {
+            trace.name_queue(id, &owner);
+        }
+        if let Some(stats) = &mut outputs.stats {
+            stats.open();
+        }
         let (bytes, announced, draws) = Default::default();
         Queue { id, owner, mailbox, bytes, announced, running: None, draws, is_broken: false }
     }
@@ -128,7 +132,9 @@ impl Queue {
             .trace
             .iter_mut()
             .for_each(|trace| trace.record(self.id, job, self.mailbox.is_some(), &record));
-        outputs.profile.iter_mut().for_each(|profile| profile.note(&record));
+        if let Some(profile) = &mut outputs.profile {
+            profile.note(&record);
+        }
         match record {
             Record::Begin | Record::Work { .. } | Record::Code(_) | Record::Usage(_) => {}
             Record::Slice(_) => job.slices += 1,
@@ -139,7 +145,7 @@ impl Queue {
                 job.passes.push((*pass, take(&mut self.draws)));
             }
             Record::Dispatch(dispatch) => job.dispatches.push(*dispatch),
-            Record::Stray(stray) => {
+            Record::OutOfBounds(stray) => {
                 outputs.strays.report(&stray, || self.mailbox.as_ref()?.name_at(stray.address));
             }
             Record::End(end) => {
@@ -149,8 +155,12 @@ impl Queue {
                 }
                 let job = Submission { end: *end, ..take(job) };
                 (self.running, self.draws) = Default::default();
-                outputs.stats.iter_mut().for_each(|stats| stats.add(self.id, &self.owner, &job));
-                outputs.trace.iter_mut().for_each(Trace::flush);
+                if let Some(stats) = &mut outputs.stats {
+                    stats.add(self.id, &self.owner, &job);
+                }
+                if let Some(trace) = &mut outputs.trace {
+                    trace.flush();
+                }
                 if let Some(profile) = &mut outputs.profile {
                     profile.add(job);
                 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 use tuff_records::{Counter, Counts, Dispatch, Draw, Labels, Pass, Submission};
 
-use crate::Owner;
 use crate::file::{JsonFile, Sharing};
+use crate::owner::Owner;
 
 /// It rises when a field changes its meaning or goes.
 const VERSION: u32 = 1;
@@ -115,7 +115,9 @@ impl Stats {
 
     fn write(&mut self) {
         let closing = self.closing();
-        self.file.iter_mut().for_each(|file| file.append(&mut self.text, &closing));
+        if let Some(file) = &mut self.file {
+            file.append(&mut self.text, &closing);
+        }
     }
 
     pub fn set_frames(&mut self, frames: u64) {
@@ -149,6 +151,8 @@ impl Stats {
     }
 
     pub fn finish(mut self) {
-        self.file.take().into_iter().for_each(|file| file.finish(&self.closing()));
+        if let Some(file) = self.file.take() {
+            file.finish(&self.closing());
+        }
     }
 }

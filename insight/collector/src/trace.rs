@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tuff_records::{Compile, Counter, Record, Span, Submission, Submit, Task};
 
-use crate::Owner;
 use crate::file::{JsonFile, Sharing};
+use crate::owner::Owner;
 
 const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":[{"ph":"M","pid":0,"name":"process_name","args":{"name":"Tuff"}}"#;
 const CLOSING: &str = "\n]}\n";
@@ -53,7 +53,7 @@ impl Trace {
         FIRST_TRACK + ((u64::from(self.pid) << 9) + index) % (1 << 30)
     }
 
-    /// That of its slices, and that of its passes.
+    /// A track for its slices, and one for its passes.
     fn queue_tracks(&self, queue: u64) -> [u64; 2] {
         [0, 1].map(|which| self.track(WORKER_TRACKS + 2 * queue + which))
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use tuff_instrument::{BufferEvent, Event, Instrument, Output, Probes, Site, TextureEvent};
 use tuff_isa::unit::TextureOp;
 use tuff_isa::{LANES, Op, Value};
-use tuff_records::{Record, Stray};
+use tuff_records::{OutOfBounds, Record};
 
 /// A core reports no more instructions than this.
 const REPORTED_SITES: usize = 1 << 14;
@@ -69,7 +69,7 @@ fn report(site: Site, resource: u16, access: String, address: u64, extent: Strin
     // Unrolling and inlining copy an access. Where its line is known, the copies get one number.
     let op = shader.function.inst(value).op as u64;
     let by_line = 1 << 63 | op << 48 | u64::from(resource) << 32 | u64::from(source);
-    let stray = Stray {
+    let stray = OutOfBounds {
         shader: shader_id,
         site: if source == 0 { value.0.into() } else { by_line },
         place: shader.describe(source),
@@ -78,5 +78,5 @@ fn report(site: Site, resource: u16, access: String, address: u64, extent: Strin
         extent,
         set: shader.resources.get(usize::from(resource)).map_or(0, |resource| resource.array.table),
     };
-    Record::Stray(stray.into())
+    Record::OutOfBounds(stray.into())
 }

@@ -66,9 +66,10 @@ impl Lookup<'_> {
     pub(crate) fn footprint(&self, lane: usize, touch: &mut dyn FnMut(Block)) {
         if self.access.op == TextureOp::Fetch {
             let (texel, layer, lod) = self.texel(lane);
-            let picture = match self.resource.is_multisampled {
-                true => Picture { level: 0, layer: (layer as u32).wrapping_mul(8).wrapping_add(lod as u32) },
-                false => Picture { level: lod as u8, layer: layer as u32 },
+            let picture = if self.resource.is_multisampled {
+                Picture { level: 0, layer: (layer as u32).wrapping_mul(8).wrapping_add(lod as u32) }
+            } else {
+                Picture { level: lod as u8, layer: layer as u32 }
             };
             if self.is_inside(lane) {
                 touch(self.block(picture, self.extent(picture.level), texel));

@@ -23,7 +23,7 @@ pub enum Record {
     Draw(Box<Draw>),
     Pass(Box<Pass>),
     Dispatch(Box<Dispatch>),
-    Stray(Box<Stray>),
+    OutOfBounds(Box<OutOfBounds>),
     /// Sent once, before the shader's first `Usage`.
     Code(Box<Code>),
     Usage(Box<Usage>),
@@ -143,7 +143,7 @@ pub struct Dispatch {
 
 /// An access outside its buffer or image, which robustness made harmless.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Stray {
+pub struct OutOfBounds {
     pub shader: u64,
     /// Tells it from the shader's other accesses.
     pub site: u64,

@@ -62,9 +62,10 @@ fn costliest(frame: &Frame) -> Option<String> {
 
 fn traffic(frame: &Frame) -> Option<String> {
     let [immediate, tiled] = frame.traffic().map(|traffic| traffic.total());
-    let reason = match tiled <= immediate {
-        true => "tiles keep the attachments on the chip",
-        false => "storing the geometry in bins, and loading and storing tiles, costs more than tiles save",
+    let reason = if tiled <= immediate {
+        "tiles keep the attachments on the chip"
+    } else {
+        "storing the geometry in bins, and loading and storing tiles, costs more than tiles save"
     };
     (immediate + tiled > 0).then(|| {
         format!(
@@ -155,9 +156,10 @@ fn of_textures(title: &str, counts: &Counts) -> Option<Finding> {
 
 fn of_pass(pass: &NumberedPass) -> Option<Finding> {
     let (overdraw, counts) = (pass.overdraw().filter(|&overdraw| overdraw >= 2.0)?, &pass.pass.counts);
-    let advice = match 2 * counts[Blends] >= counts[SamplesPassed] {
-        true => "they are mostly blended, so only fewer or smaller layers would help",
-        false => "with a depth test, drawing from front to back would reject most of them early",
+    let advice = if 2 * counts[Blends] >= counts[SamplesPassed] {
+        "they are mostly blended, so only fewer or smaller layers would help"
+    } else {
+        "with a depth test, drawing from front to back would reject most of them early"
     };
     let text = format!(
         "{}: it shades {overdraw:.1} fragments for each pixel that it covers; {advice}",

@@ -92,7 +92,9 @@ impl Daemon {
             });
             drop(socket);
             for client in self.clients() {
-                client.device().inspect(|device| device.lose("the daemon was stopped"));
+                if let Some(device) = client.device() {
+                    device.lose("the daemon was stopped");
+                }
                 client.disconnect();
             }
             result
@@ -101,7 +103,9 @@ impl Daemon {
 
     /// Serves one connection on this thread, until it ends.
     pub fn serve_connection(&self, stream: UnixStream) {
-        self.admit(stream).inspect(|client| Session::new(self, client).run());
+        if let Some(client) = self.admit(stream) {
+            Session::new(self, &client).run();
+        }
     }
 
     fn admit(&self, stream: UnixStream) -> Option<Arc<Client>> {

@@ -15,7 +15,7 @@ use tuff_uapi::{
 
 use super::Connection;
 use crate::board::{Board, DEVICE_CELLS, Slot, mapping_error};
-use crate::fence::{Herald, Waiters};
+use crate::fence::{LossNotifier, Waiters};
 use crate::headroom::require_address_space;
 use crate::job::count_parts;
 use crate::protocol::{Reply, Request};
@@ -27,7 +27,7 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 pub(super) struct RemoteDevice {
     connection: Connection,
     waiters: Waiters,
-    herald: Herald,
+    loss_notifier: LossNotifier,
     buffers: Mutex<BTreeMap<u64, Pages>>,
     timelines: Mutex<BTreeMap<u64, Slot>>,
 }
@@ -47,7 +47,7 @@ impl RemoteDevice {
         Ok(Self {
             connection,
             waiters: Waiters::new(Board::import(file.as_fd(), DEVICE_CELLS).map_err(mapping_error)?),
-            herald: Herald::new(on_loss),
+            loss_notifier: LossNotifier::new(on_loss),
             buffers: Mutex::default(),
             timelines: Mutex::default(),
         })
@@ -81,7 +81,7 @@ impl RemoteDevice {
                 _ => daemon_gone(),
             });
         }
-        self.herald.status(&self.waiters)
+        self.loss_notifier.status(&self.waiters)
     }
 
     /// Maps a buffer object that the daemon has made.

@@ -19,6 +19,7 @@ fn mutate(input: &mut Vec<u8>, random: &mut fastrand::Rng) {
 }
 
 fn assert_survives(target: &Target) {
+    tuff_diag::capture_in_test();
     let seeds = (target.seeds)();
     PATIENCE_MS.set(60_000);
     for (index, seed) in seeds.iter().enumerate() {

@@ -11,6 +11,8 @@ struct Details {
     cause: String,
     /// The opcode, and the index of the instruction's first word.
     place: Option<(u32, usize)>,
+    /// The instruction as text.
+    listing: Option<String>,
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
@@ -18,12 +20,18 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 impl Error {
     #[cold]
     pub(crate) fn new(cause: impl Into<String>) -> Error {
-        Error(Box::new(Details { cause: cause.into(), place: None }))
+        Error(Box::new(Details { cause: cause.into(), place: None, listing: None }))
     }
 
     /// Blames an instruction, unless one has been blamed already.
     pub(crate) fn at(mut self, opcode: u32, word: usize) -> Error {
         self.0.place.get_or_insert((opcode, word));
+        self
+    }
+
+    /// Shows the instruction that is blamed, unless one is shown already.
+    pub(crate) fn showing(mut self, listing: impl FnOnce() -> String) -> Error {
+        self.0.listing.get_or_insert_with(listing);
         self
     }
 }
@@ -36,7 +44,8 @@ impl fmt::Display for Error {
                 None => write!(f, "opcode {opcode} at word {word}: ")?,
             }
         }
-        f.write_str(&self.0.cause)
+        f.write_str(&self.0.cause)?;
+        self.0.listing.as_ref().map_or(Ok(()), |listing| write!(f, ", in `{listing}`"))
     }
 }
 

@@ -4,15 +4,18 @@
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
+#![forbid(unsafe_code)]
+
 mod arrays;
 mod const_loads;
 mod decorations;
 mod error;
 mod limits;
+mod load_vectorise;
 mod marks;
-mod neighbours;
 mod overlay;
 mod reader;
+mod spirv_text;
 mod translate;
 mod types;
 mod vectorise;
@@ -52,6 +55,12 @@ pub fn entry_points(words: &[u32]) -> Result<Vec<EntryPoint>, Error> {
         found.extend(inst.blame(reader::entry_point(inst))?);
     }
     Ok(found)
+}
+
+/// The module in SPIR-V's assembly language.
+pub fn disassemble(words: &[u32]) -> Result<String, Error> {
+    reader::read(words)?;
+    spirv_text::module(words)
 }
 
 pub fn compile(request: &Request) -> Result<Shader, Error> {
@@ -98,7 +107,7 @@ pub fn compile_observed(
         inspect("place-arrays", &shader);
         optimise(&mut shader);
     }
-    if !Switch::NoLoadMerge.is_on() && neighbours::merge(&mut shader.function) {
+    if !Switch::NoLoadMerge.is_on() && load_vectorise::merge(&mut shader.function) {
         inspect("load-merge", &shader);
         optimise(&mut shader);
     }

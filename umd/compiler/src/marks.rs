@@ -8,7 +8,7 @@ use tuff_isa::{Builder, Function, Inst, Op, Type, Value};
 use crate::reader;
 
 /// The instructions of NonSemantic.Shader.DebugInfo.100 that hold a file's text.
-const DEBUG_SOURCE: u32 = 35;
+pub(crate) const DEBUG_SOURCE: u32 = 35;
 const DEBUG_SOURCE_CONTINUED: u32 = 102;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

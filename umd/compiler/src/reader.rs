@@ -4,7 +4,7 @@ use spirv::{ExecutionModel, Op};
 use tuff_isa::Stage;
 
 use crate::error::{Result, ensure};
-use crate::{EntryPoint, Error};
+use crate::{EntryPoint, Error, spirv_text};
 
 const HEADER_WORDS: usize = 5;
 const NEWEST_VERSION: u32 = 0x0001_0600;
@@ -57,7 +57,11 @@ impl<'a> Instruction<'a> {
 
     /// Names this instruction in an error.
     pub fn blame<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| error.at(self.op as u32, self.position))
+        result.map_err(|error| {
+            error
+                .at(self.op as u32, self.position)
+                .showing(|| spirv_text::instruction(self.op, self.operands))
+        })
     }
 }
 

@@ -12,7 +12,7 @@ pub trait FromRaw<Raw>: Sized {
     unsafe fn from_raw(raw: Raw) -> Result<Self>;
 }
 
-pub(super) fn not_null<T>(value: Option<T>) -> Result<T> {
+pub(crate) fn not_null<T>(value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Error::misuse("is null"))
 }
 
@@ -42,7 +42,7 @@ macro_rules! conversions {
         }
     )*};
 }
-pub(super) use conversions;
+pub(crate) use conversions;
 
 impl<T: Copy> FromRaw<T> for T {
     unsafe fn from_raw(raw: T) -> Result<T> {
@@ -86,3 +86,25 @@ conversions! {
     [T, N: Count] (first, count): (*mut T, *mut N) => Enumeration<'_, T, N> { Enumeration::new(first, count) }
     [] (first, size): (*mut c_void, *mut usize) => Enumeration<'_, u8, usize> { Enumeration::new(first.cast(), size) }
 }
+
+/// [`FromRaw::from_raw`], with the name of the parameter or member in its error.
+///
+/// # Safety
+/// As for [`FromRaw::from_raw`].
+#[inline]
+pub unsafe fn convert<Raw, T: FromRaw<Raw>>(raw: Raw, name: &str) -> Result<T> {
+    // SAFETY: the caller's promise.
+    unsafe { T::from_raw(raw) }.map_err(|error| error.about(name))
+}
+
+/// A value alone, or a pointer with its count.
+macro_rules! counted {
+    ($value:expr) => {
+        $value
+    };
+    ($value:expr, $count:expr) => {
+        ($value, $count)
+    };
+}
+
+pub(crate) use counted;

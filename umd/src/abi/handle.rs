@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 
 use super::allocator::Allocator;
 use crate::error::Result;
-use crate::private_data::PrivateData;
 
 /// What the loader expects in the first word of a dispatchable object.
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
@@ -27,9 +26,10 @@ pub trait Object: Send + Sync + Sized + 'static {
 pub struct Header {
     /// The loader overwrites this with its dispatch table.
     loader_word: AtomicUsize,
-    pub(super) allocator: Allocator,
+    pub(crate) allocator: Allocator,
     name: Mutex<Option<Box<str>>>,
-    pub private_data: PrivateData,
+    /// The application's values, each with the serial number of its slot.
+    pub private_data: Mutex<Vec<(u64, u64)>>,
 }
 
 impl Header {
@@ -41,7 +41,7 @@ impl Header {
 /// An object that the application holds a handle to. It displays as its kind and debug name.
 #[repr(C)]
 pub struct Obj<T> {
-    pub(super) header: Header,
+    pub(crate) header: Header,
     value: T,
 }
 
@@ -61,7 +61,7 @@ impl<T: Object> Obj<T> {
 
     /// # Safety
     /// `handle` is null, or names an object that lives for `'a`.
-    pub(super) unsafe fn from_handle<'a>(handle: T::Handle) -> Option<&'a Obj<T>> {
+    pub(crate) unsafe fn from_handle<'a>(handle: T::Handle) -> Option<&'a Obj<T>> {
         // SAFETY: the caller's promise.
         unsafe { own_object::<T>(handle).map(|object| object.as_ref()) }
     }
@@ -80,7 +80,7 @@ unsafe fn own_object<T: Object>(handle: T::Handle) -> Option<NonNull<Obj<T>>> {
     (!is_foreign).then_some(object)
 }
 
-pub(super) fn address_of<T>(handle: u64) -> Option<NonNull<T>> {
+pub(crate) fn address_of<T>(handle: u64) -> Option<NonNull<T>> {
     NonNull::new(std::ptr::with_exposed_provenance_mut(handle as usize))
 }
 
@@ -115,7 +115,7 @@ impl<T: Object> Owned<T> {
         Owned::with_allocator(value, Allocator::System)
     }
 
-    pub(super) fn with_allocator(value: T, allocator: Allocator) -> Result<Owned<T>> {
+    pub(crate) fn with_allocator(value: T, allocator: Allocator) -> Result<Owned<T>> {
         let scope = match T::Handle::TYPE {
             vk::ObjectType::INSTANCE => vk::SystemAllocationScope::INSTANCE,
             vk::ObjectType::DEVICE => vk::SystemAllocationScope::DEVICE,
@@ -125,7 +125,7 @@ impl<T: Object> Owned<T> {
             loader_word: AtomicUsize::new(LOADER_MAGIC),
             allocator,
             name: Mutex::new(None),
-            private_data: PrivateData::default(),
+            private_data: Mutex::default(),
         };
         allocator.place(Obj { header, value }, scope).map(Owned)
     }
@@ -138,7 +138,7 @@ impl<T: Object> Owned<T> {
 
     /// # Safety
     /// `handle` is null, or came from [`Self::into_handle`] and is not used again.
-    pub(super) unsafe fn from_handle(handle: T::Handle) -> Option<Owned<T>> {
+    pub(crate) unsafe fn from_handle(handle: T::Handle) -> Option<Owned<T>> {
         // SAFETY: the caller's promise.
         unsafe { own_object(handle) }.map(Owned)
     }
@@ -163,4 +163,14 @@ impl<T> Drop for Owned<T> {
 /// The body of every `vkDestroy*` command: objects release what they hold when they are dropped.
 pub fn destroy<T>(object: Option<Owned<T>>) {
     drop(object);
+}
+
+/// Makes objects with the allocator that a command was given, or else with that of its parent.
+#[derive(Clone, Copy)]
+pub struct Factory(pub(crate) Allocator);
+
+impl Factory {
+    pub fn create<T: Object>(self, value: T) -> Result<T::Handle> {
+        Ok(Owned::with_allocator(value, self.0)?.into_handle())
+    }
 }

@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// A value that lies in the application's memory, so that the pointers and handles in it can be followed.
 ///
-/// Plain members are read through `Deref`. The others have accessors, in [`super::members`].
+/// Plain members are read through `Deref`. The others have accessors, in `dispatch::members`.
 #[repr(transparent)]
 pub struct In<T>(T);
 
@@ -40,7 +40,7 @@ impl<T: vk::TaggedStructure> In<T> {
 ///
 /// # Safety
 /// `head` is a Vulkan structure with a valid `pNext` chain.
-pub(super) unsafe fn find_in_chain(head: *mut c_void, wanted: vk::StructureType) -> *mut c_void {
+pub(crate) unsafe fn find_in_chain(head: *mut c_void, wanted: vk::StructureType) -> *mut c_void {
     // SAFETY: every structure in a chain starts as `BaseOutStructure` does.
     unsafe {
         let mut link = (*head.cast::<vk::BaseOutStructure>()).p_next;
@@ -67,8 +67,9 @@ conversions! {
 }
 
 impl<'a> TemplateData<'a> {
-    /// The structure at an offset that the application itself put in the template, with its type.
-    pub fn at<T>(self, offset: usize) -> &'a In<T> {
+    /// # Safety
+    /// The application's template must say that a `T` lies at `offset`.
+    pub unsafe fn at<T>(self, offset: usize) -> &'a In<T> {
         // SAFETY: valid usage has the data hold such a structure for each descriptor of the template.
         unsafe { &*std::ptr::from_ref(self.0).byte_add(offset).cast() }
     }
@@ -82,9 +83,9 @@ macro_rules! members {
         impl $crate::abi::In<$structure> {$(
             #[inline]
             pub fn $name(&self) -> $crate::error::Result<$ty> {
-                let raw = $crate::abi::entry::counted!(self.$member $(, self.$count)?);
+                let raw = $crate::abi::convert::counted!(self.$member $(, self.$count)?);
                 // SAFETY: an `In` holds the application's own pointers, and the result borrows from it.
-                unsafe { $crate::abi::entry::convert(raw, stringify!($member)) }
+                unsafe { $crate::abi::convert::convert(raw, stringify!($member)) }
             }
         )*}
     )*};

@@ -1,25 +1,23 @@
-//! The C boundary: the only place that turns the application's pointers and handles into Rust values.
+//! The C boundary: turns the application's pointers and handles into Rust values. It knows none of the driver's objects.
 //!
 //! All of it rests on one premise, Vulkan's *valid usage* rules: a pointer or handle that the application passes is
 //! null or good for the length of the call, and arrays are as long as their counts say. Nulls are caught here. The
-//! types that this module hands out ([`In`], [`Chained`], [`Enumeration`], [`Obj`]) can be made nowhere else, so the
-//! rest of the driver is safe Rust.
+//! types that this module hands out ([`In`], [`Chained`], [`Enumeration`], [`Obj`]) are only made by unsafe code, here
+//! and in the tables of `dispatch`, so code that only uses them is safe Rust.
 
-mod allocator;
+pub mod allocator;
 mod callback;
-mod convert;
-pub mod entry;
-mod handle;
-mod input;
-mod members;
-mod objects;
+pub mod convert;
+pub mod handle;
+pub mod input;
+mod messengers;
 mod output;
 mod sharing;
 
 pub use callback::Callback;
 pub use convert::FromRaw;
-pub use handle::{Header, Obj, Object, Owned, destroy};
+pub use handle::{Factory, Header, Obj, Object, Owned, destroy};
 pub use input::{In, TemplateData};
-pub use objects::set_object_name;
+pub use messengers::{Messengers, Subscription};
 pub use output::{Chained, Enumeration};
 pub use sharing::{OfferedFile, fault_lists};

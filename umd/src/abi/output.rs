@@ -63,7 +63,7 @@ pub struct Enumeration<'a, T, N = u32> {
 impl<T, N: Count> Enumeration<'_, T, N> {
     /// # Safety
     /// `count` is null or valid, and `first` is null or has room for that many elements.
-    pub(super) unsafe fn new(first: *mut T, count: *mut N) -> Result<Self> {
+    pub(crate) unsafe fn new(first: *mut T, count: *mut N) -> Result<Self> {
         // SAFETY: the caller's promise.
         Ok(Enumeration { first, count: not_null(unsafe { count.cast::<Cell<N>>().as_ref() })? })
     }

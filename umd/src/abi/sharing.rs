@@ -1,39 +1,11 @@
-//! The members of the structures for synchronisation, sharing and fault reports.
+//! File descriptors, named objects and fault lists in the application's structures.
 
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use ash::vk::{self, Handle};
 
-use super::input::members;
 use super::{Chained, Enumeration, In, Obj, Object};
-use crate::command::CommandBuffer;
 use crate::error::{Error, Result};
-use crate::resource::DeviceMemory;
-use crate::sync::{Fence, Semaphore};
-
-members! {
-    vk::SubmitInfo2<'_> {
-        waits: &[In<vk::SemaphoreSubmitInfo<'_>>] = p_wait_semaphore_infos[wait_semaphore_info_count],
-        buffers: &[In<vk::CommandBufferSubmitInfo<'_>>] = p_command_buffer_infos[command_buffer_info_count],
-        signals: &[In<vk::SemaphoreSubmitInfo<'_>>] = p_signal_semaphore_infos[signal_semaphore_info_count],
-    }
-    vk::SemaphoreSubmitInfo<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
-    vk::CommandBufferSubmitInfo<'_> { buffer: &Obj<CommandBuffer> = command_buffer }
-    vk::TimelineSemaphoreSubmitInfo<'_> {
-        waits: Option<&[u64]> = p_wait_semaphore_values[wait_semaphore_value_count],
-        signals: Option<&[u64]> = p_signal_semaphore_values[signal_semaphore_value_count],
-    }
-    vk::SemaphoreSignalInfo<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
-    vk::SemaphoreWaitInfo<'_> {
-        get_semaphores: &[In<vk::Semaphore>] = p_semaphores[semaphore_count],
-        get_values: &[u64] = p_values[semaphore_count],
-    }
-    vk::ImportSemaphoreFdInfoKHR<'_> { get_semaphore: &Semaphore = semaphore }
-    vk::SemaphoreGetFdInfoKHR<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
-    vk::ImportFenceFdInfoKHR<'_> { get_fence: &Fence = fence }
-    vk::FenceGetFdInfoKHR<'_> { get_fence: &Obj<Fence> = fence }
-    vk::MemoryGetFdInfoKHR<'_> { get_memory: &Obj<DeviceMemory> = memory }
-}
 
 /// A descriptor that the application offers for import. It stays the application's unless it is accepted.
 pub struct OfferedFile(RawFd);

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tuff_spec::descriptor::Range;
 
 use super::stream::Stream;
-use super::{Place, Recorder};
+use super::{PassScope, Recorder};
+use crate::abi::Messengers;
 use crate::abi::Obj;
-use crate::debug::Messengers;
 use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
 
@@ -39,7 +39,7 @@ impl CommandBuffer {
         recorder.reset();
         let continues_pass = info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
         if continues_pass && self.level == vk::CommandBufferLevel::SECONDARY {
-            recorder.place = Place::Inherited;
+            recorder.place = PassScope::Inherited;
         }
         *phase = Phase::Recording;
     }
@@ -55,7 +55,7 @@ impl CommandBuffer {
             }
         }
         require!(
-            matches!(recorder.place, Place::Outside | Place::Inherited),
+            matches!(recorder.place, PassScope::Outside | PassScope::Inherited),
             "{buffer} ends inside a render pass"
         );
         let packets = recorder.stream.finish()?;

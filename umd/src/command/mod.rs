@@ -29,7 +29,7 @@ pub struct Recorder {
     state: State,
     /// What the packets so far have set.
     shadow: Shadow,
-    place: Place,
+    place: PassScope,
     /// For the log.
     draws: u32,
     dispatches: u32,
@@ -37,7 +37,7 @@ pub struct Recorder {
 
 /// Where the next command will run, as to render passes.
 #[derive(Default)]
-enum Place {
+enum PassScope {
     #[default]
     Outside,
     Subpass(Box<PassInstance>),
@@ -64,7 +64,7 @@ impl Recorder {
     }
 
     fn is_in_pass(&self) -> bool {
-        !matches!(self.place, Place::Outside)
+        !matches!(self.place, PassScope::Outside)
     }
 
     fn require_inside_pass(&self) -> Result {

@@ -4,7 +4,7 @@ use ash::vk::{self, ImageAspectFlags as Aspects};
 use tuff_spec::limits::COLOR_ATTACHMENTS;
 use tuff_spec::packet::{Call, ClearAttachment, DEPTH_ATTACHMENT, EndPass, STENCIL_ATTACHMENT};
 
-use super::{Place, Recorder};
+use super::{PassScope, Recorder};
 use crate::abi::In;
 use crate::error::{Result, misuse, require};
 use crate::render_pass::{ClearBits, PassInstance, Rendering};
@@ -33,21 +33,21 @@ impl Recorder {
             self.stream.push(EndPass {});
         }
         self.begin_pass(rendering);
-        self.place = Place::Subpass(pass);
+        self.place = PassScope::Subpass(pass);
         Ok(())
     }
 
     pub fn begin_rendering(&mut self, info: &In<vk::RenderingInfo>) -> Result {
         self.require_outside_pass()?;
         self.begin_pass(Rendering::new(info)?);
-        self.place = Place::Rendering;
+        self.place = PassScope::Rendering;
         Ok(())
     }
 
     pub fn end_rendering(&mut self) -> Result {
-        require!(matches!(self.place, Place::Rendering), "this command buffer has begun no rendering");
+        require!(matches!(self.place, PassScope::Rendering), "this command buffer has begun no rendering");
         self.stream.push(EndPass {});
-        self.place = Place::Outside;
+        self.place = PassScope::Outside;
         Ok(())
     }
 
@@ -59,7 +59,7 @@ impl Recorder {
     }
 
     fn end_subpass(&mut self) -> Result<Box<PassInstance>> {
-        let Place::Subpass(pass) = std::mem::take(&mut self.place) else {
+        let PassScope::Subpass(pass) = std::mem::take(&mut self.place) else {
             return Err(misuse!("this command buffer has begun no render pass"));
         };
         self.stream.push(EndPass {});

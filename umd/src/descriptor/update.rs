@@ -40,7 +40,8 @@ struct TemplateEntry<'a>(&'a vk::DescriptorUpdateTemplateEntry, TemplateData<'a>
 
 impl TemplateEntry<'_> {
     fn element<T>(&self, index: usize) -> Result<&In<T>> {
-        Ok(self.1.at(self.0.offset + index * self.0.stride))
+        // SAFETY: `Source` asks only for the entry's own descriptors, as the structure that its type has.
+        Ok(unsafe { self.1.at(self.0.offset + index * self.0.stride) })
     }
 }
 
@@ -58,7 +59,8 @@ impl Source for TemplateEntry<'_> {
     }
 
     fn byte(&self, index: usize) -> Result<u8> {
-        Ok(**self.1.at(self.0.offset + index))
+        // SAFETY: the entry of an inline block has a byte for each of its descriptors.
+        Ok(**unsafe { self.1.at(self.0.offset + index) })
     }
 }
 

@@ -5,11 +5,11 @@ use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3
 use super::Gate::{Adopted, Core, Extension, Promoted};
 use super::{Group, device_command, no_address, nothing_to_do};
 use crate::abi::destroy;
-use crate::abi::entry::commands;
 use crate::command::{CommandBuffer, CommandPool};
 use crate::debug;
 use crate::descriptor::{self, DescriptorPool, PipelineLayout, SetLayout, UpdateTemplate};
 use crate::device::Device;
+use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 use crate::physical::{clocks, empty_list, memory};
 use crate::pipeline::{Pipeline, PipelineCache, ShaderModule};

@@ -2,7 +2,7 @@
 
 use super::Gate::Extension;
 use super::{Group, nothing_to_do};
-use crate::abi::entry::commands;
+use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 use crate::insight::{executables, performance};
 

@@ -1,10 +1,13 @@
 //! The loader's way in: the exported `vk_icd*` functions, and the search of the command tables.
 //!
-//! [`crate::abi::entry`] explains the tables' rows.
+//! [`crate::dispatch::entry`] explains the tables' rows.
 
 mod device;
+mod entry;
 mod insight;
 mod instance;
+mod members;
+mod objects;
 mod recording;
 mod sync;
 mod wsi;
@@ -14,8 +17,9 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
-use crate::abi::entry::{convert, guard};
+use crate::abi::convert::convert;
 use crate::device::Device;
+use crate::dispatch::entry::guard;
 use crate::error::{Error, Result};
 use crate::extensions::{Extension, ExtensionSet, Level};
 use crate::instance::Instance;
@@ -147,7 +151,7 @@ pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: 
         guard("vk_icdNegotiateLoaderICDInterfaceVersion", version.cast_const(), || {
             tuff_diag::init();
             let offered: &u32 = convert(version.cast_const(), "the version")?;
-            crate::abi::entry::write(version, negotiate(*offered))
+            crate::dispatch::entry::write(version, negotiate(*offered))
         })
     }
 }

@@ -4,7 +4,7 @@ use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3
 
 use super::Gate::{Adopted, Core, Extension, Promoted};
 use super::{Group, nothing_to_do};
-use crate::abi::entry::commands;
+use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 
 pub const RECORDING: &[Group] = commands! {

@@ -4,7 +4,7 @@ use ash::vk::{API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
 use super::Gate::{Extension, Promoted};
 use super::Group;
-use crate::abi::entry::commands;
+use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 use crate::queue::Queue;
 use crate::resource::DeviceMemory;

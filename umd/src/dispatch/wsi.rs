@@ -3,7 +3,7 @@
 use super::Gate::Extension;
 use super::Group;
 use crate::abi::destroy;
-use crate::abi::entry::commands;
+use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 use crate::wsi::{Surface, Swapchain, surface, swapchain};
 

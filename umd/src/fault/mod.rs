@@ -1,18 +1,18 @@
 //! The report of a lost device: kmd's account of it, with the names that only umd knows.
 
-mod atlas;
+mod address_map;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
 use std::sync::{Arc, OnceLock};
 
+pub use address_map::{AddressMap, Landmark};
 use ash::vk;
-pub use atlas::{Atlas, Landmark};
 use parking_lot::Mutex;
 use tuff_uapi::{ContextId, Loss};
 
+use crate::abi::Messengers;
 use crate::abi::{Chained, fault_lists};
-use crate::debug::Messengers;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::translate::fixed_text;
@@ -30,7 +30,7 @@ pub struct QueueLabels {
 type LabelHistory = VecDeque<(u64, QueueLabels)>;
 
 pub struct Reporter {
-    pub atlas: Arc<Atlas>,
+    pub address_map: Arc<AddressMap>,
     /// In the order of their indices.
     queues: Mutex<Vec<(ContextId, LabelHistory)>>,
     messengers: Arc<Messengers>,
@@ -44,7 +44,12 @@ struct Report {
 
 impl Reporter {
     pub fn new(messengers: Arc<Messengers>) -> Reporter {
-        Reporter { atlas: Arc::default(), queues: Mutex::default(), messengers, report: OnceLock::new() }
+        Reporter {
+            address_map: Arc::default(),
+            queues: Mutex::default(),
+            messengers,
+            report: OnceLock::new(),
+        }
     }
 
     pub fn add_queue(&self, context: ContextId) {
@@ -76,7 +81,7 @@ impl Reporter {
     pub fn report(&self, loss: &Loss) {
         let mut lines: Vec<String> = loss.cause.lines().map(str::to_owned).collect();
         if let Some((address, length)) = loss.access {
-            lines.insert(lines.len().min(1), self.atlas.locate(address, length));
+            lines.insert(lines.len().min(1), self.address_map.locate(address, length));
         }
         lines.extend(loss.job.and_then(|(context, number)| self.describe_submission(context, number)));
         let name = std::fs::read("/proc/self/comm").unwrap_or_default();

@@ -85,7 +85,7 @@ impl Mailbox for Allocation {
     }
 
     fn name_at(&self, address: u64) -> Option<String> {
-        self.gpu().reporter.atlas.resource_at(address)
+        self.gpu().reporter.address_map.resource_at(address)
     }
 }
 

@@ -15,7 +15,7 @@ pub use memory::heap_size;
 use tuff_uapi::Kernel;
 
 use crate::abi::Enumeration;
-use crate::debug::Messengers;
+use crate::abi::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
 use crate::queue::PRIORITIES;

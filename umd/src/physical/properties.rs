@@ -243,7 +243,7 @@ pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
         PhysicalDeviceSubgroupSizeControlProperties | PhysicalDeviceVulkan13Properties => {
             min_subgroup_size: SUBGROUP_SIZE,
             max_subgroup_size: SUBGROUP_SIZE,
-            max_compute_workgroup_subgroups: tuff_isa::shader::limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
+            max_compute_workgroup_subgroups: tuff_spec::limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
             required_subgroup_size_stages: subgroup_stages(),
         }
         PhysicalDeviceTexelBufferAlignmentProperties | PhysicalDeviceVulkan13Properties => {

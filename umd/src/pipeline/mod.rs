@@ -18,8 +18,8 @@ use shader::Compilation;
 pub use shader::{ShaderCode, ShaderModule};
 pub use state::{FixedState, patch_vertices, scissor, stencil_face, viewport};
 
+use crate::abi::Factory;
 use crate::abi::In;
-use crate::abi::entry::Factory;
 use crate::device::Device;
 use crate::error::{Result, require};
 

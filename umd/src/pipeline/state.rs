@@ -108,7 +108,7 @@ fn unless_ignored<T: Default>(value: Result<T>, is_ignored: bool) -> Result<T> {
 }
 
 pub fn patch_vertices(count: u32) -> Result<u8> {
-    let limit = tuff_isa::shader::limits::PATCH_VERTICES;
+    let limit = tuff_spec::limits::PATCH_VERTICES;
     require!((1..=limit).contains(&count), "a patch has 1 to {limit} control points, not {count}");
     Ok(count as u8)
 }

@@ -44,7 +44,7 @@ pub struct RenderPass {
 struct Planner<'a> {
     attachments: &'a [AttachmentUse],
     used_views: Vec<u16>,
-    /// Those of the present subpass. Without multiview there is view zero.
+    /// The views of the present subpass. Without multiview there is view zero.
     views: u16,
 }
 

@@ -55,7 +55,7 @@ impl DeviceMemory {
     }
 
     pub fn around(allocation: Allocation, file: Option<OwnedFd>) -> DeviceMemory {
-        let landmark = allocation.gpu().reporter.atlas.mark_memory(allocation.range());
+        let landmark = allocation.gpu().reporter.address_map.mark_memory(allocation.range());
         DeviceMemory { allocation, file, landmark }
     }
 
@@ -121,7 +121,7 @@ impl Binding {
         );
         let address = memory.allocation.address() + offset;
         self.address.store(address, Ordering::Relaxed);
-        let atlas = &memory.allocation.gpu().reporter.atlas;
+        let atlas = &memory.allocation.gpu().reporter.address_map;
         self.landmark.get_or_init(|| atlas.mark_resource(Range { address, size }, owner));
         Ok(())
     }

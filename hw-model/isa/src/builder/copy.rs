@@ -3,9 +3,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Builder, Numbering};
+use super::{Builder, GvnLicm};
 use crate::cfg::Cfg;
-use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value, passes};
+use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value, weight};
 
 /// Gives the results of a unit instruction, or nothing to have it copied.
 pub type Lower<'a> = &'a mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> Option<Args>;
@@ -73,7 +73,7 @@ pub fn rebuild(source: &Function, cfg: &Cfg, options: Options) -> (Function, boo
     let size = source.blocks.iter().map(|block| block.body.len()).sum();
     b.function.insts.reserve(size + size / 2);
     b.function.scratch_bytes = source.scratch_bytes;
-    b.numbering = options.lower.is_none().then(|| Numbering::with_capacity(size));
+    b.gvn_licm = options.lower.is_none().then(|| GvnLicm::with_capacity(size));
     let mut copier = Copier::new(&mut b, source, cfg, options);
     copier.run();
     let has_folded_branch = copier.has_folded_branch;
@@ -179,10 +179,10 @@ impl<'a, 'o> Copier<'a, 'o> {
         }
         self.b.new_block();
         arrivals.iter().for_each(|arrival| self.edge_of(arrival).target = block);
-        if let Some(numbering) = &mut self.b.numbering {
-            numbering.add_block(arrivals.iter().rev().map(|arrival| arrival.from), header, is_cold);
+        if let Some(gvn_licm) = &mut self.b.gvn_licm {
+            gvn_licm.add_block(arrivals.iter().rev().map(|arrival| arrival.from), header, is_cold);
             if let (Some(only), Some(condition)) = (only, condition) {
-                numbering.assume(condition, only.edge == 0, block);
+                gvn_licm.assume(condition, only.edge == 0, block);
             }
         }
         self.b.function.blocks[block.index()].is_cold = is_cold;
@@ -237,7 +237,7 @@ impl<'a, 'o> Copier<'a, 'o> {
             && let Some(index) = repeated.filter_map(|edge| self.cfg.loop_at(edge.target)).max()
         {
             let turn = &self.cfg.order[self.cfg.loops[index].span.clone()];
-            self.b.poll(passes::weight_of(self.source, turn));
+            self.b.poll(weight::weight_of(self.source, turn));
         }
         if edges.is_empty() {
             edges.push(Block(self.source.blocks.len() as u32).into());
@@ -260,7 +260,7 @@ impl<'a, 'o> Copier<'a, 'o> {
             condition = opposite;
             edges.swap(0, 1);
         }
-        let assumed = self.b.numbering.as_ref().and_then(|numbering| numbering.truth(condition));
+        let assumed = self.b.gvn_licm.as_ref().and_then(|gvn_licm| gvn_licm.truth(condition));
         if let Some(holds) = self.b.known(condition).map(|bits| bits != 0).or(assumed) {
             edges.remove(usize::from(holds));
             return None;

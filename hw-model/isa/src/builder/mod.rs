@@ -9,17 +9,16 @@ mod copy;
 mod fields;
 mod fold;
 mod fold_integer;
-mod guess;
+mod gvn_licm;
+mod lanes;
 mod memory;
-mod numbering;
-mod pattern;
 
 pub use arithmetic::Operand;
 pub use copy::Lower;
 pub(crate) use copy::{Options, rebuild};
 pub use fields::{Loadable, StructField};
-use numbering::Numbering;
-pub use pattern::LanePattern;
+use gvn_licm::GvnLicm;
+pub use lanes::{LanePattern, Shape};
 use rustc_hash::FxHashMap;
 
 use crate::{Args, Block, BlockData, Elem, Function, Inst, Op, Pattern, Terminator, Type, Value, Var};
@@ -29,13 +28,13 @@ pub struct Builder {
     current: Block,
     constants: FxHashMap<(Type, u64), Value>,
     /// Present while the optimiser rebuilds a function, when dominators are known.
-    numbering: Option<Numbering>,
+    gvn_licm: Option<GvnLicm>,
 }
 
 impl Default for Builder {
     fn default() -> Builder {
         let function = Function { blocks: vec![BlockData::default()], ..Function::default() };
-        Builder { function, current: Block::ENTRY, constants: FxHashMap::default(), numbering: None }
+        Builder { function, current: Block::ENTRY, constants: FxHashMap::default(), gvn_licm: None }
     }
 }
 
@@ -56,27 +55,6 @@ impl Builder {
     /// The bits of a value that is known to be constant.
     pub fn known(&self, value: Value) -> Option<u64> {
         self.function.constant(value)
-    }
-
-    /// The scalar first lane and the stride of an i32 value that is known to be affine. Scalars and splats have
-    /// stride zero.
-    pub fn affine(&mut self, value: Value) -> Option<(Value, i32)> {
-        let inst = self.function.inst(value);
-        match inst.op {
-            Op::Ramp => Some((inst.args[0], inst.imm as i32)),
-            _ => self.uniform(value).map(|scalar| (scalar, 0)),
-        }
-    }
-
-    /// The scalar form of a value that is known to be the same in all lanes.
-    pub fn uniform(&mut self, value: Value) -> Option<Value> {
-        let inst = self.function.inst(value);
-        match inst.op {
-            _ if !inst.ty.is_vector => Some(value),
-            Op::Splat => Some(inst.args[0]),
-            Op::Const => Some(self.constant(inst.ty.elem.scalar(), inst.imm)),
-            _ => None,
-        }
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -116,9 +94,9 @@ impl Builder {
     }
 
     fn append(&mut self, inst: Inst) -> Value {
-        let block = match self.numbering.as_mut().map(|numbering| numbering.place(&self.function, &inst)) {
-            Some(numbering::Place::Known(value)) => return value,
-            Some(numbering::Place::Into(block)) => block,
+        let block = match self.gvn_licm.as_mut().map(|gvn_licm| gvn_licm.place(&self.function, &inst)) {
+            Some(gvn_licm::Placement::Known(value)) => return value,
+            Some(gvn_licm::Placement::Into(block)) => block,
             None => self.current,
         };
         let value = self.define(inst);
@@ -188,8 +166,8 @@ impl Builder {
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
         let value = self.define(Inst { op: Op::Param, ty, args: Args::new(), imm: 0 });
         self.function.blocks[block.index()].params.push(value);
-        if let Some(numbering) = &mut self.numbering {
-            numbering.set_home(value, block);
+        if let Some(gvn_licm) = &mut self.gvn_licm {
+            gvn_licm.set_home(value, block);
         }
         value
     }
@@ -200,8 +178,8 @@ impl Builder {
 
     pub fn switch_to(&mut self, block: Block) {
         self.current = block;
-        if let Some(numbering) = &mut self.numbering {
-            numbering.enter(block, self.function.insts.len());
+        if let Some(gvn_licm) = &mut self.gvn_licm {
+            gvn_licm.enter(block, self.function.insts.len());
         }
     }
 

@@ -1,19 +1,20 @@
 //! Passes that serve shaders and routines alike. They take well-typed, reducible SSA.
 
 mod dead_code;
+mod mem2reg;
 mod pair;
 mod params;
 #[cfg(test)]
 mod tests;
 mod unroll;
-mod variables;
 
 pub use pair::{pair, unpair};
 use tuff_diag::debug::{self, Switch};
-pub use unroll::{texture_weight, unroll, weight, weight_of};
+pub use unroll::unroll;
 
 use crate::builder::{Lower, Options, rebuild};
 use crate::cfg::Cfg;
+pub use crate::weight::{texture_weight, weight, weight_of};
 use crate::{Block, Function, Terminator, Value, verify};
 
 /// Each round that changes the control flow may open the way to more, but seldom after this many.
@@ -34,7 +35,7 @@ pub fn inspect(pass: &str, function: &Function) {
 
 /// Turns variables into SSA values.
 pub fn mem2reg(function: &mut Function, cfg: &Cfg) {
-    variables::promote(function, cfg);
+    mem2reg::promote(function, cfg);
     inspect("mem2reg", function);
 }
 

@@ -4,8 +4,8 @@ use tuff_diag::debug::Switch;
 
 use crate::builder::{Options, rebuild};
 use crate::cfg::Cfg;
-use crate::unit::{Field, MemoryAccess, Space, TextureAccess, TextureOp};
-use crate::{Block, Function, Inst, Op, Value, eval};
+use crate::weight::{is_private, weight};
+use crate::{Block, Function, Op, Value, eval};
 
 const MAX_TURNS: usize = 64;
 /// The size that an unrolled loop may have, in [`weight`]s.
@@ -52,38 +52,6 @@ pub fn unroll(function: &Function) -> Option<Function> {
     unrolled
         .contains(&true)
         .then(|| rebuild(function, &cfg, Options { unrolled: &unrolled, ..Options::default() }).0)
-}
-
-fn is_private(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Read | Op::Write)
-        && MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space == Space::Private)
-}
-
-/// Roughly how many instructions this becomes in a routine.
-pub fn weight(inst: &Inst) -> usize {
-    match inst.op {
-        Op::TextureRead | Op::TextureWrite => {
-            texture_weight(TextureAccess::from_bits(inst.imm).unwrap_or_default().op)
-        }
-        Op::Barrier => 200,
-        Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
-        Op::Splat | Op::Part | Op::Bitcast | Op::Mark | Op::CheckBuffer | Op::Undefine => 0,
-        _ => 1,
-    }
-}
-
-/// The [`weight`] of all the instructions in these blocks.
-pub fn weight_of(function: &Function, blocks: &[Block]) -> usize {
-    let values = blocks.iter().flat_map(|&block| &function.block(block).body);
-    values.map(|&value| weight(function.inst(value))).sum()
-}
-
-pub fn texture_weight(op: TextureOp) -> usize {
-    match op {
-        TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples => 2,
-        TextureOp::Fetch => 40,
-        _ => 80,
-    }
 }
 
 /// How often the loop's back edge is taken.

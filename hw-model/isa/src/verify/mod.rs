@@ -24,10 +24,7 @@ type Checked = Result<(), String>;
 /// Fails with a formatted message unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
-        match $condition {
-            true => {}
-            false => return Err(format!($($message)*)),
-        }
+        if $condition {} else { return Err(format!($($message)*)) }
     };
 }
 use require;

@@ -16,7 +16,7 @@ pub struct Interpreted {
 
 /// The next instruction of a warp.
 #[derive(Clone, Copy)]
-struct Place {
+struct ProgramCounter {
     block: Block,
     index: usize,
 }
@@ -29,7 +29,7 @@ pub struct State {
     /// The lasting values of each warp.
     saved: Vec<Lanes>,
     /// `None` for a warp that has returned.
-    places: Vec<Option<Place>>,
+    places: Vec<Option<ProgramCounter>>,
     edge_args: Vec<Lanes>,
 }
 
@@ -67,7 +67,7 @@ impl Interpreted {
             list.resize(list.len().max(length), [0; LANES]);
         }
         places.clear();
-        places.resize(warps, Some(Place { block: Block::ENTRY, index: 0 }));
+        places.resize(warps, Some(ProgramCounter { block: Block::ENTRY, index: 0 }));
         let mut warp =
             Warp { function, values, arguments, host, index: 0, scratch: 0, polls_left: POLL_INTERVAL };
         while places.iter().any(Option::is_some) {
@@ -91,9 +91,9 @@ impl Interpreted {
 /// As for [`crate::Routine::run`].
 unsafe fn run_to_barrier(
     warp: &mut Warp,
-    mut place: Place,
+    mut place: ProgramCounter,
     edge_args: &mut Vec<Lanes>,
-) -> Result<Option<Place>, Abort> {
+) -> Result<Option<ProgramCounter>, Abort> {
     let function = warp.function;
     loop {
         let block = function.block(place.block);
@@ -115,7 +115,7 @@ unsafe fn run_to_barrier(
         for (param, lanes) in function.block(edge.target).params.iter().zip(edge_args.drain(..)) {
             warp.values[param.index()] = lanes;
         }
-        place = Place { block: edge.target, index: 0 };
+        place = ProgramCounter { block: edge.target, index: 0 };
     }
 }
 

@@ -4,7 +4,7 @@ use tuff_isa::Block;
 use tuff_isa::cfg::Cfg;
 
 use super::Target;
-use super::allocate::{Allocation, Move, Places, Step};
+use super::allocate::{Allocation, InputLocations, Move, Step};
 use super::machine::Program;
 use crate::Error;
 
@@ -78,8 +78,8 @@ impl<'a, T: Target> Assembler<'a, T> {
         self.target.bind(self.labels[block.index()]);
         for &step in &self.allocation.blocks[block.index()].steps {
             if let Step::Inst(index, registers) = step {
-                let places = Places { registers, homes: &self.program.homes };
-                self.target.instruction(&self.program.insts[index as usize], &places);
+                let locations = InputLocations { registers, spill_locs: &self.program.spill_locs };
+                self.target.instruction(&self.program.insts[index as usize], &locations);
             } else if let Some(step) = self.allocation.as_move(self.program, step) {
                 self.target.copy(step);
             }

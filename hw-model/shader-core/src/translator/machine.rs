@@ -46,7 +46,7 @@ impl Class {
 
 /// Where a value is found when it is in no register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Home {
+pub enum SpillLoc {
     /// Nowhere, until it is given a spill slot. Only such values have a definition.
     Unassigned,
     Pool(u32),
@@ -73,16 +73,16 @@ impl Address {
 
 /// What the scheduler and the allocator need to know of an instruction.
 #[derive(Clone, Copy, Debug)]
-pub struct Traits {
+pub struct Constraints {
     pub effect: Effect,
     /// A bit for each operand that may be memory. Only one will be.
     pub folds: u8,
     /// A bit for each operand that the result may overwrite. If there are any, it overwrites one.
-    pub ties: u8,
+    pub tied: u8,
     /// Registers of each class that it needs for itself.
-    pub temporaries: [u8; 2],
+    pub scratch: [u8; 2],
     /// The result is written while operands are still being read.
-    pub is_early: bool,
+    pub is_early_clobber: bool,
     /// It has a long latency, and should not be started late.
     pub is_slow: bool,
     /// It only copies a whole vector from its address.
@@ -91,18 +91,18 @@ pub struct Traits {
     pub is_barrier: bool,
 }
 
-impl Traits {
-    pub const PURE: Traits = Traits {
+impl Constraints {
+    pub const PURE: Constraints = Constraints {
         effect: Effect::Pure,
         folds: 0,
-        ties: 0,
-        temporaries: [0; 2],
-        is_early: false,
+        tied: 0,
+        scratch: [0; 2],
+        is_early_clobber: false,
         is_slow: false,
         is_load: false,
         is_barrier: false,
     };
-    pub const WRITE: Traits = Traits { effect: Effect::Write, ..Traits::PURE };
+    pub const WRITE: Constraints = Constraints { effect: Effect::Write, ..Constraints::PURE };
 }
 
 pub const OPERANDS: usize = 4;
@@ -113,7 +113,7 @@ pub const INPUTS: usize = OPERANDS + 2;
 #[derive(Clone, Copy, Debug)]
 pub struct Inst<O> {
     pub opcode: O,
-    pub traits: Traits,
+    pub constraints: Constraints,
     pub result: Reg,
     pub operands: [Reg; OPERANDS],
     pub address: Address,
@@ -121,10 +121,10 @@ pub struct Inst<O> {
 }
 
 impl<O> Inst<O> {
-    pub fn new(opcode: O, traits: Traits, given: &[Reg]) -> Inst<O> {
+    pub fn new(opcode: O, constraints: Constraints, given: &[Reg]) -> Inst<O> {
         let mut operands = [Reg::NONE; OPERANDS];
         operands[..given.len()].copy_from_slice(given);
-        Inst { opcode, traits, result: Reg::NONE, operands, address: Address::NONE, imm: 0 }
+        Inst { opcode, constraints, result: Reg::NONE, operands, address: Address::NONE, imm: 0 }
     }
 
     pub fn with_imm(self, imm: i32) -> Inst<O> {
@@ -133,7 +133,7 @@ impl<O> Inst<O> {
 
     /// The instruction with an address, which leaves no room for another memory operand.
     pub fn at(self, address: Address, effect: Effect) -> Inst<O> {
-        Inst { address, traits: Traits { effect, folds: 0, ..self.traits }, ..self }
+        Inst { address, constraints: Constraints { effect, folds: 0, ..self.constraints }, ..self }
     }
 
     pub fn inputs(&self) -> [Reg; INPUTS] {
@@ -171,16 +171,16 @@ pub struct Program<O> {
     /// Unreachable ones are empty.
     pub blocks: Vec<BlockData>,
     pub classes: Vec<Class>,
-    pub homes: Vec<Home>,
+    pub spill_locs: Vec<SpillLoc>,
     pub pool: Vec<Lanes>,
     /// Spill slots are added at the end.
     pub frame_bytes: usize,
 }
 
 impl<O> Program<O> {
-    pub fn new_reg(&mut self, class: Class, home: Home) -> Reg {
+    pub fn new_reg(&mut self, class: Class, home: SpillLoc) -> Reg {
         self.classes.push(class);
-        self.homes.push(home);
+        self.spill_locs.push(home);
         Reg(self.classes.len() as u32 - 1)
     }
 
@@ -192,9 +192,9 @@ impl<O> Program<O> {
         self.classes[reg.index()]
     }
 
-    /// Whether the value can be had from its home at any time.
+    /// Whether the value can be had from its spill location at any time.
     pub fn is_constant(&self, reg: Reg) -> bool {
-        self.homes[reg.index()] != Home::Unassigned
+        self.spill_locs[reg.index()] != SpillLoc::Unassigned
     }
 
     pub fn block(&self, block: Block) -> &BlockData {

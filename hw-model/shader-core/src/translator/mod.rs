@@ -12,7 +12,7 @@ mod x86;
 
 use std::ops::Range;
 
-use allocate::{Move, Places};
+use allocate::{InputLocations, Move};
 use assemble::Label;
 use machine::{Inst, Program};
 use memmap2::{Mmap, MmapMut};
@@ -33,14 +33,14 @@ trait Target {
 
     /// For each class, a bit for each register that values may have.
     const REGISTERS: [u32; 2];
-    /// The most registers of a class that one instruction needs, with its temporaries.
+    /// The most registers of a class that one instruction needs, with its scratch registers.
     const FEWEST_REGISTERS: u32;
 
     fn select(function: &Function, cfg: &Cfg) -> Program<Self::Opcode>;
 
     /// Starts the code, after a copy of the constant pool.
     fn new(pool: &[machine::Lanes]) -> Self;
-    fn instruction(&mut self, inst: &Inst<Self::Opcode>, places: &Places);
+    fn instruction(&mut self, inst: &Inst<Self::Opcode>, locations: &InputLocations);
     /// At most one side is memory.
     fn copy(&mut self, step: Move);
     fn new_label(&mut self) -> Label;

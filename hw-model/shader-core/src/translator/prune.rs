@@ -13,7 +13,7 @@ pub fn prune<O>(program: &mut Program<O>) {
         block.params.retain(|&param| is_needed(param));
         block.body.retain(|&index| {
             let inst = &program.insts[index as usize];
-            inst.traits.effect == Effect::Write || is_needed(inst.result)
+            inst.constraints.effect == Effect::Write || is_needed(inst.result)
         });
         for edge in &mut block.edges {
             let mut kept = params[edge.target.index()].iter().map(|&param| is_needed(param));
@@ -26,7 +26,7 @@ fn needed_regs<O>(program: &Program<O>) -> Vec<bool> {
     let mut definitions = vec![None; program.reg_count()];
     let mut pending = Vec::new();
     for inst in &program.insts {
-        if inst.traits.effect == Effect::Write {
+        if inst.constraints.effect == Effect::Write {
             pending.extend(inst.uses());
         } else {
             definitions[inst.result.index()] = Some(inst);

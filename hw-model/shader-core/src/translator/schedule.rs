@@ -64,8 +64,9 @@ fn gather_facts<O>(program: &Program<O>, cfg: &Cfg) -> Vec<Facts> {
 fn choose_deferred<O>(program: &Program<O>, cfg: &Cfg, facts: &mut [Facts]) {
     for &block in &cfg.order {
         let around = cfg.loop_of(block);
-        for inst in
-            program.body(block).filter(|inst| inst.traits.effect != Effect::Write && !inst.traits.is_slow)
+        for inst in program
+            .body(block)
+            .filter(|inst| inst.constraints.effect != Effect::Write && !inst.constraints.is_slow)
         {
             let class = program.class(inst.result);
             let (mut burden, mut height) = (0, 1);
@@ -116,7 +117,7 @@ fn sink<O>(program: &mut Program<O>, cfg: &Cfg, facts: &mut [Facts]) {
         for &index in body.iter().rev() {
             let inst = &program.insts[index as usize];
             let mut target = block;
-            if inst.traits.effect == Effect::Pure {
+            if inst.constraints.effect == Effect::Pure {
                 let wanted = outside_loops(cfg, needed_in[inst.result.index()].unwrap_or(block), block);
                 if facts[inst.result.index()].height != 0 || cfg.is_cold(wanted) && !cfg.is_cold(block) {
                     target = wanted;
@@ -133,7 +134,7 @@ fn sink<O>(program: &mut Program<O>, cfg: &Cfg, facts: &mut [Facts]) {
     }
 }
 
-/// The last dominator of `block` that is in no loop which `home` is outside.
+/// The last dominator of `block` that is in no loop which `spill location` is outside.
 fn outside_loops(cfg: &Cfg, mut block: Block, home: Block) -> Block {
     while let Some(index) = cfg.loop_of(block).filter(|&index| !cfg.loop_contains(index, home)) {
         block = cfg.dominator(cfg.loops[index].header);
@@ -156,14 +157,14 @@ impl Order<'_> {
             let inst = &insts[index as usize];
             if inst.result.is_virtual() && self.facts[inst.result.index()].height != 0 {
                 self.is_pending[index as usize] = true;
-                reads.extend((inst.traits.effect == Effect::Read).then_some(index));
+                reads.extend((inst.constraints.effect == Effect::Read).then_some(index));
                 continue;
             }
             if position + 1 == source.len() {
                 source.iter().for_each(|&index| self.place_if_pending(insts, index));
             }
             self.place_inputs(insts, inst);
-            if inst.traits.effect == Effect::Write {
+            if inst.constraints.effect == Effect::Write {
                 reads.drain(..).for_each(|index| self.place_if_pending(insts, index));
             }
             self.body.push(index);
@@ -200,23 +201,23 @@ fn fold_loads<O: Copy>(insts: &mut [Inst<O>], facts: &[Facts], body: &[u32], is_
         let inst = &insts[index as usize];
         let candidate = (0..inst.operands.len())
             .rev()
-            .filter(|place| inst.traits.folds >> place & 1 != 0)
+            .filter(|place| inst.constraints.folds >> place & 1 != 0)
             .find_map(|place| {
                 let source = facts[inst.operands[place].index()];
                 source.inst.filter(|load| source.uses == 1 && loads.contains(load)).map(|load| (place, load))
             });
-        if inst.traits.effect == Effect::Write {
+        if inst.constraints.effect == Effect::Write {
             loads.clear();
-        } else if inst.traits.is_load {
+        } else if inst.constraints.is_load {
             if loads.len() == WINDOW {
                 loads.remove(0);
             }
             loads.push(index);
         } else if let Some((place, load)) = candidate {
-            let Inst { address, traits, .. } = insts[load as usize];
-            let mut user = inst.at(address, traits.effect);
+            let Inst { address, constraints, .. } = insts[load as usize];
+            let mut user = inst.at(address, constraints.effect);
             user.operands[place] = Reg::MEMORY;
-            user.traits.ties &= !(1 << place);
+            user.constraints.tied &= !(1 << place);
             insts[index as usize] = user;
             is_folded[load as usize] = true;
         }

@@ -21,8 +21,8 @@ pub type Point = [Value; 2];
 pub enum Plane {
     Depth,
     InverseW,
-    SecondWeight,
-    ThirdWeight,
+    SecondBarycentric,
+    ThirdBarycentric,
 }
 
 pub struct Interpolator {
@@ -101,11 +101,11 @@ impl Interpolator {
         Some(b.load_const(elem.scalar(), record, row * ROW_BYTES))
     }
 
-    /// The weights of the second and third vertex.
-    pub fn weights(&self, b: &mut Builder, mode: InterpolationMode, point: Point) -> [Value; 2] {
+    /// The barycentric coordinates of the second and the third vertex.
+    pub fn barycentrics(&self, b: &mut Builder, mode: InterpolationMode, point: Point) -> [Value; 2] {
         let inverse_w = self.plane(b, Plane::InverseW, point);
         let w = b.fdiv(1.0, inverse_w);
-        [(1, Plane::SecondWeight), (2, Plane::ThirdWeight)].map(|(vertex, plane)| {
+        [(1, Plane::SecondBarycentric), (2, Plane::ThirdBarycentric)].map(|(vertex, plane)| {
             // Times the vertex's own w, a plane is the weight on the screen; that holds after clipping too.
             let own_w = self
                 .stored(b, Elem::F32, vertex, slot::POSITION + 3)
@@ -116,9 +116,9 @@ impl Interpolator {
     }
 
     /// Works with differences, so that a value that is the same at all vertices comes out exactly.
-    pub fn blend(&self, b: &mut Builder, slot: u8, weights: [Value; 2]) -> Option<Value> {
+    pub fn blend(&self, b: &mut Builder, slot: u8, barycentrics: [Value; 2]) -> Option<Value> {
         let first = self.stored(b, Elem::F32, 0, slot)?;
-        (1..).zip(weights).try_fold(first, |sum, (vertex, weight)| {
+        (1..).zip(barycentrics).try_fold(first, |sum, (vertex, weight)| {
             let other = self.stored(b, Elem::F32, vertex, slot)?;
             let difference = b.fsub(other, first);
             Some(b.fma(weight, difference, sum))

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tuff_isa::LANES;
-use tuff_isa::shader::limits::PATCH_VERTICES;
 use tuff_isa::shader::{SlotSet, TessDomain, TessSpacing, Winding, slot};
+use tuff_spec::limits::PATCH_VERTICES;
 use tuff_spec::state::InputAssembly;
 
 use super::control_shader::PatchLayout;

@@ -46,7 +46,9 @@ impl Lines {
     }
 
     pub fn restart_stipple(&self) {
-        self.stipple.iter().for_each(|stipple| *stipple.phase.lock() = 0.0);
+        if let Some(stipple) = &self.stipple {
+            *stipple.phase.lock() = 0.0;
+        }
     }
 
     pub fn cut(&self, [first, second]: [Corner; 2], emit: &mut dyn FnMut(Shape)) {

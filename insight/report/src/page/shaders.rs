@@ -15,9 +15,12 @@ const SHOWN_SHADERS: usize = 64;
 const SHOWN_LINES: usize = 5000;
 
 pub fn links(numbers: &[usize]) -> Cell {
-    let link = |&number: &usize| match number <= SHOWN_SHADERS {
-        true => format!(r##"<a href="#shader-{number}">{number}</a>"##),
-        false => number.to_string(),
+    let link = |&number: &usize| {
+        if number <= SHOWN_SHADERS {
+            format!(r##"<a href="#shader-{number}">{number}</a>"##)
+        } else {
+            number.to_string()
+        }
     };
     Cell::Html(numbers.iter().map(link).collect::<Vec<_>>().join(" "))
 }

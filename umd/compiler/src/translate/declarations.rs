@@ -4,7 +4,7 @@ use spirv::{BuiltIn, Capability, Decoration, Dim, Op as Spv, StorageClass};
 use tuff_isa::Elem;
 
 use super::pointer_values::Pointee;
-use super::{Item, Scalars, Translator, capabilities, is_within};
+use super::{Item, Scalars, Translator, capabilities};
 use crate::error::{Result, bail, ensure};
 use crate::reader::{self, Instruction};
 use crate::types::{ImageType, Kind, Member, Type};
@@ -61,14 +61,12 @@ impl<'a> Translator<'a> {
             Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
             op if op.is_debug() => Ok(()),
             op if op.is_annotation() => self.decorations.record(inst),
-            op if is_within(op, Spv::TypeVoid, Spv::TypeForwardPointer) => {
+            op if op.is_type() => {
                 let ty = Type::new(self.type_kind(inst)?)?;
                 self.types.insert(inst.word(0)?, ty);
                 Ok(())
             }
-            op if op == Spv::Undef || is_within(op, Spv::ConstantTrue, Spv::SpecConstantOp) => {
-                self.constant(inst)
-            }
+            op if op == Spv::Undef || op.is_constant() => self.constant(inst),
             _ => bail!("this instruction is not supported outside a function"),
         }
     }

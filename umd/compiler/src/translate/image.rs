@@ -279,9 +279,10 @@ impl Translator<'_> {
         let elem = word_like(given.ty.elem()?);
         let is_signed = flags.contains(ImageOperands::SIGN_EXTEND)
             || given.ty.is_signed() && !flags.contains(ImageOperands::ZERO_EXTEND);
-        let texel = match given.ty.elem()?.is_int() && !is_signed {
-            true => self.map(&given.scalars, &|b, x| b.uconvert(x, elem)),
-            false => self.words(inst, 2, elem, 1)?,
+        let texel = if given.ty.elem()?.is_int() && !is_signed {
+            self.map(&given.scalars, &|b, x| b.uconvert(x, elem))
+        } else {
+            self.words(inst, 2, elem, 1)?
         };
         request.args.data = [self.b.constant(elem.scalar(), 0); 6];
         request.args.data[..TEXEL_COMPONENTS].iter_mut().zip(texel).for_each(|(data, word)| *data = word);

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use spirv::{BuiltIn, Decoration, StorageClass};
 use tuff_isa::shader::{limits, slot};
-use tuff_isa::unit::{InterpolationMode, Place};
+use tuff_isa::unit::{InterpolationMode, PixelLocation};
 use tuff_isa::{Elem, Stage};
 
 use super::pointer::{Pointer, Root};
@@ -30,7 +30,7 @@ pub enum Origin {
 pub struct Qualifiers {
     pub is_patch: bool,
     pub mode: InterpolationMode,
-    pub place: Place,
+    pub place: PixelLocation,
     pub stream: u32,
     pub buffer: Option<u32>,
     pub stride: u32,
@@ -108,9 +108,9 @@ impl Assigner {
             qualifiers.mode = InterpolationMode::Linear;
         }
         if decorations.has(Decoration::Sample) {
-            qualifiers.place = Place::OwnSample;
+            qualifiers.place = PixelLocation::OwnSample;
         } else if decorations.has(Decoration::Centroid) {
-            qualifiers.place = Place::Centroid;
+            qualifiers.place = PixelLocation::Centroid;
         }
         ensure!((qualifiers.stream as usize) < limits::STREAMS, "there is no stream {}", qualifiers.stream);
         Ok(qualifiers)
@@ -278,6 +278,6 @@ impl Translator<'_> {
 }
 
 fn runs_per_sample(leaf: &Leaf) -> bool {
-    leaf.qualifiers.place == Place::OwnSample
+    leaf.qualifiers.place == PixelLocation::OwnSample
         || matches!(leaf.origin, Origin::System(BuiltIn::SampleId | BuiltIn::SamplePosition, _))
 }

@@ -56,7 +56,7 @@ enum Layout {
 
 /// A part of a variable at a constant offset.
 #[derive(Clone)]
-pub struct Place {
+pub struct Subobject {
     pub ty: Rc<Type>,
     pub offset: u32,
     layout: Layout,
@@ -81,14 +81,14 @@ pub struct Index {
 #[derive(Clone)]
 pub struct Pointer {
     pub root: Root,
-    pub place: Place,
+    pub place: Subobject,
     pub indices: SmallVec<[Index; 2]>,
     /// The descriptor or vertex that the outermost indices chose.
     pub element: Option<Value>,
     /// How many of the next indices choose the element.
     pub outer_arrays: u32,
     /// For a constant component of a vector in memory: the vector, and the component's index.
-    pub vector: Option<(Place, usize)>,
+    pub vector: Option<(Subobject, usize)>,
     /// The `ArrayStride` of its type, or else of the array that it points into.
     pub array_stride: Option<u32>,
 }
@@ -100,7 +100,7 @@ pub struct Run {
     pub count: u32,
 }
 
-impl Place {
+impl Subobject {
     pub fn qualify(&mut self, decorations: &Decorations) {
         self.is_volatile |= decorations.has(Decoration::Volatile) || decorations.has(Decoration::Coherent);
         self.is_read_only |=
@@ -120,7 +120,7 @@ impl Place {
         })
     }
 
-    pub fn child(&self, index: u32) -> Result<Place> {
+    pub fn child(&self, index: u32) -> Result<Subobject> {
         let mut child = self.clone();
         let offset = if let Some((part, count)) = self.ty.repetition() {
             child.ty = Rc::clone(part);
@@ -180,7 +180,7 @@ impl Pointer {
             Root::Memory { .. } | Root::Address(_) => Layout::Explicit,
             _ => Layout::Scalars,
         };
-        let place = Place {
+        let place = Subobject {
             ty,
             offset: 0,
             layout,

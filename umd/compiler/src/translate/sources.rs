@@ -5,11 +5,11 @@ use spirv::Op as Spv;
 
 use super::{Origin, Translator};
 use crate::error::Result;
+use crate::marks::DEBUG_SOURCE;
 use crate::marks::{self, Marks};
 use crate::reader::Instruction;
 
 /// Instructions of NonSemantic.Shader.DebugInfo.100.
-const DEBUG_SOURCE: u32 = 35;
 const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
 /// The end of a longer file name is kept.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use spirv::{GlslStd450Op as Glsl, Op as Spv};
 use tuff_isa::shader::{Capture, SlotSet, limits, slot};
-use tuff_isa::unit::{Field, Interpolation, InterpolationMode, Place};
+use tuff_isa::unit::{Field, Interpolation, InterpolationMode, PixelLocation};
 use tuff_isa::{Builder, Elem, ElemSet, Op, Shader, Stage, Type, Value, Var};
 
 use super::bits::reinterpret;
@@ -66,7 +66,7 @@ fn from_slots(b: &mut Builder, elem: Elem, words: &[Value]) -> Value {
 }
 
 /// Where an `InterpolateAt` function asks for an input: the place, then the sample and the offset.
-type At = (Place, [Value; 3]);
+type At = (PixelLocation, [Value; 3]);
 
 impl Translator<'_> {
     /// Makes the variables of an output, and gives the first.
@@ -155,12 +155,14 @@ impl Translator<'_> {
         };
         let (sample, zero) = (self.b.int(0), self.b.float(0.0));
         let at = match op {
-            Glsl::InterpolateAtCentroid => (Place::Centroid, [sample, zero, zero]),
-            Glsl::InterpolateAtSample => (Place::AtSample, [self.index(inst, first + 1)?, zero, zero]),
+            Glsl::InterpolateAtCentroid => (PixelLocation::Centroid, [sample, zero, zero]),
+            Glsl::InterpolateAtSample => {
+                (PixelLocation::AtSample, [self.index(inst, first + 1)?, zero, zero])
+            }
             _ => {
                 let offset = self.operand_of(inst, first + 1, ElemSet::FLOAT, 2)?;
                 let offset = self.map(&offset, &|b, x| b.fconvert(x, Elem::F32));
-                (Place::AtOffset, [sample, offset[0], offset[1]])
+                (PixelLocation::AtOffset, [sample, offset[0], offset[1]])
             }
         };
         self.select_among(&pointer, &mut |this, index| this.own_input(&leaves[index as usize], Some(at)))
@@ -177,7 +179,7 @@ impl Translator<'_> {
         let (sample, zero) = (self.b.int(0), self.b.float(0.0));
         let mode = if ty.elem == Elem::F32 { leaf.qualifiers.mode } else { InterpolationMode::Flat };
         let (place, operands) = match at.unwrap_or((leaf.qualifiers.place, [sample, zero, zero])) {
-            _ if mode == InterpolationMode::Flat => (Place::Center, [sample, zero, zero]),
+            _ if mode == InterpolationMode::Flat => (PixelLocation::Center, [sample, zero, zero]),
             at => at,
         };
         let read = |slot: u8| match self.shader.stage {

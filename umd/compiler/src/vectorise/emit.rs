@@ -8,9 +8,9 @@ use tuff_isa::{
 
 use super::layout::{Layout, blocks};
 use super::plan::{Hop, Plan};
-use super::shape::Shape;
 use super::{lanes, units};
 use crate::marks;
+use tuff_isa::Shape;
 
 struct Emitter<'a> {
     b: Builder,

@@ -4,12 +4,25 @@
 //! alike stays a branch. At any other, the later target is *deferred*: it runs once the blocks before it are done.
 //! This is the partial linearisation of Moll and Hack, and the sets of deferred blocks also show where lanes meet
 //! that have come by different ways, which is where block parameters diverge.
+//!
+//! For example, let `x` differ between lanes, and `n` be the same in all:
+//!
+//! ```text
+//! draft                               for a warp, under the mask m
+//! A: if x < 0 goto B else C           A: t = m & (x < 0); f = m & !t      C is deferred
+//! B: p = -x; goto D(p)                B: p = -x                           under t
+//! C: q = x * n; goto D(q)             C: q = x * splat(n)                 under f
+//! D(y): if n > 4 goto E else F        D: y = select(t, p, q)              under m again
+//!                                        if n > 4 goto E else F           still a branch, since n is uniform
+//! ```
+//!
+//! B and C both run, so `y` is varying even if `p` and `q` are not. A block that is costly enough is skipped when its
+//! mask is empty. A loop that lanes leave in different turns repeats while any lane is in it.
 
 mod emit;
 mod lanes;
 mod layout;
 mod plan;
-mod shape;
 mod units;
 
 use tuff_isa::cfg::Loop;

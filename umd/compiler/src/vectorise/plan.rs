@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tuff_isa::{Block, Function, Terminator, Value};
 
 use super::layout::{Layout, blocks};
-use super::shape::Shape;
+use tuff_isa::Shape;
 
 /// A region that costs less than this is run under an empty mask rather than tested for one.
 const WORTH_SKIPPING: usize = 8;

@@ -1,4 +1,6 @@
 //! Gives unit instructions their masks, scalar descriptor indices, and the narrowest operands that serve.
+//!
+//! An index that differs between lanes gets a waterfall loop: each turn serves the lanes that agree with the first one left.
 
 use tuff_isa::cfg::Cfg;
 use tuff_isa::unit::{Field, LodMode, MemoryAccess, Space, TextureAccess, TextureOp};

@@ -131,7 +131,7 @@ impl<O> Allocator<'_, O> {
             live_until.extend(self.program.block(block).params.iter().filter(|reg| is_ours(reg)).map(end));
             for (inst, position) in self.program.body(block).zip(self.liveness.span(block).positions()) {
                 surveyed += 1;
-                if inst.traits.is_barrier {
+                if inst.constraints.is_barrier {
                     return None;
                 } else if surveyed > LOOP_SURVEY_LIMIT {
                     return Some((peak, weights));
@@ -139,14 +139,14 @@ impl<O> Allocator<'_, O> {
                 for (place, reg) in inst.inputs().into_iter().enumerate().filter(|(_, reg)| is_ours(reg)) {
                     if self.liveness.interval(reg).start < self.position {
                         *weights.entry(reg).or_default() +=
-                            if inst.traits.folds >> place & 1 != 0 { 1 } else { 4 };
+                            if inst.constraints.folds >> place & 1 != 0 { 1 } else { 4 };
                     }
                 }
                 while live_until.peek().is_some_and(|&Reverse(end)| end <= position) {
                     live_until.pop();
                 }
                 live_until.extend(Some(&inst.result).filter(|reg| is_ours(reg)).map(end));
-                peak = peak.max(live_until.len() + usize::from(inst.traits.temporaries[class as usize]));
+                peak = peak.max(live_until.len() + usize::from(inst.constraints.scratch[class as usize]));
             }
         }
         Some((peak, weights))

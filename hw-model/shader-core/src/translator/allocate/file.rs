@@ -14,7 +14,7 @@ pub struct File {
     /// The masks have a bit for each register.
     pub usable: u32,
     pub free: u32,
-    /// Those that were loaded from their value's home.
+    /// Those that were loaded from their value's spill location.
     pub clean: u32,
     /// Those that the current loop's parameters will want back.
     pub reserved: u32,

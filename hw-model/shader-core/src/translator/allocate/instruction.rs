@@ -2,7 +2,7 @@
 
 use super::file::members;
 use super::{Allocator, Assignment, Spill, Step};
-use crate::translator::machine::{Class, Home, Inst, Reg};
+use crate::translator::machine::{Class, Inst, Reg, SpillLoc};
 
 /// How much further away a use seems if evicting its value needs no store.
 const CLEAN_BONUS: u64 = 3;
@@ -16,13 +16,13 @@ impl<O> Allocator<'_, O> {
         let mut assignment = Assignment::default();
         let mut locked = self.load_inputs(inst, &mut assignment);
         for class in Class::ALL {
-            if inst.traits.is_barrier {
+            if inst.constraints.is_barrier {
                 let file = &self.files[class as usize];
                 members(file.usable & !file.free).for_each(|register| self.evict(class, register));
             }
-            for _ in 0..inst.traits.temporaries[class as usize] {
+            for _ in 0..inst.constraints.scratch[class as usize] {
                 let bit = 1 << self.vacate(class, Reg::NONE, locked[class as usize]);
-                assignment.temporaries[class as usize] |= bit;
+                assignment.scratch[class as usize] |= bit;
                 locked[class as usize] |= bit;
             }
         }
@@ -55,12 +55,12 @@ impl<O> Allocator<'_, O> {
         let can_stay_home = |&place: &u8| {
             let reg = inputs[usize::from(place)];
             let is_used_once = inputs.iter().filter(|&&other| other == reg).count() == 1;
-            is_used_once && !matches!(self.program.homes[reg.index()], Home::Immediate(_))
+            is_used_once && !matches!(self.program.spill_locs[reg.index()], SpillLoc::Immediate(_))
         };
         let next_use =
             |&place: &u8| self.liveness.next_use(inputs[usize::from(place)], self.block, self.position);
         let folded =
-            members(missing & u32::from(inst.traits.folds)).filter(can_stay_home).max_by_key(next_use);
+            members(missing & u32::from(inst.constraints.folds)).filter(can_stay_home).max_by_key(next_use);
         for place in members(missing).filter(|&place| Some(place) != folded).map(usize::from) {
             let (reg, class) = (inputs[place], self.program.class(inputs[place]));
             if self.registers[reg.index()].is_none() {
@@ -79,7 +79,7 @@ impl<O> Allocator<'_, O> {
     fn choose_result(&mut self, inst: &Inst<O>, locked: Locked, assignment: &mut Assignment) {
         let class = self.program.class(inst.result);
         let (locked, file) = (locked[class as usize], &self.files[class as usize]);
-        let tied = members(inst.traits.ties.into()).map(usize::from);
+        let tied = members(inst.constraints.tied.into()).map(usize::from);
         let tied = tied.filter_map(|place| assignment.inputs[place].map(|register| (place, register)));
         let preferred = self.web_registers[self.webs[inst.result.index()] as usize];
         let dispensability = |&(_, register): &(usize, u8)| match file.free >> register & 1 {
@@ -87,7 +87,8 @@ impl<O> Allocator<'_, O> {
             _ => self.dispensability(class, register),
         };
         let Some((place, register)) = tied.max_by_key(dispensability) else {
-            let taken = if inst.traits.is_early { locked } else { assignment.temporaries[class as usize] };
+            let taken =
+                if inst.constraints.is_early_clobber { locked } else { assignment.scratch[class as usize] };
             assignment.result = self.vacate(class, inst.result, taken);
             return;
         };

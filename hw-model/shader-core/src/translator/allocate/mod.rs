@@ -1,7 +1,24 @@
 //! Register allocation, in one pass over the blocks in order.
 //!
-//! A live value is in one register, or else at its home. When registers run out, the value whose next use is furthest
-//! goes home. It is stored once, at its definition, unless the place of its eviction runs less often than that.
+//! A live value is in one register, or else at its spill location. When registers run out, the value whose next use is
+//! furthest is spilled (Belady's rule). It is stored once, at its definition, unless the place of its eviction runs less
+//! often than that.
+//!
+//! For example, with two registers:
+//!
+//! ```text
+//! code            steps                       registers afterwards
+//! a = load p      Inst, Define(a, r0)         r0: a
+//! b = load q      Inst, Define(b, r1)         r0: a, r1: b
+//! c = load r      Inst                        r0: c, r1: b    a is used last, so it loses its register
+//! d = b + c       Inst                        r0: d           b and c die here
+//! e = d * a       Load(a, r1), Inst           r0: e
+//! ```
+//!
+//! When `a` is defined, nobody knows yet that it will be spilled. So each definition gets a [`Step::Define`], and
+//! [`Allocation::as_move`] later makes a store of that for `a`, and nothing of that for `b`. Had `c` been loaded in a
+//! cold block, a [`Step::Evict`] would store `a` there, and the hot path would store nothing. Where an edge's two ends
+//! keep a value in different places, the edge gets moves.
 
 mod entry;
 mod file;
@@ -15,19 +32,19 @@ use tuff_isa::Block;
 use tuff_isa::cfg::Cfg;
 
 use super::liveness::Liveness;
-use super::machine::{Class, Edge, Home, INPUTS, Program, Reg};
+use super::machine::{Class, Edge, INPUTS, Program, Reg, SpillLoc};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum Location {
     Register(u8),
-    Home(Home),
+    SpillLoc(SpillLoc),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Move {
     pub class: Class,
-    pub to: Place,
-    pub from: Place,
+    pub to: Location,
+    pub from: Location,
 }
 
 /// The registers of one instruction.
@@ -36,13 +53,13 @@ pub struct Assignment {
     pub result: u8,
     pub inputs: [Option<u8>; INPUTS],
     /// A bit for each, by class.
-    pub temporaries: [u32; 2],
+    pub scratch: [u32; 2],
 }
 
 /// Where an instruction finds its inputs.
-pub struct Places<'a> {
+pub struct InputLocations<'a> {
     pub registers: Assignment,
-    pub homes: &'a [Home],
+    pub spill_locs: &'a [SpillLoc],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +93,7 @@ pub struct Allocation {
 enum Spill {
     Never,
     WhereEvicted,
-    /// Its home holds it for all of its life.
+    /// Its spill location holds it for all of its life.
     AtDefinition,
 }
 
@@ -85,8 +102,8 @@ impl Allocation {
     pub fn as_move<O>(&self, program: &Program<O>, step: Step) -> Option<Move> {
         let store = |reg: Reg, from| Move {
             class: program.class(reg),
-            to: Place::Home(program.homes[reg.index()]),
-            from: Place::Register(from),
+            to: Location::SpillLoc(program.spill_locs[reg.index()]),
+            from: Location::Register(from),
         };
         match step {
             Step::Inst(..) => None,
@@ -94,7 +111,7 @@ impl Allocation {
                 Some(store(reg, to)).map(|Move { class, to, from }| Move { class, to: from, from: to })
             }
             Step::Copy { class, to, from } => {
-                Some(Move { class, to: Place::Register(to), from: Place::Register(from) })
+                Some(Move { class, to: Location::Register(to), from: Location::Register(from) })
             }
             Step::Define(reg, from) => {
                 (self.spills[reg.index()] == Spill::AtDefinition).then(|| store(reg, from))
@@ -124,7 +141,7 @@ struct Allocator<'a, O> {
     steps: Vec<Step>,
 }
 
-/// Also gives each spilled value its home.
+/// Also gives each spilled value its spill location.
 pub fn allocate<O>(program: &mut Program<O>, cfg: &Cfg, registers: [u32; 2]) -> Allocation {
     let liveness = Liveness::new(program, cfg);
     let mut allocator = Allocator::new(program, cfg, &liveness, registers);
@@ -158,7 +175,7 @@ fn transfers<O>(program: &Program<O>, edge: &Edge, exit: &[Holders; 2], entry: &
     let params = &program.block(edge.target).params;
     let place = |state: &[Holders; 2], reg: Reg| {
         file::find(&state[program.class(reg) as usize], reg)
-            .map_or(Place::Home(program.homes[reg.index()]), Place::Register)
+            .map_or(Location::SpillLoc(program.spill_locs[reg.index()]), Location::Register)
     };
     let moved = |(to, from): (Reg, Reg)| Move {
         class: program.class(to),
@@ -174,7 +191,8 @@ fn transfers<O>(program: &Program<O>, edge: &Edge, exit: &[Holders; 2], entry: &
 
 impl<'a, O> Allocator<'a, O> {
     fn new(program: &'a Program<O>, cfg: &'a Cfg, liveness: &'a Liveness, registers: [u32; 2]) -> Self {
-        let has_home = |&home| if home == Home::Unassigned { Spill::Never } else { Spill::AtDefinition };
+        let has_spill_loc =
+            |&home| if home == SpillLoc::Unassigned { Spill::Never } else { Spill::AtDefinition };
         let empty = vec![[file::EMPTY; 2]; program.blocks.len()];
         Allocator {
             program,
@@ -182,7 +200,7 @@ impl<'a, O> Allocator<'a, O> {
             liveness,
             files: registers.map(File::new),
             registers: vec![None; program.reg_count()],
-            spills: program.homes.iter().map(has_home).collect(),
+            spills: program.spill_locs.iter().map(has_spill_loc).collect(),
             webs: webs(program, cfg),
             web_registers: vec![None; program.reg_count()],
             entries: empty.clone(),
@@ -211,7 +229,7 @@ impl<'a, O> Allocator<'a, O> {
         (!self.cfg.is_cold(block), self.cfg.loop_depth(block))
     }
 
-    /// Sees to it that a value which leaves `register` is at its home. Gives the store to make here, if any.
+    /// Sees to it that a value which leaves `register` is at its spill location. Gives the store to make here, if any.
     fn spill(&mut self, reg: Reg, register: u8, frequency: (bool, u32)) -> Option<Step> {
         let is_rarer = frequency < self.frequency(self.liveness.interval(reg).block);
         let spill = &mut self.spills[reg.index()];

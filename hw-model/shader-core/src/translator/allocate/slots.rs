@@ -7,10 +7,15 @@ use tuff_isa::cfg::Cfg;
 
 use super::{Spill, root};
 use crate::translator::liveness::Liveness;
-use crate::translator::machine::{Class, Home, Program, Reg};
+use crate::translator::machine::{Class, Program, Reg, SpillLoc};
 
 /// Also gives two vector slots for the moves on edges.
-pub fn assign<O>(program: &mut Program<O>, cfg: &Cfg, liveness: &Liveness, spills: &[Spill]) -> [Home; 2] {
+pub fn assign<O>(
+    program: &mut Program<O>,
+    cfg: &Cfg,
+    liveness: &Liveness,
+    spills: &[Spill],
+) -> [SpillLoc; 2] {
     let needs_slot = |reg: &Reg| spills[reg.index()] != Spill::Never && !program.is_constant(*reg);
     let all = (0..program.reg_count() as u32).map(Reg);
     let spilled: Vec<Reg> = all.clone().filter(needs_slot).collect();
@@ -37,13 +42,13 @@ pub fn assign<O>(program: &mut Program<O>, cfg: &Cfg, liveness: &Liveness, spill
             let reused = is_reusable.then(|| busy_until.pop()).flatten().map(|Reverse((_, offset))| offset);
             let offset = reused.unwrap_or_else(|| grow(&mut program.frame_bytes, class));
             busy_until.push(Reverse((end, offset)));
-            program.homes[reg.index()] = Home::Fixed(Reg::FRAME, offset);
+            program.spill_locs[reg.index()] = SpillLoc::Fixed(Reg::FRAME, offset);
         }
     }
     for reg in spilled {
-        program.homes[reg.index()] = program.homes[root(&mut links, reg.0) as usize];
+        program.spill_locs[reg.index()] = program.spill_locs[root(&mut links, reg.0) as usize];
     }
-    [(); 2].map(|()| Home::Fixed(Reg::FRAME, grow(&mut program.frame_bytes, Class::Vector)))
+    [(); 2].map(|()| SpillLoc::Fixed(Reg::FRAME, grow(&mut program.frame_bytes, Class::Vector)))
 }
 
 fn grow(frame_bytes: &mut usize, class: Class) -> i32 {

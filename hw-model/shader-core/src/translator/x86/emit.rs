@@ -12,16 +12,16 @@ use super::runtime::{Request, context, frame};
 use super::{Condition, Opcode, Test, select};
 use crate::Error;
 use crate::translator::Target;
-use crate::translator::allocate::{Move, Place, Places};
+use crate::translator::allocate::{InputLocations, Location, Move};
 use crate::translator::assemble::Label;
-use crate::translator::machine::{Class, Home, Inst, Lanes, OPERANDS, Program, Reg};
+use crate::translator::machine::{Class, Inst, Lanes, OPERANDS, Program, Reg, SpillLoc};
 
 const LOOP_ALIGNMENT: usize = 32;
 
 pub struct X86 {
     encoder: Encoder,
     /// Where a vector of zeros lies in the pool.
-    zero: Option<Home>,
+    zero: Option<SpillLoc>,
     /// For each poll, where it goes when its count runs out, and where it comes back to.
     polls: Vec<[Label; 2]>,
 }
@@ -29,19 +29,19 @@ pub struct X86 {
 /// An instruction with the places of its inputs.
 pub struct Placed<'a> {
     pub inst: &'a Inst<Opcode>,
-    places: &'a Places<'a>,
+    locations: &'a InputLocations<'a>,
 }
 
 fn fixed_base(base: Reg) -> u8 {
     if base == Reg::FRAME { RBP } else { RSP }
 }
 
-fn home_operand(home: Home) -> Operand {
+fn home_operand(home: SpillLoc) -> Operand {
     match home {
-        Home::Pool(index) => Memory::in_buffer(index as i32 * size_of::<Lanes>() as i32).into(),
-        Home::Fixed(base, displacement) => Memory::at(fixed_base(base), displacement).into(),
-        Home::Immediate(bits) => Operand::Immediate(OpKind::Immediate64, bits as i64),
-        Home::Unassigned => Operand::Register(Register::None),
+        SpillLoc::Pool(index) => Memory::in_buffer(index as i32 * size_of::<Lanes>() as i32).into(),
+        SpillLoc::Fixed(base, displacement) => Memory::at(fixed_base(base), displacement).into(),
+        SpillLoc::Immediate(bits) => Operand::Immediate(OpKind::Immediate64, bits as i64),
+        SpillLoc::Unassigned => Operand::Register(Register::None),
     }
 }
 
@@ -51,15 +51,15 @@ pub fn in_context(offset: i32) -> Memory {
 
 impl Placed<'_> {
     pub fn result(&self) -> u8 {
-        self.places.registers.result
+        self.locations.registers.result
     }
 
     pub fn register(&self, input: usize) -> Option<u8> {
-        self.places.registers.inputs[input]
+        self.locations.registers.inputs[input]
     }
 
     pub fn temporary(&self, class: Class, index: usize) -> u8 {
-        let mask = self.places.registers.temporaries[class as usize];
+        let mask = self.locations.registers.scratch[class as usize];
         (0..index).fold(mask, |mask, _| mask & (mask - 1)).trailing_zeros() as u8
     }
 
@@ -74,7 +74,7 @@ impl Placed<'_> {
         match (self.register(place), self.inst.operands[place]) {
             (Some(number), _) => reg(number, width),
             (None, Reg::MEMORY) => self.address(Q).into(),
-            (None, value) => home_operand(self.places.homes[value.index()]),
+            (None, value) => home_operand(self.locations.spill_locs[value.index()]),
         }
     }
 }
@@ -82,7 +82,7 @@ impl Placed<'_> {
 impl X86 {
     fn plain(&mut self, form: &Form, placed: &Placed) {
         let Inst { result, operands, imm, .. } = *placed.inst;
-        let is_tied = form.traits.ties != 0;
+        let is_tied = form.constraints.tied != 0;
         let is_reversed = if is_tied {
             placed.register(0) != Some(placed.result())
         } else {
@@ -214,7 +214,7 @@ impl X86 {
             Ok(0) => self.encoder.emit(Code::Xor_r32_rm32, &[reg(to, D); 2]),
             Ok(word) => self.encoder.emit(Code::Mov_r32_imm32, &[reg(to, D), Operand::word(word as i32, D)]),
             Err(_) => {
-                self.encoder.emit(Code::Mov_r64_imm64, &[reg(to, Q), home_operand(Home::Immediate(bits))])
+                self.encoder.emit(Code::Mov_r64_imm64, &[reg(to, Q), home_operand(SpillLoc::Immediate(bits))])
             }
         }
     }
@@ -232,13 +232,15 @@ impl Target for X86 {
 
     fn new(pool: &[Lanes]) -> X86 {
         let data = pool.as_flattened().iter().flat_map(|lane| lane.to_le_bytes()).collect();
-        let zero =
-            pool.iter().position(|lanes| *lanes == Lanes::default()).map(|index| Home::Pool(index as u32));
+        let zero = pool
+            .iter()
+            .position(|lanes| *lanes == Lanes::default())
+            .map(|index| SpillLoc::Pool(index as u32));
         X86 { encoder: Encoder::new(data), zero, polls: Vec::new() }
     }
 
-    fn instruction(&mut self, inst: &Inst<Opcode>, places: &Places) {
-        let placed = &Placed { inst, places };
+    fn instruction(&mut self, inst: &Inst<Opcode>, locations: &InputLocations) {
+        let placed = &Placed { inst, locations };
         match inst.opcode {
             Opcode::Plain(form) => self.plain(form, placed),
             Opcode::Fma(codes) => self.fma(*codes, placed),
@@ -263,13 +265,17 @@ impl Target for X86 {
             Class::Vector => (forms::LOAD_Y, forms::STORE_Y),
         };
         let operand = |place| match place {
-            Place::Register(number) => reg(number, load.widths[0]),
-            Place::Home(home) => home_operand(home),
+            Location::Register(number) => reg(number, load.widths[0]),
+            Location::SpillLoc(home) => home_operand(home),
         };
         match (to, from) {
-            (Place::Register(to), Place::Home(Home::Immediate(bits))) => self.load_immediate(to, bits),
-            (Place::Register(to), Place::Home(home)) if Some(home) == self.zero => self.encoder.clear(to),
-            (Place::Register(_), _) => self.encoder.emit(load.code, &[operand(to), operand(from)]),
+            (Location::Register(to), Location::SpillLoc(SpillLoc::Immediate(bits))) => {
+                self.load_immediate(to, bits)
+            }
+            (Location::Register(to), Location::SpillLoc(home)) if Some(home) == self.zero => {
+                self.encoder.clear(to)
+            }
+            (Location::Register(_), _) => self.encoder.emit(load.code, &[operand(to), operand(from)]),
             _ => self.encoder.emit(store.code, &[operand(to), operand(from)]),
         }
     }

@@ -3,7 +3,7 @@
 use Width::{B, D, Q, W, X, Y};
 use iced_x86::Code;
 
-use crate::translator::machine::{Class, Traits};
+use crate::translator::machine::{Class, Constraints};
 
 /// The part of a register that an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,11 +41,17 @@ pub struct Form {
     pub widths: &'static [Width],
     pub immediate: Immediate,
     pub commutes: bool,
-    pub traits: Traits,
+    pub constraints: Constraints,
 }
 
 const fn shape(widths: &'static [Width]) -> Form {
-    Form { code: Code::INVALID, widths, immediate: Immediate::None, commutes: false, traits: Traits::PURE }
+    Form {
+        code: Code::INVALID,
+        widths,
+        immediate: Immediate::None,
+        commutes: false,
+        constraints: Constraints::PURE,
+    }
 }
 
 /// A scalar instruction with so many written operands, all 32 or all 64 bits wide.
@@ -55,11 +61,11 @@ const fn sized(operands: usize) -> Form {
 
 impl Form {
     const fn folding(self, folds: u8) -> Form {
-        Form { traits: Traits { folds, ..self.traits }, ..self }
+        Form { constraints: Constraints { folds, ..self.constraints }, ..self }
     }
 
-    const fn tied(self, ties: u8) -> Form {
-        Form { traits: Traits { ties, ..self.traits }, ..self }
+    const fn tied(self, tied: u8) -> Form {
+        Form { constraints: Constraints { tied, ..self.constraints }, ..self }
     }
 
     const fn commuting(self) -> Form {
@@ -67,11 +73,11 @@ impl Form {
     }
 
     const fn slow(self) -> Form {
-        Form { traits: Traits { is_slow: true, ..self.traits }, ..self }
+        Form { constraints: Constraints { is_slow: true, ..self.constraints }, ..self }
     }
 
     const fn loading(self) -> Form {
-        Form { traits: Traits { is_load: true, ..self.traits }, ..self }
+        Form { constraints: Constraints { is_load: true, ..self.constraints }, ..self }
     }
 
     const fn with_byte(self) -> Form {

@@ -173,9 +173,10 @@ impl Encoder {
         const UNORDERED: i32 = 3;
         let [enter, leave] =
             if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
-        let [add, compare] = match is_wide {
-            true => [VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8],
-            false => [VEX_Vaddss_xmm_xmm_xmmm32, VEX_Vcmpss_xmm_xmm_xmmm32_imm8],
+        let [add, compare] = if is_wide {
+            [VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8]
+        } else {
+            [VEX_Vaddss_xmm_xmm_xmmm32, VEX_Vcmpss_xmm_xmm_xmmm32_imm8]
         };
         let [old, new] = [RAX, new].map(|number| reg(number, Width::scalar(is_wide)));
         let [sum, other] = [0, 1].map(|index| reg(placed.temporary(Class::Vector, index), X));

@@ -3,7 +3,7 @@
 use tuff_isa::field;
 
 use tuff_isa::shader::slot;
-use tuff_isa::unit::{Field, Interpolation, InterpolationMode, Place, SystemValue};
+use tuff_isa::unit::{Field, Interpolation, InterpolationMode, PixelLocation, SystemValue};
 use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value};
 
 use super::Fragments;
@@ -35,13 +35,13 @@ impl Fragments<'_> {
         })
     }
 
-    fn point(&self, b: &mut Builder, place: Place, args: &[Value]) -> Point {
+    fn point(&self, b: &mut Builder, place: PixelLocation, args: &[Value]) -> Point {
         let offset = match place {
-            Place::Center if !self.is_forced_per_sample => return self.interpolator.centre,
-            Place::Center | Place::OwnSample => self.own_offset(b),
-            Place::Centroid => self.centroid_offset(b),
-            Place::AtOffset => [args[1], args[2]],
-            Place::AtSample => {
+            PixelLocation::Center if !self.is_forced_per_sample => return self.interpolator.centre,
+            PixelLocation::Center | PixelLocation::OwnSample => self.own_offset(b),
+            PixelLocation::Centroid => self.centroid_offset(b),
+            PixelLocation::AtOffset => [args[1], args[2]],
+            PixelLocation::AtSample => {
                 let index = b.umin(args[0], u32::from(self.key.multisample.samples) - 1);
                 let (entry, all) = (b.shl(index, 3), b.mask(true));
                 [0, 4].map(|axis| b.gather(Elem::F32, self.offset_table, entry, axis, all))
@@ -57,11 +57,11 @@ impl Fragments<'_> {
         }
         let point = self.point(b, place, args);
         let is_usual = point == self.interpolator.centre && mode == InterpolationMode::Perspective;
-        let weights = self
+        let barycentrics = self
             .centre_barycentrics
             .filter(|_| is_usual)
-            .unwrap_or_else(|| self.interpolator.weights(b, mode, point));
-        self.interpolator.blend(b, slot, weights)
+            .unwrap_or_else(|| self.interpolator.barycentrics(b, mode, point));
+        self.interpolator.blend(b, slot, barycentrics)
     }
 
     /// The lanes of the quads that have a covered pixel.

@@ -218,7 +218,7 @@ impl<'a> Fragments<'a> {
         b.set(self.live, live);
         self.count_warp(b, live);
         self.centre_barycentrics =
-            Some(self.interpolator.weights(b, InterpolationMode::Perspective, self.interpolator.centre));
+            Some(self.interpolator.barycentrics(b, InterpolationMode::Perspective, self.interpolator.centre));
         live
     }
 

@@ -8,7 +8,7 @@ use tuff_isa::{Elem, Inst as IsaInst, Op, Value, eval};
 use super::integer::SIGN;
 use super::wide::SWAP_MIDDLE;
 use super::{Parts, Selector, is_wide, single};
-use crate::translator::machine::{Class, Inst, Reg, Traits};
+use crate::translator::machine::{Class, Constraints, Inst, Reg};
 use crate::translator::x86::Opcode;
 use crate::translator::x86::forms::*;
 
@@ -105,7 +105,11 @@ impl Selector<'_> {
     fn fma(&mut self, codes: &'static [Code; 3], operands: [Reg; 3]) -> Reg {
         self.define(
             Class::Vector,
-            Inst::new(Opcode::Fma(codes), Traits { folds: 0b111, ties: 0b111, ..Traits::PURE }, &operands),
+            Inst::new(
+                Opcode::Fma(codes),
+                Constraints { folds: 0b111, tied: 0b111, ..Constraints::PURE },
+                &operands,
+            ),
         )
     }
 

@@ -8,7 +8,7 @@ use tuff_isa::unit::{AtomicAccess, AtomicOp, Field};
 use tuff_isa::{Effect, Elem, Inst as IsaInst};
 
 use super::{Parts, Selector, is_wide, single};
-use crate::translator::machine::{Address, Class, Inst, Reg, Traits};
+use crate::translator::machine::{Address, Class, Constraints, Inst, Reg};
 use crate::translator::x86::forms::VMOVMSKPS;
 use crate::translator::x86::runtime::Stage;
 use crate::translator::x86::{LaneAccess, LaneJob, Opcode};
@@ -21,8 +21,9 @@ static HAS_SLOW_GATHER: LazyLock<bool> = LazyLock::new(|| {
     vendor.ebx.to_le_bytes() == *b"Auth"
 });
 
-const GATHER: Traits = Traits { temporaries: [0, 1], is_early: true, is_slow: true, ..Traits::PURE };
-const LOAD_LANES: Traits = Traits { temporaries: [2, 1], is_slow: true, ..Traits::PURE };
+const GATHER: Constraints =
+    Constraints { scratch: [0, 1], is_early_clobber: true, is_slow: true, ..Constraints::PURE };
+const LOAD_LANES: Constraints = Constraints { scratch: [2, 1], is_slow: true, ..Constraints::PURE };
 
 impl Selector<'_> {
     pub(super) fn gather(&mut self, inst: &IsaInst) -> Parts {
@@ -40,7 +41,7 @@ impl Selector<'_> {
         let gather = |this: &mut Self, index, mask| {
             let gather = Inst::new(Opcode::Gather { is_wide: is_wide(elem) }, GATHER, &[mask]);
             let mut gather = gather.at(Address { index, ..address }, Effect::Read);
-            gather.traits.folds = u8::from(is_full);
+            gather.constraints.folds = u8::from(is_full);
             this.define(Class::Vector, gather)
         };
         let interleaved = match (is_wide(elem), by_loads) {
@@ -83,7 +84,7 @@ impl Selector<'_> {
         let [mask, _] = self.vector(inst.args[2]);
         let adds_floats = matches!(access, LaneAccess::Update(AtomicAccess { op: AtomicOp::FAdd, .. }));
         let vectors = if adds_floats { 2 } else { 0 };
-        let (bits, temporaries) = match self.known_word(mask) {
+        let (bits, scratch) = match self.known_word(mask) {
             Some(u32::MAX) => (Reg::NONE, [2, vectors]),
             _ => (self.op(VMOVMSKPS, [mask]), [4, vectors]),
         };
@@ -93,7 +94,7 @@ impl Selector<'_> {
             has_wide_offsets: is_wide(self.function.ty(inst.args[1]).elem),
         };
         self.push(
-            Inst::new(Opcode::EachLane(job), Traits { temporaries, ..Traits::WRITE }, &[bits])
+            Inst::new(Opcode::EachLane(job), Constraints { scratch, ..Constraints::WRITE }, &[bits])
                 .at(address, Effect::Write),
         );
     }

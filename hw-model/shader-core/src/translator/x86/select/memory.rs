@@ -88,13 +88,13 @@ impl Selector<'_> {
     pub(super) fn load(&mut self, form: &'static Form, address: Address, effect: Effect) -> Reg {
         self.define(
             form.widths[0].class(),
-            Inst::new(Opcode::Plain(form), form.traits, &[Reg::MEMORY]).at(address, effect),
+            Inst::new(Opcode::Plain(form), form.constraints, &[Reg::MEMORY]).at(address, effect),
         )
     }
 
     pub(super) fn store(&mut self, form: &'static Form, address: Address, value: Reg, imm: i32) {
         self.push(
-            Inst::new(Opcode::Plain(form), form.traits, &[Reg::MEMORY, value])
+            Inst::new(Opcode::Plain(form), form.constraints, &[Reg::MEMORY, value])
                 .at(address, Effect::Write)
                 .with_imm(imm),
         );
@@ -156,7 +156,7 @@ impl Selector<'_> {
     fn load_halves(&mut self, [low, high]: [Address; 2], effect: Effect) -> Reg {
         let insert = Inst::new(
             Opcode::Plain(VINSERTF128),
-            VINSERTF128.traits,
+            VINSERTF128.constraints,
             &[self.load(LOAD_X, low, effect), Reg::MEMORY],
         );
         self.define(Class::Vector, insert.at(high, effect).with_imm(1))

@@ -19,7 +19,9 @@ use tuff_isa::{self as isa, Block, Effect, Elem, Function, LANES, Op, Terminator
 use super::Opcode;
 use super::forms::{self, Form};
 use super::runtime::{Request, Stage, context, frame};
-use crate::translator::machine::{Address, BlockData, Class, Edge, Home, Inst, Lanes, Program, Reg, Traits};
+use crate::translator::machine::{
+    Address, BlockData, Class, Constraints, Edge, Inst, Lanes, Program, Reg, SpillLoc,
+};
 
 /// The low words of a vector's lanes, and the high words if it has any.
 type Parts = [Reg; 2];
@@ -32,7 +34,7 @@ fn is_wide(elem: Elem) -> bool {
     elem.bits() == 64
 }
 
-/// Whether values of a type are at home in general registers.
+/// Whether values of a type are at spill location in general registers.
 fn is_general(ty: Type) -> bool {
     !ty.is_vector && !ty.elem.is_float()
 }
@@ -65,7 +67,7 @@ pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
         insts: Vec::with_capacity(2 * count),
         blocks: vec![BlockData::default(); function.blocks.len()],
         classes: Vec::new(),
-        homes: Vec::new(),
+        spill_locs: Vec::new(),
         pool: Vec::new(),
         frame_bytes: frame::SCRATCH as usize + function.scratch_bytes as usize,
     };
@@ -123,9 +125,9 @@ impl<'a> Selector<'a> {
             self.program.blocks[block.index()].edges.push(Edge { target: edge.target, args });
         }
         let terminator = match data.terminator {
-            Terminator::Jump(_) => Inst::new(Opcode::Jump, Traits::WRITE, &[]),
+            Terminator::Jump(_) => Inst::new(Opcode::Jump, Constraints::WRITE, &[]),
             Terminator::Branch(condition, _) => self.condition(condition).inst(Opcode::Branch, Effect::Write),
-            Terminator::Return => Inst::new(Opcode::Return, Traits::WRITE, &[]),
+            Terminator::Return => Inst::new(Opcode::Return, Constraints::WRITE, &[]),
         };
         self.push(terminator);
     }
@@ -133,12 +135,12 @@ impl<'a> Selector<'a> {
     fn lower_param(&mut self, param: Value) {
         let ty = self.function.ty(param);
         let class = if is_general(ty) { Class::Scalar } else { Class::Vector };
-        let mut parts = single(self.program.new_reg(class, Home::Unassigned));
+        let mut parts = single(self.program.new_reg(class, SpillLoc::Unassigned));
         if class == Class::Scalar {
             self.scalars[param.index()] = parts[0];
         } else {
             if is_wide(ty.elem) {
-                parts[1] = self.program.new_reg(class, Home::Unassigned);
+                parts[1] = self.program.new_reg(class, SpillLoc::Unassigned);
             }
             self.vectors[param.index()] = parts;
         }
@@ -160,9 +162,10 @@ impl<'a> Selector<'a> {
                 let (source, own) = (inst.args[0], value.index());
                 (self.scalars[own], self.vectors[own]) =
                     (self.scalars[source.index()], self.vectors[source.index()]);
-                match is_general(inst.ty) {
-                    true => self.scalars[own] = self.scalar(source),
-                    false => self.vectors[own] = self.vector(source),
+                if is_general(inst.ty) {
+                    self.scalars[own] = self.scalar(source)
+                } else {
+                    self.vectors[own] = self.vector(source)
                 }
             }
             _ => match is_general(inst.ty).then(|| self.lower_scalar(inst)).flatten() {
@@ -211,7 +214,7 @@ impl<'a> Selector<'a> {
     }
 
     fn request(&mut self, request: Request) {
-        self.push(Inst::new(Opcode::Request, Traits::WRITE, &[]).with_imm(request.encode()));
+        self.push(Inst::new(Opcode::Request, Constraints::WRITE, &[]).with_imm(request.encode()));
     }
 
     fn call(&mut self, inst: &isa::Inst) -> Reg {
@@ -225,14 +228,16 @@ impl<'a> Selector<'a> {
 
     fn lower_effect(&mut self, inst: &isa::Inst) {
         match inst.op {
-            Op::Barrier => {
-                self.push(Inst::new(Opcode::Barrier, Traits { is_barrier: true, ..Traits::WRITE }, &[]))
-            }
-            Op::Poll => self.push(Inst::new(Opcode::Poll, Traits::WRITE, &[]).with_imm(inst.imm as i32)),
+            Op::Barrier => self.push(Inst::new(
+                Opcode::Barrier,
+                Constraints { is_barrier: true, ..Constraints::WRITE },
+                &[],
+            )),
+            Op::Poll => self.push(Inst::new(Opcode::Poll, Constraints::WRITE, &[]).with_imm(inst.imm as i32)),
             Op::Fence => {
                 // The host keeps loads in order, so to acquire it is enough that the scheduler does too.
                 let form = if inst.imm == FenceKind::Acquire.to_bits() { forms::NOP } else { forms::MFENCE };
-                self.push(Inst::new(Opcode::Plain(form), Traits::WRITE, &[]));
+                self.push(Inst::new(Opcode::Plain(form), Constraints::WRITE, &[]));
             }
             Op::Scatter => self.scatter(inst),
             _ => self.lower_store(inst),
@@ -241,7 +246,7 @@ impl<'a> Selector<'a> {
 
     fn argument(&mut self, index: u64) -> Reg {
         let offset = context::ARGUMENTS + (index as usize * size_of::<u64>()) as i32;
-        self.program.new_reg(Class::Scalar, Home::Fixed(Reg::CONTEXT, offset))
+        self.program.new_reg(Class::Scalar, SpillLoc::Fixed(Reg::CONTEXT, offset))
     }
 
     fn push(&mut self, inst: Inst<Opcode>) {
@@ -250,7 +255,7 @@ impl<'a> Selector<'a> {
     }
 
     fn define(&mut self, class: Class, inst: Inst<Opcode>) -> Reg {
-        let result = self.program.new_reg(class, Home::Unassigned);
+        let result = self.program.new_reg(class, SpillLoc::Unassigned);
         self.push(Inst { result, ..inst });
         result
     }
@@ -262,7 +267,7 @@ impl<'a> Selector<'a> {
     fn op_imm(&mut self, form: &'static Form, operands: &[Reg], imm: i32) -> Reg {
         self.define(
             form.widths[0].class(),
-            Inst::new(Opcode::Plain(form), form.traits, operands).with_imm(imm),
+            Inst::new(Opcode::Plain(form), form.constraints, operands).with_imm(imm),
         )
     }
 
@@ -275,7 +280,7 @@ impl<'a> Selector<'a> {
     fn constant(&mut self, lanes: Lanes) -> Reg {
         *self.constants.entry(lanes).or_insert_with(|| {
             self.program.pool.push(lanes);
-            self.program.new_reg(Class::Vector, Home::Pool(self.program.pool.len() as u32 - 1))
+            self.program.new_reg(Class::Vector, SpillLoc::Pool(self.program.pool.len() as u32 - 1))
         })
     }
 
@@ -287,12 +292,12 @@ impl<'a> Selector<'a> {
         *self
             .immediates
             .entry(bits)
-            .or_insert_with(|| self.program.new_reg(Class::Scalar, Home::Immediate(bits)))
+            .or_insert_with(|| self.program.new_reg(Class::Scalar, SpillLoc::Immediate(bits)))
     }
 
     /// The word that a register is known to have in every lane.
     fn known_word(&self, reg: Reg) -> Option<u32> {
-        let Home::Pool(index) = self.program.homes[reg.index()] else { return None };
+        let SpillLoc::Pool(index) = self.program.spill_locs[reg.index()] else { return None };
         let lanes = self.program.pool[index as usize];
         (lanes == [lanes[0]; LANES]).then_some(lanes[0])
     }

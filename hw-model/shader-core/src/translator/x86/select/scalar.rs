@@ -3,7 +3,7 @@
 use tuff_isa::{Effect, Elem, Inst as IsaInst, LANES, Op, Value, eval};
 
 use super::{Selector, is_general, is_wide};
-use crate::translator::machine::{Address, Class, Home, Inst, Reg, Traits};
+use crate::translator::machine::{Address, Class, Constraints, Inst, Reg, SpillLoc};
 use crate::translator::x86::forms::*;
 use crate::translator::x86::runtime::frame;
 use crate::translator::x86::{Condition, Opcode, Test};
@@ -25,7 +25,7 @@ impl Comparison {
 
     pub fn inst(self, opcode: fn(Test) -> Opcode, effect: Effect) -> Inst<Opcode> {
         let folds = if self.operands[1].is_virtual() { 0b11 } else { 0b1 };
-        Inst::new(opcode(self.test), Traits { effect, folds, ..Traits::PURE }, &self.operands)
+        Inst::new(opcode(self.test), Constraints { effect, folds, ..Constraints::PURE }, &self.operands)
             .with_imm(self.imm)
     }
 }
@@ -59,7 +59,7 @@ impl Selector<'_> {
         }
         Some(match inst.op {
             Op::Argument => self.argument(inst.imm),
-            Op::WarpIndex => self.program.new_reg(Class::Scalar, Home::Fixed(Reg::FRAME, frame::WARP)),
+            Op::WarpIndex => self.program.new_reg(Class::Scalar, SpillLoc::Fixed(Reg::FRAME, frame::WARP)),
             Op::Scratch => self.load(LEA[1], Address::at(Reg::FRAME, frame::SCRATCH), Effect::Pure),
             Op::Call => self.call(inst),
             Op::MaskBits => {
@@ -120,8 +120,8 @@ impl Selector<'_> {
     fn choose(&mut self, comparison: Comparison, arms: [Reg; 2]) -> Reg {
         let mut inst = comparison.inst(Opcode::Choose, Effect::Pure);
         inst.operands[2..].copy_from_slice(&arms);
-        inst.traits.ties = 0b1100;
-        inst.traits.folds |= 0b1100;
+        inst.constraints.tied = 0b1100;
+        inst.constraints.folds |= 0b1100;
         self.define(Class::Scalar, inst)
     }
 
@@ -221,7 +221,7 @@ impl Selector<'_> {
         let safe = special.iter().fold(b, |safe, &(test, _)| self.choose(test, [one, safe]));
         let divide = Inst::new(
             Opcode::Divide { is_signed, is_wide },
-            Traits { is_slow: true, ..Traits::PURE },
+            Constraints { is_slow: true, ..Constraints::PURE },
             &[a, safe],
         );
         let quotient = self.define(Class::Scalar, divide);

@@ -16,30 +16,30 @@ const NEAR: u64 = 1 << 31;
 const LOWEST_ADDRESS: u64 = 1 << 32;
 
 #[derive(Default)]
-pub struct Atlas(Mutex<Places>);
+pub struct AddressMap(Mutex<Places>);
 
 #[derive(Default)]
 struct Places {
-    present: FxHashMap<u64, Place>,
+    present: FxHashMap<u64, Region>,
     /// Oldest first.
-    past: VecDeque<Place>,
+    past: VecDeque<Region>,
     last_id: u64,
 }
 
-struct Place {
+struct Region {
     range: Range,
     /// Else it is a buffer or an image.
     is_memory: bool,
     title: String,
 }
 
-/// Keeps a place in the atlas until it is dropped.
+/// Keeps a place in the address map until it is dropped.
 pub struct Landmark {
-    atlas: Arc<Atlas>,
+    address_map: Arc<AddressMap>,
     id: u64,
 }
 
-impl Place {
+impl Region {
     fn end(&self) -> u64 {
         self.range.address + self.range.size
     }
@@ -66,26 +66,26 @@ impl Place {
     }
 }
 
-impl Atlas {
+impl AddressMap {
     pub fn mark_memory(self: &Arc<Self>, range: Range) -> Landmark {
-        self.mark(Place { range, is_memory: true, title: format!("an allocation of {} bytes", range.size) })
+        self.mark(Region { range, is_memory: true, title: format!("an allocation of {} bytes", range.size) })
     }
 
     pub fn mark_resource(self: &Arc<Self>, range: Range, title: &dyn Display) -> Landmark {
-        self.mark(Place { range, is_memory: false, title: title.to_string() })
+        self.mark(Region { range, is_memory: false, title: title.to_string() })
     }
 
-    fn mark(self: &Arc<Self>, place: Place) -> Landmark {
+    fn mark(self: &Arc<Self>, place: Region) -> Landmark {
         let Places { present, last_id, .. } = &mut *self.0.lock();
         *last_id += 1;
         present.insert(*last_id, place);
-        Landmark { atlas: self.clone(), id: *last_id }
+        Landmark { address_map: self.clone(), id: *last_id }
     }
 
     /// The smallest buffer or image that holds an address, or did.
     pub fn resource_at(&self, address: u64) -> Option<String> {
         let Places { present, past, .. } = &*self.0.lock();
-        let holds = |place: &&Place| !place.is_memory && place.holds(address);
+        let holds = |place: &&Region| !place.is_memory && place.holds(address);
         let place = present
             .values()
             .filter(holds)
@@ -101,7 +101,7 @@ impl Atlas {
             .values()
             .filter(|place| place.distance(address) < NEAR)
             .min_by_key(|place| (place.distance(address), place.is_memory, place.range.size));
-        let is_its_memory = |place: &&Place| place.is_memory && place.holds(address);
+        let is_its_memory = |place: &&Region| place.is_memory && place.holds(address);
         if let Some(memory) = present.values().find(is_its_memory) {
             let excess = address.saturating_add(length).saturating_sub(memory.end());
             let start = nearest.unwrap_or(memory).relate(address);
@@ -118,7 +118,7 @@ impl Atlas {
             );
         }
         // Memory is often a little longer than the resource at its end, whose name says more.
-        let resource_in = |memory: &Place| {
+        let resource_in = |memory: &Region| {
             let inside =
                 present.values().filter(|place| !place.is_memory && memory.holds(place.range.address));
             inside.min_by_key(|place| (place.distance(address), place.range.size))
@@ -135,13 +135,13 @@ impl Atlas {
 
 impl Landmark {
     pub fn rename(&self, title: &dyn Display) {
-        self.atlas.0.lock().present.entry(self.id).and_modify(|place| place.title = title.to_string());
+        self.address_map.0.lock().present.entry(self.id).and_modify(|place| place.title = title.to_string());
     }
 }
 
 impl Drop for Landmark {
     fn drop(&mut self) {
-        let Places { present, past, .. } = &mut *self.atlas.0.lock();
+        let Places { present, past, .. } = &mut *self.address_map.0.lock();
         if past.len() == REMEMBERED {
             past.pop_front();
         }
@@ -156,10 +156,10 @@ mod tests {
     #[test]
     fn an_address_is_related_to_what_is_nearest() {
         const BASE: u64 = 2 * LOWEST_ADDRESS;
-        let atlas = Arc::new(Atlas::default());
-        let memory = atlas.mark_memory(Range { address: BASE, size: 1024 });
-        let _first = atlas.mark_resource(Range { address: BASE, size: 100 }, &"A");
-        let last = atlas.mark_resource(Range { address: BASE + 512, size: 500 }, &"B");
+        let address_map = Arc::new(AddressMap::default());
+        let memory = address_map.mark_memory(Range { address: BASE, size: 1024 });
+        let _first = address_map.mark_resource(Range { address: BASE, size: 100 }, &"A");
+        let last = address_map.mark_resource(Range { address: BASE + 512, size: 500 }, &"B");
         for (address, length, text) in [
             (BASE + 1076, 4, "the address is 64 bytes past the end of B"),
             (BASE - 8, 4, "the address is 8 bytes before the start of A"),
@@ -171,12 +171,15 @@ mod tests {
             (16, 4, "the address is below all memory, as a null or truncated pointer is"),
             (u64::MAX, 4, "the address is far from all memory"),
         ] {
-            assert_eq!(atlas.locate(address, length), text);
+            assert_eq!(address_map.locate(address, length), text);
         }
         drop((last, memory));
-        assert_eq!(atlas.locate(BASE + 520, 4), "the address is in memory freed earlier, 8 bytes into B");
         assert_eq!(
-            atlas.locate(BASE + 200, 4),
+            address_map.locate(BASE + 520, 4),
+            "the address is in memory freed earlier, 8 bytes into B"
+        );
+        assert_eq!(
+            address_map.locate(BASE + 200, 4),
             "the address is in memory freed earlier, 200 bytes into an allocation of 1024 bytes"
         );
     }

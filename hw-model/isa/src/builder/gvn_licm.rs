@@ -1,14 +1,15 @@
-//! Value numbering and hoisting, done while a function is rebuilt block by block.
+//! Global value numbering (GVN) and loop-invariant code motion (LICM), done while a function is rebuilt block by block.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tuff_diag::debug::Switch;
 
+use crate::cfg;
 use crate::unit::{Field, MemoryAccess, TextureAccess, TextureOp};
 use crate::{Block, Effect, Function, Inst, Op, Value};
 
-pub enum Place {
+pub enum Placement {
     /// An earlier instruction has this result.
     Known(Value),
     Into(Block),
@@ -24,7 +25,7 @@ struct Node {
     is_cold: bool,
 }
 
-pub struct Numbering {
+pub struct GvnLicm {
     nodes: Vec<Node>,
     /// The dominators of the current block, from the entry down to itself.
     path: Vec<Block>,
@@ -36,9 +37,9 @@ pub struct Numbering {
     facts: FxHashMap<Value, (Block, bool)>,
 }
 
-impl Numbering {
-    pub fn with_capacity(instructions: usize) -> Numbering {
-        Numbering {
+impl GvnLicm {
+    pub fn with_capacity(instructions: usize) -> GvnLicm {
+        GvnLicm {
             nodes: vec![Node { dominator: Block::ENTRY, depth: 0, header: None, is_cold: false }],
             path: vec![Block::ENTRY],
             homes: Vec::with_capacity(instructions),
@@ -64,11 +65,9 @@ impl Numbering {
         self.nodes[block.index()]
     }
 
-    fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            (a, b) = (self.node(a.max(b)).dominator, a.min(b));
-        }
-        a
+    /// Blocks are numbered in the order in which they are declared.
+    fn common_dominator(&self, a: Block, b: Block) -> Block {
+        cfg::common_dominator(a, b, |block| block.index(), |block| self.node(block).dominator)
     }
 
     pub fn enter(&mut self, mut block: Block, next_value: usize) {
@@ -111,7 +110,7 @@ impl Numbering {
     }
 
     /// Decides where `inst`, which would be the function's next value, belongs.
-    pub fn place(&mut self, function: &Function, inst: &Inst) -> Place {
+    pub fn place(&mut self, function: &Function, inst: &Inst) -> Placement {
         let value = Value(function.insts.len() as u32);
         let mut block = self.path[self.path.len() - 1];
         let effect = inst.op.info().effect;
@@ -124,7 +123,7 @@ impl Numbering {
                 is_current && self.dominates_current(self.home(earlier)) && function.inst(earlier) == inst
             });
             if let Some(earlier) = earlier.filter(|_| !Switch::NoGvn.is_on()) {
-                return Place::Known(earlier);
+                return Placement::Known(earlier);
             }
             self.by_hash.insert(hash, value);
             if inst.op == Op::Part {
@@ -134,7 +133,7 @@ impl Numbering {
             }
         }
         self.set_home(value, block);
-        Place::Into(block)
+        Placement::Into(block)
     }
 
     /// The block before the outermost loop around `block` that leaves the operands of `inst` alone.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use super::allocator::Allocator;
-use super::convert::{conversions, not_null};
-use super::entry::{Caller, allocator_of, convert};
-use super::handle::{Header, address_of};
-use super::{In, Obj, Object, Owned};
-use crate::debug::Messengers;
+use super::entry::{Caller, allocator_of};
+use crate::abi::Messengers;
+use crate::abi::allocator::Allocator;
+use crate::abi::convert::convert;
+use crate::abi::convert::{conversions, not_null};
+use crate::abi::handle::{Header, address_of};
+use crate::abi::{In, Obj, Object, Owned};
 use crate::error::{Error, Result, require};
 use crate::{
     command, debug, descriptor, device, instance, physical, pipeline, private_data, query, queue,
@@ -113,21 +114,23 @@ macro_rules! dispatchable {
 }
 dispatchable!(Instance, PhysicalDevice, Device, Queue, CommandBuffer);
 
-/// Gives an object the name that messages will call it by.
-pub fn set_object_name(info: &In<vk::DebugUtilsObjectNameInfoEXT>) -> Result {
-    // Some loaders pass on their own handles for objects at the level of the instance.
-    use vk::ObjectType as Type;
-    const LOADER_TYPES: &[Type] = &[
-        Type::INSTANCE,
-        Type::PHYSICAL_DEVICE,
-        Type::SURFACE_KHR,
-        Type::DEBUG_UTILS_MESSENGER_EXT,
-        Type::DEBUG_REPORT_CALLBACK_EXT,
-    ];
-    if OWN_TYPES.contains(&info.object_type) && !LOADER_TYPES.contains(&info.object_type) {
-        // SAFETY: the handle is the application's.
-        let header: &Header = unsafe { convert((info.object_handle, info.object_type), "the object") }?;
-        header.set_name(info.name()?.map(|name| name.to_string_lossy()).as_deref());
+impl In<vk::DebugUtilsObjectNameInfoEXT<'_>> {
+    /// Gives an object the name that messages will call it by.
+    pub fn apply_name(&self) -> Result {
+        // Some loaders pass on their own handles for objects at the level of the instance.
+        use vk::ObjectType as Type;
+        const LOADER_TYPES: &[Type] = &[
+            Type::INSTANCE,
+            Type::PHYSICAL_DEVICE,
+            Type::SURFACE_KHR,
+            Type::DEBUG_UTILS_MESSENGER_EXT,
+            Type::DEBUG_REPORT_CALLBACK_EXT,
+        ];
+        if OWN_TYPES.contains(&self.object_type) && !LOADER_TYPES.contains(&self.object_type) {
+            // SAFETY: the handle is the application's.
+            let header: &Header = unsafe { convert((self.object_handle, self.object_type), "the object") }?;
+            header.set_name(self.name()?.map(|name| name.to_string_lossy()).as_deref());
+        }
+        Ok(())
     }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Finds the vectors that are a scalar plus a constant for each lane, such as `base + id % 4 * 16 + id / 4`.
 
-use super::Builder;
-use super::fold_integer::BIT_SEARCH_DEPTH;
+use crate::builder::Builder;
+use crate::builder::fold_integer::BIT_SEARCH_DEPTH;
 use crate::{Elem, LANES, Op, Value, eval};
 
 /// How many instructions one search may look at.
@@ -24,6 +24,12 @@ impl Builder {
     /// Emits the scalar instructions for the base, which are dead if it is not used.
     pub fn lane_pattern(&mut self, value: Value) -> Option<LanePattern> {
         self.pattern(value, &mut { FUEL })
+    }
+
+    /// The lanes of an i32 that depends on nothing but the lane's number.
+    pub fn known_lanes(&mut self, value: Value) -> Option<[u32; LANES]> {
+        let LanePattern { base, steps } = self.lane_pattern(value)?;
+        self.known(base).map(|base| steps.map(|step| step.wrapping_add(base as u32)))
     }
 
     fn pattern(&mut self, value: Value, fuel: &mut u32) -> Option<LanePattern> {

@@ -14,9 +14,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk;
 
-use super::allocator::Allocator;
-use super::{FromRaw, Obj, Object, Owned};
-use crate::debug::Messengers;
+use crate::abi::Messengers;
+use crate::abi::allocator::Allocator;
+use crate::abi::convert::convert;
+use crate::abi::{Factory, FromRaw, Obj};
 use crate::error::{Audience, Error, Result};
 
 /// The C return type of a command.
@@ -157,16 +158,6 @@ fn report_panic(name: &str) -> vk::Result {
     vk::Result::ERROR_UNKNOWN
 }
 
-/// [`FromRaw::from_raw`], with the name of the parameter or member in its error.
-///
-/// # Safety
-/// As for [`FromRaw::from_raw`].
-#[inline]
-pub unsafe fn convert<Raw, T: FromRaw<Raw>>(raw: Raw, name: &str) -> Result<T> {
-    // SAFETY: the caller's promise.
-    unsafe { T::from_raw(raw) }.map_err(|error| error.about(name))
-}
-
 /// Writes a command's output.
 ///
 /// # Safety
@@ -180,16 +171,6 @@ pub unsafe fn write<T, R: Returned>(out: *mut T, value: impl Outcome<T>) -> Resu
     Ok(R::SUCCESS)
 }
 
-/// Makes objects with the allocator that a command was given, or else with that of its parent.
-#[derive(Clone, Copy)]
-pub struct Factory(Allocator);
-
-impl Factory {
-    pub fn create<T: Object>(self, value: T) -> Result<T::Handle> {
-        Ok(Owned::with_allocator(value, self.0)?.into_handle())
-    }
-}
-
 impl<C: Caller> FromRaw<(*const vk::AllocationCallbacks<'_>, C)> for Factory {
     unsafe fn from_raw((callbacks, parent): (*const vk::AllocationCallbacks, C)) -> Result<Factory> {
         // SAFETY: both are the application's, which keeps its callbacks usable while the object lives.
@@ -197,47 +178,37 @@ impl<C: Caller> FromRaw<(*const vk::AllocationCallbacks<'_>, C)> for Factory {
     }
 }
 
-pub(super) fn allocator_of<T>(object: Option<&Obj<T>>) -> Allocator {
+pub(crate) fn allocator_of<T>(object: Option<&Obj<T>>) -> Allocator {
     object.map_or(Allocator::System, |object| object.header.allocator)
-}
-
-/// A value alone, or a pointer with its count.
-macro_rules! counted {
-    ($value:expr) => {
-        $value
-    };
-    ($value:expr, $count:expr) => {
-        ($value, $count)
-    };
 }
 
 /// The body of one row.
 macro_rules! row_body {
     (@call $($function:ident)::+ ($($argument:ident $([$count:expr])?),*) $($receiver:ident)?) => {
-        $($function)::+($($receiver,)? $($crate::abi::entry::convert(
-            $crate::abi::entry::counted!($argument $(, $count)?),
+        $($function)::+($($receiver,)? $($crate::abi::convert::convert(
+            $crate::abi::convert::counted!($argument $(, $count)?),
             stringify!($argument),
         )?),*)
     };
     ($all:ident calls $($call:tt)+) => {
-        $crate::abi::entry::Outcome::into_result($crate::abi::entry::row_body!(@call $($call)+))
+        $crate::dispatch::entry::Outcome::into_result($crate::dispatch::entry::row_body!(@call $($call)+))
     };
     ($all:ident returns $($call:tt)+) => {{
         let (.., out) = $all;
-        $crate::abi::entry::write(out, $crate::abi::entry::row_body!(@call $($call)+))
+        $crate::dispatch::entry::write(out, $crate::dispatch::entry::row_body!(@call $($call)+))
     }};
     ($all:ident creates $($call:tt)+) => {{
         let ((parent, ..), (.., allocator, out)) = ($all, $all);
-        let factory: $crate::abi::entry::Factory = $crate::abi::entry::convert((allocator, parent), "allocator")?;
-        let handle = factory.create($crate::abi::entry::row_body!(@call $($call)+)?)?;
-        $crate::abi::entry::write(out, handle)
+        let factory: $crate::abi::Factory = $crate::abi::convert::convert((allocator, parent), "allocator")?;
+        let handle = factory.create($crate::dispatch::entry::row_body!(@call $($call)+)?)?;
+        $crate::dispatch::entry::write(out, handle)
     }};
     ($all:ident records $method:ident $arguments:tt) => {{
         use $crate::command::{CommandBuffer, Recorder};
-        let buffer: &$crate::abi::Obj<CommandBuffer> = $crate::abi::entry::convert($all.0, "the command buffer")?;
+        let buffer: &$crate::abi::Obj<CommandBuffer> = $crate::abi::convert::convert($all.0, "the command buffer")?;
         buffer.record(|recorder| {
-            let outcome = $crate::abi::entry::row_body!(@call Recorder::$method $arguments recorder);
-            $crate::abi::entry::Outcome::into_result(outcome)
+            let outcome = $crate::dispatch::entry::row_body!(@call Recorder::$method $arguments recorder);
+            $crate::dispatch::entry::Outcome::into_result(outcome)
         })
     }};
 }
@@ -272,7 +243,7 @@ macro_rules! entry_point {
             let all = ($($parameter,)+);
             // SAFETY: these are the application's parameters, and what is made of them ends with the call.
             unsafe {
-                $crate::abi::entry::guard(stringify!($name), all.0, || $crate::abi::entry::row_body!(all $($action)+))
+                $crate::dispatch::entry::guard(stringify!($name), all.0, || $crate::dispatch::entry::row_body!(all $($action)+))
             }
         })
     }}};
@@ -285,11 +256,11 @@ macro_rules! commands {
             gate: $gate,
             find: |name| match name {
                 $(stringify!($name) => Some(
-                    $crate::abi::entry::entry_point!($name $parameters $verb $($function)::+ ($($arguments)*))
+                    $crate::dispatch::entry::entry_point!($name $parameters $verb $($function)::+ ($($arguments)*))
                 ),)*
                 _ => None,
             },
         }),*]
     };
 }
-pub(crate) use {commands, counted, entry_point, row_body};
+pub(crate) use {commands, entry_point, row_body};

@@ -1,6 +1,7 @@
 //! Guesses at how lanes usually differ, where nothing can be proved. Code that acts on one must check it.
 
-use super::Builder;
+use super::linear_stride;
+use crate::builder::Builder;
 use crate::{Elem, LANES, Op, Value};
 
 /// How many instructions one guess may look at.
@@ -25,10 +26,12 @@ impl Builder {
         let fits = |stride: i32, period: u64| u64::from(stride.unsigned_abs()) * LANES as u64 <= period;
         match (inst.op, constant) {
             (Op::Ramp, _) => Some(inst.imm as i32),
-            (Op::IAdd, _) => operand(0)?.checked_add(operand(1)?),
-            (Op::ISub, _) => operand(0)?.checked_sub(operand(1)?),
-            (Op::IMul, Some(factor)) => operand(0)?.checked_mul(factor as i32),
-            (Op::Shl, Some(bits)) => Some(operand(0)?.wrapping_shl(bits)),
+            (Op::IAdd | Op::ISub, _) | (Op::IMul | Op::Shl, Some(_)) => {
+                linear_stride(inst.op, Elem::I32, constant.map(u64::from), &mut |index| {
+                    operand(index).map(i64::from)
+                })
+                .map(|stride| stride as i32)
+            }
             (Op::LShr | Op::AShr, Some(bits @ ..31)) => match operand(0)? {
                 stride if fits(stride, 1 << bits) => Some(0),
                 stride => (stride.trailing_zeros() >= bits).then_some(stride >> bits),

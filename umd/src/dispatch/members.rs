@@ -5,10 +5,10 @@ use std::mem::MaybeUninit;
 
 use ash::vk;
 
-use super::convert::conversions;
-use super::input::members;
-use super::{FromRaw, In, Obj};
-use crate::command::CommandPool;
+use crate::abi::convert::conversions;
+use crate::abi::input::members;
+use crate::abi::{FromRaw, In, Obj};
+use crate::command::{CommandBuffer, CommandPool};
 use crate::descriptor::{DescriptorPool, DescriptorSet, PipelineLayout};
 use crate::error::Result;
 use crate::pipeline::ShaderModule;
@@ -18,6 +18,28 @@ use crate::sync::{Fence, Semaphore};
 use crate::wsi::{Surface, Swapchain};
 
 members! {
+    vk::SubmitInfo2<'_> {
+        waits: &[In<vk::SemaphoreSubmitInfo<'_>>] = p_wait_semaphore_infos[wait_semaphore_info_count],
+        buffers: &[In<vk::CommandBufferSubmitInfo<'_>>] = p_command_buffer_infos[command_buffer_info_count],
+        signals: &[In<vk::SemaphoreSubmitInfo<'_>>] = p_signal_semaphore_infos[signal_semaphore_info_count],
+    }
+    vk::SemaphoreSubmitInfo<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
+    vk::CommandBufferSubmitInfo<'_> { buffer: &Obj<CommandBuffer> = command_buffer }
+    vk::TimelineSemaphoreSubmitInfo<'_> {
+        waits: Option<&[u64]> = p_wait_semaphore_values[wait_semaphore_value_count],
+        signals: Option<&[u64]> = p_signal_semaphore_values[signal_semaphore_value_count],
+    }
+    vk::SemaphoreSignalInfo<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
+    vk::SemaphoreWaitInfo<'_> {
+        get_semaphores: &[In<vk::Semaphore>] = p_semaphores[semaphore_count],
+        get_values: &[u64] = p_values[semaphore_count],
+    }
+    vk::ImportSemaphoreFdInfoKHR<'_> { get_semaphore: &Semaphore = semaphore }
+    vk::SemaphoreGetFdInfoKHR<'_> { get_semaphore: &Obj<Semaphore> = semaphore }
+    vk::ImportFenceFdInfoKHR<'_> { get_fence: &Fence = fence }
+    vk::FenceGetFdInfoKHR<'_> { get_fence: &Obj<Fence> = fence }
+    vk::MemoryGetFdInfoKHR<'_> { get_memory: &Obj<DeviceMemory> = memory }
+
     vk::ApplicationInfo<'_> { name: Option<&CStr> = p_application_name }
     vk::InstanceCreateInfo<'_> {
         application: Option<&In<vk::ApplicationInfo<'_>>> = p_application_info,
@@ -224,7 +246,7 @@ impl In<vk::ShaderModuleCreateInfo<'_>> {
     /// The code as bytes, since applications are not always careful to align it.
     pub fn bytes(&self) -> Result<&[u8]> {
         // SAFETY: the pointer and the size are the application's.
-        unsafe { super::entry::convert((self.p_code.cast::<u8>(), self.code_size), "the code") }
+        unsafe { crate::abi::convert::convert((self.p_code.cast::<u8>(), self.code_size), "the code") }
     }
 }
 

@@ -17,6 +17,13 @@ use crate::{PerProcess, expand_pid, path};
 
 const FORMATS: [(&str, Format); 2] = [("text", Format::Text), ("json", Format::Json)];
 
+static IS_CAPTURED: AtomicBool = AtomicBool::new(false);
+
+/// For tests that host the driver: lines for stderr go through the test runner, which shows them only if the test fails.
+pub fn capture_in_test() {
+    IS_CAPTURED.store(true, Ordering::Relaxed);
+}
+
 /// Starts the log as `TUFF_LOG`, `TUFF_LOG_FILE` and `TUFF_LOG_FORMAT` ask. Later calls do nothing.
 pub fn init() {
     static STARTED: Once = Once::new();
@@ -83,6 +90,9 @@ impl Logger {
         if let Some(mut file) = self.file() {
             let Err(error) = file.write_all(line.as_bytes()) else { return };
             self.give_up_file(format!("write to TUFF_LOG_FILE: {error}"));
+        }
+        if IS_CAPTURED.load(Ordering::Relaxed) {
+            return eprint!("{line}");
         }
         // With stderr closed there is nowhere left to say so.
         let _ = io::stderr().write_all(line.as_bytes());

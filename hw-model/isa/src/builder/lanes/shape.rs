@@ -1,7 +1,8 @@
-//! How a value varies across the lanes of a warp.
+//! How an instruction's result varies across lanes, for an analysis that goes forwards through loops.
 
-use tuff_isa::unit::{Field, MemoryAccess, Space};
-use tuff_isa::{Function, Inst, Op};
+use super::linear_stride;
+use crate::unit::{Field, MemoryAccess, Space};
+use crate::{Function, Inst, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -41,13 +42,11 @@ impl Shape {
         let (Shape::Affine(left), Shape::Affine(right)) = (operand(0), operand(1)) else {
             return Shape::Varying;
         };
-        match (inst.op, function.constant(inst.args[1])) {
-            (Op::IAdd, _) => Shape::Affine(left.wrapping_add(right)),
-            (Op::ISub, _) => Shape::Affine(left.wrapping_sub(right)),
-            (Op::IMul, Some(factor)) => Shape::Affine(left.wrapping_mul(factor as i32)),
-            (Op::Shl, Some(bits)) => Shape::Affine(left.wrapping_shl(bits as u32)),
-            (Op::Select, _) => operand(1).meet(operand(2)),
-            _ => Shape::Varying,
+        if inst.op == Op::Select {
+            return operand(1).meet(operand(2));
         }
+        let strides = &mut |index: usize| Some([left, right][index].into());
+        linear_stride(inst.op, inst.ty.elem, function.constant(inst.args[1]), strides)
+            .map_or(Shape::Varying, |stride| Shape::Affine(stride as i32))
     }
 }
