@@ -1,7 +1,5 @@
 //! `TUFF_DEBUG` shows each pass, and its switches change the code. That they keep results is for `generated/`.
 
-use std::process::Command;
-
 use crate::common::*;
 
 /// Something for every pass to do.
@@ -23,7 +21,7 @@ const SHADER: &str = "layout(local_size_x = 8) in;
 fn disassemble(switches: &str, arguments: &[&str]) -> [String; 2] {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytemuck::cast_slice(&Stage::Compute.glsl(SHADER).words)).unwrap();
-    let mut command = Command::new(tuff_program());
+    let mut command = Driver::tuff().command(tuff_program());
     let output =
         command.arg("disasm").args(arguments).arg(file.path()).env("TUFF_DEBUG", switches).output().unwrap();
     assert!(output.status.success(), "{output:?}");

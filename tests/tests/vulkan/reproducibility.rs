@@ -65,34 +65,49 @@ fn anisotropic_ground() {
 }
 
 /// Paired warps of overlapping triangles must test depth as they would one after the other.
-#[test]
-fn subgroups_have_the_same_lanes_paired_or_not() {
-    let child = Child::new(|| {
-        let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));
-        let mut corner = |index: u32| {
-            let [x, y] = [index / 12 % 20, index / 240].map(|clump| 6.0 * clump as f32 + 5.0 * random.f32());
-            pixel(x, y, random.f32())
-        };
-        let corners: Vec<[f32; 4]> = (0..4800).map(&mut corner).collect();
-        let source = "layout(location = 0) out vec4 color;
-            void main() {
+/// Clumps of small triangles, whose shader applies a subgroup operation to the result of a divergent loop.
+fn draw_clumps(operation: &str) -> Vec<u8> {
+    let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));
+    let mut corner = |index: u32| {
+        let [x, y] = [index / 12 % 20, index / 240].map(|clump| 6.0 * clump as f32 + 5.0 * random.f32());
+        pixel(x, y, random.f32())
+    };
+    let corners: Vec<[f32; 4]> = (0..4800).map(&mut corner).collect();
+    let source = format!(
+        "layout(location = 0) out vec4 color;
+            void main() {{
                 float x = gl_FragCoord.z;
                 for (int k = 0; k < int(gl_FragCoord.z * 9); k++) x = fract(x * 1.3 + 0.1);
-                color = vec4(subgroupAdd(x));
+                color = vec4({operation});
                 if (x < 0.1) discard;
-            }";
-        let shaders = [positions(), Stage::Fragment.modern_glsl(&["KHR_shader_subgroup_arithmetic"], source)];
-        let (vertices, depth) =
-            ([gpu.vec4s(&corners)], square(&gpu, Format::D32_SFLOAT).cleared_depth(1.0, 0));
-        let graphics =
-            Graphics { vertices: &vertices, ..Graphics::new(&shaders).with_depth(CompareOp::LESS) };
-        let pass = gpu.pass(&[square(&gpu, RGBA32F).cleared(CLEAR), depth]);
-        bytemuck::cast_slice(&pass.draw::<Color>(&graphics, |cmd| cmd.draw(0..4800)).texels).to_vec()
-    });
+            }}"
+    );
+    let shaders = [
+        positions(),
+        Stage::Fragment
+            .modern_glsl(&["KHR_shader_subgroup_arithmetic", "KHR_shader_subgroup_ballot"], &source),
+    ];
+    let (vertices, depth) = ([gpu.vec4s(&corners)], square(&gpu, Format::D32_SFLOAT).cleared_depth(1.0, 0));
+    let graphics = Graphics { vertices: &vertices, ..Graphics::new(&shaders).with_depth(CompareOp::LESS) };
+    let pass = gpu.pass(&[square(&gpu, RGBA32F).cleared(CLEAR), depth]);
+    bytemuck::cast_slice(&pass.draw::<Color>(&graphics, |cmd| cmd.draw(0..4800)).texels).to_vec()
+}
+
+fn assert_same_paired_or_not(child: Child) {
     if !Driver::current().skips_tuff_test() {
         let alone = child.run(&[("TUFF_DEBUG", "no-pair")]).result;
         assert!(child.run(&[]).result == alone && child.run(&[("TUFF_DEBUG", "small-bins")]).result == alone);
     }
+}
+
+#[test]
+fn subgroups_have_the_same_lanes_paired_or_not() {
+    assert_same_paired_or_not(Child::new(|| draw_clumps("subgroupAdd(x)")));
+}
+
+#[test]
+fn helper_lanes_finish_a_loop_whose_result_a_ballot_sees() {
+    assert_same_paired_or_not(Child::new(|| draw_clumps("subgroupBallot(x < 0.5).x")));
 }
 
 #[test]

@@ -100,24 +100,24 @@ fn request(b: &mut Builder, inst: &Inst, mut args: Args, mask: Value, used: u8) 
     results
 }
 
-fn takes_derivatives(inst: &Inst) -> bool {
+fn reads_other_lanes(inst: &Inst) -> bool {
     let is_implicit = |access: TextureAccess| {
         matches!(access.op, TextureOp::Sample | TextureOp::QueryLod) && access.lod_mode == LodMode::Implicit
     };
-    matches!(inst.op, Op::Shuffle | Op::Exchange)
+    matches!(inst.op, Op::Shuffle | Op::Exchange | Op::Ballot)
         || inst.op == Op::TextureRead && TextureAccess::from_bits(inst.imm).is_some_and(is_implicit)
 }
 
 /// For each loop, whether it ends once only helper lanes are left in it.
 ///
-/// They must finish a loop if a derivative may need their results. But they cannot write memory, and so might wait
-/// for ever in a loop that does.
+/// They must finish a loop if a derivative or a subgroup operation may see their results. But they cannot write
+/// memory, and so might wait for ever in a loop that does.
 pub fn loops_without_helpers(shader: &Shader, cfg: &Cfg) -> Vec<bool> {
     let function = &shader.function;
     if shader.stage != Stage::Fragment || cfg.loops.is_empty() {
         return vec![false; cfg.loops.len()];
     }
-    let mut drops = vec![!function.placed().any(takes_derivatives); cfg.loops.len()];
+    let mut drops = vec![!function.placed().any(reads_other_lanes); cfg.loops.len()];
     for &block in &cfg.order {
         let writes = |inst: &Inst| match inst.op {
             Op::Write => {

@@ -202,5 +202,5 @@ fn a_binding_that_the_layout_lacks_is_named() {
     let words =
         words(Stage::Compute, "layout(set = 1, binding = 5) buffer B { uint n; }; void main() { n = 1; }");
     let message = compile_words(Stage::Compute, &words, &[]).unwrap_err().to_string();
-    assert!(message.starts_with("OpVariable") && message.ends_with("set 1, binding 5"), "{message}");
+    assert!(message.starts_with("OpVariable") && message.contains("set 1, binding 5, in `%"), "{message}");
 }
