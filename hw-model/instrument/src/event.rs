@@ -40,7 +40,7 @@ pub enum Event<'a> {
         lanes: u8,
         taken: u8,
     },
-    Texture(TextureEvent<'a>),
+    Texture(&'a TextureEvent<'a>),
     BufferOutOfBounds(BufferEvent<'a>),
 }
 

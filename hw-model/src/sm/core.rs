@@ -143,17 +143,19 @@ impl Services<'_> {
                     self.instruments.texture(space, bindings, request)?;
                 }
             }
-            // SAFETY: the caller's promise.
             Service::TlbMiss => {
-                self.tlb.serve(space, unsafe { record(argument) }, &self.registers.breadcrumb)?
+                // SAFETY: the caller's promise.
+                let record = unsafe { record(argument) };
+                self.tlb.serve(space, record, &self.registers.breadcrumb)?
             }
             Service::Clock => return Ok(timestamp()),
             Service::ProbeMark => self.instruments.mark(argument),
             // SAFETY: the caller's promise.
             Service::ProbeWarp => self.instruments.begin_warp(unsafe { record(argument) }),
-            // SAFETY: the caller's promise.
             Service::ProbeOutOfBounds => {
-                self.instruments.out_of_bounds(space, bindings, unsafe { record(argument) })?
+                // SAFETY: the caller's promise.
+                let record = unsafe { record(argument) };
+                self.instruments.out_of_bounds(space, bindings, record)?
             }
         }
         Ok(0)

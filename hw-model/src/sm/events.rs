@@ -77,7 +77,7 @@ impl InstrumentPort {
         let (site, [place, image, sampler]) = (site(bindings, &request.site), request.target);
         let texture = &bindings.program.textures[place as usize];
         let access = texture.access;
-        self.send(&Event::Texture(TextureEvent {
+        self.send(&Event::Texture(&TextureEvent {
             site,
             access,
             resource: site.shader.resources[usize::from(access.image)],

@@ -63,7 +63,7 @@ impl Instrument for Profiler {
             Event::EndRun => output.counts += &std::mem::take(&mut self.counts),
             Event::BeginWarp(ref warp) => self.begin_warp(warp),
             Event::Mark { slot, value, lanes, taken } => self.mark(slot, value.index(), lanes, taken),
-            Event::Texture(ref texture) if texture.access.op.reads_texels() => self.look_up(&Lookup(texture)),
+            Event::Texture(texture) if texture.access.op.reads_texels() => self.look_up(&Lookup(texture)),
             _ => {}
         }
     }

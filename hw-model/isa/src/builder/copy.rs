@@ -8,7 +8,7 @@ use crate::cfg::Cfg;
 use crate::{Args, Block, Edge, Function, Inst, Level, Op, Terminator, Type, Value, weight};
 
 /// Gives the results of a unit instruction, or nothing to have it copied.
-pub type Lower<'a> = &'a mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> Option<Args>;
+pub type Lower<'a, R = Option<Args>> = &'a mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> R;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -48,12 +48,7 @@ impl Builder {
     /// function. It gives the results, which are
     /// bitcast and splatted as needed (missing ones are zero), and may make blocks. Loops get a [`Op::Poll`].
     /// `on_progress` emits code for each point that a warp passes at most once: its end, and barriers outside loops.
-    pub fn splice(
-        &mut self,
-        function: &Function,
-        lower: &mut dyn FnMut(&mut Builder, Value, &Inst, &[Value]) -> Args,
-        on_progress: &dyn Fn(&mut Builder),
-    ) {
+    pub fn splice(&mut self, function: &Function, lower: Lower<Args>, on_progress: &dyn Fn(&mut Builder)) {
         let mut lower =
             |b: &mut Builder, value, inst: &Inst, args: &[Value]| Some(lower(b, value, inst, args));
         let options = Options { lower: Some(&mut lower), unrolled: &[], on_progress: Some(on_progress) };
