@@ -15,7 +15,7 @@ use crate::queue::Queue;
 
 pub struct Device {
     pub gpu: Arc<Gpu>,
-    /// Its own and its instance's.
+    /// The extensions that are enabled on the device or on its instance.
     pub extensions: ExtensionSet,
     pub features: vk::PhysicalDeviceFeatures,
     pub messengers: Arc<Messengers>,

@@ -23,7 +23,7 @@ pub trait Wire: Sized {
 /// What the manual says of a record.
 pub struct Manual {
     pub meaning: &'static str,
-    /// Each with its name, type and meaning.
+    /// The name, type and meaning of each field.
     pub fields: &'static [[&'static str; 3]],
 }
 

@@ -36,7 +36,7 @@ pub(super) struct PoolSet {
 struct State {
     slice: Option<Slice>,
     slices_begun: u64,
-    /// By context.
+    /// The parked pools, by the context whose job each holds.
     parked: FxHashMap<u64, Arc<PreemptFlag>>,
     is_ring_offered: bool,
     spares: usize,

@@ -131,7 +131,7 @@ impl<'a> Linker<'a> {
         self.run_warps(b, &mut [unit]);
     }
 
-    /// The same for one warp, or for two in step if the program [pairs](Program::pairs).
+    /// Emits the shader's code for one warp, or for two in step if the program [pairs](Program::pairs).
     pub fn run_warps(&mut self, b: &mut Builder, units: &mut [&mut dyn StageUnit]) {
         let program = self.program;
         let function =
@@ -231,10 +231,12 @@ impl<'a> Linker<'a> {
         let packed = (inst.op == Op::Write).then(|| pack_words(b, values)).flatten();
         let values = packed.as_deref().unwrap_or(values);
         let elem = values.first().map_or(inst.ty.elem, |&value| b.ty(value).elem);
-        let op = match is_read_only(inst) {
-            true if self.bound.may_alias || Switch::NoConstLoads.is_on() => Op::Read,
-            true => Op::ReadConst,
-            false => inst.op,
+        let op = if !is_read_only(inst) {
+            inst.op
+        } else if self.bound.may_alias || Switch::NoConstLoads.is_on() {
+            Op::Read
+        } else {
+            Op::ReadConst
         };
         let access = Access { op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };
         match memory.space {

@@ -82,7 +82,7 @@ pub struct BoundFramebuffer<'a> {
     views: u16,
     /// Padded to whole warps.
     planes: SmallVec<[(usize, Surface, Span<'a>); 4]>,
-    /// Each with its texel, and the views that it spares.
+    /// The attachments to clear, each with its encoded texel and the views that it spares.
     clears: SmallVec<[(BoundSurface<'a>, [u32; 4], u16); 4]>,
     resolves: Vec<(Resolver, BoundSurface<'a>, BoundSurface<'a>)>,
 }

@@ -110,7 +110,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
         Ok(())
     }
 
-    /// How many it would have covered.
+    /// The pixels that a primitive would have covered, had Hi-Z not rejected it.
     #[cold]
     fn pixels_of(&mut self, primitive: &Primitive, bounds: Bounds) -> u64 {
         let (stage, warps) = (self.stage(self.draw), &mut self.scratch.warps);

@@ -12,9 +12,9 @@ use crate::base::Fault;
 use crate::sm::ExecContext;
 use crate::stages::raster::{Bins, TileGrid, batches_in_order};
 
-/// So many primitives touch a tile in no order that the CPU could foresee.
+/// A tile with this many primitives is prefetched, since the CPU cannot foresee the order in which they touch it.
 const MANY_PRIMITIVES: usize = 16;
-/// Tiles with fewer count as equally busy.
+/// Tiles with fewer bin entries than this count as equally busy.
 const BUSY_ENTRIES: usize = 512;
 
 #[derive(Default)]

@@ -14,7 +14,7 @@ pub type Charge = (Task, Option<u32>);
 pub struct DrawCounters {
     charge: Charge,
     since: u64,
-    /// By place in the queue.
+    /// Each queued draw's counts, by its place in the pass's queue.
     pub draws: Vec<Counts>,
     /// What no draw pays for.
     pub common: Counts,

@@ -8,7 +8,7 @@ use rustix::time::{ClockId, clock_gettime};
 const LOOK_INTERVAL: Duration = Duration::from_micros(250);
 /// A warp that watches memory, and has got no further for this long, is taken to wait for someone else.
 const SPIN_TIME: Duration = Duration::from_millis(100);
-/// The same for any other warp. It is long, because such a warp is nearly always just busy.
+/// The spin time of a warp that does not watch memory. It is long, because such a warp is nearly always just busy.
 const PLAIN_SPIN_TIME: Duration = Duration::from_secs(5);
 
 /// Measures the CPU time that one run of a routine spends without a warp getting further.
@@ -21,7 +21,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    /// Gives that time, as far as it is known.
+    /// Gives the CPU time since a warp last got further, as far as it is known.
     pub fn look(&mut self, has_progressed: bool) -> Duration {
         if has_progressed {
             *self = Watchdog::default();

@@ -35,7 +35,7 @@ pub struct Tap {
 #[derive(Clone, Copy)]
 pub struct Taps {
     pub taps: [Tap; 2],
-    /// Its low byte is the weight of the second.
+    /// The low byte is the weight of the second texel.
     pub weight: Value,
     /// The lanes whose second texel does not follow the first.
     pub is_split: Value,

@@ -129,7 +129,7 @@ pub struct Lookup {
     pub format: Format,
     pub base: Value,
     pub image_tag: Value,
-    /// Of the block, from `base`.
+    /// The block's distance in bytes from `base`.
     pub offset: Value,
     /// Within the block.
     pub texel: Value,

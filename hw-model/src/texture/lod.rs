@@ -88,7 +88,7 @@ impl Sampling<'_> {
         })
     }
 
-    /// In texels of the first level.
+    /// The squared length of a derivative, in texels of the first level.
     fn length_squared(&self, b: &mut Builder, derivative: &[Value]) -> Value {
         let mut sum = b.float(0.0);
         for (&component, side) in derivative.iter().zip(self.view.first_level(b).sides) {

@@ -29,7 +29,7 @@ pub struct Sampling<'a> {
     pub sampler_data: Value,
     pub arithmetic: Arithmetic,
     pub cube: Option<Projection>,
-    /// In range; for a cube, that of the face.
+    /// The array layer, clamped to the view. For a cube, it is the layer of the face.
     pub layer: Value,
 }
 

@@ -39,11 +39,11 @@ struct Job {
     has_ended: bool,
     slice_start: u64,
     commands: u64,
-    /// Since the last draw.
+    /// The state packets since the last draw.
     state_changes: u64,
     /// As in the pass's queue, as far as they are listed.
     queued: Vec<records::Draw>,
-    /// Its counts are the job's when it began; likewise below.
+    /// The open pass and the open dispatch each keep the job's counts as they were at its start.
     pass: Option<OpenPass>,
     dispatch: Option<(u64, Counts)>,
 }

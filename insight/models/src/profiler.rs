@@ -33,7 +33,7 @@ pub struct Profiler {
     shaders: Vec<Tracked>,
     places: FxHashMap<u64, usize>,
     records: Vec<Record>,
-    /// With the pass's first pixel.
+    /// The open pass's heat maps, and its first pixel.
     maps: Option<(Maps, [u32; 2])>,
     counts: Counts,
     // What is running.

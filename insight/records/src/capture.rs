@@ -29,7 +29,7 @@ pub struct Request {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Capture {
     pub process: String,
-    /// From 1.
+    /// The frame's number, counted from 1.
     pub frame: u64,
     pub is_presented: bool,
     /// Vulkan commands, each with the number in a row.

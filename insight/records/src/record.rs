@@ -48,7 +48,7 @@ pub enum Task {
     #[default]
     None,
     Geometry,
-    /// With its first pixel.
+    /// Renders the tile that starts at this pixel.
     Tile([i32; 2]),
     Workgroups,
 }

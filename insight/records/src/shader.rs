@@ -61,7 +61,7 @@ pub struct Visits {
     pub lanes: u64,
     /// The visits at which lanes parted.
     pub divergent: u64,
-    /// The same, for warps of the model's width.
+    /// How often warps of the model's width would have run it.
     pub wide_warps: u64,
     pub wide_divergent: u64,
 }

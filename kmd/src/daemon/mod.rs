@@ -39,7 +39,7 @@ pub struct Daemon {
     /// A group whose members are admitted, besides the daemon's user.
     group: Option<u32>,
     total: Arc<Account>,
-    /// By process.
+    /// What each client process holds, by process id.
     accounts: Mutex<BTreeMap<i32, Weak<Account>>>,
     clients: Mutex<Vec<Weak<Client>>>,
     exits: Exits,

@@ -67,7 +67,7 @@ impl Context {
         }
     }
 
-    /// Of the job at the front, from 1.
+    /// The number of the job at the front, counted from 1.
     pub fn job_number(&self) -> u64 {
         self.retired + 1
     }

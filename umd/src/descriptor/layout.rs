@@ -69,7 +69,7 @@ pub struct Binding {
     pub number: u32,
     pub contents: Contents,
     pub count: u32,
-    /// Of the first descriptor in its table.
+    /// Where the binding's first descriptor lies in its table.
     pub offset: u32,
     /// Empty, or one for each descriptor.
     pub immutable_samplers: Vec<SamplerDescriptor>,

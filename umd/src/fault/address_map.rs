@@ -28,7 +28,7 @@ struct Places {
 
 struct Region {
     range: Range,
-    /// Else it is a buffer or an image.
+    /// It is a memory allocation, and not a buffer or an image.
     is_memory: bool,
     title: String,
 }

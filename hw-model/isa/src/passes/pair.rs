@@ -20,7 +20,7 @@ fn is_source(inst: &Inst) -> bool {
     }
 }
 
-/// For each value, whether each warp needs its own.
+/// For each value, whether each of the two warps needs its own copy.
 fn ownership(function: &Function) -> Option<Vec<bool>> {
     let mut is_own: Vec<bool> =
         function.insts.iter().map(|inst| inst.op != Op::Const && is_source(inst)).collect();

@@ -10,7 +10,7 @@ use crate::{Block, Function, Op, Value, eval};
 const MAX_TURNS: usize = 64;
 /// The size that an unrolled loop may have, in [`weight`]s.
 const MAX_SIZE: usize = 800;
-/// The same for one that uses private memory, which may then become registers.
+/// The size that an unrolled loop may have if it uses private memory, which may then become registers.
 const MAX_SIZE_WITH_ARRAYS: usize = 4000;
 /// How much one call may add to a function.
 const MAX_GROWTH: usize = 16_000;

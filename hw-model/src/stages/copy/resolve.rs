@@ -146,7 +146,7 @@ fn combine_colors(b: &mut Builder, format: Format, mode: ResolveMode, texels: &[
     texel::encode(b, format, color)
 }
 
-/// In pairs, so that the sum of equal values is exact.
+/// Combines the values in pairs, so that the sum of equal values is exact.
 fn reduce(b: &mut Builder, op: Op, values: &[Value]) -> Value {
     if let [value] = values {
         return *value;

@@ -79,7 +79,7 @@ impl<'a> Region<'a> {
         ])
     }
 
-    /// With all samples.
+    /// The bytes of one texel, with all its samples.
     pub fn texel_bytes(&self) -> u64 {
         u64::from(self.bound.surface.format.bytes()) * u64::from(self.bound.surface.samples)
     }

@@ -12,7 +12,7 @@ const MIN_W: f64 = 1e-30;
 pub struct ClipVertex {
     pub position: [f64; 4],
     pub distances: [f64; DISTANCES as usize],
-    /// Of the primitive's second and third vertex.
+    /// The barycentric coordinates of the primitive's second and third vertex.
     pub weights: [f64; 2],
 }
 

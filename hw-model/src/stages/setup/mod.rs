@@ -53,7 +53,7 @@ pub struct Piece<'a> {
     pub tag: Tag,
     pub vertices: Vertices<'a>,
     pub primitives: &'a Primitives,
-    /// Those before this one are binned already.
+    /// The primitives before this one are binned already.
     pub first: usize,
     /// Binning may stop early once it has added this many bytes. A stippled line alone can be thousands of shapes.
     pub room: usize,

@@ -36,7 +36,7 @@ impl Construct {
 #[derive(Default)]
 pub struct Loops {
     plain: Vec<Construct>,
-    /// Those with a subgroup operation on a way out.
+    /// The constructs that have a subgroup operation on a way out.
     watched: Vec<Construct>,
 }
 

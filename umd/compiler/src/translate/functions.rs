@@ -27,7 +27,7 @@ pub struct Body<'a> {
     id: u32,
     result_type: u32,
     parameters: Vec<Instruction<'a>>,
-    /// Without their labels, and with their terminators.
+    /// Each block's instructions, without its label and with its terminator.
     pub blocks: Vec<&'a [Instruction<'a>]>,
     pub labels: Vec<u32>,
     by_label: FxHashMap<u32, Block>,

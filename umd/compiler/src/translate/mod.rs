@@ -383,7 +383,7 @@ impl Translator<'_> {
         Ok(data.scalars.clone())
     }
 
-    /// The same, where there must be `count` scalars.
+    /// An operand that must have `count` scalars.
     fn operand_of(
         &mut self,
         inst: &Instruction,
