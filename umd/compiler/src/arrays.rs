@@ -8,8 +8,8 @@ use tuff_isa::{Args, Builder, Function, Inst, Op, Shader, Value, Var, passes};
 
 use crate::error::{Result, ensure};
 use crate::overlay;
+use crate::types::WORD_BYTES;
 
-const WORD_BYTES: u32 = 4;
 /// The place of the offset among a memory instruction's operands; the data follow.
 const OFFSET: usize = 2;
 

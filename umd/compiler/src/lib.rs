@@ -10,6 +10,7 @@ mod arrays;
 mod const_loads;
 mod decorations;
 mod error;
+mod grammar;
 mod limits;
 mod load_vectorise;
 mod marks;

@@ -4,6 +4,7 @@ use spirv::{ExecutionModel, Op};
 use tuff_isa::Stage;
 
 use crate::error::{Result, ensure};
+use crate::grammar::{self, Class};
 use crate::{EntryPoint, Error, spirv_text};
 
 const HEADER_WORDS: usize = 5;
@@ -20,6 +21,22 @@ pub struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     pub fn word(&self, index: usize) -> Result<u32> {
         self.operands.get(index).copied().ok_or_else(|| Error::new("too few operands"))
+    }
+
+    pub fn class(&self) -> Class {
+        grammar::of(self.op).class
+    }
+
+    pub fn has_typed_result(&self) -> bool {
+        grammar::of(self.op).result_type.is_some()
+    }
+
+    pub fn result_type(&self) -> Result<u32> {
+        self.word(grammar::of(self.op).result_type.ok_or_else(|| Error::new("it has no result type"))?.into())
+    }
+
+    pub fn result_id(&self) -> Result<u32> {
+        self.word(grammar::of(self.op).result_id.ok_or_else(|| Error::new("it has no result"))?.into())
     }
 
     /// The operands from `index` on, if any.

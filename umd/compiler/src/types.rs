@@ -10,6 +10,8 @@ use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure};
 use crate::limits;
 
+pub const WORD_BYTES: u32 = 4;
+
 /// A value with an array and more scalars than this is left in memory until its parts are used.
 const MAX_SMALL_SCALARS: u32 = 16;
 

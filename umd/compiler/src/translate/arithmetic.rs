@@ -3,7 +3,7 @@
 use spirv::{Decoration, Op as Spv};
 use tuff_isa::{Builder, Elem, ElemSet, LANES, Op, Value};
 
-use super::{Scalars, Translator, is_within};
+use super::{Scalars, Translator};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 use crate::types::Type;
@@ -163,8 +163,8 @@ impl Translator<'_> {
                 let op = if inst.op == Spv::Any { Op::Or } else { Op::And };
                 Ok(x.into_iter().reduce(|x, y| self.b.binary(op, x.into(), y.into())).into_iter().collect())
             }
-            op if is_within(op, Spv::ShiftRightLogical, Spv::ShiftLeftLogical) => self.shift(inst),
-            _ => self.conversion(inst, ty.elem()?),
+            Spv::ShiftRightLogical | Spv::ShiftRightArithmetic | Spv::ShiftLeftLogical => self.shift(inst),
+            _ => self.conversion(inst, ty),
         }
     }
 
@@ -182,7 +182,7 @@ impl Translator<'_> {
         }))
     }
 
-    fn conversion(&mut self, inst: &Instruction, to: Elem) -> Result<Scalars> {
+    fn conversion(&mut self, inst: &Instruction, ty: &Type) -> Result<Scalars> {
         let (from, op, allowed) = match inst.op {
             Spv::ConvertFToU => (FLOAT, Op::FToU, INT),
             Spv::ConvertFToS => (FLOAT, Op::FToS, INT),
@@ -190,10 +190,11 @@ impl Translator<'_> {
             Spv::ConvertUToF => (INT, Op::UToF, FLOAT),
             Spv::UConvert | Spv::ConvertPtrToU | Spv::ConvertUToPtr => (INT, Op::UConvert, INT),
             Spv::SConvert => (INT, Op::SConvert, INT),
-            Spv::FConvert => return self.convert_floats(inst, to),
+            Spv::FConvert => return self.convert_floats(inst, ty.elem()?),
             Spv::BitCount => (INT, Op::PopCount, INT),
             _ => bail!("this instruction is not supported"),
         };
+        let to = ty.elem()?;
         ensure!(allowed.contains(to), "its result has the wrong type");
         let x = self.operand(inst, 2, from)?;
         let direct = match op {
@@ -208,7 +209,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn may_fuse(&self, inst: &Instruction) -> bool {
-        inst.word(1).is_ok_and(|id| !self.decorations.of(id, None).has(Decoration::NoContraction))
+        inst.result_id().is_ok_and(|id| !self.decorations.of(id, None).has(Decoration::NoContraction))
     }
 
     /// Fuses a sum or difference with its second operand if that is a product, and else with its first. Only the

@@ -74,7 +74,7 @@ impl Translator<'_> {
 
     pub(super) fn read_clock(&mut self, inst: &Instruction) -> Result<()> {
         let (elem, time) =
-            (self.ty(inst.word(0)?)?.elem()?, self.b.emit(Op::Clock, Elem::I64.vector(), &[], 0));
+            (self.ty(inst.result_type()?)?.elem()?, self.b.emit(Op::Clock, Elem::I64.vector(), &[], 0));
         ensure!(elem.is_int(), "its result has the wrong type");
         let scalars = reinterpret(&mut self.b, &[time], elem);
         self.define(inst, scalars)

@@ -8,14 +8,10 @@ use smallvec::SmallVec;
 use spirv::Op as Spv;
 use tuff_isa::{Block, ElemSet, Op, Stage, Terminator, Type, Value, Var};
 
-use super::{Translator, is_within};
+use super::Translator;
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 use crate::types;
-
-pub fn is_terminator(op: Spv) -> bool {
-    is_within(op, Spv::Branch, Spv::Unreachable) || op == Spv::TerminateInvocation
-}
 
 impl Translator<'_> {
     /// The labels that a terminator may lead to.
@@ -128,7 +124,7 @@ impl Translator<'_> {
     }
 
     fn set_phi(&mut self, phi: &Instruction, parent: u32) -> Result<()> {
-        let (ty, id) = (phi.word(0)?, phi.word(1)?);
+        let (ty, id) = (phi.result_type()?, phi.result_id()?);
         self.spend(phi.operands.len().div_ceil(16))?;
         let Some(pair) = phi.rest(2).chunks_exact(2).find(|pair| pair[1] == parent) else {
             bail!("it has no value for its parent %{parent}")
@@ -142,7 +138,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn phi(&mut self, inst: &Instruction) -> Result<()> {
-        let Some(vars) = self.frame().phis.get(&inst.word(1)?).cloned() else { bail!("it is out of place") };
+        let Some(vars) = self.frame().phis.get(&inst.result_id()?).cloned() else {
+            bail!("it is out of place")
+        };
         let scalars = vars.map(|var| self.b.get(Var(var))).collect();
         self.define(inst, scalars)
     }

@@ -39,15 +39,15 @@ impl<'a> Translator<'a> {
         match inst.op {
             Spv::Capability => capabilities::check(inst.enumerant(0, Capability::from_u32)?),
             Spv::ExtInstImport => match inst.string(1)? {
-                name if name == "GLSL.std.450" => self.bind(inst.word(0)?, Item::Glsl),
+                name if name == "GLSL.std.450" => self.bind(inst.result_id()?, Item::Glsl),
                 name if name == "NonSemantic.Shader.DebugInfo.100" => {
-                    self.bind(inst.word(0)?, Item::DebugInfo)
+                    self.bind(inst.result_id()?, Item::DebugInfo)
                 }
                 // The two older sets of debug information have no semantics either.
                 name if name.starts_with("NonSemantic.")
                     || matches!(&*name, "OpenCL.DebugInfo.100" | "DebugInfo") =>
                 {
-                    self.bind(inst.word(0)?, Item::NonSemantic)
+                    self.bind(inst.result_id()?, Item::NonSemantic)
                 }
                 name => bail!("instruction set {name:?} is not supported"),
             },
@@ -56,14 +56,16 @@ impl<'a> Translator<'a> {
                 self.extended(inst)
             }
             Spv::String => self.sources.declare_file(inst, index),
-            Spv::Variable => self.bind(inst.word(1)?, Item::Declared(index)),
+            Spv::Variable => self.bind(inst.result_id()?, Item::Declared(index)),
             Spv::Nop | Spv::Extension | Spv::MemoryModel | Spv::EntryPoint | Spv::ExecutionMode => Ok(()),
             Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
             op if op.is_debug() => Ok(()),
             op if op.is_annotation() => self.decorations.record(inst),
             op if op.is_type() => {
-                let ty = Type::new(self.type_kind(inst)?)?;
-                self.types.insert(inst.word(0)?, ty);
+                // A forward declaration names the result of a later instruction.
+                let id = if op == Spv::TypeForwardPointer { inst.word(0)? } else { inst.result_id()? };
+                let ty = Type::new(self.type_kind(inst, id)?)?;
+                self.types.insert(id, ty);
                 Ok(())
             }
             op if op == Spv::Undef || op.is_constant() => self.constant(inst),
@@ -71,8 +73,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn type_kind(&mut self, inst: &Instruction) -> Result<Kind> {
-        let id = inst.word(0)?;
+    fn type_kind(&mut self, inst: &Instruction, id: u32) -> Result<Kind> {
         let decorations = self.decorations.of(id, None);
         Ok(match inst.op {
             Spv::TypeVoid | Spv::TypeFunction => Kind::Nothing,
@@ -139,13 +140,13 @@ impl<'a> Translator<'a> {
             bail!("a width of {bits} is not supported")
         };
         if elem == Elem::I64 {
-            self.wide_integers.insert(inst.word(0)?);
+            self.wide_integers.insert(inst.result_id()?);
         }
         Ok(Kind::Scalar { elem, is_signed: !is_float && inst.word(2)? != 0 })
     }
 
     fn constant(&mut self, inst: &Instruction) -> Result<()> {
-        let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
+        let (ty, id) = (self.ty(inst.result_type()?)?, inst.result_id()?);
         self.note_width(inst);
         let decorations = self.decorations.of(id, None);
         let default = match inst.op {

@@ -4,7 +4,7 @@ use spirv::Op as Spv;
 use tuff_isa::{Builder, Elem, ElemSet, Value};
 
 use super::bits::reinterpret;
-use super::{Scalars, Translator, is_within};
+use super::{Scalars, Translator};
 use crate::error::{Result, ensure};
 use crate::reader::Instruction;
 use crate::types::Type;
@@ -62,7 +62,7 @@ impl Translator<'_> {
                 sum = b.iadd(sum, product);
             }
         }
-        if is_within(inst.op, Spv::SDotAccSat, Spv::SUDotAccSat) {
+        if matches!(inst.op, Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat) {
             let accumulator = self.scalar(inst, 4, ElemSet::of(to))?;
             sum = saturating_sum(&mut self.b, sum, accumulator, are_signed[0]);
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use rspirv::grammar::reflect::is_block_terminator;
 use rustc_hash::FxHashMap;
 use spirv::Op as Spv;
 use tuff_isa::cfg::{Blocks, Cfg};
@@ -11,7 +12,7 @@ use tuff_isa::{Block, Var};
 use super::convergence::Loops;
 use super::pointer::Pointer;
 use super::sources::Line;
-use super::{Item, Origin, Translator, control, opaque};
+use super::{Item, Origin, Translator, opaque};
 use crate::error::{Result, bail, ensure};
 use crate::limits;
 use crate::reader::Instruction;
@@ -90,7 +91,7 @@ impl<'a> Translator<'a> {
             match (inst.op, start) {
                 (Spv::Function, None) => start = Some(index),
                 (Spv::FunctionEnd, Some(first)) => {
-                    let id = instructions[first].blame(instructions[first].word(1))?;
+                    let id = instructions[first].blame(instructions[first].result_id())?;
                     self.functions
                         .insert(id, Source { instructions: &instructions[first..index], body: None });
                     start = None;
@@ -123,8 +124,8 @@ impl<'a> Translator<'a> {
         let head = pieces.next().unwrap_or_default();
         let (mut blocks, mut labels, mut by_label) = (Vec::new(), Vec::new(), FxHashMap::default());
         for piece in pieces {
-            let label = piece[0].blame(piece[0].word(0))?;
-            let Some(end) = piece.iter().position(|inst| control::is_terminator(inst.op)) else {
+            let label = piece[0].blame(piece[0].result_id())?;
+            let Some(end) = piece.iter().position(|inst| is_block_terminator(inst.op)) else {
                 return piece[piece.len() - 1]
                     .blame(Err(crate::Error::new("it does not end a block, as it must")));
             };
@@ -142,7 +143,15 @@ impl<'a> Translator<'a> {
         let cfg = Cfg::of_graph(&blocks.iter().map(successors).collect::<Result<Vec<_>>>()?, &|_| false);
         ensure!(cfg.is_reducible, "a loop has more than one entry");
         let parameters = head.iter().filter(|inst| inst.op == Spv::FunctionParameter).copied().collect();
-        Ok(Body { id, result_type: instructions[0].word(0)?, parameters, blocks, labels, by_label, cfg })
+        Ok(Body {
+            id,
+            result_type: instructions[0].result_type()?,
+            parameters,
+            blocks,
+            labels,
+            by_label,
+            cfg,
+        })
     }
 
     /// The call that is being translated.
@@ -162,7 +171,7 @@ impl<'a> Translator<'a> {
             self.mark_line();
             let result = match inst.op {
                 Spv::FunctionCall => inst.word(2).and_then(|function| self.enter(function, Some(*inst))),
-                op if control::is_terminator(op) => self.terminator(inst),
+                op if is_block_terminator(op) => self.terminator(inst),
                 _ => self.instruction(inst),
             };
             inst.blame(result.and_then(|()| self.spend(inst.operands.len() + 1)))?;
@@ -201,7 +210,7 @@ impl<'a> Translator<'a> {
         body.parameters
             .iter()
             .zip(arguments)
-            .try_for_each(|(parameter, item)| self.bind(parameter.word(1)?, item))
+            .try_for_each(|(parameter, item)| self.bind(parameter.result_id()?, item))
     }
 
     fn argument(&mut self, id: u32) -> Result<Item> {
@@ -241,10 +250,10 @@ impl<'a> Translator<'a> {
                 let scalars = vars.map(|var| self.b.get(Var(var))).collect();
                 return self.define(call, scalars);
             }
-            Returned::Aggregate(pointer) => self.load_value(&pointer, call.word(1)?)?,
+            Returned::Aggregate(pointer) => self.load_value(&pointer, call.result_id()?)?,
             Returned::Opaque(returns) => self.returned_opaque(returns),
         };
-        self.bind(call.word(1)?, value)
+        self.bind(call.result_id()?, value)
     }
 
     /// Goes on with the next block that has been branched to, or returns from the call.

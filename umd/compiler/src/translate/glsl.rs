@@ -262,7 +262,7 @@ impl Translator<'_> {
         let pointer = if is_struct { None } else { Some(self.pointer(inst.word(FIRST + 1)?)?) };
         let elem = match &pointer {
             Some(pointer) => pointer.place.ty.elem()?,
-            None => self.ty(inst.word(0)?)?.child(1)?.0.elem()?,
+            None => self.ty(inst.result_type()?)?.child(1)?.0.elem()?,
         };
         if elem.is_int() && self.elem(second[0]).is_int() {
             second = self.map(&second, &|b, exponent| b.sconvert(exponent, elem));

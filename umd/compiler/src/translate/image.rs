@@ -9,7 +9,7 @@ use tuff_isa::{Builder, Elem, ElemSet, Op, Value};
 
 use super::hazards::Storage;
 use super::pointer::{Pointer, Root};
-use super::{Item, Scalars, Translator, is_within};
+use super::{Item, Scalars, Translator};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 use crate::types::{ImageType, Kind};
@@ -52,16 +52,21 @@ fn texture_op(op: Spv) -> Result<TextureOp> {
         Spv::ImageQueryLod => TextureOp::QueryLod,
         Spv::ImageQueryLevels => TextureOp::QueryLevels,
         Spv::ImageQuerySamples => TextureOp::QuerySamples,
-        _ if is_within(op, Spv::ImageSampleImplicitLod, Spv::ImageSampleProjDrefExplicitLod) => {
-            TextureOp::Sample
-        }
+        Spv::ImageSampleImplicitLod
+        | Spv::ImageSampleExplicitLod
+        | Spv::ImageSampleDrefImplicitLod
+        | Spv::ImageSampleDrefExplicitLod
+        | Spv::ImageSampleProjImplicitLod
+        | Spv::ImageSampleProjExplicitLod
+        | Spv::ImageSampleProjDrefImplicitLod
+        | Spv::ImageSampleProjDrefExplicitLod => TextureOp::Sample,
         _ => bail!("this instruction is not supported"),
     })
 }
 
 fn compares(op: Spv) -> bool {
-    is_within(op, Spv::ImageSampleDrefImplicitLod, Spv::ImageSampleDrefExplicitLod)
-        || is_within(op, Spv::ImageSampleProjDrefImplicitLod, Spv::ImageSampleProjDrefExplicitLod)
+    matches!(op, Spv::ImageSampleDrefImplicitLod | Spv::ImageSampleDrefExplicitLod)
+        || matches!(op, Spv::ImageSampleProjDrefImplicitLod | Spv::ImageSampleProjDrefExplicitLod)
         || op == Spv::ImageDrefGather
 }
 
@@ -90,11 +95,11 @@ impl Translator<'_> {
         match inst.op {
             Spv::SampledImage => {
                 let parts = [self.pointer(inst.word(2)?)?, self.pointer(inst.word(3)?)?];
-                self.bind(inst.word(1)?, Item::SampledImage(parts))
+                self.bind(inst.result_id()?, Item::SampledImage(parts))
             }
             Spv::Image => {
                 let [image, _] = self.image_and_sampler(inst.word(2)?)?;
-                self.bind(inst.word(1)?, Item::Pointer(image))
+                self.bind(inst.result_id()?, Item::Pointer(image))
             }
             Spv::ImageWrite => {
                 // It may be a texel buffer.
@@ -161,8 +166,13 @@ impl Translator<'_> {
 
     fn coordinates(&mut self, request: &mut Request, inst: &Instruction, index: usize) -> Result<()> {
         let (axes, args) = (request.axes(), &mut request.args);
-        let is_projective =
-            is_within(inst.op, Spv::ImageSampleProjImplicitLod, Spv::ImageSampleProjDrefExplicitLod);
+        let is_projective = matches!(
+            inst.op,
+            Spv::ImageSampleProjImplicitLod
+                | Spv::ImageSampleProjExplicitLod
+                | Spv::ImageSampleProjDrefImplicitLod
+                | Spv::ImageSampleProjDrefExplicitLod
+        );
         let has_faces = request.image.dim == Dim::DimCube && axes == 2;
         let has_layer = (request.image.is_arrayed || has_faces) && request.access.op != TextureOp::QueryLod;
         let given =
@@ -237,7 +247,7 @@ impl Translator<'_> {
     }
 
     fn image_read(&mut self, inst: &Instruction) -> Result<()> {
-        let (op, ty) = (texture_op(inst.op)?, self.ty(inst.word(0)?)?);
+        let (op, ty) = (texture_op(inst.op)?, self.ty(inst.result_type()?)?);
         let (elem, count) = (ty.elem()?, ty.size()?);
         ensure!(elem != Elem::Bool && count <= TEXEL_COMPONENTS, "its result has the wrong type");
         let mut request = self.request(op, inst.word(2)?)?;
@@ -291,12 +301,12 @@ impl Translator<'_> {
     }
 
     pub(super) fn texel_pointer(&mut self, inst: &Instruction) -> Result<()> {
-        let (_, texel) = self.pointee(&*self.ty(inst.word(0)?)?)?;
+        let (_, texel) = self.pointee(&*self.ty(inst.result_type()?)?)?;
         let mut request = self.request(TextureOp::Atomic, inst.word(2)?)?;
         self.coordinates(&mut request, inst, 3)?;
         request.args.lod = self.index(inst, 4)?;
         let root = Root::Texel(Rc::new((request.access, request.args)));
-        self.bind(inst.word(1)?, Item::Pointer(Rc::new(Pointer::new(root, texel.ty, 0))))
+        self.bind(inst.result_id()?, Item::Pointer(Rc::new(Pointer::new(root, texel.ty, 0))))
     }
 
     /// Makes a request, and gives its first `count` results.

@@ -16,8 +16,7 @@ use crate::arrays::Array;
 use crate::error::{Result, ensure};
 use crate::limits;
 use crate::types::Type;
-
-const WORD_BYTES: u32 = 4;
+use crate::types::WORD_BYTES;
 
 /// The ids of the loads and variables that have a copy of their own.
 pub enum Copies {

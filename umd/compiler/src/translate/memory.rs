@@ -11,9 +11,8 @@ use super::pointer::{Pointer, Root, Run};
 use super::{Item, Scalars, Translator};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
+use crate::types::WORD_BYTES;
 use crate::types::stored_elem;
-
-const WORD_BYTES: u32 = 4;
 
 /// The operands and the immediate that say where a memory instruction works.
 pub struct Address {
@@ -59,9 +58,9 @@ impl Translator<'_> {
     pub(super) fn load_instruction(&mut self, inst: &Instruction) -> Result<()> {
         let pointer = self.accessed(inst, 2, 3)?;
         if matches!(pointer.root, Root::Descriptors { .. }) {
-            return self.bind(inst.word(1)?, Item::Pointer(pointer));
+            return self.bind(inst.result_id()?, Item::Pointer(pointer));
         }
-        let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
+        let (ty, id) = (self.ty(inst.result_type()?)?, inst.result_id()?);
         let value = match self.load_value(&pointer, id)? {
             Item::Aggregate(loaded, slice) if loaded.shape == ty.shape => Item::Aggregate(ty, slice),
             Item::Data(data) => return self.define(inst, data.scalars.clone()),
@@ -278,7 +277,7 @@ impl Translator<'_> {
         let size = self.b.umax(size, array.offset);
         let bytes = self.b.isub(size, array.offset);
         let length = self.b.udiv(bytes, array.stride()?);
-        let elem = self.ty(inst.word(0)?)?.elem()?;
+        let elem = self.ty(inst.result_type()?)?.elem()?;
         let length = if elem.is_int() { self.b.uconvert(length, elem) } else { length };
         self.define(inst, Scalars::from_slice(&[length]))
     }

@@ -45,6 +45,7 @@ use tuff_isa::{Args, Block, Builder, Elem, ElemSet, Shader, Value};
 use crate::arrays::Array;
 use crate::decorations::DecorationTable;
 use crate::error::{Result, bail, ensure};
+use crate::grammar::Class;
 use crate::reader::Instruction;
 use crate::types::Type;
 use crate::{Error, Request, limits};
@@ -219,7 +220,7 @@ impl Translator<'_> {
             Spv::Store | Spv::CopyMemory => self.store_instruction(inst),
             Spv::ArrayLength => self.array_length(inst),
             Spv::Phi => self.phi(inst),
-            Spv::CopyObject => self.item(inst.word(2)?).and_then(|item| self.bind(inst.word(1)?, item)),
+            Spv::CopyObject => self.item(inst.word(2)?).and_then(|item| self.bind(inst.result_id()?, item)),
             Spv::CompositeExtract
                 if matches!(self.item(inst.word(2)?)?, Item::Pointer(_) | Item::Choice(_)) =>
             {
@@ -230,16 +231,11 @@ impl Translator<'_> {
             Spv::EmitVertex | Spv::EmitStreamVertex | Spv::EndPrimitive | Spv::EndStreamPrimitive => {
                 self.emit(inst)
             }
-            Spv::AtomicFAddEXT => self.atomic(inst),
             Spv::ReadClockKHR => self.read_clock(inst),
             Spv::ImageTexelPointer => self.texel_pointer(inst),
-            op if is_within(op, Spv::SampledImage, Spv::ImageQuerySamples) => {
-                self.for_each_choice(inst, Self::image_instruction)
-            }
-            op if is_within(op, Spv::AtomicLoad, Spv::AtomicXor) => self.atomic(inst),
-            op if is_within(op, Spv::GroupNonUniformElect, Spv::GroupNonUniformQuadSwap) => {
-                self.subgroup(inst)
-            }
+            _ if inst.class() == Class::Image => self.for_each_choice(inst, Self::image_instruction),
+            _ if inst.class() == Class::Atomic => self.atomic(inst),
+            _ if inst.class() == Class::Subgroup => self.subgroup(inst),
             op => match subgroup::successor(op) {
                 Some(op) => self.unscoped_subgroup(op, inst),
                 None => self.operation(inst),
@@ -254,20 +250,35 @@ impl Translator<'_> {
             Spv::Select | Spv::CopyLogical => Self::composite,
             Spv::Transpose => Self::linear_algebra,
             Spv::Bitcast => Self::bitcast,
-            op if is_within(op, Spv::PtrEqual, Spv::PtrDiff) => Self::compare_pointers,
-            op if is_within(op, Spv::SDot, Spv::SUDotAccSat) => Self::integer_dot,
-            op if is_within(op, Spv::VectorExtractDynamic, Spv::CompositeInsert) => Self::composite,
-            op if is_within(op, Spv::VectorTimesScalar, Spv::Dot) => Self::linear_algebra,
-            op if is_within(op, Spv::BitFieldInsert, Spv::BitFieldUExtract) => Self::bit_field,
-            op if is_within(op, Spv::IAddCarry, Spv::SMulExtended) => Self::extended_arithmetic,
-            op if is_within(op, Spv::ConvertFToU, Spv::FwidthCoarse) => Self::arithmetic,
+            Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => Self::compare_pointers,
+            Spv::SDot | Spv::UDot | Spv::SUDot | Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat => {
+                Self::integer_dot
+            }
+            Spv::VectorExtractDynamic
+            | Spv::VectorInsertDynamic
+            | Spv::VectorShuffle
+            | Spv::CompositeConstruct
+            | Spv::CompositeExtract
+            | Spv::CompositeInsert => Self::composite,
+            Spv::VectorTimesScalar
+            | Spv::MatrixTimesScalar
+            | Spv::VectorTimesMatrix
+            | Spv::MatrixTimesVector
+            | Spv::MatrixTimesMatrix
+            | Spv::OuterProduct
+            | Spv::Dot => Self::linear_algebra,
+            Spv::BitFieldInsert | Spv::BitFieldSExtract | Spv::BitFieldUExtract => Self::bit_field,
+            Spv::IAddCarry | Spv::ISubBorrow | Spv::UMulExtended | Spv::SMulExtended => {
+                Self::extended_arithmetic
+            }
+            _ if inst.has_typed_result() => Self::arithmetic,
             _ => bail!("this instruction is not supported"),
         };
-        let ty = self.ty(inst.word(0)?)?;
+        let ty = self.ty(inst.result_type()?)?;
         if inst.op == Spv::Undef
             && let Some(pointer) = self.undefined_buffer_pointer(&ty)?
         {
-            return self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)));
+            return self.bind(inst.result_id()?, Item::Pointer(Rc::new(pointer)));
         }
         let slice = match self.result_slice(inst, &ty)? {
             None => self.build_in_memory(inst, &ty)?,
@@ -277,13 +288,13 @@ impl Translator<'_> {
             return translate(self, inst, &ty).and_then(|scalars| self.define(inst, scalars));
         };
         if ty.is_large() {
-            return self.bind(inst.word(1)?, Item::Aggregate(ty, slice));
+            return self.bind(inst.result_id()?, Item::Aggregate(ty, slice));
         }
         let scalars = match self.item(inst.word(2)?)? {
             Item::Aggregate(..) => self.read_slice(&slice, &ty, &[])?,
             _ => translate(self, inst, &ty)?,
         };
-        self.data_item(ty, scalars, Some(slice)).and_then(|item| self.bind(inst.word(1)?, item))
+        self.data_item(ty, scalars, Some(slice)).and_then(|item| self.bind(inst.result_id()?, item))
     }
 
     fn extended(&mut self, inst: &Instruction) -> Result<()> {
@@ -328,11 +339,11 @@ impl Translator<'_> {
                 }
             }
         }
-        let ty = self.ty(inst.word(0)?)?;
+        let ty = self.ty(inst.result_type()?)?;
         self.check_fit(&ty, &scalars)?;
         let is_product = matches!(inst.op, Spv::FMul | Spv::VectorTimesScalar) && self.may_fuse(inst);
         let factors = if is_product { Some([inst.word(2)?, inst.word(3)?]) } else { None };
-        self.bind(inst.word(1)?, Item::Data(Rc::new(Data { ty, scalars, factors, slice: None })))
+        self.bind(inst.result_id()?, Item::Data(Rc::new(Data { ty, scalars, factors, slice: None })))
     }
 
     fn data_item(&mut self, ty: Rc<Type>, scalars: Scalars, slice: Option<Slice>) -> Result<Item> {
@@ -432,9 +443,4 @@ impl Translator<'_> {
     fn zip(&mut self, a: &[Value], b: &[Value], f: &dyn Fn(&mut Builder, Value, Value) -> Value) -> Scalars {
         a.iter().zip(b).map(|(&a, &b)| f(&mut self.b, a, b)).collect()
     }
-}
-
-/// SPIR-V numbers related instructions consecutively.
-fn is_within(op: Spv, first: Spv, last: Spv) -> bool {
-    (first as u32..=last as u32).contains(&(op as u32))
 }

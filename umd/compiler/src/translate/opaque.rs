@@ -87,17 +87,17 @@ impl Translator<'_> {
         inst: &Instruction,
         translate: fn(&mut Self, &Instruction) -> Result<()>,
     ) -> Result<()> {
-        let ty = if inst.op == Spv::ImageWrite { None } else { Some(self.ty(inst.word(0)?)?) };
+        let ty = if inst.op == Spv::ImageWrite { None } else { Some(self.ty(inst.result_type()?)?) };
         self.spend(choice.options.len())?;
         if ty.as_ref().is_some_and(|ty| ty.is_opaque()) {
             let mut options = Vec::new();
             for option in &choice.options {
                 self.bind(id, option.clone())?;
                 self.for_each_choice(inst, translate)?;
-                options.push(self.item(inst.word(1)?)?);
+                options.push(self.item(inst.result_id()?)?);
             }
             let result = Choice { selector: choice.selector, options };
-            return self.bind(inst.word(1)?, Item::Choice(Rc::new(result)));
+            return self.bind(inst.result_id()?, Item::Choice(Rc::new(result)));
         }
         let (vars, merge) = (ty.map(|ty| self.new_vars(&ty)).transpose()?, self.b.new_block());
         for (option, index) in choice.options.iter().zip(0..) {
@@ -106,7 +106,7 @@ impl Translator<'_> {
             self.bind(id, option.clone())?;
             self.for_each_choice(inst, translate)?;
             if let Some(vars) = &vars {
-                self.assign(vars.clone(), inst.word(1)?)?;
+                self.assign(vars.clone(), inst.result_id()?)?;
             }
             self.b.jump(merge);
             self.b.switch_to(next);

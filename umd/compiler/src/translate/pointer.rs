@@ -242,7 +242,7 @@ impl Translator<'_> {
         }
         let declared = self.pointees.get(&inst.word(0)?).and_then(|pointee| pointee.stride);
         pointer.array_stride = declared.or(pointer.array_stride);
-        self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
+        self.bind(inst.result_id()?, Item::Pointer(Rc::new(pointer)))
     }
 
     /// Moves a pointer to a neighbour of what it points at.

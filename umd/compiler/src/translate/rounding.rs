@@ -32,7 +32,7 @@ impl Translator<'_> {
         if (self.elem(x[0]), to) == (Elem::F64, Elem::F16) {
             x = self.map(&x, &round_to_odd);
         }
-        let mode = self.decorations.of(inst.word(1)?, None).get(Decoration::FPRoundingMode);
+        let mode = self.decorations.of(inst.result_id()?, None).get(Decoration::FPRoundingMode);
         match mode.and_then(FPRoundingMode::from_u32) {
             None | Some(FPRoundingMode::RTE) => Ok(self.map(&x, &|b, x| b.fconvert(x, to))),
             Some(FPRoundingMode::RTZ) => Ok(self.map(&x, &|b, x| {

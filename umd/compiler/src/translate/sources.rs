@@ -34,7 +34,7 @@ impl Sources {
     }
 
     pub fn declare_file(&mut self, inst: &Instruction, index: usize) -> Result<()> {
-        self.files.insert(inst.word(0)?, index);
+        self.files.insert(inst.result_id()?, index);
         Ok(())
     }
 
@@ -57,7 +57,7 @@ impl Translator<'_> {
         match *inst.rest(3) {
             [DEBUG_SOURCE, name, ..] => {
                 if let Some(&file) = self.sources.files.get(&name) {
-                    self.sources.files.insert(inst.word(1)?, file);
+                    self.sources.files.insert(inst.result_id()?, file);
                 }
             }
             [DEBUG_LINE, source, ..] => {

@@ -5,7 +5,7 @@ use tuff_isa::{Builder, Elem, ElemSet, LANES, Op, Type, Value};
 
 use super::arithmetic::Binary;
 use super::glsl::{greatest_number, highest_bit, least_number};
-use super::{Scalars, Translator, is_within};
+use super::{Scalars, Translator};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 
@@ -145,7 +145,7 @@ pub fn successor(op: Spv) -> Option<Spv> {
 impl Translator<'_> {
     /// `inst` is as `op` would be, but for the scope.
     pub(super) fn unscoped_subgroup(&mut self, op: Spv, inst: &Instruction) -> Result<()> {
-        let operands = [&[inst.word(0)?, inst.word(1)?, 0], inst.rest(2)].concat();
+        let operands = [&[inst.result_type()?, inst.result_id()?, 0], inst.rest(2)].concat();
         self.subgroup(&Instruction { op, operands: &operands, ..*inst })
     }
 
@@ -158,18 +158,36 @@ impl Translator<'_> {
                 words[0] = ballot(&mut self.b, condition);
                 words
             }
-            op if is_within(op, Spv::GroupNonUniformElect, Spv::GroupNonUniformAllEqual) => {
-                Scalars::from_slice(&[self.vote(inst)?])
-            }
-            op if is_within(op, Spv::GroupNonUniformInverseBallot, Spv::GroupNonUniformBallotFindMSB) => {
+            Spv::GroupNonUniformElect
+            | Spv::GroupNonUniformAll
+            | Spv::GroupNonUniformAny
+            | Spv::GroupNonUniformAllEqual => Scalars::from_slice(&[self.vote(inst)?]),
+            Spv::GroupNonUniformInverseBallot
+            | Spv::GroupNonUniformBallotBitExtract
+            | Spv::GroupNonUniformBallotBitCount
+            | Spv::GroupNonUniformBallotFindLSB
+            | Spv::GroupNonUniformBallotFindMSB => {
                 let answer = self.examine_ballot(inst)?;
-                let elem = self.ty(inst.word(0)?)?.elem()?;
+                let elem = self.ty(inst.result_type()?)?.elem()?;
                 let is_resized = elem.is_int() && self.elem(answer).is_int();
                 Scalars::from_slice(&[if is_resized { self.b.uconvert(answer, elem) } else { answer }])
             }
-            op if is_within(op, Spv::GroupNonUniformIAdd, Spv::GroupNonUniformLogicalXor) => {
-                self.combine(inst)?
-            }
+            Spv::GroupNonUniformIAdd
+            | Spv::GroupNonUniformFAdd
+            | Spv::GroupNonUniformIMul
+            | Spv::GroupNonUniformFMul
+            | Spv::GroupNonUniformSMin
+            | Spv::GroupNonUniformUMin
+            | Spv::GroupNonUniformFMin
+            | Spv::GroupNonUniformSMax
+            | Spv::GroupNonUniformUMax
+            | Spv::GroupNonUniformFMax
+            | Spv::GroupNonUniformBitwiseAnd
+            | Spv::GroupNonUniformBitwiseOr
+            | Spv::GroupNonUniformBitwiseXor
+            | Spv::GroupNonUniformLogicalAnd
+            | Spv::GroupNonUniformLogicalOr
+            | Spv::GroupNonUniformLogicalXor => self.combine(inst)?,
             _ => {
                 let (x, sources) = (self.operand(inst, FIRST, ElemSet::ANY)?, self.source_lanes(inst)?);
                 self.map(&x, &|b, x| exchange(b, x, sources))
@@ -251,7 +269,8 @@ impl Translator<'_> {
                 let differing = b.iadd(given, 1);
                 b.xor(lane, differing)
             }
-            _ => given,
+            Spv::GroupNonUniformBroadcast | Spv::GroupNonUniformShuffle => given,
+            _ => bail!("this instruction is not supported"),
         })
     }
 

@@ -13,11 +13,11 @@ use super::{Item, Translator};
 use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
+use crate::types::WORD_BYTES;
 use crate::types::{Kind, Type};
 
 /// A local with no more scalars than this is indexed by selecting among them.
 const MAX_SELECTED_SCALARS: u32 = 4;
-const WORD_BYTES: u32 = 4;
 
 fn set_and_binding(decorations: &Decorations) -> Result<(u32, u32)> {
     let Some(binding) = decorations.get(Decoration::Binding) else { bail!("the variable has no Binding") };
@@ -26,16 +26,16 @@ fn set_and_binding(decorations: &Decorations) -> Result<(u32, u32)> {
 
 impl Translator<'_> {
     pub(super) fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
-        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.word(0)?)?)?;
+        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.result_type()?)?)?;
         ensure!(class == StorageClass::Function, "a {class:?} variable cannot be in a function");
-        let pointer = self.own_variable(ty, inst.word(1)?)?;
+        let pointer = self.own_variable(ty, inst.result_id()?)?;
         if let Root::Vars(first) = pointer.root {
             // So that nothing is carried around a loop in which the function is called.
             let zeros = self.zeros(&pointer.place.ty)?;
             zeros.into_iter().zip(first..).for_each(|(zero, var)| self.b.set(Var(var), zero));
         }
         self.initialise(inst, &pointer)?;
-        self.bind(inst.word(1)?, Item::Pointer(Rc::new(pointer)))
+        self.bind(inst.result_id()?, Item::Pointer(Rc::new(pointer)))
     }
 
     fn initialise(&mut self, variable: &Instruction, pointer: &Pointer) -> Result<()> {
@@ -57,7 +57,7 @@ impl Translator<'_> {
 
     /// Makes a global variable at its first use, so that those of other entry points cost nothing.
     pub(super) fn global_variable(&mut self, inst: &Instruction) -> Result<Item> {
-        let id = inst.word(1)?;
+        let id = inst.result_id()?;
         // While it is made it cannot be found, so a chain of initialisers cannot lead back to it.
         self.items.remove(&id);
         self.initialiser_depth += 1;
@@ -76,8 +76,8 @@ impl Translator<'_> {
     }
 
     fn global_pointer(&mut self, inst: &Instruction) -> Result<Pointer> {
-        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.word(0)?)?)?;
-        let decorations = self.decorations.of(inst.word(1)?, None);
+        let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.result_type()?)?)?;
+        let decorations = self.decorations.of(inst.result_id()?, None);
         let may_be_initialised =
             matches!(class, StorageClass::Private | StorageClass::Output | StorageClass::Workgroup);
         ensure!(may_be_initialised || inst.rest(3).is_empty(), "a {class:?} variable cannot be initialised");
@@ -86,7 +86,7 @@ impl Translator<'_> {
             || matches!(&inner.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::BufferBlock));
         let is_constant = !is_storage && !decorations.has(Decoration::Aliased);
         let mut pointer = match class {
-            StorageClass::Private => return self.own_variable(ty, inst.word(1)?),
+            StorageClass::Private => return self.own_variable(ty, inst.result_id()?),
             StorageClass::Input | StorageClass::Output => {
                 return self.interface_variable(class, ty, &decorations);
             }
