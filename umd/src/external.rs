@@ -59,7 +59,7 @@ fn memory_properties(kind: vk::ExternalMemoryHandleTypeFlags) -> vk::ExternalMem
 
 pub fn buffer_properties(
     info: &vk::PhysicalDeviceExternalBufferInfo,
-    out: &mut Chained<vk::ExternalBufferProperties>,
+    mut out: Chained<vk::ExternalBufferProperties>,
 ) {
     out.external_memory_properties = memory_properties(info.handle_type);
 }
@@ -88,7 +88,7 @@ pub fn image_properties(
 
 pub fn semaphore_properties(
     info: &vk::PhysicalDeviceExternalSemaphoreInfo,
-    out: &mut Chained<vk::ExternalSemaphoreProperties>,
+    mut out: Chained<vk::ExternalSemaphoreProperties>,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as Features;
     let kinds = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
@@ -99,7 +99,7 @@ pub fn semaphore_properties(
 
 pub fn fence_properties(
     info: &vk::PhysicalDeviceExternalFenceInfo,
-    out: &mut Chained<vk::ExternalFenceProperties>,
+    mut out: Chained<vk::ExternalFenceProperties>,
 ) {
     use vk::ExternalFenceFeatureFlags as Features;
     let kinds = info.handle_type & vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;

@@ -3,6 +3,8 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
+use ash::vk::TaggedStructure;
+
 use super::{Chained, Enumeration, In};
 use crate::error::{Error, Result};
 
@@ -50,15 +52,15 @@ impl<T: Copy> FromRaw<T> for T {
     }
 }
 
-// `In` and `Chained` are transparent wrappers, which is what the casts rely on.
+// `In` is a transparent wrapper, which is what the casts rely on.
 conversions! {
     [T] pointer: *const T => &T { not_null(pointer.as_ref()) }
     [T] pointer: *const T => Option<&T> { Ok(pointer.as_ref()) }
     [T] pointer: *const T => &In<T> { not_null(pointer.cast::<In<T>>().as_ref()) }
     [T] pointer: *const T => Option<&In<T>> { Ok(pointer.cast::<In<T>>().as_ref()) }
     [T] pointer: *mut T => &mut MaybeUninit<T> { not_null(pointer.cast::<MaybeUninit<T>>().as_mut()) }
-    [T] pointer: *mut T => &mut Chained<T> { not_null(pointer.cast::<Chained<T>>().as_mut()) }
-    [T] pointer: *mut T => Option<&mut Chained<T>> { Ok(pointer.cast::<Chained<T>>().as_mut()) }
+    [T: TaggedStructure + Copy] pointer: *mut T => Chained<'_, T> { not_null(Chained::new(pointer)) }
+    [T: TaggedStructure + Copy] pointer: *mut T => Option<Chained<'_, T>> { Ok(Chained::new(pointer)) }
     [] text: *const c_char => Option<&CStr> { Ok((!text.is_null()).then(|| CStr::from_ptr(text))) }
     [] text: *const c_char => &CStr { not_null(Option::<&CStr>::from_raw(text)?) }
 

@@ -40,7 +40,7 @@ impl<T: vk::TaggedStructure> In<T> {
 ///
 /// # Safety
 /// `head` is a Vulkan structure with a valid `pNext` chain.
-pub(crate) unsafe fn find_in_chain(head: *mut c_void, wanted: vk::StructureType) -> *mut c_void {
+unsafe fn find_in_chain(head: *mut c_void, wanted: vk::StructureType) -> *mut c_void {
     // SAFETY: every structure in a chain starts as `BaseOutStructure` does.
     unsafe {
         let mut link = (*head.cast::<vk::BaseOutStructure>()).p_next;

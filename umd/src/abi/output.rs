@@ -6,40 +6,65 @@ use std::ops::{Deref, DerefMut};
 use ash::vk;
 
 use super::convert::{Count, not_null};
-use super::input::find_in_chain;
 use crate::error::Result;
 
-/// An output structure with a `pNext` chain. Set its members one by one, so that the chain survives.
-#[repr(transparent)]
-pub struct Chained<T>(T);
+/// An output structure with a `pNext` chain. Set its members one by one, so that the application's chain survives.
+///
+/// Only pointers that were read when it was made are ever followed, so no write to a structure can misdirect it.
+pub struct Chained<'a, T> {
+    head: &'a mut T,
+    /// The head as the application passed it.
+    given: T,
+    chain: Vec<(vk::StructureType, *mut vk::BaseOutStructure<'a>)>,
+}
 
-impl<T> Deref for Chained<T> {
+impl<T> Deref for Chained<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.0
+        self.head
     }
 }
 
-impl<T> DerefMut for Chained<T> {
+impl<T> DerefMut for Chained<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
+        self.head
     }
 }
 
-impl<T: vk::TaggedStructure> Chained<T> {
+impl<'a, T: vk::TaggedStructure + Copy> Chained<'a, T> {
+    /// # Safety
+    /// `head` is null, or starts a valid, writable chain that nothing else uses during `'a`.
+    pub(super) unsafe fn new(head: *mut T) -> Option<Chained<'a, T>> {
+        // SAFETY: the caller's promise, and every structure in a chain starts as `BaseOutStructure` does.
+        unsafe {
+            let mut link = head.cast::<vk::BaseOutStructure>().as_ref()?.p_next;
+            let mut chain = Vec::new();
+            while !link.is_null() {
+                chain.push(((*link).s_type, link));
+                link = (*link).p_next;
+            }
+            Some(Chained { given: *head, head: &mut *head, chain })
+        }
+    }
+
+    pub(super) fn given(&self) -> T {
+        self.given
+    }
+
     /// The structure of type `X` in the chain.
     pub fn next<X: vk::TaggedStructure>(&mut self) -> Option<&mut X> {
-        // SAFETY: this is the head of a valid, writable chain, and the structure that is found has the type of `X`.
-        unsafe { find_in_chain(std::ptr::from_mut(self).cast(), X::STRUCTURE_TYPE).cast::<X>().as_mut() }
+        let &(_, link) = self.chain.iter().find(|&&(kind, _)| kind == X::STRUCTURE_TYPE)?;
+        // SAFETY: the application tagged this writable structure as an `X`, and `self` stays borrowed.
+        Some(unsafe { &mut *link.cast() })
     }
 }
 
-impl Chained<vk::PipelineExecutableInternalRepresentationKHR<'_>> {
+impl Chained<'_, vk::PipelineExecutableInternalRepresentationKHR<'_>> {
     /// Gives the size of `text`, or as much of it as fits, with a terminator. Says whether nothing was cut off.
     pub fn set_text(&mut self, text: &str) -> bool {
-        let place = self.p_data.cast::<u8>();
-        let room = if place.is_null() { usize::MAX } else { self.data_size };
+        let place = self.given.p_data.cast::<u8>();
+        let room = if place.is_null() { usize::MAX } else { self.given.data_size };
         self.data_size = room.min(text.len() + 1);
         if let Some(length) = self.data_size.checked_sub(1).filter(|_| !place.is_null()) {
             // SAFETY: the application has given room for `data_size` bytes.
@@ -88,14 +113,18 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
         set: impl Fn(&mut Chained<T>, I),
     ) -> vk::Result
     where
-        T: vk::TaggedStructure,
+        T: vk::TaggedStructure + Copy,
     {
-        // SAFETY: as in `fill`, and `Chained` is transparent.
-        self.write_each(items, |place, item| set(unsafe { &mut *place.cast() }, item))
+        self.write_each(items, |place, item| {
+            // SAFETY: as in `fill`, and each element starts a chain.
+            if let Some(mut element) = unsafe { Chained::new(place) } {
+                set(&mut element, item);
+            }
+        })
     }
 
     /// As [`Self::fill_chained`], for two arrays that share their count. Either may be absent.
-    pub fn fill_beside<U: vk::TaggedStructure, Items: Iterator>(
+    pub fn fill_beside<U: vk::TaggedStructure + Copy, Items: Iterator>(
         self,
         other: Enumeration<U, N>,
         items: impl Fn() -> Items,
@@ -103,7 +132,7 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
         set_other: impl Fn(&mut Chained<U>, Items::Item),
     ) -> vk::Result
     where
-        T: vk::TaggedStructure,
+        T: vk::TaggedStructure + Copy,
     {
         match (self.capacity(), other.capacity()) {
             (_, None) => self.fill_chained(items(), set),

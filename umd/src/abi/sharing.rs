@@ -60,8 +60,11 @@ pub fn fault_lists<'a>(
     counts: &'a mut Chained<vk::DeviceFaultCountsEXT>,
     info: Option<&'a Chained<vk::DeviceFaultInfoEXT>>,
 ) -> Result<(Enumeration<'a, vk::DeviceFaultAddressInfoEXT>, Enumeration<'a, vk::DeviceFaultVendorInfoEXT>)> {
-    let (addresses, lines) = info.map(|info| (info.p_address_infos, info.p_vendor_infos)).unwrap_or_default();
-    let counts = &mut **counts;
+    let (addresses, lines) =
+        info.map(Chained::given).map(|info| (info.p_address_infos, info.p_vendor_infos)).unwrap_or_default();
+    let (given, counts) = (counts.given(), &mut **counts);
+    (counts.address_info_count, counts.vendor_info_count) =
+        (given.address_info_count, given.vendor_info_count);
     // SAFETY: both structures are the application's, whose arrays are null or as long as their counts.
     unsafe {
         Ok((

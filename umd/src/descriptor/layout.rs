@@ -186,7 +186,7 @@ impl SetLayout {
 
     pub fn support(
         info: &In<vk::DescriptorSetLayoutCreateInfo>,
-        out: &mut Chained<vk::DescriptorSetLayoutSupport>,
+        mut out: Chained<vk::DescriptorSetLayoutSupport>,
     ) -> Result {
         let count = descriptor_count(info)?;
         out.supported = (count <= SET_DESCRIPTORS.into()).into();

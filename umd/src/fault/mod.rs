@@ -119,8 +119,8 @@ fn description(text: &str) -> [std::ffi::c_char; vk::MAX_DESCRIPTION_SIZE] {
 /// `vkGetDeviceFaultInfoEXT`. Each line of the report is one vendor record.
 pub fn info(
     device: &Device,
-    counts: &mut Chained<vk::DeviceFaultCountsEXT>,
-    mut info: Option<&mut Chained<vk::DeviceFaultInfoEXT>>,
+    mut counts: Chained<vk::DeviceFaultCountsEXT>,
+    mut info: Option<Chained<vk::DeviceFaultInfoEXT>>,
 ) -> Result<vk::Result> {
     // This has the report made, if no call has noticed the loss yet.
     let _ = device.gpu.kernel.status();
@@ -130,7 +130,7 @@ pub fn info(
         info.description = description(&lines.join("; "));
     }
     counts.vendor_binary_size = 0;
-    let (addresses, records) = fault_lists(counts, info.as_deref())?;
+    let (addresses, records) = fault_lists(&mut counts, info.as_ref())?;
     let results = [
         // The page table has no permissions, so an address that cannot be written cannot be read either.
         addresses.fill(address.map(|reported_address| vk::DeviceFaultAddressInfoEXT {

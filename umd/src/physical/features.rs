@@ -34,7 +34,7 @@ macro_rules! features {
             features
         }
 
-        pub fn chained(out: &mut Chained<vk::PhysicalDeviceFeatures2>) {
+        pub fn chained(mut out: Chained<vk::PhysicalDeviceFeatures2>) {
             out.features = core();
             $($(if let Some(features) = out.next::<vk::$structure>() {
                 answer!(features $members);

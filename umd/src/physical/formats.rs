@@ -89,7 +89,7 @@ pub fn properties(format: vk::Format) -> vk::FormatProperties {
     }
 }
 
-pub fn properties2(format: vk::Format, out: &mut Chained<vk::FormatProperties2>) {
+pub fn properties2(format: vk::Format, mut out: Chained<vk::FormatProperties2>) {
     let all = properties(format);
     out.format_properties = all;
     if let Some(out) = out.next::<vk::FormatProperties3>() {
@@ -184,9 +184,9 @@ fn supported_image(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Imag
 
 pub fn image_properties2(
     info: &In<vk::PhysicalDeviceImageFormatInfo2>,
-    out: &mut Chained<vk::ImageFormatProperties2>,
+    mut out: Chained<vk::ImageFormatProperties2>,
 ) -> Result {
-    crate::external::image_properties(info, out)?;
+    crate::external::image_properties(info, &mut out)?;
     let stencil_usage = info.next::<vk::ImageStencilUsageCreateInfo>().map(|own| own.stencil_usage);
     let usage = info.usage | stencil_usage.unwrap_or_default();
     if let Some(ycbcr) = out.next::<vk::SamplerYcbcrConversionImageFormatProperties>() {

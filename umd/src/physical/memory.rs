@@ -15,7 +15,7 @@ pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
         .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
 }
 
-pub fn properties2(physical: &PhysicalDevice, out: &mut Chained<vk::PhysicalDeviceMemoryProperties2>) {
+pub fn properties2(physical: &PhysicalDevice, mut out: Chained<vk::PhysicalDeviceMemoryProperties2>) {
     out.memory_properties = properties();
     if let Some(budget) = out.next::<vk::PhysicalDeviceMemoryBudgetPropertiesEXT>() {
         let usage = crate::gpu::held_bytes();

@@ -97,7 +97,7 @@ macro_rules! fill_chain {
     )+)*};
 }
 
-pub fn chained(out: &mut Chained<vk::PhysicalDeviceProperties2>) {
+pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
     out.properties = core();
     fill_chain! { out:
         PhysicalDeviceIDProperties | PhysicalDeviceVulkan11Properties => {

@@ -35,14 +35,14 @@ impl Buffer {
 
     pub fn requirements2(
         info: &In<vk::BufferMemoryRequirementsInfo2>,
-        out: &mut Chained<vk::MemoryRequirements2>,
+        out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
         info.get_buffer().map(|buffer| buffer.binding.requirements2(out))
     }
 
     pub fn requirements_of(
         info: &In<vk::DeviceBufferMemoryRequirements>,
-        out: &mut Chained<vk::MemoryRequirements2>,
+        out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
         info.info().map(|info| Binding::new(info.size).requirements2(out))
     }

@@ -93,7 +93,7 @@ impl Image {
 
     pub fn requirements2(
         info: &In<vk::ImageMemoryRequirementsInfo2>,
-        out: &mut Chained<vk::MemoryRequirements2>,
+        out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
         info.get_image().map(|image| image.binding.requirements2(out))
     }
@@ -104,7 +104,7 @@ impl Image {
 
     pub fn requirements_of(
         info: &In<vk::DeviceImageMemoryRequirements>,
-        out: &mut Chained<vk::MemoryRequirements2>,
+        out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
         Image::lay_out(&effective(info.info()?)).map(|image| image.binding.requirements2(out))
     }

@@ -105,7 +105,7 @@ impl Binding {
         vk::MemoryRequirements { size, alignment: RESOURCE_ALIGNMENT, memory_type_bits: MEMORY_TYPE_BITS }
     }
 
-    pub(super) fn requirements2(&self, out: &mut Chained<vk::MemoryRequirements2>) {
+    pub(super) fn requirements2(&self, mut out: Chained<vk::MemoryRequirements2>) {
         out.memory_requirements = self.requirements();
         if let Some(dedicated) = out.next::<vk::MemoryDedicatedRequirements>() {
             dedicated.prefers_dedicated_allocation = vk::FALSE;

@@ -93,7 +93,7 @@ impl Surface {
 
     pub fn capabilities2(
         info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
-        out: &mut Chained<vk::SurfaceCapabilities2KHR>,
+        mut out: Chained<vk::SurfaceCapabilities2KHR>,
     ) -> Result {
         out.surface_capabilities = Surface::capabilities(info.get_surface()?)?;
         Ok(())
@@ -161,7 +161,7 @@ pub fn group_modes() -> vk::DeviceGroupPresentModeFlagsKHR {
     vk::DeviceGroupPresentModeFlagsKHR::LOCAL
 }
 
-pub fn group_capabilities(out: &mut Chained<vk::DeviceGroupPresentCapabilitiesKHR>) {
+pub fn group_capabilities(mut out: Chained<vk::DeviceGroupPresentCapabilitiesKHR>) {
     out.present_mask = std::array::from_fn(|device| (device == 0).into());
     out.modes = group_modes();
 }
