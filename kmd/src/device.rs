@@ -9,9 +9,9 @@ use std::{io, mem};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tuff_hw_model::command::IndirectBuffer;
 use tuff_hw_model::device::Partition;
 use tuff_hw_model::memory::Pages;
+use tuff_spec::descriptor::Range;
 use tuff_uapi::{
     BufferObject, ContextId, Error, Loss, LossHandler, Point, Priority, Result, TimelineId, WaitMode,
 };
@@ -244,8 +244,7 @@ impl tuff_uapi::Device for Device {
 
     fn submit(&self, context: ContextId, job: &tuff_uapi::Job<'_>) -> Result<()> {
         let parts = count_parts(job)?;
-        let buffers =
-            job.buffers.iter().map(|buffer| IndirectBuffer { address: buffer.address, size: buffer.size });
+        let buffers = job.buffers.iter().map(|buffer| Range { address: buffer.address, size: buffer.size });
         let commands = Arc::new(Commands { buffers: buffers.collect(), footprint: OnceLock::new() });
         let backlogs = if job.buffers.is_empty() {
             Vec::new()

@@ -3,7 +3,7 @@
 use rustix::process::{Resource, getrlimit};
 use tuff_uapi::{Error, Result};
 
-/// For compiling, for bins and for a spare crew's stacks.
+/// For compiling, for bins and for a pool's stacks.
 const HEADROOM: u64 = 64 << 20;
 
 /// The bytes that may still be mapped.

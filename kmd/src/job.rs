@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tuff_hw_model::command::{Footprint, IndirectBuffer};
+use tuff_hw_model::command::Footprint;
+use tuff_spec::descriptor::Range;
 use tuff_uapi::{Error, Result};
 
 use crate::account::Receipt;
@@ -19,7 +20,7 @@ pub(crate) struct JobId {
 }
 
 pub(crate) struct Commands {
-    pub buffers: Vec<IndirectBuffer>,
+    pub buffers: Vec<Range>,
     /// Found only if the job is ever queued beside another of its device.
     pub footprint: OnceLock<Footprint>,
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use tuff_hw_model::command::IndirectBuffer;
 use tuff_hw_model::device::Registers;
+use tuff_spec::descriptor::Range;
 use tuff_spec::ring::{Entry, Operation, RING_ENTRIES};
 
 use crate::job::Job;
@@ -29,7 +29,7 @@ pub(crate) fn write_abort(registers: &Registers, context: u64) {
     write(registers, context, &[], Operation::Abort { microseconds: SLICE.as_micros() as u64 });
 }
 
-fn write(registers: &Registers, context: u64, loads: &[IndirectBuffer], last: Operation) {
+fn write(registers: &Registers, context: u64, loads: &[Range], last: Operation) {
     let first = registers.ring.write_pointer();
     let mut pointer = first;
     for operation in loads

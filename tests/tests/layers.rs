@@ -83,6 +83,7 @@ fn modules_form_no_cycle() {
         "diag",
         "kmd",
         "hw-model/isa",
+        "hw-model/shader-core",
         "hw-model/spec",
         "insight/collector",
         "insight/models",

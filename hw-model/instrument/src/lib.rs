@@ -11,7 +11,7 @@ mod event;
 mod texture;
 
 pub use event::{BufferEvent, Event, Row, Site, WarpStart};
-pub use texture::{TextureEvent, TextureOutcome};
+pub use texture::{TexelFootprint, TextureEvent, TextureOutcome};
 use tuff_records::{Counts, Maps, Record};
 
 /// Each belongs to one shader core of one context. Only those of core 0 hear of passes, dispatches and jobs.

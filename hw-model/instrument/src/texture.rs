@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use tuff_isa::LANES;
 use tuff_isa::shader::{Dimension, Resource};
 use tuff_isa::unit::{TextureAccess, TextureArgs};
 use tuff_spec::descriptor::{ImageDescriptor, SamplerDescriptor};
+use tuff_spec::limits::ANISOTROPY;
 
 use crate::event::{Row, Site};
 
@@ -20,27 +20,52 @@ pub struct TextureEvent<'a> {
     pub lanes: u8,
     pub live: u8,
     pub operands: TextureArgs<Row>,
-    pub outcome: TextureOutcome,
+    pub outcome: &'a TextureOutcome,
+}
+
+/// The texels that one sample reads in one level. Across a cube's seam, it names the face's own edge.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct TexelFootprint {
+    pub level: Row,
+    /// For x, for y, and for the depth slice or else the layer: the indices of up to two texels.
+    pub taps: [[Row; 2]; 3],
+}
+
+impl TexelFootprint {
+    /// Stands for a tap that a lane does not take, or that lies in the border.
+    pub const NO_TEXEL: u32 = u32::MAX;
+
+    pub fn texels(&self, lane: usize) -> impl Iterator<Item = [u32; 3]> {
+        let along = move |axis: usize| {
+            self.taps[axis].iter().map(move |tap| tap[lane]).filter(|&index| index != Self::NO_TEXEL)
+        };
+        along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
+    }
 }
 
 /// The texture unit's microcode overwrites the fields that the instruction makes it compute.
-#[derive(Clone, Copy)]
+#[derive(Default)]
 #[repr(C)]
 pub struct TextureOutcome {
-    /// The level of detail, after its biases and the sampler's clamps.
-    pub lod: [f32; LANES],
-    /// How many samples anisotropic filtering takes, and the step between them in u and v.
-    pub samples: [f32; LANES],
-    pub steps: [[f32; LANES]; 2],
     /// For an access without a sampler, a bit for each lane whose texel lies in the view.
     pub inside: u32,
+    pub footprint_count: u32,
+    pub footprints: [TexelFootprint; TextureOutcome::FOOTPRINTS],
 }
 
 impl TextureOutcome {
-    /// One sample of the first level. Nothing lies in a null descriptor.
-    pub fn plain(is_null: bool) -> TextureOutcome {
-        let inside = if is_null { 0 } else { u8::MAX.into() };
-        TextureOutcome { lod: [0.0; LANES], samples: [1.0; LANES], steps: [[0.0; LANES]; 2], inside }
+    /// Each anisotropic sample may read two levels.
+    pub const FOOTPRINTS: usize = 2 * ANISOTROPY as usize;
+
+    /// Prepares for the next instruction. Nothing lies in a null descriptor.
+    pub fn reset(&mut self, is_null: bool) {
+        (self.inside, self.footprint_count) = (if is_null { 0 } else { u8::MAX.into() }, 0);
+    }
+
+    /// What an access with a sampler has read, in order.
+    pub fn footprints(&self) -> &[TexelFootprint] {
+        &self.footprints[..self.footprint_count as usize]
     }
 }
 

@@ -77,10 +77,10 @@ macro_rules! numbers {
 }
 
 numbers! {
-    bool, u8, Stage, ResourceKind, Dimension, TessDomain, TessSpacing, Winding, OutputPrimitive
+    bool, u8, ResourceKind, Dimension, TessDomain, TessSpacing, Winding, OutputPrimitive
         => Field::to_bits, Field::from_bits;
     u32 => u64::from, |number| number.try_into().ok();
-    Op, Elem => |variant| variant as u64, |index| Self::ALL.get(index as usize).copied();
+    Op, Elem, Stage => |variant| variant as u64, |index| Self::ALL.get(index as usize).copied();
     Value, Block => |index| index.0.into(), |index| index.try_into().ok().map(Self);
 }
 

@@ -3,7 +3,7 @@
 use crate::Function;
 use crate::unit::indexed_enum;
 
-indexed_enum!(Stage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute });
+pub use tuff_spec::packet::Stage;
 
 /// Stages pass data in 32-bit slots. Component `c` of location `l` is slot `4 * l + c`; a 64-bit value takes two
 /// slots, and a narrow one a whole slot. A slot that nothing wrote reads as zero.

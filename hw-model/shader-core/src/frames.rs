@@ -6,12 +6,11 @@ use crate::Abort;
 
 /// A worker's memory for its warps' scratch, spills and saved registers. It grows on demand.
 #[derive(Default)]
-pub struct Frames {
+pub struct FrameMemory {
     memory: Option<MmapMut>,
-    pub(crate) interpreter: crate::interpreter::State,
 }
 
-impl Frames {
+impl FrameMemory {
     /// The page-aligned address of at least `bytes` bytes.
     #[inline]
     pub(crate) fn reserve(&mut self, bytes: usize) -> Result<*mut u8, Abort> {

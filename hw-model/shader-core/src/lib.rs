@@ -13,7 +13,6 @@ mod translator;
 
 use std::ops::Range;
 
-pub use frames::Frames;
 use interpreter::Interpreted;
 use translator::Translated;
 use tuff_isa::{Function, verify};
@@ -53,6 +52,13 @@ pub enum Error {
     TooLarge,
     #[error("the translator chose an instruction that cannot be encoded: {0}")]
     Encoding(String),
+}
+
+/// What a worker keeps from one run of a routine to the next.
+#[derive(Default)]
+pub struct Frames {
+    memory: frames::FrameMemory,
+    interpreter: interpreter::State,
 }
 
 /// The routine was stopped: by its host, which knows why, or for want of memory for its frames.
@@ -127,8 +133,10 @@ impl Routine {
         // SAFETY: the caller's promise is passed on.
         unsafe {
             match &self.0 {
-                Code::Translated(code) => code.run(frames, warps, arguments, host),
-                Code::Interpreted(code) => code.run(frames, warps, arguments, host),
+                Code::Translated(code) => code.run(&mut frames.memory, warps, arguments, host),
+                Code::Interpreted(code) => {
+                    code.run(&mut frames.memory, &mut frames.interpreter, warps, arguments, host)
+                }
             }
         }
     }

@@ -11,8 +11,7 @@ use crate::wire::{enums, records};
 use crate::{DecodeError, Manual, Wire};
 
 enums! {
-    /// Numbered as the ISA's stages are.
-    ShaderStage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute }
+    Stage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute }
     BindPoint { Graphics, Compute }
     LabelKind {
         /// Opens a region, which may outlast the job.
@@ -54,7 +53,7 @@ records! {
     Call { buffer: Range }
 
     /// `code` holds the binary form of an ISA shader; an empty range turns the stage off.
-    BindShader { stage: ShaderStage, code: Range }
+    BindShader { stage: Stage, code: Range }
 
     BindTable { bind_point: BindPoint, index: u8, table: Range }
 

@@ -80,6 +80,33 @@ impl WorkerPool {
         self.helpers.len() + 1
     }
 
+    /// As [`Self::run`], or on worker 0 alone if `is_serial`. The first fault aborts the other workers, and is returned.
+    pub fn try_run(
+        &self,
+        is_serial: bool,
+        job: &(dyn Fn(usize) -> Result<(), Fault> + Sync),
+    ) -> Result<(), Fault> {
+        let first = Mutex::new(None);
+        let job = |worker| {
+            if let Err(fault) = job(worker) {
+                first.lock().get_or_insert(fault);
+                self.abort();
+            }
+        };
+        if is_serial {
+            job(0)
+        } else {
+            self.run(&job)
+        }
+        first.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Repeats `step` until it gives `false`, with a checkpoint before each.
+    pub fn repeat(&self, step: &dyn Fn() -> Result<bool, Fault>) -> Result<(), Fault> {
+        while self.checkpoint().and_then(|()| step())? {}
+        Ok(())
+    }
+
     /// Calls `job(0)` at once, and `job(index)` on each other worker that gets there before that call
     /// returns; then waits for those. So a job must pull its work from a shared counter, and must not count
     /// on any helper. A panic on any worker is raised here, after all have left. Calls do not nest.

@@ -4,7 +4,6 @@ use tuff_spec::descriptor::Range;
 use tuff_spec::limits::CALL_DEPTH;
 use tuff_spec::packet::{MAX_PACKET_BYTES, Packet};
 
-use super::IndirectBuffer;
 use crate::base::Fault;
 use crate::memory::SpaceGuard;
 
@@ -15,9 +14,8 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    pub fn new(buffers: &[IndirectBuffer]) -> Fetcher {
-        let ranges = buffers.iter().map(|&IndirectBuffer { address, size }| Range { address, size });
-        Fetcher { stack: ranges.rev().map(|buffer| (buffer, 0)).collect() }
+    pub fn new(buffers: &[Range]) -> Fetcher {
+        Fetcher { stack: buffers.iter().rev().map(|&buffer| (buffer, 0)).collect() }
     }
 
     /// The next packet and where it lies. It stays the next until [`Fetcher::advance`].

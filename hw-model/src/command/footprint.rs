@@ -10,9 +10,8 @@ use tuff_isa::shader::{DescriptorArray, Dimension, ResourceKind};
 use tuff_spec::descriptor::{ImageDescriptor, Range};
 use tuff_spec::layout::Surface;
 use tuff_spec::limits::DESCRIPTOR_TABLES;
-use tuff_spec::packet::{BindPoint, CopySurface, Packet, QuerySlot, ShaderStage};
+use tuff_spec::packet::{BindPoint, CopySurface, Packet, QuerySlot, Stage};
 
-use super::IndirectBuffer;
 use super::fetch::Fetcher;
 use crate::base::Fault;
 use crate::link::{DescriptorUse, Program, Programs, read_descriptor};
@@ -20,7 +19,7 @@ use crate::memory::{AddressSpace, SpaceGuard};
 
 /// A job with more packets and descriptors than this is taken to write everything.
 const MAX_WORK: u64 = 1 << 22;
-const STAGES: usize = ShaderStage::Compute as usize + 1;
+const STAGES: usize = Stage::Compute as usize + 1;
 const WORD: u64 = size_of::<u32>() as u64;
 
 type Bytes = ops::Range<u64>;
@@ -33,7 +32,7 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub(crate) fn scan(space: &AddressSpace, programs: &Programs, buffers: &[IndirectBuffer]) -> Footprint {
+    pub(crate) fn scan(space: &AddressSpace, programs: &Programs, buffers: &[Range]) -> Footprint {
         let space = &space.enter();
         let mut scanner = Scanner { space, programs, found: Footprint::default(), state: State::default() };
         if scanner.run(buffers).is_err() {
@@ -114,7 +113,7 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    fn run(&mut self, buffers: &[IndirectBuffer]) -> Result<(), Fault> {
+    fn run(&mut self, buffers: &[Range]) -> Result<(), Fault> {
         let mut fetcher = Fetcher::new(buffers);
         while let Some((packet, place)) = fetcher.peek(self.space)? {
             self.spend(1)?;
@@ -210,7 +209,7 @@ impl Scanner<'_> {
         if std::mem::replace(&mut self.state.is_scanned[bind_point as usize], true) {
             return Ok(());
         }
-        let (graphics, compute) = self.state.shaders.split_at(ShaderStage::Compute as usize);
+        let (graphics, compute) = self.state.shaders.split_at(Stage::Compute as usize);
         let shaders = if bind_point == BindPoint::Compute { compute } else { graphics };
         for program in shaders.iter().flatten().cloned().collect::<Vec<_>>() {
             self.spend(program.descriptor_uses.len() as u64)?;

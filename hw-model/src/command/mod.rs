@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use query::Queries;
 use registers::{Change, Registers};
 use smallvec::SmallVec;
+use tuff_spec::descriptor::Range;
 use tuff_spec::packet::{LABEL_BYTES, Packet};
 
 use crate::base::{Fault, Origin, Progress, RenderMode, Settings, WorkerPool};
@@ -58,12 +59,6 @@ impl UnitSet {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct IndirectBuffer {
-    pub address: u64,
-    pub size: u64,
-}
-
 /// What a slice runs with.
 pub struct SliceContext<'a> {
     pub space: &'a SpaceGuard<'a>,
@@ -98,7 +93,7 @@ struct Job {
 }
 
 impl Context {
-    pub fn begin(&mut self, buffers: &[IndirectBuffer]) {
+    pub fn begin(&mut self, buffers: &[Range]) {
         self.fetcher = Fetcher::new(buffers);
         *self.job = Job {
             origin: std::mem::take(&mut self.job.origin),

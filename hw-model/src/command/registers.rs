@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tuff_isa::Stage;
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::DESCRIPTOR_TABLES;
 use tuff_spec::packet::{ATTACHMENTS, BindPoint, BindShader, Packet, PushConstants};
@@ -85,7 +84,6 @@ impl Registers {
         exec: &ExecContext,
         BindShader { stage, code }: BindShader,
     ) -> Result<(), Fault> {
-        let stage = Stage::ALL[stage as usize];
         let program = match self.loaded.get(&code) {
             _ if code.size == 0 => None,
             Some(program) => Some(program.clone()),

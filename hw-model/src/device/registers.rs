@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Ring;
+use tuff_spec::descriptor::Range;
+
 use crate::base::{EventCount, Settings};
 use crate::command;
 use crate::link::Caches;
@@ -37,7 +39,7 @@ impl Partition {
     }
 
     /// The memory that a job's packets name. Any thread may ask, at any time.
-    pub fn footprint(&self, buffers: &[command::IndirectBuffer]) -> command::Footprint {
+    pub fn footprint(&self, buffers: &[Range]) -> command::Footprint {
         command::Footprint::scan(&self.space, &self.caches.programs, buffers)
     }
 
@@ -55,7 +57,7 @@ impl Partition {
 pub(super) struct HardwareContext {
     pub save_area: command::Context,
     /// The indirect buffers of the job that begins next.
-    pub loaded: Vec<command::IndirectBuffer>,
+    pub loaded: Vec<Range>,
     pub partition: Arc<Partition>,
 }
 

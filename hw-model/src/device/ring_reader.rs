@@ -12,7 +12,8 @@ use super::gpu::Chip;
 use super::registers::HardwareContext;
 use super::{Interrupt, Registers};
 use crate::base::{Fault, Progress, WorkerPool, panic_message, spawn_worker};
-use crate::command::{IndirectBuffer, SliceContext};
+use crate::command::SliceContext;
+use tuff_spec::descriptor::Range;
 
 /// Starts a pool, as a spare.
 pub(super) fn spawn_spare(chip: &Arc<Chip>, workers: WorkerPool) -> io::Result<()> {
@@ -80,7 +81,7 @@ impl RingReader {
     fn execute(&self, entry: Entry, context: &mut HardwareContext) -> Option<Interrupt> {
         match entry.operation {
             Operation::Load { address, size } => {
-                context.loaded.push(IndirectBuffer { address, size });
+                context.loaded.push(Range { address, size });
                 None
             }
             Operation::Notify => Some(Interrupt::Notified),

@@ -2,7 +2,7 @@
 //!
 //! It is built by the same microcode as an inlined one, and gives the same bits.
 
-use tuff_instrument::{Row, TextureOutcome};
+use tuff_instrument::Row;
 use tuff_isa::unit::TextureArgs;
 use tuff_isa::{Args, Builder, Elem, LANES, Value, field};
 
@@ -22,9 +22,8 @@ pub struct TextureRequest {
     pub mask_bits: u32,
     /// A place in the program's texture uses, and the array indices of image and sampler.
     pub target: [u32; 3],
-    /// These two are only used for [`Service::ProbedTexture`].
+    /// This is only used for [`Service::ProbedTexture`].
     pub site: ProbeSite,
-    pub outcome: TextureOutcome,
 }
 
 /// Emits the call for texture use `place`. `request` is scratch memory for a [`TextureRequest`].
@@ -56,7 +55,7 @@ pub fn emit_call(
 pub struct SharedTextureKey {
     pub site: Site,
     pub operands: OperandKinds,
-    /// It fills in the request's outcome.
+    /// It fills in the texture unit's outcome.
     pub is_probed: bool,
 }
 
@@ -79,7 +78,7 @@ impl SharedTextureKey {
             });
         }
         let args = TextureArgs::from_slice(&operands).expect("one value was made for each operand");
-        let outcome = self.is_probed.then(|| b.field_address(request, field!(TextureRequest, outcome)));
+        let outcome = self.is_probed.then(|| b.field_address(unit, field!(texture::Unit, outcome)));
         let results = texture::emit(b, &self.site, &args, &Pointers { image, sampler, unit, outcome });
         for (index, result) in results.into_iter().enumerate() {
             let result = b.splat(result);

@@ -54,6 +54,11 @@ impl Tlb {
             let empty = Entry { address: 0, host: Span::EMPTY.host_address(), limit: 0 };
             (self.serial, self.entries) = (serial, vec![empty; count]);
         }
+        self.address()
+    }
+
+    /// Where a routine finds the entries.
+    pub fn address(&mut self) -> u64 {
         address_of_mut(&mut self.entries[..])
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::MutexGuard;
 
 use super::{Core, Sm};
 use crate::base::{Fault, Push, WorkerPool};
@@ -24,26 +24,9 @@ impl ExecContext<'_> {
         is_small: bool,
         step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
     ) -> Result<(), Fault> {
-        let fault = Mutex::new(None);
-        let job = |worker| {
-            loop {
-                match self.workers.checkpoint().and_then(|()| step(worker)) {
-                    Ok(true) => {}
-                    Ok(false) => break,
-                    Err(error) => {
-                        fault.lock().get_or_insert(error);
-                        break self.workers.abort();
-                    }
-                }
-            }
-        };
-        let job = |worker| self.keeping_task(worker, || job(worker));
-        if is_small || self.sm.probes().contains(Probes::IN_ORDER) {
-            job(0)
-        } else {
-            self.workers.run(&job)
-        }
-        fault.into_inner().map_or(Ok(()), Err)
+        let is_serial = is_small || self.sm.probes().contains(Probes::IN_ORDER);
+        let job = |worker| self.keeping_task(worker, || self.workers.repeat(&|| step(worker)));
+        self.workers.try_run(is_serial, &job)
     }
 
     /// Spreads `task(worker, item)` over the workers, for each item below `count`.

@@ -65,7 +65,7 @@ impl Core {
             self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
         }
         let registers = Registers {
-            texture_unit: address_of_mut(&mut *self.texture_unit),
+            texture_unit: self.texture_unit.lend(),
             shared_memory: address_of_mut(&mut self.shared_memory[..]).next_multiple_of(64),
             has_progressed: Cell::new(0),
             tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
@@ -92,6 +92,7 @@ impl Core {
             watchdog: Watchdog::default(),
             fault: None,
         };
+        services.lend_memories();
         let arguments = [address_of(&stage.bindings.data[..]), address_of(&registers), work, draw];
         // SAFETY: the linker checks or clamps every access to the bindings and the core; the caller vouches for
         // the rest.
@@ -128,6 +129,14 @@ unsafe fn record<'a, T>(address: u64) -> &'a mut T {
 }
 
 impl Services<'_> {
+    /// Lets the routine use the memories that it shares with the services. Their addresses stay the same, but each
+    /// mutable borrow here ends the permission that went with them, so it is given again before the routine goes on.
+    fn lend_memories(&mut self) {
+        self.texture_unit.lend();
+        self.tlb.address();
+        self.buffer_cache.address();
+    }
+
     /// # Safety
     /// A routine must be waiting for this call, and `argument` must be as [`Service`] says.
     unsafe fn serve(&mut self, service: Service, argument: u64) -> Result<u64, Fault> {
@@ -140,7 +149,7 @@ impl Services<'_> {
                 let (request, is_probed) = (unsafe { record(argument) }, service == Service::ProbedTexture);
                 self.shared_textures.serve(self.exec, bindings, self.texture_unit, request, is_probed)?;
                 if is_probed {
-                    self.instruments.texture(space, bindings, request)?;
+                    self.instruments.texture(space, bindings, request, &self.texture_unit.outcome)?;
                 }
             }
             Service::TlbMiss => {
@@ -173,7 +182,9 @@ impl Host for Services<'_> {
     fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort> {
         let service = Service::from_number(service).expect("microcode calls only services");
         // SAFETY: this type is private, and only `run_routine` gives it to a routine, whose microcode makes the calls.
-        unsafe { self.serve(service, argument) }.map_err(|fault| {
+        let result = unsafe { self.serve(service, argument) };
+        self.lend_memories();
+        result.map_err(|fault| {
             if service != Service::TlbMiss {
                 self.registers.breadcrumb.clear();
             }

@@ -1,6 +1,8 @@
 //! Turns what probes report into events for a core's instruments.
 
-use tuff_instrument::{BufferEvent, Event, Instruments, Output, Site, TextureEvent, WarpStart};
+use tuff_instrument::{
+    BufferEvent, Event, Instruments, Output, Site, TextureEvent, TextureOutcome, WarpStart,
+};
 use tuff_isa::Value;
 use tuff_isa::unit::TextureArgs;
 
@@ -69,6 +71,7 @@ impl InstrumentPort {
         space: &SpaceGuard,
         bindings: &Bindings,
         request: &TextureRequest,
+        outcome: &TextureOutcome,
     ) -> Result<(), Fault> {
         // A descriptor that no invocation reaches may be garbage.
         if request.mask_bits == 0 {
@@ -91,7 +94,7 @@ impl InstrumentPort {
             live: request.site.live as u8,
             operands: TextureArgs::from_slice(&request.operands)
                 .expect("a request has a row for each operand"),
-            outcome: request.outcome,
+            outcome,
         }));
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tuff_instrument::TextureOutcome;
 use tuff_isa::shader::Resource;
 use tuff_isa::unit::TextureAccess;
 use tuff_shader_core::Frames;
@@ -60,13 +59,13 @@ impl SharedTextures {
             }
         };
         if is_probed {
-            request.outcome = TextureOutcome::plain(resolved.is_null);
+            unit.outcome.reset(resolved.is_null);
         }
         let arguments = [
             address_of_mut(request),
             address_of(&resolved.image),
             address_of(&resolved.sampler),
-            address_of_mut(unit),
+            unit.lend(),
         ];
         // SAFETY: these are the arguments that `generate` reads, and the image was bound in this slice.
         let result = unsafe { resolved.routine.routine.run(&mut self.frames, 1, arguments, unit) };

@@ -9,6 +9,7 @@ use tuff_spec::format::Numeric;
 use super::address::{Coordinate, Purpose, Tap, Taps};
 use super::filter::Color;
 use super::levels::Level;
+use super::report::Reader;
 use super::sample::Sampling;
 use super::view::Position;
 use super::{SamplerData, as_float, cube};
@@ -42,11 +43,18 @@ fn any_outside(b: &mut Builder, taps: &[Tap]) -> Option<Value> {
 }
 
 impl Sampling<'_> {
-    pub fn read_nearest(&self, b: &mut Builder, level: &Level, point: &[Coordinate]) -> Color {
+    pub fn read_nearest(
+        &self,
+        b: &mut Builder,
+        level: &Level,
+        point: &[Coordinate],
+        reader: Reader,
+    ) -> Color {
         let mut taps = [b.int(0), b.int(0), self.layer].map(|index| Tap { index, is_outside: None });
         for (axis, coordinate) in point.iter().enumerate() {
             taps[axis] = coordinate.nearest(b, level.sides[axis]);
         }
+        self.report_footprint(b, reader, taps.map(|tap| [Some(tap), None]), None);
         let words = self.view.read(b, level, position(taps));
         self.color(b, &words, &taps)
     }
@@ -57,10 +65,12 @@ impl Sampling<'_> {
         level: &Level,
         point: &[Coordinate],
         purpose: Purpose,
+        reader: Reader,
     ) -> Color {
         let footprint = self.footprint(b, level, point, purpose);
-        let Some(depth) = point.get(2) else { return self.filter_slice(b, level, &footprint) };
-        let depth = depth.linear(b, level.sides[2], purpose);
+        let depth = point.get(2).map(|depth| depth.linear(b, level.sides[2], purpose));
+        self.report_linear(b, reader, &footprint, depth, purpose);
+        let Some(depth) = depth else { return self.filter_slice(b, level, &footprint) };
         let [near, far] = depth.taps.map(|z| self.filter_slice(b, level, &Footprint { z, ..footprint }));
         self.arithmetic.blend(b, &near, &far, depth.weight)
     }

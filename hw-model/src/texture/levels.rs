@@ -76,7 +76,7 @@ pub struct Level {
 /// Levels of a view, one for each lane, and what was guessed about them.
 #[derive(Clone, Copy)]
 pub struct Choice {
-    index: Value,
+    pub index: Value,
     guess: Option<Guess>,
 }
 

@@ -12,6 +12,7 @@ mod footprint;
 mod image;
 mod levels;
 mod lod;
+mod report;
 mod sample;
 mod sampler;
 #[cfg(test)]

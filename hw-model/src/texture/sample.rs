@@ -14,9 +14,9 @@ use super::cube::{FACES, Projection};
 use super::filter::{Arithmetic, Color, WEIGHT_ONE};
 use super::levels::Choice;
 use super::lod::{LOD_ONE, Line};
+use super::report::Reader;
 use super::view::{View, multiply_add};
 use super::{ImageData, Pointers, SamplerKey, Site, as_float, as_int, nonzero};
-use tuff_instrument::TextureOutcome;
 use tuff_isa::StructField;
 
 /// One instruction, with what all its levels and texels share.
@@ -41,6 +41,8 @@ struct Detail {
     finer: Choice,
     /// `None` for the nearest texel.
     purpose: Option<Purpose>,
+    /// The lanes that want the sample. The others compute it too.
+    lanes: Value,
 }
 
 fn effective_sampler(site: &Site) -> SamplerKey {
@@ -100,7 +102,6 @@ impl<'a> Sampling<'a> {
             (biased, line) = self.biased_lod(b);
             let lod = self.clamp_lod(b, biased);
             position = self.level_position(b, lod);
-            self.report_detail(b, lod, line);
             if mag_filter != min_filter {
                 let is_filtered =
                     if mag_filter == Filter::Linear { b.fle(lod, 0.0) } else { b.flt(0.0, lod) };
@@ -108,7 +109,8 @@ impl<'a> Sampling<'a> {
             }
         }
         let (coordinates, index) = (self.coordinates(b), self.first_level_read(b, position));
-        let detail = Detail { position, finer: self.view.choose_level(b, index), purpose };
+        let detail =
+            Detail { position, finer: self.view.choose_level(b, index), purpose, lanes: self.args.mask };
         let color = match line {
             Some(line) => self.read_along(b, &coordinates, line, detail),
             None => self.read_levels(b, &coordinates, detail),
@@ -117,21 +119,14 @@ impl<'a> Sampling<'a> {
         self.view.swizzle(b, channels)
     }
 
-    fn report_detail(&self, b: &mut Builder, lod: Value, line: Option<Line>) {
-        self.view.report(b, field!(TextureOutcome, lod), |b| b.fmul(lod, 1.0 / LOD_ONE));
-        if let Some(Line { count, step }) = line {
-            self.view.report(b, field!(TextureOutcome, samples), |_| count);
-            (0..2)
-                .for_each(|axis| self.view.report(b, field!(TextureOutcome, steps).at(axis), |_| step[axis]));
-        }
-    }
-
     pub fn gather(&self, b: &mut Builder) -> [Value; 4] {
         /// Vulkan starts at the lower left and goes counter-clockwise; footprints go row by row.
         const ORDER: [usize; 4] = [2, 3, 1, 0];
         let (level, coordinates) = (self.view.first_level(b), self.coordinates(b));
         let point = self.point(b, &coordinates);
         let footprint = self.footprint(b, &level, &point, Purpose::Gather);
+        let reader = Reader { level: b.int(0), lanes: self.args.mask };
+        self.report_linear(b, reader, &footprint, None, Purpose::Gather);
         let colors = self.read_colors(b, &level, &footprint);
         ORDER.map(|corner| {
             let color = &colors[corner % colors.len()];
@@ -184,26 +179,26 @@ impl<'a> Sampling<'a> {
 
     fn read_levels(&self, b: &mut Builder, coordinates: &[Value], detail: Detail) -> Color {
         let point = self.point(b, coordinates);
-        let read = |b: &mut Builder, choice: Choice| {
-            let level = self.view.level(b, choice);
+        let read = |b: &mut Builder, choice: Choice, lanes: Value| {
+            let (level, reader) = (self.view.level(b, choice), Reader { level: choice.index, lanes });
             match detail.purpose {
-                Some(purpose) => self.read_linear(b, &level, &point, purpose),
-                None => self.read_nearest(b, &level, &point),
+                Some(purpose) => self.read_linear(b, &level, &point, purpose, reader),
+                None => self.read_nearest(b, &level, &point, reader),
             }
         };
-        let finer = read(b, detail.finer);
+        let finer = read(b, detail.finer, detail.lanes);
         if self.sampler.mip_filter != Some(Filter::Linear) {
             return finer;
         }
         let weight = b.and(detail.position, WEIGHT_ONE - 1);
         let is_between = b.slt(0, weight);
         let any_between = b.any(is_between);
-        b.choose(any_between, |b, is_between| {
-            if !is_between {
+        b.choose(any_between, |b, has_next| {
+            if !has_next {
                 return finer.clone();
             }
-            let next = detail.finer.next(b);
-            let coarser = read(b, next);
+            let (next, lanes) = (detail.finer.next(b), b.and(detail.lanes, is_between));
+            let coarser = read(b, next, lanes);
             self.arithmetic.blend(b, &finer, &coarser, detail.position)
         })
     }
@@ -220,7 +215,8 @@ impl<'a> Sampling<'a> {
             let taken_steps = b.stof(taken, Elem::F32);
             let steps = b.fadd(to_start, taken_steps);
             let coordinates = [0, 1].map(|axis| b.fma(line.step[axis], steps, centre[axis]));
-            let color = self.read_levels(b, &coordinates, detail);
+            let lanes = b.slt(taken, count);
+            let color = self.read_levels(b, &coordinates, Detail { lanes, ..detail });
             mean = color.iter().map(|&channel| b.var(b.ty(channel))).collect();
             let earlier: Color = mean.iter().map(|&channel| b.get(channel)).collect();
             let (is_first, is_wanted, next) = (b.ieq(taken, 0), b.slt(taken, count), b.iadd(taken, 1));

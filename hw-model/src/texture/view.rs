@@ -19,7 +19,7 @@ pub struct View {
     pub resource: Resource,
     pub data: Value,
     pub unit: Value,
-    outcome: Option<Value>,
+    pub outcome: Option<Value>,
 }
 
 /// A texel of a level, whose indices are in range.

@@ -29,7 +29,7 @@ pub fn run_packets(input: &[u8]) -> bool {
 pub fn run_shader(code: &[u8]) -> bool {
     let Ok(Shader { stage, .. }) = Shader::from_bytes(code) else { return false };
     let own = BindShader {
-        stage: ShaderStage::ALL[stage as usize],
+        stage: Stage::ALL[stage as usize],
         code: Range { address: SHADER, size: code.len() as u64 },
     };
     let job = match stage {
@@ -42,7 +42,7 @@ pub fn run_shader(code: &[u8]) -> bool {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let mut streaming = packets![seed(ShaderStage::Geometry), StreamOutBuffer { index: 0, range: BUFFER }];
+    let mut streaming = packets![seed(Stage::Geometry), StreamOutBuffer { index: 0, range: BUFFER }];
     streaming.push(BeginStreamOut::default().into());
     let lines = packets![InputAssembly { topology: Topology::LineStrip, ..Default::default() }];
     [
@@ -50,7 +50,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         drawing(4, lines),
         drawing(1, tessellating()),
         drawing(1, streaming),
-        dispatching(seed(ShaderStage::Compute)),
+        dispatching(seed(Stage::Compute)),
         copying(),
     ]
     .map(input_of)
@@ -66,7 +66,7 @@ fn surface(index: u64, format: Format, samples: u8) -> Surface {
     layout(format, samples).surfaces(TARGETS + (index << 15)).next().expect("it has a level")
 }
 
-fn seed(stage: ShaderStage) -> BindShader {
+fn seed(stage: Stage) -> BindShader {
     BindShader { stage, code: rig::seed_shader(stage as usize) }
 }
 
@@ -96,7 +96,7 @@ fn input_of(packets: Vec<Packet>) -> Vec<u8> {
 
 fn tessellating() -> Vec<Packet> {
     let patches = InputAssembly { topology: Topology::Patches, patch_vertices: 3, ..Default::default() };
-    packets![seed(ShaderStage::TessControl), seed(ShaderStage::TessEval), patches]
+    packets![seed(Stage::TessControl), seed(Stage::TessEval), patches]
 }
 
 /// A pass of all kinds of draw, in a plain state that `changes` alter.
@@ -113,8 +113,8 @@ fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
     };
     let blend = AttachmentBlend { blends: true, write_mask: 0xf, ..Default::default() };
     let state = packets![
-        seed(ShaderStage::Vertex),
-        seed(ShaderStage::Fragment),
+        seed(Stage::Vertex),
+        seed(Stage::Fragment),
         InputAssembly { topology: Topology::Triangles, ..Default::default() },
         IndexBuffer { range: Range { address: INPUT, size: 64 }, kind: IndexType::U8 },
         VertexAttribute { format: Format::R32G32B32A32_SFLOAT, ..Default::default() },

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tuff_hw_model::Fault;
 use tuff_hw_model::base::{Progress, Settings, WorkerPool};
-use tuff_hw_model::command::{Context, IndirectBuffer, SliceContext, UnitSet};
+use tuff_hw_model::command::{Context, SliceContext, UnitSet};
 use tuff_hw_model::memory::{AddressSpace, Pages};
 use tuff_spec::descriptor::Range;
 
@@ -68,7 +68,7 @@ impl Rig {
         self.space.enter().span_to_end(address).expect("it is a region").write_bytes(0, bytes);
     }
 
-    fn run(&self, packets: IndirectBuffer, patience: Duration) -> Result<Progress, Fault> {
+    fn run(&self, packets: Range, patience: Duration) -> Result<Progress, Fault> {
         let workers = &WorkerPool::new(1).expect("one worker needs no thread");
         let mut context = Context::default();
         context.begin(&[packets]);
@@ -104,7 +104,7 @@ pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
         rig.write(INPUT, input);
         rig.write(SHADER, shader);
         let size = input.len().saturating_sub(start) as u64;
-        let result = rig.run(IndirectBuffer { address: INPUT + start as u64, size }, patience);
+        let result = rig.run(Range { address: INPUT + start as u64, size }, patience);
         // SAFETY: the pages live as long as the rig, and no job runs.
         let are_intact = rig.canaries.iter().all(|canary| unsafe { canary.read() } == [0; CANARY_BYTES]);
         assert!(are_intact, "a write went astray");

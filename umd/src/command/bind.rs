@@ -3,7 +3,7 @@
 use ash::vk;
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{PUSH_BYTES, STREAMS, VERTEX_BUFFERS};
-use tuff_spec::packet::{PUSH_WORDS, PushConstants, ShaderStage, StreamOutBuffer};
+use tuff_spec::packet::{PUSH_WORDS, PushConstants, Stage, StreamOutBuffer};
 use tuff_spec::state::{IndexBuffer, IndexType};
 
 use super::Recorder;
@@ -18,8 +18,8 @@ impl Recorder {
     pub fn bind_pipeline(&mut self, pipeline: &Pipeline) {
         match pipeline {
             Pipeline::Compute(code) => {
-                let shadow = &mut self.shadow.shaders[ShaderStage::Compute as usize];
-                self.stream.push_changed(shadow, bind_shader(ShaderStage::Compute, Some(code)));
+                let shadow = &mut self.shadow.shaders[Stage::Compute as usize];
+                self.stream.push_changed(shadow, bind_shader(Stage::Compute, Some(code)));
                 self.state.compute_sets = Some(code.sets);
             }
             Pipeline::Graphics(pipeline) => {

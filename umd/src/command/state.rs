@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{DESCRIPTOR_TABLES, VERTEX_ATTRIBUTES, VERTEX_BUFFERS, VIEWPORTS};
-use tuff_spec::packet::{BindPoint, BindShader, BindTable, ShaderStage};
+use tuff_spec::packet::{BindPoint, BindShader, BindTable, Stage};
 use tuff_spec::state::*;
 
 use super::Recorder;
@@ -43,7 +43,7 @@ pub struct Changed {
 /// The latest packet of each kind; none where the hardware's state is unknown.
 #[derive(Default)]
 pub struct Shadow {
-    pub shaders: [Option<BindShader>; ShaderStage::ALL.len()],
+    pub shaders: [Option<BindShader>; Stage::ALL.len()],
     pub tables: [[Option<BindTable>; DESCRIPTOR_TABLES]; BindPoint::ALL.len()],
     pub index_buffer: Option<IndexBuffer>,
     attributes: [Option<VertexAttribute>; VERTEX_ATTRIBUTES],
@@ -59,7 +59,7 @@ pub struct Shadow {
     blend_constants: Option<BlendConstants>,
 }
 
-pub fn bind_shader(stage: ShaderStage, code: Option<&ShaderCode>) -> BindShader {
+pub fn bind_shader(stage: Stage, code: Option<&ShaderCode>) -> BindShader {
     BindShader { stage, code: code.map(|code| code.memory.range()).unwrap_or_default() }
 }
 
@@ -83,8 +83,7 @@ impl Recorder {
         state.require_sets(BindPoint::Graphics, pipeline.sets)?;
         let changed = std::mem::take(&mut state.changed);
         if changed.pipeline {
-            for ((&stage, code), shadow) in
-                ShaderStage::ALL.iter().zip(&pipeline.shaders).zip(&mut shadow.shaders)
+            for ((&stage, code), shadow) in Stage::ALL.iter().zip(&pipeline.shaders).zip(&mut shadow.shaders)
             {
                 stream.push_changed(shadow, bind_shader(stage, code.as_deref()));
             }

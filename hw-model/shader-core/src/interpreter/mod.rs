@@ -5,7 +5,8 @@ mod execute;
 use execute::{Lanes, Warp};
 use tuff_isa::{Block, Function, Inst, LANES, Op, Terminator, Value};
 
-use crate::{Abort, Frames, Host, POLL_INTERVAL};
+use crate::frames::FrameMemory;
+use crate::{Abort, Host, POLL_INTERVAL};
 
 pub struct Interpreted {
     function: Function,
@@ -49,7 +50,8 @@ impl Interpreted {
     /// As for [`crate::Routine::run`].
     pub unsafe fn run(
         &self,
-        frames: &mut Frames,
+        frames: &mut FrameMemory,
+        State { values, saved, places, edge_args }: &mut State,
         warps: u32,
         arguments: [u64; 4],
         host: &mut dyn Host,
@@ -59,7 +61,6 @@ impl Interpreted {
         // Without barriers each warp ends before the next starts, so all can use the same scratch memory.
         let stride = if self.has_barrier { scratch_bytes } else { 0 };
         let memory = frames.reserve(scratch_bytes.max(stride * warps))? as u64;
-        let State { values, saved, places, edge_args } = &mut frames.interpreter;
         for (list, length) in
             [(&mut *values, function.insts.len()), (&mut *saved, self.lasting.len() * warps)]
         {

@@ -21,7 +21,8 @@ use tuff_isa::cfg::Cfg;
 use tuff_isa::{Function, Op};
 use x86::X86;
 
-use crate::{Abort, Error, Frames, Host};
+use crate::frames::FrameMemory;
+use crate::{Abort, Error, Host};
 
 /// Keeps every offset in code and frames within a signed 32-bit displacement.
 const MAX_BYTES: usize = 1 << 30;
@@ -132,7 +133,7 @@ impl Translated {
     #[inline]
     pub unsafe fn run(
         &self,
-        frames: &mut Frames,
+        frames: &mut FrameMemory,
         warps: u32,
         arguments: [u64; 4],
         host: &mut dyn Host,

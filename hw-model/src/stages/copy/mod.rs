@@ -143,26 +143,14 @@ fn spread(
     work: impl Fn(Range<u64>) -> Option<()> + Sync,
 ) -> Result<(), Fault> {
     let share = SHARE_BYTES.div_ceil(item_bytes.max(1));
-    let (next, done) = (AtomicU64::new(0), AtomicU64::new(0));
-    let take_shares = |_| {
-        while let Some(start) = Some(next.fetch_add(share, Ordering::Relaxed)).filter(|&start| start < count)
-            && workers.checkpoint().is_ok()
-        {
-            let end = count.min(start + share);
-            done.fetch_add(work(start..end).map_or(0, |()| end - start), Ordering::Relaxed);
-        }
+    let next = AtomicU64::new(0);
+    let take_share = || match next.fetch_add(share, Ordering::Relaxed) {
+        start if start >= count => Ok(false),
+        start => work(start..count.min(start + share))
+            .map(|()| true)
+            .ok_or_else(|| Fault::Internal("the copy engine ran out of memory".into())),
     };
-    if count > share {
-        workers.run(&take_shares)
-    } else {
-        take_shares(0)
-    }
-    workers.checkpoint()?;
-    if done.into_inner() == count {
-        Ok(())
-    } else {
-        Err(Fault::Internal("the copy engine ran out of memory".into()))
-    }
+    workers.try_run(count <= share, &|_| workers.repeat(&take_share))
 }
 
 /// As [`spread`], over the rows of a box: `work` gets a layer and some of its rows.
