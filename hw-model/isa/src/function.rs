@@ -31,12 +31,19 @@ impl Block {
 
 pub type Args = SmallVec<[Value; 4]>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
     pub args: Args,
     pub imm: u64,
+}
+
+impl Clone for Inst {
+    /// `SmallVec` would clone the operands one by one.
+    fn clone(&self) -> Inst {
+        Inst { args: Args::from_slice(&self.args), ..*self }
+    }
 }
 
 /// A jump, with the values of its target's parameters.

@@ -73,8 +73,9 @@ pub trait Host {
     fn poll(&mut self) -> Result<(), Abort>;
 }
 
-/// A unit is about one instruction, so this takes some microseconds, and milliseconds if all are slow.
-pub const POLL_INTERVAL: u32 = 1 << 16;
+/// A unit is about one instruction, so this takes tens of microseconds, and milliseconds if all are slow.
+/// Calling the host four times as often costs a tight loop about 5%.
+pub const POLL_INTERVAL: u32 = 1 << 18;
 
 /// Code that is ready to run, on any number of threads at once.
 pub struct Routine(Code);

@@ -136,7 +136,10 @@ impl<'a, 'o> Copier<'a, 'o> {
     }
 
     fn values(&mut self, values: &[Value]) -> Args {
-        values.iter().map(|&value| self.value(value)).collect()
+        // This runs for every instruction of every pass, and `collect` is several times slower.
+        let mut copies = Args::from_slice(values);
+        copies.iter_mut().for_each(|value| *value = self.value(*value));
+        copies
     }
 
     /// Starts the copy of a block, if anything leads there.

@@ -92,10 +92,14 @@ impl X86 {
         let mut widths = form.widths.iter().copied();
         let mut written = SmallVec::<[Operand; OPERANDS]>::new();
         if result.is_virtual() {
-            written.extend(widths.next().map(|width| reg(placed.result(), width)));
+            if let Some(width) = widths.next() {
+                written.push(reg(placed.result(), width));
+            }
         }
         let sources = order.into_iter().skip(is_tied.into()).filter(|&place| operands[place] != Reg::NONE);
-        written.extend(sources.zip(widths).map(|(place, width)| placed.operand(place, width)));
+        for (place, width) in sources.zip(widths) {
+            written.push(placed.operand(place, width));
+        }
         match form.immediate {
             Immediate::None => {}
             Immediate::Byte => written.push(Operand::byte(imm)),
