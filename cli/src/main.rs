@@ -50,6 +50,9 @@ enum Command {
         /// Report this conformance version, such as 1.3.0.0; wgpu hides drivers that report none
         #[arg(long, value_name = "X.Y.Z.W", value_parser = run::parse_conformance_version)]
         conformance_version: Option<String>,
+        /// Run an OpenGL program, through Mesa's Zink
+        #[arg(long)]
+        opengl: bool,
         /// The application and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
         command: Vec<OsString>,
@@ -90,8 +93,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
-        Command::Run { conformance_version, command } => {
-            run::run(&command[0], &command[1..], conformance_version)
+        Command::Run { conformance_version, opengl, command } => {
+            run::run(&command[0], &command[1..], conformance_version, opengl)
         }
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),

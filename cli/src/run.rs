@@ -24,13 +24,42 @@ pub fn parse_conformance_version(text: &str) -> std::result::Result<String, &'st
     is_version.then(|| text.to_owned()).ok_or("expected four numbers below 256, such as 1.3.0.0")
 }
 
+/// What makes clients accept a CPU or an uncertified device: llama.cpp, ONNX Runtime and wgpu.
+const ACCEPTING: [(&str, &str); 3] = [
+    ("GGML_VK_VISIBLE_DEVICES", "0"),
+    ("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"),
+    ("WGPU_ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER", "1"),
+];
+/// Mesa's OpenGL over Vulkan. It takes a CPU device only when it is asked for software.
+const ZINK: [(&str, &str); 3] = [
+    ("LIBGL_ALWAYS_SOFTWARE", "1"),
+    ("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
+    ("__GLX_VENDOR_LIBRARY_NAME", "mesa"),
+];
+const CONFORMANCE_VARIABLE: &str = "TUFF_CONFORMANCE_VERSION";
+
+fn is_unset(name: &str) -> bool {
+    env::var_os(name).is_none_or(|value| value.is_empty())
+}
+
 pub fn run(
     application: &OsStr,
     arguments: &[OsString],
     conformance_version: Option<String>,
+    is_opengl: bool,
 ) -> Result<ExitCode> {
     let mut command = Command::new(application);
-    command.args(arguments).envs(conformance_version.map(|version| ("TUFF_CONFORMANCE_VERSION", version)));
+    command.args(arguments);
+    match conformance_version {
+        Some(version) => _ = command.env(CONFORMANCE_VARIABLE, version),
+        None if is_unset(CONFORMANCE_VARIABLE) && is_unset("TUFF_HINTS") => {
+            _ = command.env("TUFF_HINTS", "1")
+        }
+        None => {}
+    }
+    if is_opengl {
+        command.envs(ZINK);
+    }
     let error = on_tuff_alone(&mut command)?.exec();
     Ok(cannot_run(application, &error))
 }
@@ -40,10 +69,11 @@ pub fn cannot_run(application: &OsStr, error: &io::Error) -> ExitCode {
     if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into()
 }
 
-/// Makes the command see this Tuff and no other driver.
+/// Makes the command see this Tuff and no other driver, and accept it.
 pub fn on_tuff_alone(command: &mut Command) -> Result<&mut Command> {
     let manifest = temporary_manifest(&library::find()?)?;
     Ok(command
+        .envs(ACCEPTING.into_iter().filter(|(name, _)| env::var_os(name).is_none()))
         .env("VK_DRIVER_FILES", &manifest)
         // Loaders before 1.3.207 know only this name.
         .env("VK_ICD_FILENAMES", &manifest)

@@ -189,6 +189,21 @@ fn run_passes_a_conformance_version_on() {
 }
 
 #[test]
+fn run_sets_the_switches_of_clients_unless_the_user_has() {
+    let tree = Tree::new("bin");
+    let value =
+        |options: &[&str], name| tree.tuff(&[&["run"], options, &["--", "printenv", name]].concat()).stdout;
+    assert_eq!(value(&[], "GGML_VK_VISIBLE_DEVICES"), b"0\n");
+    assert_eq!(value(&[], "MESA_LOADER_DRIVER_OVERRIDE"), b"");
+    assert_eq!(value(&["--opengl"], "MESA_LOADER_DRIVER_OVERRIDE"), b"zink\n");
+    assert_eq!(value(&[], "TUFF_HINTS"), b"1\n");
+    assert_eq!(value(&["--conformance-version", "1.3.0.0"], "TUFF_HINTS"), b"");
+    let own =
+        ["run", "env", "GGML_VK_VISIBLE_DEVICES=3", "bin/tuff", "run", "printenv", "GGML_VK_VISIBLE_DEVICES"];
+    assert_eq!(tree.succeed(&own), "3\n");
+}
+
+#[test]
 fn every_command_has_an_example_and_completions() {
     let tree = Tree::new("bin");
     let (help, completions) = (tree.succeed(&["--help"]), tree.succeed(&["completions", "fish"]));
