@@ -70,8 +70,14 @@ fn words_of(bytes: &[u8]) -> Result<Vec<u32>> {
 fn entry_listing(words: &[u32], entry: &EntryPoint, as_host_code: bool) -> Result<String> {
     let tables = RefCell::new(Tables::default());
     let layout = |set, binding, kind| tables.borrow_mut().place(set, binding, kind);
-    let request =
-        Request { words, stage: entry.stage, entry: &entry.name, specialization: &[], layout: &layout };
+    let request = Request {
+        words,
+        stage: entry.stage,
+        entry: &entry.name,
+        specialization: &[],
+        is_view_device_index: false,
+        layout: &layout,
+    };
     let shader = tuff_compiler::compile(&request)?;
     Ok(if as_host_code {
         format!("; {:?} shader {:?}\n{}", entry.stage, entry.name, tuff_hw_model::disassemble_host(&shader)?)

@@ -17,7 +17,17 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 18] = [
+const DEVICE_EXTENSIONS: [&CStr; 28] = [
+    khr::pipeline_library::NAME,
+    ext::color_write_enable::NAME,
+    ext::graphics_pipeline_library::NAME,
+    ext::multi_draw::NAME,
+    ext::nested_command_buffer::NAME,
+    ext::shader_object::NAME,
+    khr::maintenance5::NAME,
+    khr::maintenance6::NAME,
+    khr::shader_expect_assume::NAME,
+    khr::shader_subgroup_rotate::NAME,
     khr::external_fence_fd::NAME,
     khr::external_memory_fd::NAME,
     khr::external_semaphore_fd::NAME,
@@ -212,7 +222,22 @@ fn create_device(
     let names = pointers(extensions);
     let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 10] = [
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 19] = [
+        (ext::color_write_enable::NAME, &mut vk::PhysicalDeviceColorWriteEnableFeaturesEXT::default()),
+        (
+            ext::graphics_pipeline_library::NAME,
+            &mut vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default(),
+        ),
+        (ext::multi_draw::NAME, &mut vk::PhysicalDeviceMultiDrawFeaturesEXT::default()),
+        (ext::nested_command_buffer::NAME, &mut vk::PhysicalDeviceNestedCommandBufferFeaturesEXT::default()),
+        (ext::shader_object::NAME, &mut vk::PhysicalDeviceShaderObjectFeaturesEXT::default()),
+        (khr::maintenance5::NAME, &mut vk::PhysicalDeviceMaintenance5FeaturesKHR::default()),
+        (khr::maintenance6::NAME, &mut vk::PhysicalDeviceMaintenance6FeaturesKHR::default()),
+        (khr::shader_expect_assume::NAME, &mut vk::PhysicalDeviceShaderExpectAssumeFeaturesKHR::default()),
+        (
+            khr::shader_subgroup_rotate::NAME,
+            &mut vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR::default(),
+        ),
         (khr::performance_query::NAME, &mut vk::PhysicalDevicePerformanceQueryFeaturesKHR::default()),
         (
             khr::pipeline_executable_properties::NAME,

@@ -31,6 +31,8 @@ pub struct Graphics<'a> {
     /// Draws with dynamic rendering into the pass's first attachment, for these views.
     pub dynamic_views: Option<u32>,
     pub is_depth_symmetric: bool,
+    /// Each of its four pieces is made as a library, and those are linked.
+    pub is_from_libraries: bool,
 }
 
 impl<'a> Graphics<'a> {
@@ -52,6 +54,7 @@ impl<'a> Graphics<'a> {
             subpass: 0,
             dynamic_views: None,
             is_depth_symmetric: false,
+            is_from_libraries: false,
         }
     }
 
@@ -262,10 +265,31 @@ impl<'g> Pass<'g> {
             rendering.view_mask = views;
             info = info.render_pass(vk::RenderPass::null()).push_next(&mut rendering);
         }
-        // SAFETY: the device is alive, and so is all that the create info borrows.
-        pipeline.adopt(unsafe {
-            self.gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-        })
+        let create = |info| {
+            // SAFETY: the device is alive, and so is all that the create info borrows.
+            unsafe { self.gpu.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) }
+        };
+        if !graphics.is_from_libraries {
+            return pipeline.adopt(create(info));
+        }
+        let (fragment, geometry): (Vec<_>, Vec<_>) =
+            stages.iter().partition(|each| each.stage == vk::ShaderStageFlags::FRAGMENT);
+        use vk::GraphicsPipelineLibraryFlagsEXT as Pieces;
+        let mut pieces = [
+            (Pieces::VERTEX_INPUT_INTERFACE, &[][..]),
+            (Pieces::PRE_RASTERIZATION_SHADERS, &geometry),
+            (Pieces::FRAGMENT_SHADER, &fragment),
+            (Pieces::FRAGMENT_OUTPUT_INTERFACE, &[]),
+        ]
+        .map(|(piece, stages)| (vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(piece), stages));
+        let mut libraries = Vec::new();
+        for (piece, stages) in &mut pieces {
+            let own = info.flags(vk::PipelineCreateFlags::LIBRARY_KHR).stages(stages).push_next(piece);
+            libraries.push(pipeline.clone().adopt(create(own))?.raw);
+        }
+        let mut linked = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+        let info = vk::GraphicsPipelineCreateInfo::default().layout(pipeline.layout).push_next(&mut linked);
+        pipeline.adopt(create(info))
     }
 
     fn samples(&self, subpass: u32) -> vk::SampleCountFlags {

@@ -7,9 +7,9 @@ use ash::vk;
 use crate::abi::Messengers;
 use crate::abi::{In, Owned};
 use crate::error::{Result, misuse, require};
-use crate::extensions::{ExtensionSet, Level};
+use crate::extensions::{Extension, ExtensionSet, Level};
 use crate::gpu::Gpu;
-use crate::physical::{PhysicalDevice, QUEUES, features};
+use crate::physical::{API_VERSION, PhysicalDevice, QUEUES, features};
 use crate::pipeline::ShaderCache;
 use crate::queue::Queue;
 
@@ -17,6 +17,8 @@ pub struct Device {
     pub gpu: Arc<Gpu>,
     /// The extensions that are enabled on the device or on its instance.
     pub extensions: ExtensionSet,
+    /// The newest version whose commands the device gives out.
+    pub api_version: u32,
     pub features: vk::PhysicalDeviceFeatures,
     pub messengers: Arc<Messengers>,
     pub shaders: ShaderCache,
@@ -42,8 +44,20 @@ impl Device {
             .map(|family| Owned::new(Queue::new(&gpu, &messengers, family)?))
             .collect::<Result<_>>()?;
         tracing::debug!(target: "api", "new device with {queue_count} queue(s) and {extensions:?}");
-        let extensions = extensions.union(physical.instance_extensions);
-        Ok(Device { gpu, extensions, features, messengers, shaders: ShaderCache::default(), queues })
+        let extensions = extensions.union(physical.instance_extensions).with_implied_commands();
+        // Older applications get away with asking for commands of a later version than they named.
+        let is_strict = extensions.contains(Extension::KhrMaintenance5);
+        let api_version = if is_strict { physical.application_version } else { API_VERSION };
+        crate::hint::note_device_created();
+        Ok(Device {
+            gpu,
+            extensions,
+            api_version,
+            features,
+            messengers,
+            shaders: ShaderCache::default(),
+            queues,
+        })
     }
 
     pub fn queue(&self, family: u32, index: u32) -> Result<vk::Queue> {

@@ -24,11 +24,19 @@ impl Instance {
         let application = info.application()?.map(|application| application.name()).transpose()?.flatten();
         tracing::debug!(target: "api", "new instance for {:?}, with {extensions:?}", application.unwrap_or_default());
 
+        let application_version =
+            info.application()?.map_or(0, |own| own.api_version).max(vk::API_VERSION_1_0);
         let messengers = Arc::<Messengers>::default();
         let kernel =
             tuff_kmd::connect().inspect_err(|error| tracing::error!(target: "api", "no device: {error}"));
-        let physical_device =
-            kernel.ok().map(|kernel| Owned::new(PhysicalDevice::new(kernel, extensions, messengers.clone())));
+        let physical_device = kernel.ok().map(|kernel| {
+            Owned::new(PhysicalDevice {
+                kernel,
+                instance_extensions: extensions,
+                application_version,
+                messengers: messengers.clone(),
+            })
+        });
         Ok(Instance { extensions, physical_device: physical_device.transpose()?, messengers })
     }
 
@@ -40,10 +48,12 @@ impl Instance {
     }
 
     pub fn physical_devices(&self, out: Enumeration<vk::PhysicalDevice>) -> vk::Result {
+        crate::hint::note_device_listed();
         out.fill(self.physical_device.iter().map(|device| device.handle()))
     }
 
     pub fn physical_device_groups(&self, out: Enumeration<vk::PhysicalDeviceGroupProperties>) -> vk::Result {
+        crate::hint::note_device_listed();
         out.fill_chained(&self.physical_device, |group, device| {
             group.physical_device_count = 1;
             group.physical_devices[0] = device.handle();

@@ -24,6 +24,7 @@ mod external;
 #[forbid(unsafe_code)]
 mod fault;
 mod gpu;
+mod hint;
 #[forbid(unsafe_code)]
 mod insight;
 #[forbid(unsafe_code)]

@@ -51,7 +51,7 @@ pub fn format(format: vk::Format) -> Option<Format> {
     match format {
         vk::Format::A4R4G4B4_UNORM_PACK16 => Some(Format::A4R4G4B4_UNORM_PACK16),
         vk::Format::A4B4G4R4_UNORM_PACK16 => Some(Format::A4B4G4R4_UNORM_PACK16),
-        _ if format > vk::Format::ASTC_12X12_SRGB_BLOCK => None,
+        _ if !(vk::Format::UNDEFINED..=vk::Format::ASTC_12X12_SRGB_BLOCK).contains(&format) => None,
         _ => Format::from_code(format.as_raw() as u32),
     }
 }

@@ -42,4 +42,4 @@ pub const LINE_WIDTH: [f32; 2] = [1.0, 256.0];
 pub const TESS_LEVEL: u32 = 64;
 pub const SHADER_BYTES: u64 = 256 << 20;
 /// How deep command buffers may call each other.
-pub const CALL_DEPTH: usize = 4;
+pub const CALL_DEPTH: usize = 32;

@@ -78,8 +78,10 @@ records! {
     /// Clears part of an attachment, in order with the pass's draws. With multiview, the layers are the views.
     ClearAttachment { index: u8, rect: Rect, first_layer: u32, layers: u32, value: [u32; 4] }
 
-    /// `first` and `count` are of indices if it is indexed, and else of vertices.
-    Draw { is_indexed: bool, first: u32, count: u32, vertex_offset: i32, first_instance: u32, instances: u32 }
+    /// `first` and `count` are of indices if it is indexed, and else of vertices. Shaders see `index` as the draw's.
+    Draw {
+        is_indexed: bool, first: u32, count: u32, vertex_offset: i32, first_instance: u32, instances: u32, index: u32,
+    }
 
     /// Runs `count` of Vulkan's indirect draw records, or as many as the word at `count_address` says if that is
     /// not zero and says fewer.

@@ -39,12 +39,12 @@ impl Job {
                 self.change = Change::All;
                 self.registers.bind_shader(context.exec, bind)?;
             }
-            Packet::Draw(draw) => self.draw(context, draw, 0)?,
-            Packet::DrawByteCount(draw) => self.draw(context, indirect::byte_count_draw(space, &draw)?, 0)?,
+            Packet::Draw(draw) => self.draw(context, draw)?,
+            Packet::DrawByteCount(draw) => self.draw(context, indirect::byte_count_draw(space, &draw)?)?,
             Packet::DrawIndirect(draws) => {
                 for index in 0..indirect::draw_count(space, &draws)? {
                     context.exec.workers.checkpoint()?;
-                    self.draw(context, indirect::draw(space, &draws, index)?, index)?;
+                    self.draw(context, indirect::draw(space, &draws, index)?)?;
                 }
             }
             Packet::BeginPass(_) if self.pass.is_some() => {
@@ -131,7 +131,7 @@ impl Job {
         Ok(Progress::Done)
     }
 
-    fn draw(&mut self, context: &PassContext, draw: Draw, index: u32) -> Result<(), Fault> {
+    fn draw(&mut self, context: &PassContext, draw: Draw) -> Result<(), Fault> {
         let pass = self.pass.as_mut().ok_or_else(|| refuse(&draw.into(), "no pass has begun"))?;
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());
@@ -163,7 +163,7 @@ impl Job {
             }
             let (pipeline, push, origin) =
                 (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
-            pass.draw(context, QueuedDraw { pipeline, push, draw, index, origin })?;
+            pass.draw(context, QueuedDraw { pipeline, push, draw, origin })?;
             if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
                 watcher.settle(exec);
             }

@@ -33,6 +33,7 @@ pub fn draw(space: &SpaceGuard, packet: &DrawIndirect, index: u32) -> Result<Dra
         vertex_offset: vertex_offset as i32,
         first_instance,
         instances,
+        index,
     })
 }
 

@@ -101,7 +101,7 @@ impl Flush<'_> {
             return Ok(false);
         };
         renderer.workers[worker].bins.write().begin_batch(bin_bytes());
-        let queued @ QueuedDraw { pipeline, draw, index, origin, .. } = &self.queue[tag.draw as usize];
+        let queued @ QueuedDraw { pipeline, draw, origin, .. } = &self.queue[tag.draw as usize];
         exec.begin_task(worker, Task::Geometry, Some(tag.draw));
         let mut sink = |vertices: Vertices, primitives: &Primitives, stream: usize| {
             exec.sm.core(worker).counters.streams[stream][2] += primitives.count();
@@ -126,8 +126,7 @@ impl Flush<'_> {
             }
             Ok(())
         };
-        let result =
-            pipeline.front_end.run(queued.context((exec, worker)), (draw, *index), scratch, &mut sink);
+        let result = pipeline.front_end.run(queued.context((exec, worker)), draw, scratch, &mut sink);
         result.map(|()| true).map_err(|fault| origin.blame(fault))
     }
 

@@ -53,8 +53,6 @@ pub struct QueuedDraw {
     pub pipeline: Arc<Pipeline>,
     pub push: Arc<Push>,
     pub draw: Draw,
-    /// Its place among the draws of an indirect packet.
-    pub index: u32,
     pub origin: Origin,
 }
 

@@ -44,6 +44,7 @@ pub fn compile(module: &[u8]) -> Option<Shader> {
         stage: entry.stage,
         entry: &entry.name,
         specialization: &[(0, 3)],
+        is_view_device_index: false,
         layout: &layout,
     };
     tuff_compiler::compile(&request).ok()

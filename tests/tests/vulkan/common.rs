@@ -191,3 +191,9 @@ macro_rules! call {
     };
 }
 pub(crate) use call;
+
+/// A device that has `extension`, or else the test is skipped.
+pub fn gpu_with(extension: &std::ffi::CStr) -> Option<Gpu> {
+    let gpu = Gpu::open();
+    (gpu.has_extension(extension) || !skip(&format!("the driver lacks {extension:?}"))).then_some(gpu)
+}

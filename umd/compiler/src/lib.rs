@@ -41,6 +41,8 @@ pub struct Request<'a> {
     pub specialization: &'a [(u32, u64)],
     /// Where the descriptors of a set and binding lie. A combined image sampler is asked for as each of its kinds.
     pub layout: &'a dyn Fn(u32, u32, ResourceKind) -> Option<DescriptorArray>,
+    /// The shader reads its device's index in place of its view's.
+    pub is_view_device_index: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -58,6 +58,30 @@ impl In<*const c_char> {
     }
 }
 
+/// An array whose elements lie `stride` bytes apart.
+pub struct Strided<'a, T> {
+    address: *const T,
+    count: usize,
+    stride: usize,
+    call: std::marker::PhantomData<&'a T>,
+}
+
+conversions! {
+    [T] (address, (count, stride)): (*const T, (u32, u32)) => Strided<'_, T> {
+        if count != 0 {
+            <&T>::from_raw(address)?;
+        }
+        Ok(Strided { call: Default::default(), address, count: count as usize, stride: stride as usize })
+    }
+}
+
+impl<T: Copy> Strided<'_, T> {
+    pub fn iter(&self) -> impl Iterator<Item = T> {
+        // SAFETY: the application's array has `count` elements at this stride.
+        (0..self.count).map(|index| unsafe { self.address.byte_add(index * self.stride).read_unaligned() })
+    }
+}
+
 /// The application's data for a descriptor update template, whose layout only the template knows.
 #[derive(Clone, Copy)]
 pub struct TemplateData<'a>(&'a c_void);

@@ -17,7 +17,7 @@ mod sharing;
 pub use callback::Callback;
 pub use convert::FromRaw;
 pub use handle::{Factory, Header, Obj, Object, Owned, destroy};
-pub use input::{In, TemplateData};
+pub use input::{In, Strided, TemplateData};
 pub use messengers::{Messengers, Subscription};
 pub use output::{Chained, Enumeration};
 pub use sharing::{OfferedFile, fault_lists};

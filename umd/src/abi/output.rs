@@ -106,6 +106,18 @@ impl<T, N: Count + TryFrom<usize> + Default> Enumeration<'_, T, N> {
         self.write_each(items, |place, item| unsafe { place.write(item) })
     }
 
+    /// As [`Self::fill`], for data of which a part is of no use: if it does not all fit, none is written.
+    pub fn fill_whole(self, items: &[T]) -> vk::Result
+    where
+        T: Copy,
+    {
+        if self.capacity().is_some_and(|capacity| capacity < items.len()) {
+            let _ = self.fill([]);
+            return vk::Result::INCOMPLETE;
+        }
+        self.fill(items.iter().copied())
+    }
+
     /// As [`Self::fill`], for elements whose `sType` and `pNext` the application has set.
     pub fn fill_chained<I>(
         self,

@@ -1,32 +1,73 @@
 //! The commands that bind pipelines, constants and buffers.
 
+use std::sync::Arc;
+
 use ash::vk;
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{PUSH_BYTES, STREAMS, VERTEX_BUFFERS};
-use tuff_spec::packet::{PUSH_WORDS, PushConstants, Stage, StreamOutBuffer};
+use tuff_spec::packet::{LabelKind, PUSH_WORDS, PushConstants, Stage, StreamOutBuffer};
 use tuff_spec::state::{IndexBuffer, IndexType};
 
 use super::Recorder;
 use super::state::bind_shader;
 use crate::abi::{In, Obj};
 use crate::error::{Result, misuse, require};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{GraphicsPipeline, Pipeline, ShaderCode, stage_of};
 use crate::resource::Buffer;
 use crate::translate::indices_below;
 
 impl Recorder {
     pub fn bind_pipeline(&mut self, pipeline: &Pipeline) {
         match pipeline {
-            Pipeline::Compute(code) => {
-                let shadow = &mut self.shadow.shaders[Stage::Compute as usize];
-                self.stream.push_changed(shadow, bind_shader(Stage::Compute, Some(code)));
-                self.state.compute_sets = Some(code.sets);
-            }
+            Pipeline::Compute(code) => self.bind_compute(Some(code)),
             Pipeline::Graphics(pipeline) => {
                 self.state.pipeline = Some(pipeline.clone());
-                self.state.changed.pipeline = true;
+                (self.state.has_shader_objects, self.state.changed.pipeline) = (false, true);
             }
         }
+    }
+
+    fn bind_compute(&mut self, code: Option<&ShaderCode>) {
+        let shadow = &mut self.shadow.shaders[Stage::Compute as usize];
+        self.stream.push_changed(shadow, bind_shader(Stage::Compute, code));
+        self.state.compute_sets = code.map(|code| code.sets);
+    }
+
+    pub fn bind_shaders(
+        &mut self,
+        stages: &[vk::ShaderStageFlags],
+        shaders: Option<&[In<vk::ShaderEXT>]>,
+    ) -> Result {
+        for (index, &flags) in stages.iter().enumerate() {
+            let code = shaders.and_then(|shaders| shaders[index].optional()).map(|shader| &shader.code);
+            // Applications turn off even the stages that the device lacks.
+            let stage = match stage_of(flags) {
+                Err(_) if code.is_none() => continue,
+                stage => stage?,
+            };
+            require!(
+                code.is_none_or(|code| code.stage == stage),
+                "the shader for the {flags:?} stage is of another"
+            );
+            if stage == Stage::Compute {
+                self.bind_compute(code.map(|code| &**code));
+                self.push_label(LabelKind::ComputePipeline, &[])?;
+                continue;
+            }
+            if !std::mem::replace(&mut self.state.has_shader_objects, true) {
+                self.state.pipeline = None;
+                self.push_label(LabelKind::GraphicsPipeline, &[])?;
+            }
+            let bundle =
+                self.state.pipeline.get_or_insert_with(|| Arc::new(GraphicsPipeline::for_shader_objects()));
+            Arc::make_mut(bundle).shaders[stage as usize] = code.cloned();
+            self.state.changed.pipeline = true;
+        }
+        Ok(())
+    }
+
+    pub fn push_constants2(&mut self, info: &In<vk::PushConstantsInfoKHR>) -> Result {
+        self.push_constants(info.offset, info.bytes()?)
     }
 
     pub fn push_constants(&mut self, offset: u32, bytes: &[u8]) -> Result {
@@ -42,14 +83,30 @@ impl Recorder {
         Ok(())
     }
 
-    pub fn bind_index_buffer(&mut self, buffer: &Obj<Buffer>, offset: u64, kind: vk::IndexType) -> Result {
+    pub fn bind_index_buffer(
+        &mut self,
+        buffer: Option<&Obj<Buffer>>,
+        offset: u64,
+        kind: vk::IndexType,
+    ) -> Result {
+        self.bind_index_buffer2(buffer, offset, vk::WHOLE_SIZE, kind)
+    }
+
+    /// Indices outside the range, and all those of a null buffer, read as zero.
+    pub fn bind_index_buffer2(
+        &mut self,
+        buffer: Option<&Obj<Buffer>>,
+        offset: u64,
+        size: u64,
+        kind: vk::IndexType,
+    ) -> Result {
         let kind = match kind {
             vk::IndexType::UINT8_EXT => IndexType::U8,
             vk::IndexType::UINT16 => IndexType::U16,
             vk::IndexType::UINT32 => IndexType::U32,
             _ => return Err(misuse!("index type {kind:?} is not supported")),
         };
-        let range = buffer.range(offset, vk::WHOLE_SIZE)?;
+        let range = buffer.map(|buffer| buffer.range(offset, size)).transpose()?.unwrap_or_default();
         self.stream.push_changed(&mut self.shadow.index_buffer, IndexBuffer { range, kind });
         Ok(())
     }

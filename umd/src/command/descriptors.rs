@@ -13,7 +13,34 @@ use crate::error::{Result, misuse};
 use crate::physical::limits::DESCRIPTOR_SETS;
 use crate::translate::{Translate, indices_below};
 
+/// The bind points that have any of these stages.
+fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::PipelineBindPoint> {
+    let all = [
+        (vk::ShaderStageFlags::ALL_GRAPHICS, vk::PipelineBindPoint::GRAPHICS),
+        (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE),
+    ];
+    all.into_iter().filter(move |&(own, _)| stages.intersects(own)).map(|(_, bind_point)| bind_point)
+}
+
 impl Recorder {
+    pub fn bind_descriptor_sets2(&mut self, info: &In<vk::BindDescriptorSetsInfoKHR>) -> Result {
+        bind_points(info.stage_flags).try_for_each(|point| {
+            self.bind_descriptor_sets(point, info.first_set, info.sets()?, info.offsets()?)
+        })
+    }
+
+    pub fn push_descriptors2(&mut self, info: &In<vk::PushDescriptorSetInfoKHR>) -> Result {
+        bind_points(info.stage_flags)
+            .try_for_each(|point| self.push_descriptors(point, info.get_layout()?, info.set, info.writes()?))
+    }
+
+    pub fn push_descriptors_by_template2(
+        &mut self,
+        info: &In<vk::PushDescriptorSetWithTemplateInfoKHR>,
+    ) -> Result {
+        self.push_descriptors_by_template(info.template()?, info.get_layout()?, info.set, info.get_data()?)
+    }
+
     pub fn bind_descriptor_sets(
         &mut self,
         bind_point: vk::PipelineBindPoint,
@@ -23,7 +50,8 @@ impl Recorder {
     ) -> Result {
         let bind_point = bind_point.translate()?;
         for (index, set) in indices_below(first, sets.len(), DESCRIPTOR_SETS, "descriptor sets")?.zip(sets) {
-            let set = set.get()?;
+            // Layouts with independent sets may have holes.
+            let Some(set) = set.optional() else { continue };
             self.bind_table(bind_point, index as u8, set.table.range());
             let own_offsets = offsets.split_off(..set.layout.dynamic_buffers as usize);
             let own_offsets =

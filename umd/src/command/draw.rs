@@ -5,7 +5,7 @@ use tuff_spec::limits::STREAMS;
 use tuff_spec::packet::*;
 
 use super::Recorder;
-use crate::abi::{In, Obj};
+use crate::abi::{In, Obj, Strided};
 use crate::error::{Result, misuse, require};
 use crate::resource::Buffer;
 use crate::translate::indices_below;
@@ -59,7 +59,7 @@ impl Recorder {
     pub fn draw(&mut self, count: u32, instances: u32, first: u32, first_instance: u32) -> Result {
         self.push_draw(
             false,
-            Draw { is_indexed: false, first, count, vertex_offset: 0, first_instance, instances },
+            Draw { is_indexed: false, first, count, vertex_offset: 0, first_instance, instances, index: 0 },
         )
     }
 
@@ -73,8 +73,40 @@ impl Recorder {
     ) -> Result {
         self.push_draw(
             true,
-            Draw { is_indexed: true, first, count, vertex_offset, first_instance, instances },
+            Draw { is_indexed: true, first, count, vertex_offset, first_instance, instances, index: 0 },
         )
+    }
+
+    pub fn draw_multi(
+        &mut self,
+        draws: Strided<vk::MultiDrawInfoEXT>,
+        instances: u32,
+        first_instance: u32,
+    ) -> Result {
+        draws.iter().zip(0..).try_for_each(|(own, index)| {
+            let (first, count) = (own.first_vertex, own.vertex_count);
+            self.push_draw(
+                false,
+                Draw { is_indexed: false, first, count, vertex_offset: 0, first_instance, instances, index },
+            )
+        })
+    }
+
+    pub fn draw_multi_indexed(
+        &mut self,
+        draws: Strided<vk::MultiDrawIndexedInfoEXT>,
+        instances: u32,
+        first_instance: u32,
+        common_offset: Option<&i32>,
+    ) -> Result {
+        draws.iter().zip(0..).try_for_each(|(own, index)| {
+            let (first, count) = (own.first_index, own.index_count);
+            let vertex_offset = common_offset.copied().unwrap_or(own.vertex_offset);
+            self.push_draw(
+                true,
+                Draw { is_indexed: true, first, count, vertex_offset, first_instance, instances, index },
+            )
+        })
     }
 
     pub fn draw_indirect(&mut self, buffer: &Obj<Buffer>, offset: u64, count: u32, stride: u32) -> Result {

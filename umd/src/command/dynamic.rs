@@ -18,7 +18,7 @@ fn set_faces<T: Copy>(values: &mut [T; 2], faces: vk::StencilFaceFlags, value: T
 }
 
 impl Recorder {
-    fn fixed(&mut self, part: Dynamic) -> &mut FixedState {
+    pub(super) fn fixed(&mut self, part: Dynamic) -> &mut FixedState {
         self.state.changed.fixed = true;
         self.state.given.insert(part);
         &mut self.state.dynamic

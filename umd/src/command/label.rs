@@ -37,7 +37,7 @@ impl Recorder {
         self.push_label(kind, text.to_bytes())
     }
 
-    fn push_label(&mut self, kind: LabelKind, text: &[u8]) -> Result {
+    pub(super) fn push_label(&mut self, kind: LabelKind, text: &[u8]) -> Result {
         let text = if text.is_empty() {
             Range::default()
         } else {

@@ -5,6 +5,7 @@ mod buffer;
 mod descriptors;
 mod draw;
 mod dynamic;
+mod dynamic3;
 mod label;
 mod pass;
 mod pool;

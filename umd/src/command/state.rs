@@ -10,11 +10,16 @@ use tuff_spec::state::*;
 use super::Recorder;
 use crate::descriptor::DescriptorSet;
 use crate::error::{Result, misuse, require};
-use crate::pipeline::{Dynamic, DynamicSet, FixedState, GraphicsPipeline, ShaderCode};
+use crate::pipeline::{Dynamic, DynamicSet, FixedState, GraphicsPipeline, ShaderCode, VertexInput};
 
 #[derive(Default)]
 pub struct State {
     pub pipeline: Option<Arc<GraphicsPipeline>>,
+    /// The pipeline is made of shader objects, and so is the recorder's own.
+    pub has_shader_objects: bool,
+    /// The descriptor sets and the vertex buffers that the graphics shaders use, once a draw has looked.
+    graphics_sets: u8,
+    used_buffers: u32,
     /// The descriptor sets that the compute pipeline uses, if there is one.
     pub compute_sets: Option<u8>,
     /// For each bind point, a bit for each set that is bound.
@@ -26,6 +31,7 @@ pub struct State {
     pub given: DynamicSet,
     pub viewports: [Option<Viewport>; VIEWPORTS],
     pub scissors: [Option<Scissor>; VIEWPORTS],
+    pub vertex_input: Option<VertexInput>,
     pub vertex_buffers: [Option<Range>; VERTEX_BUFFERS],
     pub strides: [Option<u32>; VERTEX_BUFFERS],
     pub changed: Changed,
@@ -37,6 +43,7 @@ pub struct Changed {
     pub pipeline: bool,
     pub fixed: bool,
     pub viewports: bool,
+    pub vertex_input: bool,
     pub vertex_buffers: bool,
 }
 
@@ -80,24 +87,41 @@ impl Recorder {
     pub(super) fn write_graphics_state(&mut self) -> Result {
         let Recorder { stream, state, shadow, .. } = self;
         let pipeline = state.pipeline.as_ref().ok_or_else(|| misuse!("no graphics pipeline is bound"))?;
-        state.require_sets(BindPoint::Graphics, pipeline.sets)?;
+        if state.changed.pipeline {
+            pipeline.check_stages()?;
+            state.graphics_sets = pipeline.sets();
+        }
+        state.require_sets(BindPoint::Graphics, state.graphics_sets)?;
         let changed = std::mem::take(&mut state.changed);
         if changed.pipeline {
             for ((&stage, code), shadow) in Stage::ALL.iter().zip(&pipeline.shaders).zip(&mut shadow.shaders)
             {
                 stream.push_changed(shadow, bind_shader(stage, code.as_deref()));
             }
-            for &attribute in &pipeline.attributes {
+        }
+        let has_dynamic_input = pipeline.dynamic.contains(Dynamic::VertexInputExt);
+        let input =
+            state.vertex_input.as_ref().filter(|_| has_dynamic_input).unwrap_or(&pipeline.vertex_input);
+        if changed.pipeline || changed.vertex_input {
+            let read =
+                pipeline.shaders[Stage::Vertex as usize].as_ref().map(|code| code.inputs).unwrap_or_default();
+            require!(
+                !has_dynamic_input || state.vertex_input.is_some() || read == Default::default(),
+                "the pipeline has {:?}, which was never set",
+                Dynamic::VertexInputExt
+            );
+            state.used_buffers = input.buffers_read_by(read);
+            for &attribute in &input.attributes {
                 stream.push_changed(&mut shadow.attributes[usize::from(attribute.location)], attribute);
             }
         }
-        if changed.pipeline || changed.vertex_buffers {
-            for &buffer in &pipeline.vertex_buffers {
+        if changed.pipeline || changed.vertex_input || changed.vertex_buffers {
+            for &buffer in input.buffers.iter().filter(|buffer| state.used_buffers >> buffer.index & 1 != 0) {
                 let index = usize::from(buffer.index);
                 let range = state.vertex_buffers[index]
                     .ok_or_else(|| misuse!("no vertex buffer is bound to binding {index}"))?;
                 let mut buffer = VertexBuffer { range, ..buffer };
-                if pipeline.dynamic.contains(Dynamic::VertexInputBindingStride) {
+                if has_dynamic_input || pipeline.dynamic.contains(Dynamic::VertexInputBindingStride) {
                     buffer.stride = state.strides[index]
                         .ok_or_else(|| misuse!("the stride of vertex binding {index} was never set"))?;
                 }

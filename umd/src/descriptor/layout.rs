@@ -230,13 +230,18 @@ pub struct PipelineLayout {
 
 impl PipelineLayout {
     pub fn new(info: &In<vk::PipelineLayoutCreateInfo>) -> Result<PipelineLayout> {
-        let count = info.set_layout_count as usize;
+        PipelineLayout::of_sets(info.sets()?)
+    }
+
+    /// A library's layout may have null in place of the sets that its shaders do not use.
+    pub fn of_sets(sets: &[In<vk::DescriptorSetLayout>]) -> Result<PipelineLayout> {
+        let count = sets.len();
         require!(
             count <= DESCRIPTOR_SETS,
             "a pipeline has at most {DESCRIPTOR_SETS} descriptor sets, not {count}"
         );
         let sets: Vec<Arc<SetLayout>> =
-            info.sets()?.iter().map(|set| Ok(Arc::clone(set.get()?))).collect::<Result<_>>()?;
+            sets.iter().map(|set| set.optional().map(|set| Arc::clone(set)).unwrap_or_default()).collect();
         let mut hasher = Xxh3::new();
         sets.iter().for_each(|set| set.fingerprint.hash(&mut hasher));
         Ok(PipelineLayout { sets, fingerprint: hasher.digest128() })

@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
 use crate::physical::{clocks, empty_list, memory};
-use crate::pipeline::{Pipeline, PipelineCache, ShaderModule};
+use crate::pipeline::{Pipeline, PipelineCache, ShaderModule, ShaderObject};
 use crate::private_data::PrivateDataSlot;
 use crate::query::QueryPool;
 use crate::queue::Queue;
@@ -162,6 +162,24 @@ pub const DEVICE: &[Group] = commands! {
         vkDestroyPrivateDataSlot(device, slot, allocator) calls destroy(slot);
         vkSetPrivateData(device, kind, object, slot, value) calls PrivateDataSlot::set(slot, object[kind], value);
         vkGetPrivateData(device, kind, object, slot, out) returns PrivateDataSlot::get(slot, object[kind]);
+    }
+    Extension(KhrMaintenance5) => {
+        vkGetRenderingAreaGranularityKHR(device, info, out) returns RenderPass::granularity();
+        vkGetImageSubresourceLayout2KHR(device, image, part, out) calls Image::subresource_layout2(image, part, out);
+        vkGetDeviceImageSubresourceLayoutKHR(device, info, out) calls Image::subresource_layout_of(info, out);
+    }
+    Extension(KhrMapMemory2) => {
+        vkMapMemory2KHR(device, info, out) returns DeviceMemory::map2(info);
+        vkUnmapMemory2KHR(device, info) calls nothing_to_do();
+    }
+    Extension(ExtPageableDeviceLocalMemory) => {
+        vkSetDeviceMemoryPriorityEXT(device, memory, priority) calls nothing_to_do();
+    }
+    Extension(ExtShaderObject) => {
+        vkCreateShadersEXT(device, count, infos, allocator, out)
+            calls ShaderObject::create(device, infos[count], allocator[device], out[count]);
+        vkDestroyShaderEXT(device, shader, allocator) calls destroy(shader);
+        vkGetShaderBinaryDataEXT(device, shader, size, data) calls ShaderObject::binary_data(shader, data[size]);
     }
     Adopted(ExtCalibratedTimestamps, KhrCalibratedTimestamps) => {
         vkGetCalibratedTimestampsKHR(device, count, infos, times, deviation) returns clocks::read(infos[count], times[count]);

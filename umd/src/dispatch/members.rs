@@ -83,6 +83,11 @@ members! {
     vk::DeviceImageMemoryRequirements<'_> { info: &In<vk::ImageCreateInfo<'_>> = p_create_info }
     vk::ImageMemoryRequirementsInfo2<'_> { get_image: &Image = image }
     vk::BindImageMemoryInfo<'_> { get_image: &Obj<Image> = image, get_memory: &DeviceMemory = memory }
+    vk::MemoryMapInfoKHR<'_> { get_memory: &Obj<DeviceMemory> = memory }
+    vk::DeviceImageSubresourceInfoKHR<'_> {
+        info: &In<vk::ImageCreateInfo<'_>> = p_create_info,
+        part: &vk::ImageSubresource2KHR<'_> = p_subresource,
+    }
     vk::ImageViewCreateInfo<'_> { get_image: &Obj<Image> = image }
 
     vk::DescriptorSetLayoutCreateInfo<'_> {
@@ -153,6 +158,20 @@ members! {
         get_framebuffer: &Obj<Framebuffer> = framebuffer,
         clears: &[In<vk::ClearValue>] = p_clear_values[clear_value_count],
     }
+    vk::BindDescriptorSetsInfoKHR<'_> {
+        sets: &[In<vk::DescriptorSet>] = p_descriptor_sets[descriptor_set_count],
+        offsets: &[u32] = p_dynamic_offsets[dynamic_offset_count],
+    }
+    vk::PushConstantsInfoKHR<'_> { bytes: &[u8] = p_values[size] }
+    vk::PushDescriptorSetInfoKHR<'_> {
+        get_layout: &PipelineLayout = layout,
+        writes: &[In<vk::WriteDescriptorSet<'_>>] = p_descriptor_writes[descriptor_write_count],
+    }
+    vk::PushDescriptorSetWithTemplateInfoKHR<'_> {
+        template: &crate::descriptor::UpdateTemplate = descriptor_update_template,
+        get_layout: &PipelineLayout = layout,
+        get_data: crate::abi::TemplateData<'_> = p_data,
+    }
     vk::CommandBufferAllocateInfo<'_> { pool: &Obj<CommandPool> = command_pool }
     vk::ConditionalRenderingBeginInfoEXT<'_> { get_buffer: &Obj<Buffer> = buffer }
     vk::CopyBufferInfo2<'_> {
@@ -195,6 +214,14 @@ members! {
         entries: &[vk::SpecializationMapEntry] = p_map_entries[map_entry_count],
         bytes: &[u8] = p_data[data_size],
     }
+    vk::ShaderCreateInfoEXT<'_> {
+        bytes: &[u8] = p_code[code_size],
+        entry: &CStr = p_name,
+        sets: &[In<vk::DescriptorSetLayout>] = p_set_layouts[set_layout_count],
+        specialization: Option<&In<vk::SpecializationInfo<'_>>> = p_specialization_info,
+    }
+    vk::PipelineLibraryCreateInfoKHR<'_> { get_libraries: &[In<vk::Pipeline>] = p_libraries[library_count] }
+    vk::PipelineColorWriteCreateInfoEXT<'_> { enables: &[vk::Bool32] = p_color_write_enables[attachment_count] }
     vk::ComputePipelineCreateInfo<'_> { get_layout: &PipelineLayout = layout }
     vk::GraphicsPipelineCreateInfo<'_> {
         get_stages: &[In<vk::PipelineShaderStageCreateInfo<'_>>] = p_stages[stage_count],
@@ -297,6 +324,19 @@ impl In<vk::PipelineCreationFeedbackCreateInfo<'_>> {
             <&mut [MaybeUninit<_>]>::from_raw(stages)?.fill(MaybeUninit::new(Default::default()));
             super::entry::write(self.p_pipeline_creation_feedback, feedback)
         }
+    }
+}
+
+impl In<vk::GraphicsPipelineCreateInfo<'_>> {
+    pub fn dynamic_states(&self) -> Result<&[vk::DynamicState]> {
+        self.dynamic()?.map_or(Ok(&[]), |own| own.states())
+    }
+}
+
+impl In<vk::BindMemoryStatusKHR<'_>> {
+    pub fn report(&self, result: vk::Result) -> Result {
+        // SAFETY: the pointer is the application's.
+        unsafe { super::entry::write(self.p_result, result) }
     }
 }
 

@@ -46,29 +46,34 @@ pub struct Group {
 
 impl Gate {
     /// The name in the table of the command that the application calls `name`, if the gate is open to it.
-    fn admit<'a>(self, name: &'a str, extensions: &ExtensionSet) -> Option<Cow<'a, str>> {
+    fn admit<'a>(self, name: &'a str, api_version: u32, extensions: &ExtensionSet) -> Option<Cow<'a, str>> {
         match self {
-            Gate::Core(version) => (version <= API_VERSION).then_some(name.into()),
+            Gate::Core(version) => (version <= api_version).then_some(name.into()),
             Gate::Extension(extension) => extensions.contains(extension).then_some(name.into()),
             Gate::Promoted(version, extension) => match name.strip_suffix(extension.author()) {
-                Some(core_name) => Gate::Extension(extension).admit(core_name, extensions),
-                None => Gate::Core(version).admit(name, extensions),
+                Some(core_name) => Gate::Extension(extension).admit(core_name, api_version, extensions),
+                None => Gate::Core(version).admit(name, api_version, extensions),
             },
             Gate::Adopted(older, newer) => match name.strip_suffix(older.author()) {
                 Some(stem) => extensions.contains(older).then(|| format!("{stem}{}", newer.author()).into()),
-                None => Gate::Extension(newer).admit(name, extensions),
+                None => Gate::Extension(newer).admit(name, api_version, extensions),
             },
         }
     }
 }
 
-fn find(tables: &[&[Group]], name: &CStr, extensions: ExtensionSet) -> vk::PFN_vkVoidFunction {
+fn find(
+    tables: &[&[Group]],
+    name: &CStr,
+    api_version: u32,
+    extensions: ExtensionSet,
+) -> vk::PFN_vkVoidFunction {
     let name = name.to_str().ok()?;
     let address = tables
         .iter()
         .copied()
         .flatten()
-        .find_map(|group| (group.find)(&group.gate.admit(name, &extensions)?));
+        .find_map(|group| (group.find)(&group.gate.admit(name, api_version, &extensions)?));
     address.and_then(erase)
 }
 
@@ -89,7 +94,7 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
         }
         (b"vk_icdGetPhysicalDeviceProcAddr", _) => erase(vk_icdGetPhysicalDeviceProcAddr as _),
         (b"vkGetInstanceProcAddr", _) => erase(vk_icdGetInstanceProcAddr as _),
-        (_, None) => find(&[instance::GLOBAL], name, ExtensionSet::default()),
+        (_, None) => find(&[instance::GLOBAL], name, API_VERSION, ExtensionSet::default()),
         (_, Some(instance)) => {
             let tables = [
                 instance::INSTANCE,
@@ -104,7 +109,7 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
                 insight::PHYSICAL_DEVICE,
                 insight::DEVICE,
             ];
-            find(&tables, name, available_to(instance))
+            find(&tables, name, API_VERSION, available_to(instance))
         }
     }
 }
@@ -113,6 +118,7 @@ fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_
     find(
         &[instance::PHYSICAL_DEVICE, wsi::PHYSICAL_DEVICE, sync::PHYSICAL_DEVICE, insight::PHYSICAL_DEVICE],
         name,
+        API_VERSION,
         available_to(instance?),
     )
 }
@@ -121,6 +127,7 @@ fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
     find(
         &[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE, insight::DEVICE],
         name,
+        device.api_version,
         device.extensions,
     )
 }
@@ -199,7 +206,7 @@ mod tests {
 
     #[test]
     fn a_promoted_command_needs_its_extension_and_its_suffix() {
-        let is_found = |name, extensions| find(&[device::DEVICE], name, extensions).is_some();
+        let is_found = |name, extensions| find(&[device::DEVICE], name, API_VERSION, extensions).is_some();
         assert!(is_found(c"vkTrimCommandPoolKHR", ExtensionSet::all(Level::Device)));
         assert!(!is_found(c"vkTrimCommandPoolKHR", ExtensionSet::default()));
         assert!(!is_found(c"vkTrimCommandPoolEXT", ExtensionSet::all(Level::Device)));

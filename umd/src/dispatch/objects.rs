@@ -62,6 +62,7 @@ objects! {
     DescriptorSet => descriptor::DescriptorSet, "descriptor set";
     DescriptorUpdateTemplate => descriptor::UpdateTemplate, "update template";
     ShaderModule => pipeline::ShaderModule, "shader module";
+    ShaderEXT => pipeline::ShaderObject, "shader object";
     PipelineCache => pipeline::PipelineCache, "pipeline cache";
     Pipeline => pipeline::Pipeline, "pipeline";
     PrivateDataSlot => private_data::PrivateDataSlot, "private data slot";

@@ -134,6 +134,66 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdSetLogicOpEXT(cmd, op) records set_logic_op(op);
         vkCmdSetPatchControlPointsEXT(cmd, count) records set_patch_vertices(count);
     }
+    Extension(ExtExtendedDynamicState3) => {
+        vkCmdSetTessellationDomainOriginEXT(cmd, origin) records set_domain_origin(origin);
+        vkCmdSetRasterizationStreamEXT(cmd, stream) records set_rasterised_stream(stream);
+        vkCmdSetProvokingVertexModeEXT(cmd, mode) records set_provoking_vertex(mode);
+        vkCmdSetPolygonModeEXT(cmd, mode) records set_polygon_mode(mode);
+        vkCmdSetLineRasterizationModeEXT(cmd, mode) records set_line_mode(mode);
+        vkCmdSetLineStippleEnableEXT(cmd, flag) records enable_line_stipple(flag);
+        vkCmdSetDepthClampEnableEXT(cmd, flag) records enable_depth_clamp(flag);
+        vkCmdSetDepthClipEnableEXT(cmd, flag) records enable_depth_clip(flag);
+        vkCmdSetDepthClipNegativeOneToOneEXT(cmd, flag) records enable_symmetric_depth(flag);
+        vkCmdSetRasterizationSamplesEXT(cmd, samples) records set_samples(samples);
+        vkCmdSetSampleMaskEXT(cmd, samples, mask) records set_sample_mask(mask);
+        vkCmdSetAlphaToCoverageEnableEXT(cmd, flag) records enable_alpha_to_coverage(flag);
+        vkCmdSetAlphaToOneEnableEXT(cmd, flag) records enable_alpha_to_one(flag);
+        vkCmdSetLogicOpEnableEXT(cmd, flag) records enable_logic_op(flag);
+        vkCmdSetColorBlendEnableEXT(cmd, first, count, flags) records enable_blending(first, flags[count]);
+        vkCmdSetColorBlendEquationEXT(cmd, first, count, equations) records set_blend_equations(first, equations[count]);
+        vkCmdSetColorWriteMaskEXT(cmd, first, count, masks) records set_write_masks(first, masks[count]);
+
+        // These must exist, though no draw reads the state of extensions that Tuff lacks.
+        vkCmdSetColorBlendAdvancedEXT(cmd, first, count, values) calls nothing_to_do();
+        vkCmdSetConservativeRasterizationModeEXT(cmd, mode) calls nothing_to_do();
+        vkCmdSetExtraPrimitiveOverestimationSizeEXT(cmd, size) calls nothing_to_do();
+        vkCmdSetSampleLocationsEnableEXT(cmd, flag) calls nothing_to_do();
+        vkCmdSetCoverageModulationModeNV(cmd, mode) calls nothing_to_do();
+        vkCmdSetCoverageModulationTableEnableNV(cmd, flag) calls nothing_to_do();
+        vkCmdSetCoverageModulationTableNV(cmd, count, values) calls nothing_to_do();
+        vkCmdSetCoverageReductionModeNV(cmd, mode) calls nothing_to_do();
+        vkCmdSetCoverageToColorEnableNV(cmd, flag) calls nothing_to_do();
+        vkCmdSetCoverageToColorLocationNV(cmd, location) calls nothing_to_do();
+        vkCmdSetRepresentativeFragmentTestEnableNV(cmd, flag) calls nothing_to_do();
+        vkCmdSetShadingRateImageEnableNV(cmd, flag) calls nothing_to_do();
+        vkCmdSetViewportSwizzleNV(cmd, first, count, values) calls nothing_to_do();
+        vkCmdSetViewportWScalingEnableNV(cmd, flag) calls nothing_to_do();
+    }
+    Extension(ExtVertexInputDynamicState) => {
+        vkCmdSetVertexInputEXT(cmd, count, bindings, attribute_count, attributes)
+            records set_vertex_input(bindings[count], attributes[attribute_count]);
+    }
+    Extension(ExtColorWriteEnable) => {
+        vkCmdSetColorWriteEnableEXT(cmd, count, flags) records enable_color_writes(flags[count]);
+    }
+    Extension(ExtShaderObject) => {
+        vkCmdBindShadersEXT(cmd, count, stages, shaders) records bind_shaders(stages[count], shaders[count]);
+    }
+    Extension(ExtMultiDraw) => {
+        vkCmdDrawMultiEXT(cmd, count, draws, instances, first_instance, stride)
+            records draw_multi(draws[(count, stride)], instances, first_instance);
+        vkCmdDrawMultiIndexedEXT(cmd, count, draws, instances, first_instance, stride, vertex_offset)
+            records draw_multi_indexed(draws[(count, stride)], instances, first_instance, vertex_offset);
+    }
+    Extension(KhrMaintenance5) => {
+        vkCmdBindIndexBuffer2KHR(cmd, buffer, offset, size, kind) records bind_index_buffer2(buffer, offset, size, kind);
+    }
+    Extension(KhrMaintenance6) => {
+        vkCmdBindDescriptorSets2KHR(cmd, info) records bind_descriptor_sets2(info);
+        vkCmdPushConstants2KHR(cmd, info) records push_constants2(info);
+        vkCmdPushDescriptorSet2KHR(cmd, info) records push_descriptors2(info);
+        vkCmdPushDescriptorSetWithTemplate2KHR(cmd, info) records push_descriptors_by_template2(info);
+    }
     Adopted(ExtLineRasterization, KhrLineRasterization) => {
         vkCmdSetLineStippleKHR(cmd, factor, pattern) records set_line_stipple(factor, pattern);
     }

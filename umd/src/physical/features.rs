@@ -250,6 +250,61 @@ features! {
         extended_dynamic_state2_logic_op: true,
         extended_dynamic_state2_patch_control_points: true,
     }
+    PhysicalDeviceExtendedDynamicState3FeaturesEXT => {
+        extended_dynamic_state3_tessellation_domain_origin: true,
+        extended_dynamic_state3_depth_clamp_enable: true,
+        extended_dynamic_state3_polygon_mode: true,
+        extended_dynamic_state3_rasterization_samples: true,
+        extended_dynamic_state3_sample_mask: true,
+        extended_dynamic_state3_alpha_to_coverage_enable: true,
+        extended_dynamic_state3_alpha_to_one_enable: true,
+        extended_dynamic_state3_logic_op_enable: true,
+        extended_dynamic_state3_color_blend_enable: true,
+        extended_dynamic_state3_color_blend_equation: true,
+        extended_dynamic_state3_color_write_mask: true,
+        extended_dynamic_state3_rasterization_stream: true,
+        extended_dynamic_state3_depth_clip_enable: true,
+        extended_dynamic_state3_provoking_vertex_mode: true,
+        extended_dynamic_state3_line_rasterization_mode: true,
+        extended_dynamic_state3_line_stipple_enable: true,
+        extended_dynamic_state3_depth_clip_negative_one_to_one: true,
+        extended_dynamic_state3_conservative_rasterization_mode: false,
+        extended_dynamic_state3_extra_primitive_overestimation_size: false,
+        extended_dynamic_state3_sample_locations_enable: false,
+        extended_dynamic_state3_color_blend_advanced: false,
+        extended_dynamic_state3_viewport_w_scaling_enable: false,
+        extended_dynamic_state3_viewport_swizzle: false,
+        extended_dynamic_state3_coverage_to_color_enable: false,
+        extended_dynamic_state3_coverage_to_color_location: false,
+        extended_dynamic_state3_coverage_modulation_mode: false,
+        extended_dynamic_state3_coverage_modulation_table_enable: false,
+        extended_dynamic_state3_coverage_modulation_table: false,
+        extended_dynamic_state3_coverage_reduction_mode: false,
+        extended_dynamic_state3_representative_fragment_test_enable: false,
+        extended_dynamic_state3_shading_rate_image_enable: false,
+    }
+    PhysicalDeviceColorWriteEnableFeaturesEXT => { color_write_enable: true }
+    PhysicalDeviceVertexInputDynamicStateFeaturesEXT => { vertex_input_dynamic_state: true }
+    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT => { graphics_pipeline_library: true }
+    PhysicalDeviceShaderObjectFeaturesEXT => { shader_object: true }
+    PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT => { dynamic_rendering_unused_attachments: true }
+    PhysicalDeviceMaintenance5FeaturesKHR => { maintenance5: true }
+    PhysicalDeviceMaintenance6FeaturesKHR => { maintenance6: true }
+    PhysicalDeviceMemoryPriorityFeaturesEXT => { memory_priority: true }
+    PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT => { pageable_device_local_memory: true }
+    PhysicalDeviceMultiDrawFeaturesEXT => { multi_draw: true }
+    PhysicalDeviceNestedCommandBufferFeaturesEXT => {
+        nested_command_buffer: true,
+        nested_command_buffer_rendering: true,
+        nested_command_buffer_simultaneous_use: true,
+    }
+    PhysicalDevicePipelineRobustnessFeaturesEXT => { pipeline_robustness: true }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT => {
+        primitive_topology_list_restart: true,
+        primitive_topology_patch_list_restart: true,
+    }
+    PhysicalDeviceShaderExpectAssumeFeaturesKHR => { shader_expect_assume: true }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR => { shader_subgroup_rotate: true, shader_subgroup_rotate_clustered: true }
     PhysicalDeviceFaultFeaturesEXT => { device_fault: true, device_fault_vendor_binary: false }
     PhysicalDevicePerformanceQueryFeaturesKHR => {
         performance_counter_query_pools: true,

@@ -29,17 +29,9 @@ pub const MEMORY_TYPE_BITS: u32 = 1;
 pub struct PhysicalDevice {
     pub kernel: Arc<dyn Kernel>,
     pub instance_extensions: ExtensionSet,
+    /// The version of Vulkan that the instance was made for.
+    pub application_version: u32,
     pub messengers: Arc<Messengers>,
-}
-
-impl PhysicalDevice {
-    pub fn new(
-        kernel: Arc<dyn Kernel>,
-        instance_extensions: ExtensionSet,
-        messengers: Arc<Messengers>,
-    ) -> Self {
-        PhysicalDevice { kernel, instance_extensions, messengers }
-    }
 }
 
 pub fn extension_properties(

@@ -39,6 +39,8 @@ fn subgroup_operations() -> vk::SubgroupFeatureFlags {
         | Flags::SHUFFLE_RELATIVE
         | Flags::CLUSTERED
         | Flags::QUAD
+        | Flags::ROTATE_KHR
+        | Flags::ROTATE_CLUSTERED_KHR
 }
 
 fn integer_resolve_modes() -> vk::ResolveModeFlags {
@@ -278,6 +280,41 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
             transform_feedback_draw: vk::TRUE,
         }
         PhysicalDeviceVertexAttributeDivisorPropertiesEXT => { max_vertex_attrib_divisor: u32::MAX }
+        PhysicalDeviceVertexAttributeDivisorPropertiesKHR => {
+            max_vertex_attrib_divisor: u32::MAX,
+            supports_non_zero_first_instance: vk::TRUE,
+        }
+        PhysicalDeviceExtendedDynamicState3PropertiesEXT => { dynamic_primitive_topology_unrestricted: vk::TRUE }
+        PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT => {
+            graphics_pipeline_library_fast_linking: vk::TRUE,
+            graphics_pipeline_library_independent_interpolation_decoration: vk::TRUE,
+        }
+        PhysicalDeviceShaderObjectPropertiesEXT => { shader_binary_uuid: pipeline_cache_uuid(), shader_binary_version: 1 }
+        PhysicalDeviceMaintenance5PropertiesKHR => {
+            early_fragment_multisample_coverage_after_sample_counting: vk::FALSE,
+            early_fragment_sample_mask_test_before_sample_counting: vk::FALSE,
+            depth_stencil_swizzle_one_support: vk::TRUE,
+            polygon_mode_point_size: vk::TRUE,
+            non_strict_single_pixel_wide_lines_use_parallelogram: vk::FALSE,
+            non_strict_wide_lines_use_parallelogram: vk::FALSE,
+        }
+        PhysicalDeviceMaintenance6PropertiesKHR => {
+            block_texel_view_compatible_multiple_layers: vk::TRUE,
+            max_combined_image_sampler_descriptor_count: 1,
+            fragment_shading_rate_clamp_combiner_inputs: vk::FALSE,
+        }
+        PhysicalDeviceMultiDrawPropertiesEXT => { max_multi_draw_count: u32::MAX }
+        // The primary command buffer's own call is no nesting.
+        PhysicalDeviceNestedCommandBufferPropertiesEXT => {
+            max_command_buffer_nesting_level: hardware::CALL_DEPTH as u32 - 1,
+        }
+        // Every access is checked, whatever a pipeline asks for.
+        PhysicalDevicePipelineRobustnessPropertiesEXT => {
+            default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
+            default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
+        }
     }
 }
 

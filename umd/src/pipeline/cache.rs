@@ -71,12 +71,7 @@ impl PipelineCache {
 
     pub fn data(out: Enumeration<u8, usize>) -> vk::Result {
         const SIZE: usize = size_of::<vk::PipelineCacheHeaderVersionOne>();
-        // Half a header is not valid data, so then there is none.
-        if out.capacity().is_some_and(|capacity| capacity < SIZE) {
-            let _ = out.fill([]);
-            return vk::Result::INCOMPLETE;
-        }
         let words = [SIZE as u32, vk::PipelineCacheHeaderVersion::ONE.as_raw() as u32, VENDOR_ID, DEVICE_ID];
-        out.fill(words.into_iter().flat_map(u32::to_le_bytes).chain(pipeline_cache_uuid()))
+        out.fill_whole(&[bytemuck::bytes_of(&words.map(u32::to_le)), &pipeline_cache_uuid()].concat())
     }
 }

@@ -1,66 +1,97 @@
-//! The table of the state that may be dynamic.
+//! The table of graphics state: which piece of a pipeline holds each part, and when a draw needs it.
 
-use ash::vk;
-use tuff_spec::state::{BlendFactor, Topology};
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Pieces};
+use tuff_spec::state::{BlendFactor, CullMode, Topology};
 
 use super::FixedState;
 use crate::error::{Result, misuse};
 
-/// A row is `STATE => [its fields] if when a draw needs it`.
+/// Under the piece of a pipeline that it belongs to, a row is `STATE => [its fields] if when a draw needs it`.
 macro_rules! dynamic_states {
-    ($state:ident; $($name:ident => [$($block:ident.$field:ident),*] if $is_needed:expr,)*) => { pastey::paste! {
+    ($state:ident; $($piece:ident { $($name:ident => [$($($field:ident).+),*] if $is_needed:expr,)* })*) => { pastey::paste! {
         #[derive(Clone, Copy, PartialEq, Eq)]
-        pub enum Dynamic { $([<$name:camel>]),* }
+        pub enum Dynamic { $($([<$name:camel>],)*)* }
 
-        const TABLE: &[(Dynamic, vk::DynamicState)] = &[$((Dynamic::[<$name:camel>], vk::DynamicState::$name)),*];
+        const TABLE: &[(Dynamic, vk::DynamicState, Pieces)] =
+            &[$($((Dynamic::[<$name:camel>], vk::DynamicState::$name, Pieces::$piece),)*)*];
 
         impl Dynamic {
             pub(super) fn copy(self, from: &FixedState, to: &mut FixedState) {
-                match self { $(Dynamic::[<$name:camel>] => { $(to.$block.$field = from.$block.$field;)* })* }
+                match self { $($(Dynamic::[<$name:camel>] => { $(to$(.$field)+ = from$(.$field)+;)* })*)* }
             }
 
             pub(super) fn is_needed(self, $state: &FixedState) -> bool {
-                match self { $(Dynamic::[<$name:camel>] => $is_needed,)* }
+                match self { $($(Dynamic::[<$name:camel>] => $is_needed,)*)* }
             }
         }
     }};
 }
 
+// State that belongs to an optional feature is never "needed": shader objects leave it unset if the feature is off.
 dynamic_states! { state;
-    // Each viewport, scissor and stride is checked by itself.
-    VIEWPORT => [] if false,
-    SCISSOR => [] if false,
-    SCISSOR_WITH_COUNT => [] if false,
-    VERTEX_INPUT_BINDING_STRIDE => [] if false,
-    VIEWPORT_WITH_COUNT => [rasteriser.viewport_count] if rasterises(state),
+    VERTEX_INPUT_INTERFACE {
+        // The attributes and each stride are checked by themselves.
+        VERTEX_INPUT_EXT => [] if false,
+        VERTEX_INPUT_BINDING_STRIDE => [] if false,
+        PRIMITIVE_TOPOLOGY => [input_assembly.topology] if true,
+        PRIMITIVE_RESTART_ENABLE => [input_assembly.restarts] if true,
+    }
+    PRE_RASTERIZATION_SHADERS {
+        // Each viewport and scissor is checked by itself.
+        VIEWPORT => [] if false,
+        SCISSOR => [] if false,
+        SCISSOR_WITH_COUNT => [] if false,
+        VIEWPORT_WITH_COUNT => [rasteriser.viewport_count] if rasterises(state),
+        DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT => [rasteriser.is_depth_symmetric] if false,
 
-    PRIMITIVE_TOPOLOGY => [input_assembly.topology] if true,
-    PRIMITIVE_RESTART_ENABLE => [input_assembly.restarts] if true,
-    PATCH_CONTROL_POINTS_EXT => [input_assembly.patch_vertices] if state.input_assembly.topology == Topology::Patches,
+        PATCH_CONTROL_POINTS_EXT => [input_assembly.patch_vertices] if state.input_assembly.topology == Topology::Patches,
+        TESSELLATION_DOMAIN_ORIGIN_EXT => [input_assembly.is_domain_lower_left] if false,
 
-    RASTERIZER_DISCARD_ENABLE => [rasteriser.discards] if true,
-    CULL_MODE => [rasteriser.cull_mode] if rasterises(state),
-    FRONT_FACE => [rasteriser.is_front_clockwise] if rasterises(state),
-    LINE_WIDTH => [rasteriser.line_width] if draws_lines(state),
-    LINE_STIPPLE_EXT => [rasteriser.stipple_factor, rasteriser.stipple_pattern]
-        if draws_lines(state) && state.rasteriser.stipples_lines,
-    DEPTH_BIAS_ENABLE => [rasteriser.biases_depth] if rasterises(state),
-    DEPTH_BIAS => [rasteriser.bias_constant, rasteriser.bias_slope, rasteriser.bias_clamp]
-        if rasterises(state) && state.rasteriser.biases_depth,
+        RASTERIZER_DISCARD_ENABLE => [rasteriser.discards] if true,
+        RASTERIZATION_STREAM_EXT => [rasteriser.stream] if false,
+        PROVOKING_VERTEX_MODE_EXT => [rasteriser.is_provoking_last] if false,
+        POLYGON_MODE_EXT => [rasteriser.polygon_mode] if rasterises(state),
+        CULL_MODE => [rasteriser.cull_mode] if rasterises(state),
+        FRONT_FACE => [rasteriser.is_front_clockwise]
+            if rasterises(state) && matches!(state.rasteriser.cull_mode, CullMode::Front | CullMode::Back),
+        DEPTH_CLAMP_ENABLE_EXT => [rasteriser.clamps_depth] if false,
+        DEPTH_CLIP_ENABLE_EXT => [depth_clip] if false,
+        LINE_WIDTH => [rasteriser.line_width] if draws_lines(state),
+        LINE_RASTERIZATION_MODE_EXT => [rasteriser.line_mode] if false,
+        LINE_STIPPLE_ENABLE_EXT => [rasteriser.stipples_lines] if false,
+        LINE_STIPPLE_EXT => [rasteriser.stipple_factor, rasteriser.stipple_pattern]
+            if draws_lines(state) && state.rasteriser.stipples_lines,
+        DEPTH_BIAS_ENABLE => [rasteriser.biases_depth] if rasterises(state),
+        DEPTH_BIAS => [rasteriser.bias_constant, rasteriser.bias_slope, rasteriser.bias_clamp]
+            if rasterises(state) && state.rasteriser.biases_depth,
+    }
+    FRAGMENT_SHADER {
+        DEPTH_TEST_ENABLE => [depth_stencil.tests_depth] if state.has_depth(),
+        DEPTH_WRITE_ENABLE => [depth_stencil.writes_depth] if state.depth_stencil.tests_depth,
+        DEPTH_COMPARE_OP => [depth_stencil.compare] if state.depth_stencil.tests_depth,
+        DEPTH_BOUNDS_TEST_ENABLE => [depth_stencil.tests_bounds] if false,
+        DEPTH_BOUNDS => [depth_stencil_values.bounds] if state.depth_stencil.tests_bounds,
+        STENCIL_TEST_ENABLE => [depth_stencil.tests_stencil] if state.has_stencil(),
+        STENCIL_OP => [depth_stencil.faces] if state.depth_stencil.tests_stencil,
+        STENCIL_COMPARE_MASK => [depth_stencil_values.compare_masks] if state.depth_stencil.tests_stencil,
+        STENCIL_WRITE_MASK => [depth_stencil_values.write_masks] if state.depth_stencil.tests_stencil,
+        STENCIL_REFERENCE => [depth_stencil_values.references] if state.depth_stencil.tests_stencil,
+    }
+    FRAGMENT_OUTPUT_INTERFACE {
+        RASTERIZATION_SAMPLES_EXT => [multisample.samples] if rasterises(state),
+        SAMPLE_MASK_EXT => [multisample.sample_mask] if rasterises(state),
+        ALPHA_TO_COVERAGE_ENABLE_EXT => [multisample.alpha_to_coverage] if false,
+        ALPHA_TO_ONE_ENABLE_EXT => [multisample.alpha_to_one] if false,
 
-    DEPTH_TEST_ENABLE => [depth_stencil.tests_depth] if state.has_depth(),
-    DEPTH_WRITE_ENABLE => [depth_stencil.writes_depth] if state.depth_stencil.tests_depth,
-    DEPTH_COMPARE_OP => [depth_stencil.compare] if state.depth_stencil.tests_depth,
-    DEPTH_BOUNDS_TEST_ENABLE => [depth_stencil.tests_bounds] if false,
-    DEPTH_BOUNDS => [depth_stencil_values.bounds] if state.depth_stencil.tests_bounds,
-    STENCIL_TEST_ENABLE => [depth_stencil.tests_stencil] if state.has_stencil(),
-    STENCIL_OP => [depth_stencil.faces] if state.depth_stencil.tests_stencil,
-    STENCIL_COMPARE_MASK => [depth_stencil_values.compare_masks] if state.depth_stencil.tests_stencil,
-    STENCIL_WRITE_MASK => [depth_stencil_values.write_masks] if state.depth_stencil.tests_stencil,
-    STENCIL_REFERENCE => [depth_stencil_values.references] if state.depth_stencil.tests_stencil,
-
-    BLEND_CONSTANTS => [blend_constants.color] if blends_with_constants(state),
-    LOGIC_OP_EXT => [blend.logic_op] if state.blend.applies_logic_op,
+        COLOR_BLEND_ENABLE_EXT => [colors.blends] if false,
+        COLOR_BLEND_EQUATION_EXT => [colors.equations]
+            if state.has_fragment_shader && state.blend.attachments.iter().any(|each| each.blends),
+        COLOR_WRITE_MASK_EXT => [colors.write_masks] if false,
+        COLOR_WRITE_ENABLE_EXT => [colors.are_disabled] if false,
+        BLEND_CONSTANTS => [blend_constants.color] if state.has_fragment_shader && blends_with_constants(state),
+        LOGIC_OP_ENABLE_EXT => [blend.applies_logic_op] if false,
+        LOGIC_OP_EXT => [blend.logic_op] if state.has_fragment_shader && state.blend.applies_logic_op,
+    }
 }
 
 fn rasterises(state: &FixedState) -> bool {
@@ -90,11 +121,13 @@ impl std::fmt::Debug for Dynamic {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct DynamicSet(u32);
+pub struct DynamicSet(u64);
 
-const _: () = assert!(TABLE.len() <= u32::BITS as usize);
+const _: () = assert!(TABLE.len() < u64::BITS as usize);
 
 impl DynamicSet {
+    pub(super) const ALL: DynamicSet = DynamicSet((1 << TABLE.len()) - 1);
+
     pub(super) fn new(states: &[vk::DynamicState]) -> Result<DynamicSet> {
         let mut set = DynamicSet::default();
         for state in states {
@@ -116,7 +149,21 @@ impl DynamicSet {
         DynamicSet(self.0 & !other.0)
     }
 
-    pub(super) fn iter(self) -> impl Iterator<Item = Dynamic> {
-        TABLE.iter().map(|row| row.0).filter(move |&state| self.contains(state))
+    pub(super) fn union(self, other: DynamicSet) -> DynamicSet {
+        DynamicSet(self.0 | other.0)
+    }
+
+    /// The members that belong to these pieces of a pipeline.
+    pub(super) fn within(self, pieces: Pieces) -> DynamicSet {
+        let members = self.iter().filter(|&state| pieces.contains(TABLE[state as usize].2));
+        DynamicSet(members.fold(0, |bits, state| bits | 1 << state as u32))
+    }
+
+    pub(super) fn iter(mut self) -> impl Iterator<Item = Dynamic> {
+        std::iter::from_fn(move || {
+            let row = TABLE.get(self.0.trailing_zeros() as usize)?;
+            self.0 &= self.0 - 1;
+            Some(row.0)
+        })
     }
 }

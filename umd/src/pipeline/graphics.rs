@@ -1,38 +1,44 @@
-//! Graphics pipelines.
+//! Graphics pipelines and their libraries: shaders, and the state that is not dynamic.
 
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Pieces};
 use tuff_isa::Stage;
-use tuff_spec::descriptor::Range;
-use tuff_spec::limits::{VERTEX_ATTRIBUTES, VERTEX_BUFFERS, VIEWPORTS};
-use tuff_spec::state::{Scissor, VertexAttribute, VertexBuffer, Viewport};
+use tuff_spec::limits::VIEWPORTS;
+use tuff_spec::state::{Scissor, Viewport};
 
 use super::dynamic::{Dynamic, DynamicSet};
 use super::shader::{Compilation, ShaderCode};
 use super::state::{FixedState, scissor, viewport};
+use super::vertex_input::VertexInput;
 use crate::abi::In;
 use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
-use crate::physical::formats::wide_attribute;
-use crate::translate::{Translate, index_below};
+use crate::render_pass::Presence;
 
 const STAGES: usize = Stage::Fragment as usize + 1;
+const GEOMETRY_PIECES: Pieces =
+    Pieces::from_raw(Pieces::VERTEX_INPUT_INTERFACE.as_raw() | Pieces::PRE_RASTERIZATION_SHADERS.as_raw());
+const FRAGMENT_PIECES: Pieces =
+    Pieces::from_raw(Pieces::FRAGMENT_SHADER.as_raw() | Pieces::FRAGMENT_OUTPUT_INTERFACE.as_raw());
 
-#[derive(Default)]
+/// What a draw takes from its pipeline. Bound shader objects are a pipeline too, whose state is all dynamic.
+#[derive(Clone, Default)]
 pub struct GraphicsPipeline {
     /// By stage.
     pub shaders: [Option<Arc<ShaderCode>>; STAGES],
-    pub attributes: Vec<VertexAttribute>,
-    /// Those that the vertex shader reads, without their ranges.
-    pub vertex_buffers: Vec<VertexBuffer>,
+    pub vertex_input: VertexInput,
     /// Empty if they are dynamic.
     pub viewports: Vec<Viewport>,
     pub scissors: Vec<Scissor>,
-    /// A bit for each descriptor set that a shader uses.
-    pub sets: u8,
     pub dynamic: DynamicSet,
     fixed: FixedState,
+    /// A library has only some of the pieces.
+    pieces: Pieces,
+}
+
+fn piece_of(stage: Stage) -> Pieces {
+    if stage == Stage::Fragment { Pieces::FRAGMENT_SHADER } else { Pieces::PRE_RASTERIZATION_SHADERS }
 }
 
 impl GraphicsPipeline {
@@ -40,94 +46,140 @@ impl GraphicsPipeline {
         compilation: &mut Compilation,
         info: &In<vk::GraphicsPipelineCreateInfo>,
     ) -> Result<GraphicsPipeline> {
+        let libraries = info.next::<vk::PipelineLibraryCreateInfoKHR>().map(|own| own.get_libraries());
+        let libraries = libraries.transpose()?.unwrap_or_default();
+        let is_library = compilation.flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR);
+        let own_pieces = match info.next::<vk::GraphicsPipelineLibraryCreateInfoEXT>() {
+            Some(own) => own.flags,
+            None if is_library || !libraries.is_empty() => Pieces::empty(),
+            None => GEOMETRY_PIECES | FRAGMENT_PIECES,
+        };
         let mut pipeline = GraphicsPipeline::default();
-        for stage in info.get_stages()? {
-            let code = compilation.compile(stage, info.get_layout()?)?;
-            pipeline.sets |= code.sets;
-            let place = pipeline.shaders.get_mut(code.stage as usize);
-            *place.ok_or_else(|| misuse!("a graphics pipeline has a compute stage"))? = Some(code);
+        for library in libraries {
+            pipeline
+                .link(library.get()?.graphics().ok_or_else(|| misuse!("a library is a compute pipeline"))?);
         }
-        require!(pipeline.has(Stage::Vertex), "a graphics pipeline has no vertex shader");
-        let is_tessellated = pipeline.has(Stage::TessControl);
-        require!(
-            is_tessellated == pipeline.has(Stage::TessEval),
-            "only one of the tessellation stages is given"
-        );
-        let features = &compilation.device.features;
-        if is_tessellated {
-            require_feature(features.tessellation_shader, "tessellationShader")?;
-        }
-        if pipeline.has(Stage::Geometry) {
-            require_feature(features.geometry_shader, "geometryShader")?;
-        }
-
-        let dynamic = info.dynamic()?.map(|info| info.states()).transpose()?.unwrap_or_default();
-        pipeline.dynamic = DynamicSet::new(dynamic)?;
-        pipeline.fixed = FixedState::new(info, is_tessellated, pipeline.dynamic)?;
-        pipeline.fixed.has_geometry_shader = pipeline.has(Stage::Geometry);
-        pipeline.set_vertex_input(info.vertex_input()?)?;
-        if !pipeline.fixed.rasteriser.discards {
-            pipeline.set_viewports(info.viewport()?)?;
+        pipeline.describe(compilation, info, own_pieces)?;
+        if !is_library {
+            let needed =
+                GEOMETRY_PIECES | if pipeline.always_discards() { Pieces::empty() } else { FRAGMENT_PIECES };
+            require!(
+                pipeline.pieces.contains(needed),
+                "the pipeline lacks its {:?} state",
+                needed & !pipeline.pieces
+            );
+            pipeline.check_stages()?;
         }
         tracing::debug!(
             target: "api",
-            "new graphics pipeline: {} stage(s), {:?}, {} attribute(s), dynamic {dynamic:?}",
-            info.stage_count, pipeline.fixed.input_assembly.topology, pipeline.attributes.len()
+            "new graphics pipeline: {} stage(s), {:?}, {} attribute(s), dynamic {:?}",
+            pipeline.shaders.iter().flatten().count(),
+            pipeline.fixed.input_assembly.topology,
+            pipeline.vertex_input.attributes.len(),
+            info.dynamic_states()?
         );
         Ok(pipeline)
+    }
+
+    /// The pipeline that shader objects are bound into. It may draw to whatever attachments the pass has.
+    pub fn for_shader_objects() -> GraphicsPipeline {
+        let mut pipeline = GraphicsPipeline { dynamic: DynamicSet::ALL, ..Default::default() };
+        pipeline.fixed.presence = Presence::ALL;
+        pipeline
+    }
+
+    /// Takes in the pieces of a library.
+    fn link(&mut self, library: &GraphicsPipeline) {
+        let pieces = library.pieces;
+        self.pieces |= pieces;
+        self.dynamic = self.dynamic.union(library.dynamic);
+        self.fixed.take_pieces(&library.fixed, pieces);
+        for (own, code) in self.shaders.iter_mut().zip(&library.shaders).filter(|(_, code)| code.is_some()) {
+            own.clone_from(code);
+        }
+        if pieces.contains(Pieces::VERTEX_INPUT_INTERFACE) {
+            self.vertex_input = library.vertex_input.clone();
+        }
+        if pieces.contains(Pieces::PRE_RASTERIZATION_SHADERS) {
+            (self.viewports, self.scissors) = (library.viewports.clone(), library.scissors.clone());
+        }
+    }
+
+    /// Takes `pieces` from the create info. Members that belong to other pieces may hold anything.
+    fn describe(
+        &mut self,
+        compilation: &mut Compilation,
+        info: &In<vk::GraphicsPipelineCreateInfo>,
+        pieces: Pieces,
+    ) -> Result {
+        self.pieces |= pieces;
+        self.dynamic = self.dynamic.union(DynamicSet::new(info.dynamic_states()?)?.within(pieces));
+        if pieces.intersects(Pieces::PRE_RASTERIZATION_SHADERS | Pieces::FRAGMENT_SHADER) {
+            for own in info.get_stages()? {
+                let stage = super::shader::stage_of(own.stage)?;
+                require!(stage != Stage::Compute, "a graphics pipeline has a compute stage");
+                if pieces.contains(piece_of(stage)) {
+                    self.shaders[stage as usize] = Some(compilation.compile_stage(own, info.get_layout()?)?);
+                }
+            }
+        }
+        if pieces.contains(Pieces::PRE_RASTERIZATION_SHADERS) {
+            let features = &compilation.device.features;
+            if self.has(Stage::TessControl) {
+                require_feature(features.tessellation_shader, "tessellationShader")?;
+                self.fixed.read_tessellation(info, self.dynamic)?;
+            }
+            if self.has(Stage::Geometry) {
+                require_feature(features.geometry_shader, "geometryShader")?;
+            }
+            self.fixed.read_rasteriser(info, self.dynamic)?;
+            if !self.always_discards() {
+                self.read_viewports(info)?;
+            }
+        }
+        if pieces.intersects(FRAGMENT_PIECES) && !self.always_discards() {
+            self.fixed.read_fragment_pieces(info, pieces, self.dynamic)?;
+        }
+        if pieces.contains(Pieces::VERTEX_INPUT_INTERFACE) {
+            self.fixed.read_input_assembly(info, self.dynamic)?;
+            if !self.dynamic.contains(Dynamic::VertexInputExt) {
+                self.vertex_input = VertexInput::of_pipeline(info.vertex_input()?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn always_discards(&self) -> bool {
+        self.fixed.rasteriser.discards && !self.dynamic.contains(Dynamic::RasterizerDiscardEnable)
     }
 
     fn has(&self, stage: Stage) -> bool {
         self.shaders[stage as usize].is_some()
     }
 
-    fn set_vertex_input(&mut self, info: &In<vk::PipelineVertexInputStateCreateInfo>) -> Result {
-        let divisors = info.next::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>();
-        let divisors = divisors.map(|info| info.divisors()).transpose()?.unwrap_or_default();
-        for binding in info.bindings()? {
-            self.vertex_buffers.push(VertexBuffer {
-                index: index_below(binding.binding, VERTEX_BUFFERS, "vertex bindings")?,
-                range: Range::default(),
-                stride: binding.stride,
-                is_per_instance: binding.input_rate == vk::VertexInputRate::INSTANCE,
-                divisor: divisors
-                    .iter()
-                    .find(|given| given.binding == binding.binding)
-                    .map_or(1, |given| given.divisor),
-            });
-        }
-        for attribute in info.attributes()? {
-            let formats = match wide_attribute(attribute.format) {
-                Some(parts) => parts,
-                None => &[attribute.format.translate()?],
-            };
-            for (&format, part) in formats.iter().zip(0..) {
-                require!(format.is_fetchable(), "a vertex attribute cannot have format {format:?}");
-                self.attributes.push(VertexAttribute {
-                    location: index_below(
-                        attribute.location.saturating_add(part),
-                        VERTEX_ATTRIBUTES,
-                        "vertex attributes",
-                    )?,
-                    buffer: index_below(attribute.binding, VERTEX_BUFFERS, "vertex bindings")?,
-                    format,
-                    offset: attribute.offset.saturating_add(part * formats[0].bytes()),
-                });
-            }
-        }
-        let inputs =
-            self.shaders[Stage::Vertex as usize].as_ref().map(|code| code.inputs).unwrap_or_default();
-        let is_read = |attribute: &VertexAttribute| {
-            (0..4).any(|component| inputs.contains(4 * attribute.location + component))
-        };
-        self.vertex_buffers.retain(|buffer| {
-            self.attributes.iter().any(|attribute| attribute.buffer == buffer.index && is_read(attribute))
-        });
+    pub fn check_stages(&self) -> Result {
+        require!(self.has(Stage::Vertex), "a graphics pipeline has no vertex shader");
+        require!(
+            self.has(Stage::TessControl) == self.has(Stage::TessEval),
+            "only one of the tessellation stages is given"
+        );
         Ok(())
     }
 
-    fn set_viewports(&mut self, info: &In<vk::PipelineViewportStateCreateInfo>) -> Result {
+    /// A bit for each descriptor set that a shader uses.
+    pub fn sets(&self) -> u8 {
+        self.shaders.iter().flatten().fold(0, |sets, code| sets | code.sets)
+    }
+
+    fn read_viewports(&mut self, info: &In<vk::GraphicsPipelineCreateInfo>) -> Result {
         let is_dynamic = |state| self.dynamic.contains(state);
+        if is_dynamic(Dynamic::ViewportWithCount) && info.p_viewport_state.is_null() {
+            return Ok(());
+        }
+        let info = info.viewport()?;
+        let clip_control = info.next::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
+        self.fixed.rasteriser.is_depth_symmetric =
+            clip_control.is_some_and(|own| own.negative_one_to_one != vk::FALSE);
         if !is_dynamic(Dynamic::ViewportWithCount) {
             self.fixed.rasteriser.viewport_count = viewport_count(info.viewport_count as usize)?;
             if !is_dynamic(Dynamic::Viewport) {
@@ -145,8 +197,10 @@ impl GraphicsPipeline {
     /// The state of a draw: the pipeline's own, with its dynamic parts from `values`, of which `given` were set.
     pub fn state(&self, values: &FixedState, given: DynamicSet) -> Result<FixedState> {
         let mut state = self.fixed;
+        state.has_geometry_shader = self.has(Stage::Geometry);
+        state.has_fragment_shader = self.has(Stage::Fragment);
         self.dynamic.iter().for_each(|part| part.copy(values, &mut state));
-        state.simplify();
+        state.resolve();
         match self.dynamic.without(given).iter().find(|part| part.is_needed(&state)) {
             Some(part) => Err(misuse!("the pipeline has {part:?}, which was never set")),
             None => Ok(state),

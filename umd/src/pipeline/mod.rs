@@ -4,7 +4,9 @@ mod cache;
 mod dynamic;
 mod graphics;
 mod shader;
+mod shader_object;
 mod state;
+mod vertex_input;
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -15,8 +17,13 @@ pub use cache::{PipelineCache, ShaderCache};
 pub use dynamic::{Dynamic, DynamicSet};
 pub use graphics::{GraphicsPipeline, viewport_count};
 use shader::Compilation;
-pub use shader::{ShaderCode, ShaderModule};
-pub use state::{FixedState, patch_vertices, scissor, stencil_face, viewport};
+pub use shader::{ShaderCode, ShaderModule, stage_of};
+pub use shader_object::ShaderObject;
+pub use state::{
+    FixedState, equations, line_mode, patch_vertices, sample_count, scissor, stencil_face, viewport,
+    write_mask,
+};
+pub use vertex_input::VertexInput;
 
 use crate::abi::Factory;
 use crate::abi::In;
@@ -29,6 +36,13 @@ pub enum Pipeline {
 }
 
 impl Pipeline {
+    fn graphics(&self) -> Option<&GraphicsPipeline> {
+        match self {
+            Pipeline::Graphics(pipeline) => Some(pipeline),
+            Pipeline::Compute(_) => None,
+        }
+    }
+
     pub fn create_graphics(
         device: &Device,
         cache: Option<&PipelineCache>,
@@ -62,7 +76,7 @@ impl Pipeline {
                     "a compute pipeline has a {:?} stage",
                     stage.stage
                 );
-                compilation.compile(stage, info.get_layout()?).map(Pipeline::Compute)
+                compilation.compile_stage(stage, info.get_layout()?).map(Pipeline::Compute)
             },
         )
     }
@@ -88,10 +102,10 @@ impl Batch<'_> {
         out.fill(MaybeUninit::new(vk::Pipeline::null()));
         let mut overall: Result = Ok(());
         for (info, out) in infos.iter().zip(out) {
-            let (start, flags) = (Instant::now(), flags(info));
-            let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
-            let mut compilation =
-                Compilation { device: self.device, may_compile, cache: self.cache, is_hit: true };
+            // The wider flags start with the same bits, and Tuff has none of their others.
+            let wider = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>();
+            let flags = wider.map_or(flags(info), |own| Flags::from_raw(own.flags.as_raw() as u32));
+            let (start, mut compilation) = (Instant::now(), Compilation::new(self.device, self.cache, flags));
             let outcome = build(&mut compilation, info).and_then(|pipeline| {
                 if let Some(feedback) = info.next::<vk::PipelineCreationFeedbackCreateInfo>() {
                     feedback.report(compilation.feedback(start))?;

@@ -1,9 +1,10 @@
 //! Shader modules, and their compilation into GPU memory.
 
+use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use ash::vk::{self, ShaderStageFlags as Flags};
+use ash::vk::{self, Handle, ShaderStageFlags as Flags};
 use tuff_isa::Stage;
 use tuff_isa::shader::SlotSet;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
@@ -23,14 +24,17 @@ pub struct ShaderModule {
 }
 
 /// Logs why SPIR-V was refused.
-fn refusal(subject: std::fmt::Arguments, cause: impl std::fmt::Display) -> Error {
+fn refusal(subject: std::fmt::Arguments, cause: impl Display) -> Error {
     tracing::error!(target: "shader", "{subject}: {cause}");
     Error::new(vk::Result::ERROR_UNKNOWN, format!("{subject}: {cause}")).already_logged()
 }
 
 impl ShaderModule {
     pub fn new(info: &In<vk::ShaderModuleCreateInfo>) -> Result<ShaderModule> {
-        let bytes = info.bytes()?;
+        ShaderModule::from_bytes(info.bytes()?)
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8]) -> Result<ShaderModule> {
         let refuse = |cause: &dyn std::fmt::Display| refusal(format_args!("invalid SPIR-V"), cause);
         let (words, rest) = bytes.as_chunks();
         if !rest.is_empty() {
@@ -53,7 +57,7 @@ pub struct ShaderCode {
     pub machine_code: OnceLock<Option<String>>,
 }
 
-fn stage_of(flags: Flags) -> Result<Stage> {
+pub fn stage_of(flags: Flags) -> Result<Stage> {
     Ok(match flags {
         Flags::VERTEX => Stage::Vertex,
         Flags::TESSELLATION_CONTROL => Stage::TessControl,
@@ -66,7 +70,8 @@ fn stage_of(flags: Flags) -> Result<Stage> {
 }
 
 /// Each specialisation constant's id and zero-extended bits.
-fn constants(info: &In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
+pub(super) fn constants(info: Option<&In<vk::SpecializationInfo>>) -> Result<Vec<(u32, u64)>> {
+    let Some(info) = info else { return Ok(Vec::new()) };
     let data = info.bytes()?;
     let constant = |entry: &vk::SpecializationMapEntry| {
         let bytes = data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
@@ -82,47 +87,95 @@ fn constants(info: &In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
 /// The compiling of one pipeline's stages.
 pub struct Compilation<'a> {
     pub device: &'a Device,
-    pub may_compile: bool,
+    pub flags: vk::PipelineCreateFlags,
     pub cache: Option<&'a PipelineCache>,
     /// The application's cache has had every stage so far.
     pub is_hit: bool,
 }
 
-impl Compilation<'_> {
-    pub fn compile(
+/// What one stage is compiled from.
+pub(super) struct StageSource<'a> {
+    pub module: &'a ShaderModule,
+    /// What errors call the module, and its debug name for fault reports.
+    pub subject: &'a dyn Display,
+    pub name: Option<&'a str>,
+    pub stage: Stage,
+    pub entry: &'a str,
+    pub specialization: &'a [(u32, u64)],
+}
+
+impl<'a> Compilation<'a> {
+    pub(super) fn new(
+        device: &'a Device,
+        cache: Option<&'a PipelineCache>,
+        flags: vk::PipelineCreateFlags,
+    ) -> Self {
+        Compilation { device, flags, cache, is_hit: cache.is_some() }
+    }
+
+    /// A stage names a module, or has its SPIR-V in its chain.
+    pub fn compile_stage(
         &mut self,
         info: &In<vk::PipelineShaderStageCreateInfo>,
         layout: &PipelineLayout,
     ) -> Result<Arc<ShaderCode>> {
-        let (module, stage, entry) =
-            (info.get_module()?, stage_of(info.stage)?, info.entry()?.to_string_lossy());
-        let specialization = info.specialization()?.map(constants).transpose()?.unwrap_or_default();
-        // For fault reports.
-        let name = module.name();
+        let inline;
+        let (module, subject, name): (&ShaderModule, &dyn Display, _) =
+            match info.next::<vk::ShaderModuleCreateInfo>() {
+                Some(own) if info.module.is_null() => {
+                    inline = ShaderModule::new(own)?;
+                    let name = info
+                        .next::<vk::DebugUtilsObjectNameInfoEXT>()
+                        .map(|own| own.name())
+                        .transpose()?
+                        .flatten();
+                    (&inline, &"a pipeline's own SPIR-V", name.map(|name| name.to_string_lossy().into()))
+                }
+                _ => info.get_module().map(|module| (&**module, module as &dyn Display, module.name()))?,
+            };
+        let source = StageSource {
+            module,
+            subject,
+            name: name.as_deref(),
+            stage: stage_of(info.stage)?,
+            entry: &info.entry()?.to_string_lossy(),
+            specialization: &constants(info.specialization()?)?,
+        };
+        self.compile(&source, layout)
+    }
+
+    pub(super) fn compile(
+        &mut self,
+        source: &StageSource,
+        layout: &PipelineLayout,
+    ) -> Result<Arc<ShaderCode>> {
+        let &StageSource { module, subject, name, stage, entry, specialization } = source;
+        let is_view_device_index = self.flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
         let mut key = Xxh3::new();
-        name.hash(&mut key);
+        (name, is_view_device_index).hash(&mut key);
         (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
 
         let (device, key) = (self.device, key.digest128());
         self.is_hit &= self.cache.is_some_and(|cache| cache.note(key));
         device.shaders.get_or_compile(key, || {
-            if !self.may_compile {
+            if self.flags.contains(vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) {
                 return Err(Error::routine(
                     vk::Result::PIPELINE_COMPILE_REQUIRED,
-                    format!("{module} is not compiled yet"),
+                    format!("{subject} is not compiled yet"),
                 ));
             }
             self.is_hit = false;
             let request = tuff_compiler::Request {
                 words: &module.words,
                 stage,
-                entry: &entry,
-                specialization: &specialization,
+                entry,
+                specialization,
+                is_view_device_index,
                 layout: &|set, binding, kind| layout.locate(set, binding, kind),
             };
             let compiling = insight::Compiling::begin();
             let mut shader = tuff_compiler::compile_with(&request, insight::marks()).map_err(|error| {
-                refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {module}"), error)
+                refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {subject}"), error)
             })?;
             if let Some(name) = &name {
                 shader.name = format!("{name}:{entry}");

@@ -1,6 +1,6 @@
 //! The hardware's state blocks, from Vulkan's structures.
 
-use ash::vk;
+use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Pieces};
 use tuff_spec::limits::{COLOR_ATTACHMENTS, STREAMS};
 use tuff_spec::packet::{DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::*;
@@ -12,7 +12,8 @@ use crate::physical::limits::sample_counts;
 use crate::render_pass::Presence;
 use crate::translate::{self, Translate, is_on};
 
-/// The state blocks of which there is one each.
+/// The state blocks of which there is one each. Fields that depend on several pieces of state are only
+/// right after [`FixedState::resolve`].
 #[derive(Clone, Copy, Default)]
 pub struct FixedState {
     pub input_assembly: InputAssembly,
@@ -23,7 +24,32 @@ pub struct FixedState {
     pub blend: Blend,
     pub blend_constants: BlendConstants,
     pub(super) has_geometry_shader: bool,
-    presence: Presence,
+    pub(super) has_fragment_shader: bool,
+    pub(super) presence: Presence,
+    pub colors: ColorState,
+    /// Unless it is given, depth is clipped whenever it is not clamped.
+    pub depth_clip: Option<bool>,
+    /// Zero without sample shading.
+    min_sample_shading: f32,
+}
+
+/// The state of each colour attachment, in the parts that can be set separately.
+#[derive(Clone, Copy, Default)]
+pub struct ColorState {
+    pub blends: [bool; COLOR_ATTACHMENTS],
+    /// For colour and for alpha.
+    pub equations: [[BlendEquation; 2]; COLOR_ATTACHMENTS],
+    pub write_masks: [u8; COLOR_ATTACHMENTS],
+    pub are_disabled: [bool; COLOR_ATTACHMENTS],
+}
+
+impl ColorState {
+    fn attachment(&self, number: usize) -> AttachmentBlend {
+        let write_mask = if self.are_disabled[number] { 0 } else { self.write_masks[number] };
+        let blends = self.blends[number];
+        let [color, alpha] = if blends { self.equations[number] } else { Default::default() };
+        AttachmentBlend { blends, color, alpha, write_mask }
+    }
 }
 
 pub fn viewport(index: usize, viewport: &vk::Viewport) -> Viewport {
@@ -35,41 +61,129 @@ pub fn scissor(index: usize, rect: &vk::Rect2D) -> Scissor {
     Scissor { index: index as u8, rect: translate::rect(*rect) }
 }
 
+type CreateInfo<'a> = In<vk::GraphicsPipelineCreateInfo<'a>>;
+
+/// The readers follow only the pointers that Vulkan does not say are ignored. A structure may be absent if all that it
+/// describes is dynamic.
 impl FixedState {
-    /// Follows only the pointers that Vulkan does not say are ignored.
-    pub(super) fn new(
-        info: &In<vk::GraphicsPipelineCreateInfo>,
-        is_tessellated: bool,
+    pub(super) fn read_input_assembly(&mut self, info: &CreateInfo, dynamic: DynamicSet) -> Result {
+        let is_dynamic = dynamic.contains(Dynamic::PrimitiveTopology);
+        if !(is_dynamic && info.p_input_assembly_state.is_null()) {
+            let own = info.input_assembly()?;
+            self.input_assembly.topology = unless_ignored(own.topology.translate(), is_dynamic)?;
+            self.input_assembly.restarts = is_on(own.primitive_restart_enable);
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_tessellation(&mut self, info: &CreateInfo, dynamic: DynamicSet) -> Result {
+        let is_dynamic = dynamic.contains(Dynamic::PatchControlPointsExt);
+        if !(is_dynamic && info.p_tessellation_state.is_null()) {
+            let (own, block) = (info.tessellation()?, &mut self.input_assembly);
+            block.patch_vertices = unless_ignored(patch_vertices(own.patch_control_points), is_dynamic)?;
+            let origin = own.next::<vk::PipelineTessellationDomainOriginStateCreateInfo>();
+            block.is_domain_lower_left =
+                origin.is_some_and(|origin| origin.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_rasteriser(&mut self, info: &CreateInfo, dynamic: DynamicSet) -> Result {
+        if !(dynamic.contains(Dynamic::PolygonModeExt) && info.p_rasterization_state.is_null()) {
+            let own = info.rasterization()?;
+            self.rasteriser = rasteriser(own, dynamic)?;
+            let clipping = own.next::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>();
+            self.depth_clip = clipping.map(|clipping| is_on(clipping.depth_clip_enable));
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_fragment_pieces(
+        &mut self,
+        info: &CreateInfo,
+        pieces: Pieces,
         dynamic: DynamicSet,
-    ) -> Result<FixedState> {
-        let mut state = FixedState {
-            input_assembly: input_assembly(info, is_tessellated, dynamic)?,
-            rasteriser: rasteriser(info.rasterization()?)?,
-            multisample: Multisample { samples: 1, sample_mask: 1, ..Default::default() },
-            ..Default::default()
-        };
-        state.rasteriser.discards &= !dynamic.contains(Dynamic::RasterizerDiscardEnable);
-        if state.rasteriser.discards {
-            return Ok(state);
+    ) -> Result {
+        let has_output = pieces.contains(Pieces::FRAGMENT_OUTPUT_INTERFACE);
+        // Under dynamic rendering, only the output interface says which attachments there are.
+        let presence =
+            if has_output || info.pass()?.is_some() { Presence::of_pipeline(info)? } else { Presence::ALL };
+        let needs_samples = has_output && !dynamic.contains(Dynamic::RasterizationSamplesExt);
+        if needs_samples || !info.p_multisample_state.is_null() {
+            let own = info.multisample()?;
+            if is_on(own.sample_shading_enable) {
+                self.min_sample_shading = own.min_sample_shading;
+            }
+            if has_output {
+                self.multisample = multisample(own, dynamic)?;
+            }
         }
-        state.multisample = multisample(info.multisample()?)?;
-        let clip_control = info.viewport()?.next::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
-        state.rasteriser.is_depth_symmetric = clip_control.is_some_and(|own| is_on(own.negative_one_to_one));
-        let presence = Presence::of_pipeline(info)?;
-        if (presence.has(DEPTH_ATTACHMENT) || presence.has(STENCIL_ATTACHMENT))
-            && let Some(info) = info.depth_stencil()?
+        if pieces.contains(Pieces::FRAGMENT_SHADER)
+            && (presence.has(DEPTH_ATTACHMENT) || presence.has(STENCIL_ATTACHMENT))
+            && let Some(own) = info.depth_stencil()?
         {
-            state.depth_stencil = depth_stencil(info, dynamic)?;
-            state.depth_stencil_values = depth_stencil_values(info);
+            self.depth_stencil = depth_stencil(own, dynamic)?;
+            self.depth_stencil_values = depth_stencil_values(own);
         }
-        if (0..COLOR_ATTACHMENTS).any(|number| presence.has(number))
-            && let Some(info) = info.color_blend()?
+        if has_output {
+            self.presence = presence;
+            if (0..COLOR_ATTACHMENTS).any(|number| presence.has(number))
+                && let Some(own) = info.color_blend()?
+            {
+                self.read_blend(own, dynamic)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_blend(
+        &mut self,
+        info: &In<vk::PipelineColorBlendStateCreateInfo>,
+        dynamic: DynamicSet,
+    ) -> Result {
+        use Dynamic::*;
+        self.blend_constants.color = info.blend_constants;
+        self.blend.applies_logic_op = is_on(info.logic_op_enable);
+        let is_ignored = !self.blend.applies_logic_op || dynamic.contains(LogicOpExt);
+        self.blend.logic_op = unless_ignored(info.logic_op.translate(), is_ignored)?;
+        if let Some(own) = info.next::<vk::PipelineColorWriteCreateInfoEXT>()
+            && !dynamic.contains(ColorWriteEnableExt)
         {
-            state.blend = blend(info, presence, dynamic)?;
-            state.blend_constants.color = info.blend_constants;
+            for (is_disabled, &flag) in self.colors.are_disabled.iter_mut().zip(own.enables()?) {
+                *is_disabled = !is_on(flag);
+            }
         }
-        state.presence = presence;
-        Ok(state)
+        if [ColorBlendEnableExt, ColorBlendEquationExt, ColorWriteMaskExt]
+            .into_iter()
+            .all(|part| dynamic.contains(part))
+        {
+            return Ok(());
+        }
+        for (number, own) in (0..COLOR_ATTACHMENTS).zip(info.get_attachments()?) {
+            let given = vk::ColorBlendEquationEXT {
+                src_color_blend_factor: own.src_color_blend_factor,
+                dst_color_blend_factor: own.dst_color_blend_factor,
+                color_blend_op: own.color_blend_op,
+                src_alpha_blend_factor: own.src_alpha_blend_factor,
+                dst_alpha_blend_factor: own.dst_alpha_blend_factor,
+                alpha_blend_op: own.alpha_blend_op,
+            };
+            let blends = is_on(own.blend_enable) && self.presence.has(number);
+            self.colors.blends[number] = blends;
+            self.colors.equations[number] =
+                unless_ignored(equations(&given), !blends || dynamic.contains(ColorBlendEquationExt))?;
+            self.colors.write_masks[number] = write_mask(own.color_write_mask);
+        }
+        Ok(())
+    }
+
+    /// Takes the state of some pieces from a library.
+    pub(super) fn take_pieces(&mut self, library: &FixedState, pieces: Pieces) {
+        DynamicSet::ALL.within(pieces).iter().for_each(|part| part.copy(library, self));
+        self.min_sample_shading = self.min_sample_shading.max(library.min_sample_shading);
+        if pieces.contains(Pieces::FRAGMENT_OUTPUT_INTERFACE) {
+            self.presence = library.presence;
+        }
     }
 
     pub(super) fn has_depth(&self) -> bool {
@@ -80,8 +194,21 @@ impl FixedState {
         !self.rasteriser.discards && self.presence.has(STENCIL_ATTACHMENT)
     }
 
-    /// Zeroes what has no effect, so that states that act alike compare equal and share routines.
-    pub(super) fn simplify(&mut self) {
+    /// Completes the hardware's blocks. What has no effect is zeroed, so that states that act alike compare equal and
+    /// share routines.
+    pub(super) fn resolve(&mut self) {
+        self.rasteriser.clips_depth = self.depth_clip.unwrap_or(!self.rasteriser.clamps_depth);
+        let samples = self.multisample.samples.max(1);
+        self.multisample.samples = samples;
+        self.multisample.sample_mask &= u8::MAX >> (u8::BITS - u32::from(samples));
+        self.multisample.is_per_sample = self.min_sample_shading * f32::from(samples) > 1.0;
+        self.blend.attachments = std::array::from_fn(|number| {
+            if self.presence.has(number) {
+                self.colors.attachment(number)
+            } else {
+                AttachmentBlend::default()
+            }
+        });
         let (has_depth, has_stencil) = (self.has_depth(), self.has_stencil());
         let tests = &mut self.depth_stencil;
         tests.tests_depth &= has_depth;
@@ -95,6 +222,8 @@ impl FixedState {
         }
         if self.rasteriser.discards {
             self.blend = Blend::default();
+            self.multisample = Multisample { samples: 1, sample_mask: 1, ..Default::default() };
+            self.rasteriser.viewport_count = 1;
         }
         if !self.blend.applies_logic_op {
             self.blend.logic_op = LogicOp::default();
@@ -113,26 +242,7 @@ pub fn patch_vertices(count: u32) -> Result<u8> {
     Ok(count as u8)
 }
 
-fn input_assembly(
-    info: &In<vk::GraphicsPipelineCreateInfo>,
-    is_tessellated: bool,
-    dynamic: DynamicSet,
-) -> Result<InputAssembly> {
-    let own = info.input_assembly()?;
-    let restarts = is_on(own.primitive_restart_enable);
-    let mut block = InputAssembly { topology: own.topology.translate()?, restarts, ..Default::default() };
-    let is_dynamic = dynamic.contains(Dynamic::PatchControlPointsExt);
-    if is_tessellated && !(is_dynamic && info.p_tessellation_state.is_null()) {
-        let tessellation = info.tessellation()?;
-        block.patch_vertices = unless_ignored(patch_vertices(tessellation.patch_control_points), is_dynamic)?;
-        let origin = tessellation.next::<vk::PipelineTessellationDomainOriginStateCreateInfo>();
-        block.is_domain_lower_left =
-            origin.is_some_and(|origin| origin.domain_origin == vk::TessellationDomainOrigin::LOWER_LEFT);
-    }
-    Ok(block)
-}
-
-fn line_mode(mode: vk::LineRasterizationModeKHR) -> Result<LineMode> {
+pub fn line_mode(mode: vk::LineRasterizationModeKHR) -> Result<LineMode> {
     use vk::LineRasterizationModeKHR as Mode;
     match mode {
         Mode::DEFAULT | Mode::RECTANGULAR => Ok(LineMode::Rectangular),
@@ -142,31 +252,37 @@ fn line_mode(mode: vk::LineRasterizationModeKHR) -> Result<LineMode> {
     }
 }
 
-fn rasteriser(info: &In<vk::PipelineRasterizationStateCreateInfo>) -> Result<Rasteriser> {
+fn rasteriser(
+    info: &In<vk::PipelineRasterizationStateCreateInfo>,
+    dynamic: DynamicSet,
+) -> Result<Rasteriser> {
     let provoking = info.next::<vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT>();
-    let clipping = info.next::<vk::PipelineRasterizationDepthClipStateCreateInfoEXT>();
     let stream = info.next::<vk::PipelineRasterizationStateStreamCreateInfoEXT>();
     let lines =
         info.next::<vk::PipelineRasterizationLineStateCreateInfoKHR>().map(|own| **own).unwrap_or_default();
-    let clamps_depth = is_on(info.depth_clamp_enable);
     Ok(Rasteriser {
         discards: is_on(info.rasterizer_discard_enable),
-        polygon_mode: info.polygon_mode.translate()?,
-        cull_mode: info.cull_mode.translate()?,
+        polygon_mode: unless_ignored(
+            info.polygon_mode.translate(),
+            dynamic.contains(Dynamic::PolygonModeExt),
+        )?,
+        cull_mode: unless_ignored(info.cull_mode.translate(), dynamic.contains(Dynamic::CullMode))?,
         is_front_clockwise: info.front_face == vk::FrontFace::CLOCKWISE,
         is_provoking_last: provoking
             .is_some_and(|info| info.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX),
-        clamps_depth,
-        clips_depth: clipping.map_or(!clamps_depth, |info| is_on(info.depth_clip_enable)),
+        clamps_depth: is_on(info.depth_clamp_enable),
+        clips_depth: false,
         is_depth_symmetric: false,
         viewport_count: 1,
-        stream: translate::index_below(
-            stream.map_or(0, |info| info.rasterization_stream),
-            STREAMS,
-            "streams",
+        stream: unless_ignored(
+            translate::index_below(stream.map_or(0, |info| info.rasterization_stream), STREAMS, "streams"),
+            dynamic.contains(Dynamic::RasterizationStreamExt),
         )?,
         line_width: info.line_width,
-        line_mode: line_mode(lines.line_rasterization_mode)?,
+        line_mode: unless_ignored(
+            line_mode(lines.line_rasterization_mode),
+            dynamic.contains(Dynamic::LineRasterizationModeExt),
+        )?,
         stipples_lines: is_on(lines.stippled_line_enable),
         stipple_factor: lines.line_stipple_factor as u16,
         stipple_pattern: lines.line_stipple_pattern,
@@ -177,16 +293,27 @@ fn rasteriser(info: &In<vk::PipelineRasterizationStateCreateInfo>) -> Result<Ras
     })
 }
 
-fn multisample(info: &In<vk::PipelineMultisampleStateCreateInfo>) -> Result<Multisample> {
-    let samples = info.rasterization_samples.as_raw();
+pub fn sample_count(flags: vk::SampleCountFlags) -> Result<u8> {
+    let samples = flags.as_raw();
     require!(
-        samples.is_power_of_two() && sample_counts().contains(info.rasterization_samples),
+        samples.is_power_of_two() && sample_counts().contains(flags),
         "rasterisation with {samples} samples is not supported"
     );
+    Ok(samples as u8)
+}
+
+fn multisample(
+    info: &In<vk::PipelineMultisampleStateCreateInfo>,
+    dynamic: DynamicSet,
+) -> Result<Multisample> {
+    let mask = if dynamic.contains(Dynamic::SampleMaskExt) { None } else { info.mask()? };
     Ok(Multisample {
-        samples: samples as u8,
-        sample_mask: (info.mask()?.unwrap_or(&!0) & ((1 << samples) - 1)) as u8,
-        is_per_sample: is_on(info.sample_shading_enable) && info.min_sample_shading * samples as f32 > 1.0,
+        samples: unless_ignored(
+            sample_count(info.rasterization_samples),
+            dynamic.contains(Dynamic::RasterizationSamplesExt),
+        )?,
+        sample_mask: *mask.unwrap_or(&!0) as u8,
+        is_per_sample: false,
         alpha_to_coverage: is_on(info.alpha_to_coverage_enable),
         alpha_to_one: is_on(info.alpha_to_one_enable),
     })
@@ -239,32 +366,13 @@ fn equation(source: vk::BlendFactor, destination: vk::BlendFactor, op: vk::Blend
     })
 }
 
-fn attachment_blend(info: &vk::PipelineColorBlendAttachmentState) -> Result<AttachmentBlend> {
-    let write_mask = (info.color_write_mask & vk::ColorComponentFlags::RGBA).as_raw() as u8;
-    if !is_on(info.blend_enable) {
-        return Ok(AttachmentBlend { write_mask, ..Default::default() });
-    }
-    Ok(AttachmentBlend {
-        blends: true,
-        color: equation(info.src_color_blend_factor, info.dst_color_blend_factor, info.color_blend_op)?,
-        alpha: equation(info.src_alpha_blend_factor, info.dst_alpha_blend_factor, info.alpha_blend_op)?,
-        write_mask,
-    })
+pub fn equations(given: &vk::ColorBlendEquationEXT) -> Result<[BlendEquation; 2]> {
+    Ok([
+        equation(given.src_color_blend_factor, given.dst_color_blend_factor, given.color_blend_op)?,
+        equation(given.src_alpha_blend_factor, given.dst_alpha_blend_factor, given.alpha_blend_op)?,
+    ])
 }
 
-fn blend(
-    info: &In<vk::PipelineColorBlendStateCreateInfo>,
-    presence: Presence,
-    dynamic: DynamicSet,
-) -> Result<Blend> {
-    let mut block = Blend { applies_logic_op: is_on(info.logic_op_enable), ..Default::default() };
-    let is_ignored = !block.applies_logic_op || dynamic.contains(Dynamic::LogicOpExt);
-    block.logic_op = unless_ignored(info.logic_op.translate(), is_ignored)?;
-    for (number, (attachment, info)) in block.attachments.iter_mut().zip(info.get_attachments()?).enumerate()
-    {
-        if presence.has(number) {
-            *attachment = attachment_blend(info)?;
-        }
-    }
-    Ok(block)
+pub fn write_mask(channels: vk::ColorComponentFlags) -> u8 {
+    (channels & vk::ColorComponentFlags::RGBA).as_raw() as u8
 }

@@ -25,6 +25,8 @@ use crate::translate;
 pub struct Presence(u16);
 
 impl Presence {
+    pub const ALL: Presence = Presence(u16::MAX);
+
     /// The attachments that a pipeline is made for.
     pub fn of_pipeline(info: &In<vk::GraphicsPipelineCreateInfo>) -> Result<Presence> {
         if let Some(pass) = info.pass()? {

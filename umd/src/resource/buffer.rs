@@ -7,7 +7,7 @@ use tuff_spec::descriptor::{ImageDescriptor, Range};
 use tuff_spec::layout::{ImageLayout, Tiling};
 use tuff_spec::{Format, limits};
 
-use super::memory::{Binding, DeviceMemory, too_large};
+use super::memory::{Binding, DeviceMemory, bind_each, too_large};
 use crate::abi::{Chained, In, Obj};
 use crate::error::{Result, require};
 use crate::physical::heap_size;
@@ -56,9 +56,7 @@ impl Buffer {
     }
 
     pub fn bind_all(infos: &[In<vk::BindBufferMemoryInfo>]) -> Result {
-        infos
-            .iter()
-            .try_for_each(|info| Buffer::bind(info.get_buffer()?, info.get_memory()?, info.memory_offset))
+        bind_each(infos, |info| Buffer::bind(info.get_buffer()?, info.get_memory()?, info.memory_offset))
     }
 }
 

@@ -6,7 +6,7 @@ use tuff_spec::format::Aspect;
 use tuff_spec::layout::{ImageLayout, Surface};
 use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS};
 
-use super::memory::{Binding, DeviceMemory, too_large};
+use super::memory::{Binding, DeviceMemory, bind_each, too_large};
 use crate::abi::{Chained, In, Obj};
 use crate::error::{Error, Result, misuse, require};
 use crate::physical::formats;
@@ -114,7 +114,7 @@ impl Image {
     }
 
     pub fn bind_all(infos: &[In<vk::BindImageMemoryInfo>]) -> Result {
-        infos.iter().try_for_each(|info| {
+        bind_each(infos, |info| {
             if let Some(own) = info.next::<vk::BindImageMemorySwapchainInfoKHR>()
                 && let Some(swapchain) = own.chain()?
             {
@@ -122,6 +122,21 @@ impl Image {
             }
             Image::bind(info.get_image()?, info.get_memory()?, info.memory_offset)
         })
+    }
+
+    pub fn subresource_layout2(
+        &self,
+        part: &vk::ImageSubresource2KHR,
+        mut out: Chained<vk::SubresourceLayout2KHR>,
+    ) -> Result {
+        self.subresource_layout(&part.image_subresource).map(|layout| out.subresource_layout = layout)
+    }
+
+    pub fn subresource_layout_of(
+        info: &In<vk::DeviceImageSubresourceInfoKHR>,
+        out: Chained<vk::SubresourceLayout2KHR>,
+    ) -> Result {
+        Image::lay_out(&effective(info.info()?))?.subresource_layout2(info.part()?, out)
     }
 
     pub fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> Result<vk::SubresourceLayout> {

@@ -71,9 +71,29 @@ impl DeviceMemory {
         Ok(memory.allocation.host_pointer(offset, 0).cast())
     }
 
+    pub fn map2(info: &In<vk::MemoryMapInfoKHR>) -> Result<*mut c_void> {
+        DeviceMemory::map(info.get_memory()?, info.offset)
+    }
+
     pub fn committed_bytes(&self) -> u64 {
         self.allocation.size()
     }
+}
+
+/// Makes every binding, tells each its own result if it asks, and returns the first error.
+pub(super) fn bind_each<Info: vk::TaggedStructure>(
+    infos: &[In<Info>],
+    bind: fn(&In<Info>) -> Result,
+) -> Result {
+    let mut overall = Ok(());
+    for info in infos {
+        let result = bind(info);
+        if let Some(status) = info.next::<vk::BindMemoryStatusKHR>() {
+            status.report(result.as_ref().map_or_else(Error::code, |()| vk::Result::SUCCESS))?;
+        }
+        overall = overall.and(result);
+    }
+    overall
 }
 
 pub(super) fn too_large(size: u64, name: &str, limit: u64) -> Error {

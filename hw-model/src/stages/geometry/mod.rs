@@ -176,12 +176,12 @@ impl FrontEnd {
     pub fn run(
         &self,
         context: WorkerContext,
-        draw: (&Draw, u32),
+        draw: &Draw,
         scratch: &mut Scratch,
         sink: &mut dyn FnMut(Vertices, &Primitives, usize) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let Scratch { batch, assembled, rows, tessellation, geometry } = scratch;
-        assembled.assemble(&self.input(context.exec.space, draw.0)?, draw.0, batch);
+        assembled.assemble(&self.input(context.exec.space, draw)?, draw, batch);
         {
             let counters = &mut context.core().counters;
             counters[Counter::InputVertices] += batch.input_vertices;

@@ -139,7 +139,7 @@ impl VertexStage {
     pub fn run<'a>(
         &self,
         context: WorkerContext,
-        (draw, draw_index): (&Draw, u32),
+        draw: &Draw,
         batch: &Assembled,
         rows: &'a mut Vec<Row>,
     ) -> Result<Vertices<'a>, Fault> {
@@ -152,7 +152,7 @@ impl VertexStage {
             count: batch.vertex_count as u32,
             base_vertex: if draw.is_indexed { draw.vertex_offset as u32 } else { draw.first },
             base_instance: draw.first_instance,
-            draw_index,
+            draw_index: draw.index,
         };
         // SAFETY: the lists and the output cover whole warps, and there is a stream for each attribute of the key.
         unsafe { context.core().run(context, &self.stage, 1, &work, &self.streams[..]) }?;

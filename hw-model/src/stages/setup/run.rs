@@ -43,6 +43,8 @@ struct Outline<'a> {
     corners: &'a [Corner],
     /// A vertex for each corner, unless the corners' weights are those of the primitive's own vertices.
     records: &'a [u64],
+    /// Which of the primitive's vertices each corner is, unless clipping made it. Empty if nothing was clipped.
+    originals: &'a [Option<usize>],
 }
 
 impl Outline<'_> {
@@ -160,7 +162,7 @@ impl Run<'_> {
             if rebase::is_deep(&corners) {
                 self.clip(source, &indices, 0);
             } else {
-                self.outline(source, Outline { corners: &corners, records: &[] });
+                self.outline(source, Outline { corners: &corners, records: &[], originals: &[] });
             }
         } else if N > 1 {
             let is_left = self.clip(source, &indices, planes);
@@ -196,7 +198,10 @@ impl Run<'_> {
             corners.extend(points[..vertices.len()].iter().map(|point| Corner::new(point, WEIGHTS[0])));
         }
         if let Some(records) = self.setup.varyings.mix(self.vertices, source.indices, &polygon, self.bins) {
-            self.outline(source, Outline { corners: &corners, records: &records });
+            let original =
+                |vertex: &ClipVertex| WEIGHTS.iter().position(|own| own.map(f64::from) == vertex.weights);
+            let originals: SmallVec<[_; LANES]> = polygon.iter().map(original).collect();
+            self.outline(source, Outline { corners: &corners, records: &records, originals: &originals });
         }
         !polygon.is_empty()
     }
@@ -257,8 +262,9 @@ impl Run<'_> {
             }
             PolygonMode::Point => {
                 for i in 0..corners.len() {
+                    let Some(vertex) = outline.originals.get(i).copied().unwrap_or(Some(i)) else { continue };
                     let (source, [centre]) = outline.pick(source, [i]);
-                    self.point(source, centre, source.indices[i.min(2)], bias);
+                    self.point(source, centre, source.indices[vertex], bias);
                 }
             }
         }

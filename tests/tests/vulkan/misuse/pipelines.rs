@@ -94,8 +94,8 @@ misuses! {
         |gpu| one_stage(gpu, vk::ShaderStageFlags::MESH_EXT, 1, 0);
     two_samples: "vkCreateGraphicsPipelines: with 2 samples is not supported" => |gpu| one_stage(gpu, vk::ShaderStageFlags::VERTEX, 2, 0);
     no_such_subpass: "vkCreateGraphicsPipelines: has no subpass 1" => |gpu| one_stage(gpu, vk::ShaderStageFlags::VERTEX, 1, 1);
-    unknown_dynamic_state: "vkCreateGraphicsPipelines: dynamic state POLYGON_MODE_EXT is not supported" =>
-        |gpu| graphics(gpu, &Graphics { dynamic: &[vk::DynamicState::POLYGON_MODE_EXT], ..Graphics::new(&[positions()]) });
+    unknown_dynamic_state: "vkCreateGraphicsPipelines: dynamic state DISCARD_RECTANGLE_EXT is not supported" =>
+        |gpu| graphics(gpu, &Graphics { dynamic: &[vk::DynamicState::DISCARD_RECTANGLE_EXT], ..Graphics::new(&[positions()]) });
     depth_attribute: "vkCreateGraphicsPipelines: cannot have format D32_SFLOAT" => |gpu| {
         let vertices = [gpu.buffer(&RED).vertices(4, &[(Format::D32_SFLOAT, 0)])];
         graphics(gpu, &Graphics { vertices: &vertices, ..Graphics::new(&[positions()]) })

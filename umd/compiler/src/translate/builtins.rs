@@ -43,7 +43,9 @@ impl Translator<'_> {
     }
 
     pub(super) fn built_in(&mut self, built_in: BuiltIn, component: u32) -> Result<Value> {
-        let axis = component as usize;
+        let is_replaced = built_in == BuiltIn::ViewIndex && self.request.is_view_device_index;
+        let (built_in, axis) =
+            (if is_replaced { BuiltIn::DeviceIndex } else { built_in }, component as usize);
         if let Some(&value) = components(built_in).get(axis) {
             return Ok(self.system(value));
         }

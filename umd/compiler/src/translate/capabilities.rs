@@ -36,6 +36,9 @@ const SUPPORTED: &[Capability] = &[
     // Subgroups
     GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad, SubgroupBallotKHR, SubgroupVoteKHR,
+    GroupNonUniformRotateKHR,
+    // Hints
+    ExpectAssumeKHR,
 ];
 
 pub fn check(capability: Capability) -> Result<()> {

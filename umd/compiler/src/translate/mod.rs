@@ -206,7 +206,7 @@ impl Translator<'_> {
     /// Translates an instruction that neither ends a block nor calls.
     fn instruction(&mut self, inst: &Instruction) -> Result<()> {
         match inst.op {
-            Spv::Nop | Spv::SelectionMerge => Ok(()),
+            Spv::Nop | Spv::SelectionMerge | Spv::AssumeTrueKHR => Ok(()),
             Spv::Line | Spv::NoLine => self.line(inst),
             Spv::LoopMerge => self.loop_merge(inst),
             Spv::DemoteToHelperInvocation => self.discard(),
@@ -220,7 +220,9 @@ impl Translator<'_> {
             Spv::Store | Spv::CopyMemory => self.store_instruction(inst),
             Spv::ArrayLength => self.array_length(inst),
             Spv::Phi => self.phi(inst),
-            Spv::CopyObject => self.item(inst.word(2)?).and_then(|item| self.bind(inst.result_id()?, item)),
+            Spv::CopyObject | Spv::ExpectKHR => {
+                self.item(inst.word(2)?).and_then(|item| self.bind(inst.result_id()?, item))
+            }
             Spv::CompositeExtract
                 if matches!(self.item(inst.word(2)?)?, Item::Pointer(_) | Item::Choice(_)) =>
             {

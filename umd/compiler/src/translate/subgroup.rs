@@ -254,12 +254,20 @@ impl Translator<'_> {
         if inst.op == Spv::GroupNonUniformBroadcastFirst {
             return Ok(first_executing(&mut self.b));
         }
+        let has_cluster = inst.op == Spv::GroupNonUniformRotateKHR && !inst.rest(FIRST + 2).is_empty();
+        let cluster = if has_cluster { self.constant_operand(inst, FIRST + 2)? } else { LANES as u32 };
         let (given, b) = (self.index(inst, FIRST + 1)?, &mut self.b);
         let lane = b.lane_index();
         Ok(match inst.op {
             Spv::GroupNonUniformShuffleXor => b.xor(lane, given),
             Spv::GroupNonUniformShuffleUp => b.isub(lane, given),
             Spv::GroupNonUniformShuffleDown => b.iadd(lane, given),
+            Spv::GroupNonUniformRotateKHR => {
+                let within = cluster.clamp(1, LANES as u32) - 1;
+                let moved = b.iadd(lane, given);
+                let (place, first) = (b.and(moved, within), b.and(lane, !within));
+                b.or(first, place)
+            }
             Spv::GroupNonUniformQuadBroadcast => {
                 let quad = for_lanes(b, |lane| lane / QUAD_LANES * QUAD_LANES);
                 b.iadd(quad, given)

@@ -31,8 +31,14 @@ fn run_alone(pass: &str, text: &str) -> String {
 
 fn compile_up_to(pass: &str, text: &str) -> String {
     let (words, mut listing) = (words(Stage::Compute, text), None);
-    let request =
-        Request { words: &words, stage: Stage::Compute, entry: "main", specialization: &[], layout: &layout };
+    let request = Request {
+        words: &words,
+        stage: Stage::Compute,
+        entry: "main",
+        specialization: &[],
+        is_view_device_index: false,
+        layout: &layout,
+    };
     let mut observe =
         |name: &str, shader: &Shader| _ = (name == pass).then(|| listing = Some(shader.to_string()));
     tuff_compiler::compile_observed(&request, Marks::None, &mut observe).unwrap();

@@ -14,7 +14,14 @@ fn layout(set: u32, binding: u32, _: ResourceKind) -> Option<DescriptorArray> {
 }
 
 fn compile_words(stage: Stage, words: &[u32], specialization: &[(u32, u64)]) -> Result<Shader, Error> {
-    tuff_compiler::compile(&Request { words, stage, entry: "main", specialization, layout: &layout })
+    tuff_compiler::compile(&Request {
+        words,
+        stage,
+        entry: "main",
+        specialization,
+        is_view_device_index: false,
+        layout: &layout,
+    })
 }
 
 fn words(stage: Stage, glsl: &str) -> Vec<u32> {

@@ -91,10 +91,10 @@ impl X86 {
         let order = if form.commutes && is_reversed { [1, 0, 2] } else { [0, 1, 2] };
         let mut widths = form.widths.iter().copied();
         let mut written = SmallVec::<[Operand; OPERANDS]>::new();
-        if result.is_virtual() {
-            if let Some(width) = widths.next() {
-                written.push(reg(placed.result(), width));
-            }
+        if result.is_virtual()
+            && let Some(width) = widths.next()
+        {
+            written.push(reg(placed.result(), width));
         }
         let sources = order.into_iter().skip(is_tied.into()).filter(|&place| operands[place] != Reg::NONE);
         for (place, width) in sources.zip(widths) {
