@@ -52,13 +52,17 @@ fn compute(gpu: &Gpu, flags: vk::ShaderStageFlags, constants: &[vk::Specializati
 
 fn one_stage(gpu: &Gpu, flags: vk::ShaderStageFlags, samples: u32, subpass: u32) {
     bare(gpu, flags, &|stage, layout| {
-        let (stages, assembly, viewport, raster) =
+        let (stages, assembly, input, raster) =
             ([stage], Default::default(), Default::default(), Default::default());
+        let (viewports, scissors) = ([WHOLE.viewport()], [WHOLE.as_vk()]);
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
         let samples = vk::SampleCountFlags::from_raw(samples);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .layout(layout)
+            .vertex_input_state(&input)
             .input_assembly_state(&assembly)
             .viewport_state(&viewport)
             .rasterization_state(&raster)
