@@ -15,6 +15,7 @@ use crate::abi::In;
 use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
 use crate::render_pass::Presence;
+use crate::translate::is_on;
 
 const STAGES: usize = Stage::Fragment as usize + 1;
 const GEOMETRY_PIECES: Pieces =
@@ -179,7 +180,7 @@ impl GraphicsPipeline {
         let info = info.viewport()?;
         let clip_control = info.next::<vk::PipelineViewportDepthClipControlCreateInfoEXT>();
         self.fixed.rasteriser.is_depth_symmetric =
-            clip_control.is_some_and(|own| own.negative_one_to_one != vk::FALSE);
+            clip_control.is_some_and(|own| is_on(own.negative_one_to_one));
         if !is_dynamic(Dynamic::ViewportWithCount) {
             self.fixed.rasteriser.viewport_count = viewport_count(info.viewport_count as usize)?;
             if !is_dynamic(Dynamic::Viewport) {
