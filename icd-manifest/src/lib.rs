@@ -15,7 +15,7 @@ pub use install::Installation;
 pub const LIBRARY_NAME: &str = "libvulkan_tuff.so";
 pub const MANIFEST_NAME: &str = "tuff_icd.json";
 /// The newest Vulkan version that the driver offers.
-pub const API_VERSION: &str = "1.3.281";
+pub const API_VERSION: &str = "1.4.321";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

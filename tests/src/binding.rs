@@ -13,6 +13,8 @@ pub enum Binding<'a> {
     UniformTexels(vk::BufferView),
     StorageTexels(vk::BufferView),
     Texture(View, vk::Sampler),
+    /// A texture whose sampler is a part of the layout.
+    ImmutableTexture(View, vk::Sampler),
     SampledImage(View),
     Sampler(vk::Sampler),
     StorageImage(View),
@@ -51,7 +53,9 @@ impl Binding<'_> {
             Self::DynamicStorage(whole, range) => (Type::STORAGE_BUFFER_DYNAMIC, buffer(whole, range)),
             Self::UniformTexels(view) => (Type::UNIFORM_TEXEL_BUFFER, Descriptor::Texels(view)),
             Self::StorageTexels(view) => (Type::STORAGE_TEXEL_BUFFER, Descriptor::Texels(view)),
-            Self::Texture(view, sampler) => (Type::COMBINED_IMAGE_SAMPLER, image(view, sampler)),
+            Self::Texture(view, sampler) | Self::ImmutableTexture(view, sampler) => {
+                (Type::COMBINED_IMAGE_SAMPLER, image(view, sampler))
+            }
             Self::SampledImage(view) => (Type::SAMPLED_IMAGE, image(view, vk::Sampler::null())),
             Self::Sampler(sampler) => (Type::SAMPLER, image(View::null(), sampler)),
             Self::StorageImage(view) => (Type::STORAGE_IMAGE, image(view, vk::Sampler::null())),
@@ -60,9 +64,13 @@ impl Binding<'_> {
         }
     }
 
-    fn layout(&self, binding: u32) -> vk::DescriptorSetLayoutBinding<'static> {
+    fn layout(&self, binding: u32) -> vk::DescriptorSetLayoutBinding<'_> {
         let is_input = matches!(self.elements()[0], Self::Input(_));
-        vk::DescriptorSetLayoutBinding::default()
+        let mut layout = vk::DescriptorSetLayoutBinding::default();
+        if let Self::ImmutableTexture(_, sampler) = self {
+            layout = layout.immutable_samplers(std::slice::from_ref(sampler));
+        }
+        layout
             .binding(binding)
             .descriptor_type(self.descriptor().0)
             .descriptor_count(self.elements().len() as u32)

@@ -36,6 +36,9 @@ impl Gpu {
             usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         }
         let size = size_of_val(contents);
+        if self.has_extension(ash::ext::descriptor_buffer::NAME) {
+            usage |= Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT;
+        }
         let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
         let raw = create!(self, create_buffer, destroy_buffer, info);
         let flags = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;

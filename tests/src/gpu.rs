@@ -17,7 +17,24 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 28] = [
+const DEVICE_EXTENSIONS: [&CStr; 45] = [
+    ext::blend_operation_advanced::NAME,
+    ext::depth_bias_control::NAME,
+    ext::descriptor_buffer::NAME,
+    ext::fragment_shader_interlock::NAME,
+    ext::host_image_copy::NAME,
+    ext::image_sliced_view_of_3d::NAME,
+    ext::image_view_min_lod::NAME,
+    ext::multisampled_render_to_single_sampled::NAME,
+    ext::mutable_descriptor_type::NAME,
+    ext::non_seamless_cube_map::NAME,
+    ext::shader_atomic_float::NAME,
+    ext::shader_atomic_float2::NAME,
+    ext::shader_image_atomic_int64::NAME,
+    khr::cooperative_matrix::NAME,
+    khr::dynamic_rendering_local_read::NAME,
+    khr::workgroup_memory_explicit_layout::NAME,
+    ext::sample_locations::NAME,
     khr::pipeline_library::NAME,
     ext::color_write_enable::NAME,
     ext::graphics_pipeline_library::NAME,
@@ -222,7 +239,47 @@ fn create_device(
     let names = pointers(extensions);
     let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 19] = [
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 35] = [
+        (
+            ext::blend_operation_advanced::NAME,
+            &mut vk::PhysicalDeviceBlendOperationAdvancedFeaturesEXT::default(),
+        ),
+        (ext::depth_bias_control::NAME, &mut vk::PhysicalDeviceDepthBiasControlFeaturesEXT::default()),
+        (ext::descriptor_buffer::NAME, &mut vk::PhysicalDeviceDescriptorBufferFeaturesEXT::default()),
+        (
+            ext::fragment_shader_interlock::NAME,
+            &mut vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT::default(),
+        ),
+        (ext::host_image_copy::NAME, &mut vk::PhysicalDeviceHostImageCopyFeaturesEXT::default()),
+        (
+            ext::image_sliced_view_of_3d::NAME,
+            &mut vk::PhysicalDeviceImageSlicedViewOf3DFeaturesEXT::default(),
+        ),
+        (ext::image_view_min_lod::NAME, &mut vk::PhysicalDeviceImageViewMinLodFeaturesEXT::default()),
+        (
+            ext::multisampled_render_to_single_sampled::NAME,
+            &mut vk::PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT::default(),
+        ),
+        (
+            ext::mutable_descriptor_type::NAME,
+            &mut vk::PhysicalDeviceMutableDescriptorTypeFeaturesEXT::default(),
+        ),
+        (ext::non_seamless_cube_map::NAME, &mut vk::PhysicalDeviceNonSeamlessCubeMapFeaturesEXT::default()),
+        (ext::shader_atomic_float::NAME, &mut vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()),
+        (ext::shader_atomic_float2::NAME, &mut vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT::default()),
+        (
+            ext::shader_image_atomic_int64::NAME,
+            &mut vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT::default(),
+        ),
+        (khr::cooperative_matrix::NAME, &mut vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default()),
+        (
+            khr::dynamic_rendering_local_read::NAME,
+            &mut vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR::default(),
+        ),
+        (
+            khr::workgroup_memory_explicit_layout::NAME,
+            &mut vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR::default(),
+        ),
         (ext::color_write_enable::NAME, &mut vk::PhysicalDeviceColorWriteEnableFeaturesEXT::default()),
         (
             ext::graphics_pipeline_library::NAME,

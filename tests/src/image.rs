@@ -16,6 +16,8 @@ pub struct ImageDesc {
     pub flags: vk::ImageCreateFlags,
     /// Whether shaders write to it.
     pub storage: bool,
+    /// Whether the host copies to or from it.
+    pub host_copies: bool,
 }
 
 impl ImageDesc {
@@ -31,6 +33,7 @@ impl ImageDesc {
             samples: 1,
             flags,
             storage: false,
+            host_copies: false,
         }
     }
 
@@ -64,9 +67,10 @@ impl ImageDesc {
             (Feature::DEPTH_STENCIL_ATTACHMENT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT),
         ];
         let storage = if self.storage { Usage::STORAGE } else { Usage::empty() };
+        let host = if self.host_copies { Usage::HOST_TRANSFER_EXT } else { Usage::empty() };
         uses.into_iter()
             .filter(|(feature, _)| features.contains(*feature))
-            .fold(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | storage, |all, (_, usage)| all | usage)
+            .fold(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | storage | host, |all, (_, usage)| all | usage)
     }
 
     fn extent(&self, level: u32) -> vk::Extent3D {

@@ -20,15 +20,16 @@ pub struct Graphics<'a> {
     /// None means one that covers the framebuffer.
     pub viewports: &'a [vk::Viewport],
     pub raster: vk::PipelineRasterizationStateCreateInfo<'a>,
-    /// The sample count comes from the subpass.
+    /// The sample count comes from the subpass, unless this has one.
     pub multisample: vk::PipelineMultisampleStateCreateInfo<'a>,
     pub depth_stencil: vk::PipelineDepthStencilStateCreateInfo<'a>,
     /// One for each colour attachment. Those past the end are written as they are.
     pub blend: &'a [vk::PipelineColorBlendAttachmentState],
     pub logic_op: Option<vk::LogicOp>,
+    pub advanced_blend: Option<vk::PipelineColorBlendAdvancedStateCreateInfoEXT<'a>>,
     pub dynamic: &'a [vk::DynamicState],
     pub subpass: u32,
-    /// Draws with dynamic rendering into the pass's first attachment, for these views.
+    /// Draws with dynamic rendering into the pass's colour attachments, for these views.
     pub dynamic_views: Option<u32>,
     pub is_depth_symmetric: bool,
     /// Each of its four pieces is made as a library, and those are linked.
@@ -50,6 +51,7 @@ impl<'a> Graphics<'a> {
             depth_stencil: Default::default(),
             blend: &[],
             logic_op: None,
+            advanced_blend: None,
             dynamic: &[],
             subpass: 0,
             dynamic_views: None,
@@ -196,7 +198,7 @@ impl Gpu {
         self.compute(&Stage::Compute.glsl(source), bindings).run([groups, 1, 1]);
     }
 
-    fn stage(&self, shader: &Shader) -> VkResult<vk::PipelineShaderStageCreateInfo<'static>> {
+    pub fn stage(&self, shader: &Shader) -> VkResult<vk::PipelineShaderStageCreateInfo<'static>> {
         let info = vk::ShaderModuleCreateInfo::default().code(&shader.words);
         // SAFETY: the device and the words are alive.
         let module = unsafe { self.device.create_shader_module(&info, None) }?;
@@ -238,14 +240,23 @@ impl<'g> Pass<'g> {
         if graphics.is_depth_symmetric {
             viewport = viewport.push_next(&mut symmetric);
         }
-        let multisample = graphics.multisample.rasterization_samples(self.samples(graphics.subpass));
+        let mut multisample = graphics.multisample;
+        if multisample.rasterization_samples.is_empty() {
+            multisample.rasterization_samples = self.samples(graphics.subpass);
+        }
         let attachments = self.blend_states(graphics);
-        let blend = vk::PipelineColorBlendStateCreateInfo::default()
+        let mut advanced = graphics.advanced_blend;
+        let mut blend = vk::PipelineColorBlendStateCreateInfo::default()
             .attachments(&attachments)
             .logic_op_enable(graphics.logic_op.is_some())
             .logic_op(graphics.logic_op.unwrap_or_default());
+        if let Some(advanced) = &mut advanced {
+            blend = blend.push_next(advanced);
+        }
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(graphics.dynamic);
-        let formats = [self.attachments[0].image.desc.format];
+        let colors =
+            self.subpasses[0].colors.iter().map(|&index| self.attachments[index as usize].image.desc.format);
+        let formats: Vec<_> = colors.collect();
         let mut rendering = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&formats);
         let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)

@@ -9,6 +9,7 @@ use crate::abi::{In, Owned};
 use crate::error::{Result, misuse, require};
 use crate::extensions::{Extension, ExtensionSet, Level};
 use crate::gpu::Gpu;
+use crate::physical::features::Behaviour;
 use crate::physical::{API_VERSION, PhysicalDevice, QUEUES, features};
 use crate::pipeline::ShaderCache;
 use crate::queue::Queue;
@@ -20,6 +21,7 @@ pub struct Device {
     /// The newest version whose commands the device gives out.
     pub api_version: u32,
     pub features: vk::PhysicalDeviceFeatures,
+    pub behaviour: Behaviour,
     pub messengers: Arc<Messengers>,
     pub shaders: ShaderCache,
     queues: Vec<Owned<Queue>>,
@@ -54,6 +56,7 @@ impl Device {
             extensions,
             api_version,
             features,
+            behaviour: Behaviour::new(info, &extensions),
             messengers,
             shaders: ShaderCache::default(),
             queues,

@@ -1,4 +1,5 @@
-//! Sharing by file descriptor. Memory, semaphores and fences each have one kind of handle, the opaque one.
+//! Sharing by file descriptor. Memory, semaphores and fences have an opaque handle; fences and binary semaphores
+//! also have sync files.
 
 use std::os::fd::OwnedFd;
 
@@ -23,6 +24,12 @@ pub fn is_exportable(kinds: Option<u32>) -> Result<bool> {
     );
     Ok(kinds != 0)
 }
+
+/// The bits of `SYNC_FD`.
+pub const SEMAPHORE_SYNC_FILE: u32 = vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD.as_raw();
+pub const FENCE_SYNC_FILE: u32 = vk::ExternalFenceHandleTypeFlags::SYNC_FD.as_raw();
+/// What stands for a sync file that has been signalled. Only the Linux kernel can make any other.
+pub const SIGNALLED_SYNC_FILE: i32 = -1;
 
 pub fn require_opaque(kind: u32) -> Result {
     if kind == OPAQUE {
@@ -87,11 +94,15 @@ pub fn image_properties(
 }
 
 pub fn semaphore_properties(
-    info: &vk::PhysicalDeviceExternalSemaphoreInfo,
+    info: &In<vk::PhysicalDeviceExternalSemaphoreInfo>,
     mut out: Chained<vk::ExternalSemaphoreProperties>,
 ) {
     use vk::ExternalSemaphoreFeatureFlags as Features;
-    let kinds = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    let is_timeline = info
+        .next::<vk::SemaphoreTypeCreateInfo>()
+        .is_some_and(|own| own.semaphore_type == vk::SemaphoreType::TIMELINE);
+    let offered = if is_timeline { OPAQUE } else { OPAQUE | SEMAPHORE_SYNC_FILE };
+    let kinds = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::from_raw(offered);
     (out.compatible_handle_types, out.export_from_imported_handle_types) = (kinds, kinds);
     out.external_semaphore_features =
         if kinds.is_empty() { Features::empty() } else { Features::EXPORTABLE | Features::IMPORTABLE };
@@ -102,7 +113,7 @@ pub fn fence_properties(
     mut out: Chained<vk::ExternalFenceProperties>,
 ) {
     use vk::ExternalFenceFeatureFlags as Features;
-    let kinds = info.handle_type & vk::ExternalFenceHandleTypeFlags::OPAQUE_FD;
+    let kinds = info.handle_type & vk::ExternalFenceHandleTypeFlags::from_raw(OPAQUE | FENCE_SYNC_FILE);
     (out.compatible_handle_types, out.export_from_imported_handle_types) = (kinds, kinds);
     out.external_fence_features =
         if kinds.is_empty() { Features::empty() } else { Features::EXPORTABLE | Features::IMPORTABLE };

@@ -1,6 +1,6 @@
 //! A device's connection to kmd, and the GPU memory that it hands out.
 //!
-//! This is the only module that touches GPU memory from the host. It copies and uses atomics, and never makes a
+//! Only this module and `host_copy` touch GPU memory from the host. They copy and use atomics, and never make a
 //! plain reference, because the GPU and the application may write that memory at any time.
 
 use std::sync::Arc;

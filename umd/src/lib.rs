@@ -11,6 +11,8 @@ mod abi;
 mod command;
 #[forbid(unsafe_code)]
 mod debug;
+#[forbid(unsafe_code)]
+mod deferred;
 mod descriptor;
 #[forbid(unsafe_code)]
 mod device;
@@ -24,7 +26,9 @@ mod external;
 #[forbid(unsafe_code)]
 mod fault;
 mod gpu;
+mod headers;
 mod hint;
+mod host_copy;
 #[forbid(unsafe_code)]
 mod insight;
 #[forbid(unsafe_code)]

@@ -31,9 +31,11 @@ macro_rules! same_numbers {
 same_numbers! {
     BlendFactor => state::BlendFactor,
     BlendOp => state::BlendOp,
+    BlendOverlapEXT => state::BlendOverlap,
     CompareOp => state::CompareOp,
     ComponentSwizzle => descriptor::Swizzle,
     CullModeFlags => state::CullMode,
+    DepthBiasRepresentationEXT => state::BiasUnit,
     Filter => descriptor::Filter,
     ImageTiling => tuff_spec::layout::Tiling,
     LogicOp => state::LogicOp,
@@ -43,6 +45,7 @@ same_numbers! {
     SamplerAddressMode => descriptor::AddressMode,
     SamplerMipmapMode => descriptor::Filter,
     SamplerReductionMode => descriptor::Reduction,
+    SamplerYcbcrModelConversion => descriptor::YcbcrModel,
     StencilOp => state::StencilOp,
 }
 
@@ -51,6 +54,14 @@ pub fn format(format: vk::Format) -> Option<Format> {
     match format {
         vk::Format::A4R4G4B4_UNORM_PACK16 => Some(Format::A4R4G4B4_UNORM_PACK16),
         vk::Format::A4B4G4R4_UNORM_PACK16 => Some(Format::A4B4G4R4_UNORM_PACK16),
+        vk::Format::A1B5G5R5_UNORM_PACK16_KHR => Some(Format::A1B5G5R5_UNORM_PACK16),
+        vk::Format::A8_UNORM_KHR => Some(Format::A8_UNORM),
+        vk::Format::R10X6_UNORM_PACK16 => Some(Format::R10X6_UNORM_PACK16),
+        vk::Format::R10X6G10X6_UNORM_2PACK16 => Some(Format::R10X6G10X6_UNORM_2PACK16),
+        vk::Format::R12X4_UNORM_PACK16 => Some(Format::R12X4_UNORM_PACK16),
+        vk::Format::R12X4G12X4_UNORM_2PACK16 => Some(Format::R12X4G12X4_UNORM_2PACK16),
+        // Shaders join the two words.
+        vk::Format::R64_UINT | vk::Format::R64_SINT => Some(Format::R32G32_UINT),
         _ if !(vk::Format::UNDEFINED..=vk::Format::ASTC_12X12_SRGB_BLOCK).contains(&format) => None,
         _ => Format::from_code(format.as_raw() as u32),
     }
@@ -62,6 +73,26 @@ impl Translate for vk::Format {
     fn translate(self) -> Result<Format> {
         format(self).ok_or_else(|| misuse!("format {self:?} is not supported"))
     }
+}
+
+pub fn swizzle(
+    vk::ComponentMapping { r, g, b, a }: vk::ComponentMapping,
+) -> Result<[descriptor::Swizzle; 4]> {
+    Ok([r.translate()?, g.translate()?, b.translate()?, a.translate()?])
+}
+
+/// A member that is ignored may hold anything.
+pub fn unless_ignored<T: Default>(value: Result<T>, is_ignored: bool) -> Result<T> {
+    if is_ignored { Ok(value.unwrap_or_default()) } else { value }
+}
+
+pub fn sample_count(flags: vk::SampleCountFlags) -> Result<u8> {
+    let samples = flags.as_raw();
+    require!(
+        tuff_spec::limits::SAMPLE_COUNTS.map(u32::from).contains(&samples),
+        "rasterisation with {samples} samples is not supported"
+    );
+    Ok(samples as u8)
 }
 
 pub fn is_on(flag: vk::Bool32) -> bool {

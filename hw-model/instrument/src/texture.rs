@@ -86,11 +86,11 @@ impl TextureEvent<'_> {
     /// The texels of a level of the view.
     pub fn extent(&self, level: u8) -> [i32; 3] {
         let layout = &self.image.layout;
-        let is_by_blocks =
-            self.image.format.block_side() == 1 && self.resource.dimension != Dimension::Buffer;
-        let side = if is_by_blocks { layout.format.block_side() } else { 1 };
+        let is_by_blocks = !self.image.format.is_compressed() && self.resource.dimension != Dimension::Buffer;
         let [width, height, depth] = layout.level_extent(self.image.first_level.saturating_add(level));
-        let extent = [width.div_ceil(side), height.div_ceil(side), depth];
+        let [width, height] =
+            if is_by_blocks { layout.format.blocks_in([width, height]) } else { [width, height] };
+        let extent = [width, height, if self.image.is_sliced { self.image.layers.into() } else { depth }];
         from_fn(|axis| if axis < self.axes() { extent[axis].min(1 << 29) as i32 } else { 1 })
     }
 

@@ -109,7 +109,7 @@ records! {
     Resource { kind, array, dimension, is_arrayed, is_multisampled }
     TessModes { domain, spacing, winding, is_point_mode, output_vertices }
     GeometryModes { output, max_vertices, invocations }
-    FragmentModes { has_early_tests, is_per_sample, reads_attachments }
+    FragmentModes { has_early_tests, is_per_sample, reads_attachments, has_post_depth_coverage }
     Capture { slot, stream, buffer, offset }
     Shader {
         stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,

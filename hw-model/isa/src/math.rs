@@ -164,7 +164,9 @@ pub fn atan2(b: &mut Builder, y: Value, x: Value) -> Value {
     let is_steep = b.flt(width, height);
     let (short, long) = (b.select(is_steep, width, height), b.select(is_steep, height, width));
     let long = b.fmax(f32::MIN_POSITIVE, long);
-    let ratio = b.fdiv(short, long);
+    // Two infinities lie on the diagonal.
+    let (quotient, is_diagonal) = (b.fdiv(short, long), b.feq(short, long));
+    let ratio = b.select(is_diagonal, 1.0, quotient);
     let octant = odd_series(b, ratio, &ATAN);
     let mirrored = b.fsub(FRAC_PI_2, octant);
     let quadrant = b.select(is_steep, mirrored, octant);

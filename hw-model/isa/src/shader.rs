@@ -89,6 +89,17 @@ pub struct DescriptorArray {
     pub count: u32,
 }
 
+impl DescriptorArray {
+    /// A buffer that has no descriptor: its bytes lie in the table itself.
+    pub fn inline_block(table: u8, offset: u32, bytes: u32) -> DescriptorArray {
+        DescriptorArray { table, offset, stride: 0, count: bytes }
+    }
+
+    pub fn inline_bytes(&self) -> Option<u32> {
+        (self.stride == 0).then_some(self.count)
+    }
+}
+
 /// Descriptors that the shader uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Resource {
@@ -130,6 +141,8 @@ pub struct FragmentModes {
     pub is_per_sample: bool,
     /// It reads input attachments, which may be those of its own draw.
     pub reads_attachments: bool,
+    /// Its input sample mask lacks the samples that failed the early tests.
+    pub has_post_depth_coverage: bool,
 }
 
 /// One slot that stream-out captures.

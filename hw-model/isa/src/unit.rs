@@ -236,6 +236,8 @@ immediate! {
         compares: bool,
         component: u8,
         atomic: AtomicOp,
+        /// The atomic has 64 bits: its value, comparand and result are two words each, the low one first.
+        is_wide: bool,
     }
 }
 

@@ -13,6 +13,7 @@ enums! {
     /// How a filter combines the texels that have a weight.
     Reduction { Average, Min, Max }
     AddressMode { Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge }
+    YcbcrModel { RgbIdentity, YcbcrIdentity, Bt709, Bt601, Bt2020 }
 }
 
 records! {
@@ -20,8 +21,17 @@ records! {
     #[derive(Eq, Hash)]
     Range { address: u64, size: u64 }
 
-    /// A view of one plane. The shader says whether it is addressed as 1D, 2D, 3D or cube.
+    /// The planes of a multi-planar image after its first, which holds green or luma.
     #[derive(Eq, Hash)]
+    ChromaPlanes {
+        /// None if there are no such planes. With two channels, one plane holds blue and red; else each has its own.
+        format: Format,
+        addresses: [u64; 2],
+        /// Whether they have half the texels across, and down.
+        is_subsampled: [bool; 2],
+    }
+
+    /// A view of one plane, or of those of a multi-planar image. The shader says whether it is addressed as 1D, 2D, 3D or cube.
     ImageDescriptor {
         /// The start of the whole plane, or of a texel buffer's range.
         address: u64,
@@ -35,6 +45,23 @@ records! {
         /// Layers, or the depth slices of a 3D image that is seen as an array.
         first_layer: u16,
         layers: u16,
+        /// A 3D view has only the depth slices that `first_layer` and `layers` name.
+        is_sliced: bool,
+        /// No finer level is read. It counts from `first_level`.
+        min_lod: f32,
+        chroma: ChromaPlanes,
+    }
+
+    /// Vulkan's sampler Y'CbCr conversion.
+    #[derive(Eq, Hash)]
+    YcbcrConversion {
+        is_enabled: bool,
+        model: YcbcrModel,
+        is_narrow_range: bool,
+        swizzle: [Swizzle; 4],
+        /// Across and down: a chroma sample lies on the even luma sample, and not midway between two.
+        is_cosited: [bool; 2],
+        chroma_filter: Filter,
     }
 
     SamplerDescriptor {
@@ -52,5 +79,18 @@ records! {
         max_lod: f32,
         /// The bits of four floats, or four integers for an integer image.
         border: [u32; 4],
+        /// Each face of a cube is addressed by itself, with the address modes.
+        has_cube_seams: bool,
+        ycbcr: YcbcrConversion,
+    }
+}
+
+impl ImageDescriptor {
+    /// The address and the layout of each chroma plane.
+    pub fn chroma_planes(&self) -> impl Iterator<Item = (u64, ImageLayout)> {
+        let ChromaPlanes { format, addresses, is_subsampled } = self.chroma;
+        let layout = self.layout.subsampled(format, is_subsampled);
+        let count = if format.is_none() { 0 } else { 2 / format.channel_count().clamp(1, 2) };
+        addresses.into_iter().take(count).map(move |address| (address, layout))
     }
 }

@@ -33,7 +33,7 @@ pub enum Aspect {
     Stencil,
 }
 
-/// The kinds of 4x4 compressed blocks.
+/// The kinds of compressed blocks. All but ASTC's are 4x4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Compression {
     Bc1Opaque,
@@ -44,6 +44,12 @@ pub enum Compression {
     Bc5,
     Bc6,
     Bc7,
+    Etc2Opaque,
+    Etc2PunchThrough,
+    Etc2,
+    EacRed,
+    EacRedGreen,
+    Astc,
 }
 
 /// A bit field of a little-endian texel; absent if it has no bits.
@@ -64,6 +70,8 @@ pub struct FormatInfo {
     pub channels: [Channel; 4],
     pub shared_exponent: Channel,
     pub compression: Option<Compression>,
+    /// The width and height of a block, in texels.
+    pub block: [u32; 2],
 }
 
 macro_rules! formats {
@@ -136,7 +144,28 @@ formats! {
     BC5_UNORM_BLOCK = 141, BC5_SNORM_BLOCK = 142,
     BC6H_UFLOAT_BLOCK = 143, BC6H_SFLOAT_BLOCK = 144,
     BC7_UNORM_BLOCK = 145, BC7_SRGB_BLOCK = 146,
-    A4R4G4B4_UNORM_PACK16 = 190, A4B4G4R4_UNORM_PACK16 = 191,
+    ETC2_R8G8B8_UNORM_BLOCK = 147, ETC2_R8G8B8_SRGB_BLOCK = 148,
+    ETC2_R8G8B8A1_UNORM_BLOCK = 149, ETC2_R8G8B8A1_SRGB_BLOCK = 150,
+    ETC2_R8G8B8A8_UNORM_BLOCK = 151, ETC2_R8G8B8A8_SRGB_BLOCK = 152,
+    EAC_R11_UNORM_BLOCK = 153, EAC_R11_SNORM_BLOCK = 154,
+    EAC_R11G11_UNORM_BLOCK = 155, EAC_R11G11_SNORM_BLOCK = 156,
+    ASTC_4X4_UNORM_BLOCK = 157, ASTC_4X4_SRGB_BLOCK = 158,
+    ASTC_5X4_UNORM_BLOCK = 159, ASTC_5X4_SRGB_BLOCK = 160,
+    ASTC_5X5_UNORM_BLOCK = 161, ASTC_5X5_SRGB_BLOCK = 162,
+    ASTC_6X5_UNORM_BLOCK = 163, ASTC_6X5_SRGB_BLOCK = 164,
+    ASTC_6X6_UNORM_BLOCK = 165, ASTC_6X6_SRGB_BLOCK = 166,
+    ASTC_8X5_UNORM_BLOCK = 167, ASTC_8X5_SRGB_BLOCK = 168,
+    ASTC_8X6_UNORM_BLOCK = 169, ASTC_8X6_SRGB_BLOCK = 170,
+    ASTC_8X8_UNORM_BLOCK = 171, ASTC_8X8_SRGB_BLOCK = 172,
+    ASTC_10X5_UNORM_BLOCK = 173, ASTC_10X5_SRGB_BLOCK = 174,
+    ASTC_10X6_UNORM_BLOCK = 175, ASTC_10X6_SRGB_BLOCK = 176,
+    ASTC_10X8_UNORM_BLOCK = 177, ASTC_10X8_SRGB_BLOCK = 178,
+    ASTC_10X10_UNORM_BLOCK = 179, ASTC_10X10_SRGB_BLOCK = 180,
+    ASTC_12X10_UNORM_BLOCK = 181, ASTC_12X10_SRGB_BLOCK = 182,
+    ASTC_12X12_UNORM_BLOCK = 183, ASTC_12X12_SRGB_BLOCK = 184,
+    A4R4G4B4_UNORM_PACK16 = 190, A4B4G4R4_UNORM_PACK16 = 191, A1B5G5R5_UNORM_PACK16 = 192, A8_UNORM = 193,
+    R10X6_UNORM_PACK16 = 194, R10X6G10X6_UNORM_2PACK16 = 195,
+    R12X4_UNORM_PACK16 = 196, R12X4G12X4_UNORM_2PACK16 = 197,
 }
 
 const ABSENT: Channel = Channel { shift: 0, bits: 0 };
@@ -149,6 +178,7 @@ const NO_FORMAT: FormatInfo = FormatInfo {
     channels: [ABSENT; 4],
     shared_exponent: ABSENT,
     compression: None,
+    block: [1; 2],
 };
 
 impl Format {
@@ -171,9 +201,23 @@ impl Format {
         self.info().bytes
     }
 
-    /// The width and height of a block, in texels.
-    pub fn block_side(self) -> u32 {
-        if self.info().compression.is_some() { 4 } else { 1 }
+    pub fn is_compressed(self) -> bool {
+        self.info().compression.is_some()
+    }
+
+    /// The blocks that cover so many texels across and down.
+    pub fn blocks_in(self, texels: [u32; 2]) -> [u32; 2] {
+        [0, 1].map(|axis| texels[axis].div_ceil(self.info().block[axis]))
+    }
+
+    /// Whether a view of this format can see an image of that one: block for block, or each block as a texel.
+    pub fn can_view(self, image: Format) -> bool {
+        self.bytes() == image.bytes() && (!self.is_compressed() || self.info().block == image.info().block)
+    }
+
+    /// How many of red, green, blue and alpha an uncompressed format has.
+    pub fn channel_count(self) -> usize {
+        self.info().channels.iter().filter(|channel| channel.bits != 0).count()
     }
 
     pub fn is_integer(self) -> bool {
@@ -268,15 +312,31 @@ const BLOCKS: &[(&str, (Compression, u32))] = &[
     ("BC5", (Compression::Bc5, 16)),
     ("BC6", (Compression::Bc6, 16)),
     ("BC7", (Compression::Bc7, 16)),
+    ("ETC2_R8G8B8_", (Compression::Etc2Opaque, 8)),
+    ("ETC2_R8G8B8A1", (Compression::Etc2PunchThrough, 8)),
+    ("ETC2", (Compression::Etc2, 16)),
+    ("EAC_R11_", (Compression::EacRed, 8)),
+    ("EAC", (Compression::EacRedGreen, 16)),
+    ("ASTC", (Compression::Astc, 16)),
 ];
+
+/// The sides that an ASTC format's name may give, as in `ASTC_10X5_`.
+const BLOCK_WIDTHS: &[(&str, u32)] =
+    &[("_4X", 4), ("_5X", 5), ("_6X", 6), ("_8X", 8), ("_10X", 10), ("_12X", 12)];
+const BLOCK_HEIGHTS: &[(&str, u32)] =
+    &[("X4_", 4), ("X5_", 5), ("X6_", 6), ("X8_", 8), ("X10_", 10), ("X12_", 12)];
 
 const fn describe(name: &'static str) -> FormatInfo {
     let numeric = named(name, NUMERICS).expect("a format's name has its numeric kind");
     let mut info = FormatInfo { name, numeric, ..NO_FORMAT };
     if let Some((compression, bytes)) = named(name, BLOCKS) {
-        return FormatInfo { compression: Some(compression), bytes, ..info };
+        let block = match (named(name, BLOCK_WIDTHS), named(name, BLOCK_HEIGHTS)) {
+            (Some(width), Some(height)) => [width, height],
+            _ => [4; 2],
+        };
+        return FormatInfo { compression: Some(compression), bytes, block, ..info };
     }
-    // Packed formats name their fields from the top bit down, the others from the first byte up.
+    // Packed formats name the fields of each word from the top bit down, the others from the first byte up.
     let packed_bits = named(name, &[("PACK8", 8), ("PACK16", 16), ("PACK32", 32)]);
     let (mut text, mut used) = (name.as_bytes(), 0);
     loop {
@@ -289,7 +349,7 @@ const fn describe(name: &'static str) -> FormatInfo {
             _ => break,
         };
         let shift = match packed_bits {
-            Some(total) => total - used - bits,
+            Some(word) => used / word * word + word - used % word - bits,
             None => used,
         };
         let channel = Channel { shift, bits };
@@ -324,6 +384,8 @@ mod tests {
         assert_eq!(fields(Format::A2B10G10R10_UINT_PACK32), [(0, 10), (10, 10), (20, 10), (30, 2)]);
         assert_eq!(fields(Format::X8_D24_UNORM_PACK32)[0], (0, 24));
         assert_eq!(Format::E5B9G9R9_UFLOAT_PACK32.info().shared_exponent, Channel { shift: 27, bits: 5 });
+        assert_eq!(fields(Format::R10X6G10X6_UNORM_2PACK16), [(6, 10), (22, 10), (0, 0), (0, 0)]);
+        assert_eq!(Format::ASTC_10X5_SRGB_BLOCK.blocks_in([21, 10]), [3, 2]);
         assert_eq!(Format::S8_UINT.info().aspect, Aspect::Stencil);
         let sizes = [Format::R32G32B32A32_SFLOAT, Format::R16G16B16_SNORM, Format::BC4_SNORM_BLOCK]
             .map(Format::bytes);

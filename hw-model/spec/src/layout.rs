@@ -46,6 +46,12 @@ records! {
 }
 
 impl ImageLayout {
+    /// The layout of another plane of the same image, which may have half the texels across and down.
+    pub fn subsampled(&self, format: Format, halves: [bool; 2]) -> ImageLayout {
+        let [width, height] = [0, 1].map(|axis| self.extent[axis].div_ceil(1 + u32::from(halves[axis])));
+        ImageLayout { format, extent: [width, height, self.extent[2]], ..*self }
+    }
+
     /// The size of a level in texels.
     pub fn level_extent(&self, level: u8) -> [u32; 3] {
         self.extent.map(|side| side.checked_shr(level.into()).unwrap_or(0).max(1))
@@ -72,7 +78,7 @@ impl ImageLayout {
     fn levels_at(&self, mut address: u64, pads_rows: bool) -> impl Iterator<Item = Surface> + '_ {
         (0..self.levels).map(move |level| {
             let [width, height, depth] = self.level_extent(level);
-            let [width, height] = [width, height].map(|side| side.div_ceil(self.format.block_side()));
+            let [width, height] = self.format.blocks_in([width, height]);
             let row_pitch = u64::from(self.row_pitch(width, pads_rows));
             let sample_pitch = row_pitch * u64::from(height.next_multiple_of(2));
             let surface = Surface {

@@ -32,6 +32,17 @@ enums! {
         Src1Color, OneMinusSrc1Color, Src1Alpha, OneMinusSrc1Alpha,
     }
     BlendOp { Add, Subtract, ReverseSubtract, Min, Max }
+    /// After `None`, in the order of Vulkan's advanced blend operations.
+    AdvancedBlendOp {
+        None, Zero, Src, Dst, SrcOver, DstOver, SrcIn, DstIn, SrcOut, DstOut, SrcAtop, DstAtop, Xor,
+        Multiply, Screen, Overlay, Darken, Lighten, ColorDodge, ColorBurn, HardLight, SoftLight, Difference, Exclusion,
+        Invert, InvertRgb, LinearDodge, LinearBurn, VividLight, LinearLight, PinLight, HardMix,
+        HslHue, HslSaturation, HslColor, HslLuminosity,
+        Plus, PlusClamped, PlusClampedAlpha, PlusDarker, Minus, MinusClamped, Contrast, InvertOvg, Red, Green, Blue,
+    }
+    BlendOverlap { Uncorrelated, Disjoint, Conjoint }
+    /// What the constant depth bias counts: steps of the format, steps of as many fixed-point bits, or depth itself.
+    BiasUnit { Format, Unorm, Float }
     LogicOp {
         Clear, And, AndReverse, Copy, AndInverted, NoOp, Xor, Or,
         Nor, Equivalent, Invert, OrReverse, CopyInverted, OrInverted, Nand, Set,
@@ -73,6 +84,8 @@ records! {
         is_provoking_last: bool,
         clamps_depth: bool,
         clips_depth: bool,
+        /// Depth that is not clamped to the viewport is not clamped to zero and one either.
+        is_depth_unrestricted: bool,
         /// Clip-space depth starts at -w, not at zero.
         is_depth_symmetric: bool,
         viewport_count: u8,
@@ -87,6 +100,9 @@ records! {
         bias_constant: f32,
         bias_slope: f32,
         bias_clamp: f32,
+        bias_unit: BiasUnit,
+        /// A step of n fixed-point bits is exactly two to the minus n.
+        is_bias_exact: bool,
     }
 
     #[derive(Eq, Hash)]
@@ -97,6 +113,9 @@ records! {
         is_per_sample: bool,
         alpha_to_coverage: bool,
         alpha_to_one: bool,
+        /// The samples lie at `locations`, in sixteenths of a pixel, and not at the standard ones.
+        has_own_locations: bool,
+        locations: [[u8; 2]; 8],
     }
 
     #[derive(Eq, Hash)]
@@ -112,6 +131,8 @@ records! {
         tests_stencil: bool,
         /// Front, then back; likewise below.
         faces: [StencilFace; 2],
+        /// The fragment shader may sample these attachments, and must not see its own writes.
+        has_feedback_loop: bool,
     }
 
     DepthStencilValues { bounds: [f32; 2], references: [u8; 2], compare_masks: [u8; 2], write_masks: [u8; 2] }
@@ -120,8 +141,21 @@ records! {
     BlendEquation { source: BlendFactor, destination: BlendFactor, op: BlendOp }
 
     #[derive(Eq, Hash)]
+    AdvancedBlend {
+        op: AdvancedBlendOp,
+        is_source_premultiplied: bool,
+        is_destination_premultiplied: bool,
+        overlap: BlendOverlap,
+        clamps: bool,
+    }
+
+    #[derive(Eq, Hash)]
     AttachmentBlend {
+        /// The fragment shader's output that it takes.
+        location: u8,
         blends: bool,
+        /// If it has an operation, it takes the place of both equations.
+        advanced: AdvancedBlend,
         color: BlendEquation,
         alpha: BlendEquation,
         /// Bit 0 is red.

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use tuff_isa::shader::{DescriptorArray, Dimension, ResourceKind};
 use tuff_spec::descriptor::{ImageDescriptor, Range};
-use tuff_spec::layout::Surface;
+use tuff_spec::layout::{ImageLayout, Surface};
 use tuff_spec::limits::DESCRIPTOR_TABLES;
 use tuff_spec::packet::{BindPoint, CopySurface, Packet, QuerySlot, Stage};
 
 use super::fetch::Fetcher;
 use crate::base::Fault;
-use crate::link::{DescriptorUse, Program, Programs, read_descriptor};
+use crate::link::{DescriptorUse, Program, Programs, read_buffer_descriptor, read_descriptor};
 use crate::memory::{AddressSpace, SpaceGuard};
 
 /// A job with more packets and descriptors than this is taken to write everything.
@@ -229,30 +229,33 @@ impl Scanner<'_> {
             return Ok(());
         }
         // A variable binding ends with its table.
-        let count = table.size.div_ceil(array.stride.max(1).into()).min(array.count.into()) as u32;
+        let count = match array.inline_bytes() {
+            Some(_) => 1,
+            None => table.size.div_ceil(array.stride.into()).min(array.count.into()) as u32,
+        };
+        // Other work may write a descriptor buffer.
+        self.found.add_range(false, table);
         let indices = used.index.map_or(0..count, |index| index..index.saturating_add(1));
         self.spend(indices.len() as u64)?;
         for index in indices {
             // A descriptor that no invocation reaches may be garbage.
-            let range = match resource.kind {
-                ResourceKind::Buffer => read_descriptor(self.space, table, array, index).unwrap_or_default(),
-                _ => image_range(
-                    &read_descriptor(self.space, table, array, index).unwrap_or_default(),
-                    resource.dimension,
-                ),
-            };
-            self.found.add_range(used.is_written, range);
+            if resource.kind == ResourceKind::Buffer {
+                let range = read_buffer_descriptor(self.space, table, array, index).unwrap_or_default();
+                self.found.add_range(used.is_written, range);
+                continue;
+            }
+            let image: ImageDescriptor = read_descriptor(self.space, table, array, index).unwrap_or_default();
+            for plane in [(image.address, image.layout)].into_iter().chain(image.chroma_planes()) {
+                self.found.add_range(used.is_written, plane_range(plane, resource.dimension));
+            }
         }
         Ok(())
     }
 }
 
-fn image_range(
-    &ImageDescriptor { address, layout, format, .. }: &ImageDescriptor,
-    dimension: Dimension,
-) -> Range {
+fn plane_range((address, layout): (u64, ImageLayout), dimension: Dimension) -> Range {
     let size = match dimension {
-        Dimension::Buffer => u64::from(layout.extent[0]) * u64::from(format.bytes()),
+        Dimension::Buffer => u64::from(layout.extent[0]) * u64::from(layout.format.bytes()),
         _ if layout.is_within_limits() => layout.size(),
         _ => 0,
     };

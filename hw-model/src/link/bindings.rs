@@ -153,9 +153,13 @@ impl Bindings {
         resource: u16,
         index: u32,
     ) -> Result<T, Fault> {
-        let array = self.program.shader.resources[usize::from(resource)].array;
-        let table = self.tables.get(usize::from(array.table)).copied().unwrap_or_default();
+        let (table, array) = self.place(resource);
         read_descriptor(space, table, array, index)
+    }
+
+    fn place(&self, resource: u16) -> (Range, DescriptorArray) {
+        let array = self.program.shader.resources[usize::from(resource)].array;
+        (self.tables.get(usize::from(array.table)).copied().unwrap_or_default(), array)
     }
 
     /// The resource that an access names, which a handle only tells at run time, and its descriptor.
@@ -172,7 +176,10 @@ impl Bindings {
             resources.get(usize::from(resource)).is_some_and(|it| it.kind == ResourceKind::Buffer)
         };
         match named.filter(is_buffer) {
-            Some((resource, index)) => Ok((resource, self.descriptor(space, resource, index)?)),
+            Some((resource, index)) => {
+                let (table, array) = self.place(resource);
+                Ok((resource, read_buffer_descriptor(space, table, array, index)?))
+            }
             None => Ok((resource, Range::default())),
         }
     }
@@ -194,7 +201,7 @@ impl Bindings {
         let descriptor = self.descriptor(space, access.image, image_index)?;
         let (image, image_data) = texture::bind_image(&descriptor, &resource, space)?;
         let (sampler, sampler_data) = if texture.has_sampler() {
-            texture::bind_sampler(&self.descriptor(space, access.sampler, sampler_index)?)
+            texture::bind_sampler(&self.descriptor(space, access.sampler, sampler_index)?, &image)
         } else {
             (SamplerKey::default(), SamplerData::zeroed())
         };
@@ -202,7 +209,20 @@ impl Bindings {
     }
 }
 
-/// One that lies outside its array or its table is null.
+/// As [`read_descriptor`], but the buffer may be an inline block.
+pub fn read_buffer_descriptor(
+    space: &SpaceGuard,
+    table: Range,
+    array: DescriptorArray,
+    index: u32,
+) -> Result<Range, Fault> {
+    let Some(bytes) = array.inline_bytes() else { return read_descriptor(space, table, array, index) };
+    let size = table.size.saturating_sub(array.offset.into()).min(bytes.into());
+    let block = Range { address: table.address.wrapping_add(array.offset.into()), size };
+    Ok(if index == 0 && size != 0 { block } else { Range::default() })
+}
+
+/// One that lies outside its array or its table is null. The rest of the table need not be mapped.
 pub fn read_descriptor<T: Wire + Default>(
     space: &SpaceGuard,
     table: Range,
@@ -212,7 +232,9 @@ pub fn read_descriptor<T: Wire + Default>(
     let offset = u64::from(array.offset) + u64::from(index) * u64::from(array.stride);
     let mut copy = [0; DESCRIPTOR_BYTES];
     let bytes = &mut copy[..T::SIZE];
-    if index >= array.count || space.span(table.address, table.size)?.read_bytes(offset, bytes).is_none() {
+    let size = T::SIZE as u64;
+    let is_inside = index < array.count && offset.saturating_add(size) <= table.size;
+    if !is_inside || space.span(table.address.wrapping_add(offset), size)?.read_bytes(0, bytes).is_none() {
         return Ok(T::default());
     }
     T::decode(bytes)

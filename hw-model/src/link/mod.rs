@@ -13,7 +13,7 @@ mod routines;
 mod shared_texture;
 mod warps;
 
-pub use bindings::{Bindings, Resources, read_descriptor};
+pub use bindings::{Bindings, Resources, read_buffer_descriptor, read_descriptor};
 pub use buffer_cache::BufferCache;
 pub use counting::{count, count_lanes};
 pub use linker::{Linker, Microcode};

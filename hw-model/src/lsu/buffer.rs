@@ -33,6 +33,15 @@ impl Buffer {
         b.ult(offset, limit)
     }
 
+    /// An atomic on a 16-bit number updates the word around it, in the middle of which the buffer may end. An aligned
+    /// word lies in one page, so all of it is mapped.
+    fn in_whole_words(self, b: &mut Builder) -> Buffer {
+        let end = b.iadd(self.base, self.size);
+        let short = b.isub(0, end);
+        let padding = b.and(short, 3);
+        Buffer { size: b.iadd(self.size, padding), ..self }
+    }
+
     pub fn access(self, b: &mut Builder, access: &Access) -> Args {
         let by_lanes = |b: &mut Builder| self.access_lanes(b, access);
         match (access.op, b.uniform(access.offset), Strided::of(b, access)) {
@@ -71,7 +80,8 @@ impl Buffer {
 
     fn access_lanes(self, b: &mut Builder, access: &Access) -> Args {
         if !access.values.is_empty() {
-            let is_inside = self.holds(b, access.offset, access.bytes());
+            let bounds = if access.op == Op::Update { self.in_whole_words(b) } else { self };
+            let is_inside = bounds.holds(b, access.offset, access.bytes());
             let mask = b.and(access.mask, is_inside);
             return access_lanes(b, access, self.base, access.offset, mask, false);
         }

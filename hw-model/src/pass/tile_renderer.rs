@@ -81,7 +81,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
 
     #[inline(always)]
     fn rasterise(&mut self, batch: BinnedBatch) -> Result<(), Fault> {
-        let FragmentStage { samples, enabled_samples, effect, hi_z, .. } = *self.stage(self.draw);
+        let FragmentStage { ref samples, effect, hi_z, .. } = *self.stage(self.draw);
         self.hi_z.begin_draw(hi_z);
         let mut full = self.first_fresh() + FRESH_WARPS;
         for primitive in batch {
@@ -98,7 +98,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
             if effect == Effect::Other {
                 primitive.vertices.into_iter().for_each(prefetch);
             }
-            let blocks = self.scratch.warps.rasterise(primitive, bounds, samples, enabled_samples);
+            let blocks = self.scratch.warps.rasterise(primitive, bounds, samples);
             if blocks != 0 && hi_z.occludes {
                 self.hi_z.learn(&primitive.shape, bounds, blocks);
             }
@@ -115,7 +115,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
     fn pixels_of(&mut self, primitive: &Primitive, bounds: Bounds) -> u64 {
         let (stage, warps) = (self.stage(self.draw), &mut self.scratch.warps);
         let first = warps.len();
-        warps.rasterise(primitive, bounds, stage.samples, stage.enabled_samples);
+        warps.rasterise(primitive, bounds, &stage.samples);
         let pixels = warps.part(first..warps.len()).iter().map(Warp::pixels).sum();
         warps.truncate(first);
         pixels
@@ -144,7 +144,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
         // any of its layers. The bins are locked, and all these warps are of this draw.
         let tested = unsafe { stage.test(context, warps.part(fresh.clone()), work) };
         let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
-        if stage.effect == Effect::Nothing || stage.enabled_samples == 0 {
+        if stage.effect == Effect::Nothing || stage.samples.enabled == 0 {
             fresh.end = fresh.start;
         } else if were_tested {
             fresh.end = warps.keep_passed(fresh.clone(), fresh.start);

@@ -25,7 +25,7 @@ fn encode_one(format: Format, color: [f32; 4]) -> u32 {
 }
 
 fn uncompressed() -> impl Iterator<Item = Format> {
-    Format::ALL.iter().copied().filter(|format| format.block_side() == 1)
+    Format::ALL.iter().copied().filter(|format| !format.is_compressed())
 }
 
 #[test]

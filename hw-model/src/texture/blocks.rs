@@ -2,21 +2,22 @@
 //!
 //! Microcode checks the tags and reads the texels. On a miss it hands the blocks' bytes to [`Unit::service`], which
 //! also answers with each lane's texel, since two lanes may want different blocks in one slot.
+//!
+//! A slot holds 4x4 texels. A larger block is cached as several such pieces, each under the block's address plus its
+//! own number.
 
 use tuff_isa::field;
 
 use bytemuck::Zeroable;
 use tuff_isa::{Args, Builder, Elem, LANES, Value};
 
-use tuff_spec::format::{Compression, Numeric};
 use tuff_spec::{Format, Wire};
 
 use super::Unit;
+use super::decompress::{self, PIECES_ACROSS, Piece, SIDE, TEXELS, decoded_format};
 use crate::base::Service;
 use crate::texel;
 
-pub const SIDE: u32 = 4;
-const TEXELS: usize = (SIDE * SIDE) as usize;
 const SLOTS: usize = 2048;
 /// Two to the 32 over the golden ratio, which spreads a lattice of blocks evenly over the slots.
 const HASH_FACTOR: u32 = 0x9e37_79b1;
@@ -41,7 +42,7 @@ pub struct Cache {
 struct Miss {
     block_words: [Lanes; 4],
     addresses: Lanes,
-    slots: Lanes,
+    pieces: Lanes,
     texels: Lanes,
     answer_words: [Lanes; 2],
 }
@@ -58,11 +59,25 @@ impl Cache {
         let format = Format::from_code(image_tag & 0xff).unwrap_or_default();
         *is_filled = true;
         for lane in 0..LANES {
-            let (slot, tag) = (miss.slots[lane] as usize % SLOTS, [miss.addresses[lane], image_tag]);
+            let place = |piece: u32| {
+                let address = miss.addresses[lane].wrapping_add(piece);
+                (slot_of(format, address), [address, image_tag])
+            };
+            let (slot, tag) = place(miss.pieces[lane]);
             if tags[slot] != tag {
-                tags[slot] = tag;
-                let [first, second] = planes.each_mut().map(|plane| &mut plane[slot]);
-                decode(format, &bytemuck::cast(miss.block_words.map(|words| words[lane])), first, second);
+                let block = bytemuck::cast(miss.block_words.map(|words| words[lane]));
+                decompress::decode(
+                    format,
+                    &block,
+                    miss.pieces[lane],
+                    &mut |piece, [first, second]: &Piece| {
+                        let (slot, tag) = place(piece);
+                        (tags[slot], planes[0][slot]) = (tag, *first);
+                        if texel::words(decoded_format(format)) > 1 {
+                            planes[1][slot] = *second;
+                        }
+                    },
+                );
             }
             for (answer, plane) in miss.answer_words.iter_mut().zip(&*planes) {
                 answer[lane] = plane[slot][miss.texels[lane] as usize % TEXELS];
@@ -79,49 +94,18 @@ pub fn image_tag(base: u64, format: Format) -> u32 {
     ((base >> 30) as u32) << 8 | u32::from(code[0])
 }
 
-/// The format of a block's texels once they are decoded; an uncompressed format is its own.
-pub fn decoded_format(format: Format) -> Format {
-    let info = format.info();
-    match (info.compression, info.numeric) {
-        (None, _) => format,
-        (Some(Compression::Bc4), Numeric::Snorm) => Format::R8_SNORM,
-        (Some(Compression::Bc4), _) => Format::R8_UNORM,
-        (Some(Compression::Bc5), Numeric::Snorm) => Format::R8G8_SNORM,
-        (Some(Compression::Bc5), _) => Format::R8G8_UNORM,
-        (Some(Compression::Bc6), _) => Format::R16G16B16_SFLOAT,
-        (_, Numeric::Srgb) => Format::R8G8B8A8_SRGB,
-        _ => Format::R8G8B8A8_UNORM,
-    }
+fn has_pieces(format: Format) -> bool {
+    format.info().block != [SIDE; 2]
 }
 
-fn decode(format: Format, block: &[u8; 16], first: &mut Plane, second: &mut Plane) {
-    let info = format.info();
-    let is_signed = matches!(info.numeric, Numeric::Snorm | Numeric::Sfloat);
-    let pitch = |per_texel: usize| per_texel * SIDE as usize;
-    let rgba = bytemuck::bytes_of_mut(first);
-    match info.compression {
-        None => {}
-        Some(Compression::Bc1 | Compression::Bc1Opaque) => bcdec_rs::bc1(block, rgba, pitch(4)),
-        Some(Compression::Bc2) => bcdec_rs::bc2(block, rgba, pitch(4)),
-        Some(Compression::Bc3) => bcdec_rs::bc3(block, rgba, pitch(4)),
-        Some(Compression::Bc7) => bcdec_rs::bc7(block, rgba, pitch(4)),
-        Some(Compression::Bc4) => {
-            let mut red = [0; TEXELS];
-            bcdec_rs::bc4(block, &mut red, pitch(1), is_signed);
-            *first = red.map(u32::from);
-        }
-        Some(Compression::Bc5) => {
-            let mut red_green = [0u16; TEXELS];
-            bcdec_rs::bc5(block, bytemuck::bytes_of_mut(&mut red_green), pitch(2), is_signed);
-            *first = red_green.map(u32::from);
-        }
-        Some(Compression::Bc6) => {
-            let mut halves = [[0u16; 3]; TEXELS];
-            bcdec_rs::bc6h_half(block, halves.as_flattened_mut(), pitch(3), is_signed);
-            *first = halves.map(|[red, green, _]| u32::from(red) | u32::from(green) << 16);
-            *second = halves.map(|[_, _, blue]| blue.into());
-        }
-    }
+/// The low bits of an address that are the same for all of a format's pieces.
+fn unused_bits(format: Format) -> u32 {
+    if has_pieces(format) { 0 } else { format.bytes().max(1).ilog2() }
+}
+
+/// As the microcode of [`read`] finds it.
+fn slot_of(format: Format, address: u32) -> usize {
+    ((address >> unused_bits(format)).wrapping_mul(HASH_FACTOR) >> (u32::BITS - SLOTS.ilog2())) as usize
 }
 
 /// The texel that each lane wants.
@@ -131,17 +115,24 @@ pub struct Lookup {
     pub image_tag: Value,
     /// The block's distance in bytes from `base`.
     pub offset: Value,
-    /// Within the block.
-    pub texel: Value,
+    /// The column and the row in the block.
+    pub within: [Value; 2],
 }
 
 /// Texels of the [`decoded_format`].
 pub fn read(b: &mut Builder, unit: Value, lookup: &Lookup) -> Args {
     let (cache, all) = (b.load_const_field(unit, field!(Unit, cache)), b.mask(true));
     let base = b.uconvert(lookup.base, Elem::I32);
-    let address = b.iadd(base, lookup.offset);
-    let block_number = b.lshr(address, lookup.format.bytes().ilog2());
-    let hash = b.imul(block_number, HASH_FACTOR);
+    let (mut within, mut piece) = (lookup.within, b.int(0));
+    if has_pieces(lookup.format) {
+        let [across, down] = within.map(|index| b.lshr(index, SIDE.ilog2()));
+        let earlier = b.imul(down, PIECES_ACROSS);
+        (within, piece) = (within.map(|index| b.and(index, SIDE - 1)), b.iadd(earlier, across));
+    }
+    let (row_start, block_address) = (b.imul(within[1], SIDE), b.iadd(base, lookup.offset));
+    let (texel, address) = (b.iadd(row_start, within[0]), b.iadd(block_address, piece));
+    let number = b.lshr(address, unused_bits(lookup.format));
+    let hash = b.imul(number, HASH_FACTOR);
     let slot = b.lshr(hash, u32::BITS - SLOTS.ilog2());
     let tag_offset = b.imul(slot, size_of::<[u32; 2]>() as u32);
     let tag = b.gather(Elem::I64, cache, tag_offset, field!(Cache, tags).offset(), all);
@@ -152,29 +143,29 @@ pub fn read(b: &mut Builder, unit: Value, lookup: &Lookup) -> Args {
     let words = 0..texel::words(decoded_format(lookup.format));
     let texel = b.choose(all_hit, |b, is_hit| {
         if is_hit {
-            let (block, within) = (b.imul(slot, size_of::<Plane>() as u32), b.shl(lookup.texel, 2));
+            let (block, within) = (b.imul(slot, size_of::<Plane>() as u32), b.shl(texel, 2));
             let offset = b.iadd(block, within);
             let plane = |word| field!(Cache, planes).at(word).offset();
             return words.clone().map(|word| b.gather(Elem::I32, cache, offset, plane(word), all)).collect();
         }
         b.mark_cold();
         let miss = b.field_address(cache, field!(Cache, miss));
-        report_miss(b, miss, lookup, address, slot);
-
+        report_miss(b, miss, lookup, [block_address, piece, texel]);
         words.clone().map(|word| b.load_field(miss, field!(Miss, answer_words).at(word))).collect()
     });
     Args::from_vec(texel)
 }
 
-fn report_miss(b: &mut Builder, miss: Value, lookup: &Lookup, address: Value, slot: Value) {
+/// `place` is the block's address, the piece of it, and the texel of that.
+fn report_miss(b: &mut Builder, miss: Value, lookup: &Lookup, place: [Value; 3]) {
     let all = b.mask(true);
     for (index, word) in
         texel::gather(b, lookup.format, lookup.base, lookup.offset, all).into_iter().enumerate()
     {
         b.store_field(miss, field!(Miss, block_words).at(index), word);
     }
-    let fields = [field!(Miss, addresses), field!(Miss, slots), field!(Miss, texels)];
-    for (field, value) in fields.into_iter().zip([address, slot, lookup.texel]) {
+    let fields = [field!(Miss, addresses), field!(Miss, pieces), field!(Miss, texels)];
+    for (field, value) in fields.into_iter().zip(place) {
         let lanes = b.splat(value);
         b.store_field(miss, field, lanes);
     }

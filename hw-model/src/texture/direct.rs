@@ -1,8 +1,8 @@
 //! Accesses at integer coordinates, with no sampler. Outside the view they read zero and write nothing.
 
 use tuff_isa::shader::Dimension;
-use tuff_isa::unit::{AtomicAccess, AtomicOp, TextureArgs};
-use tuff_isa::{Builder, Value};
+use tuff_isa::unit::{AtomicAccess, TextureAccess, TextureArgs};
+use tuff_isa::{Builder, Elem, Value};
 
 use super::cube::FACES;
 use super::levels::Level;
@@ -40,7 +40,15 @@ impl Target {
             view.at_sample(b, first, sample)
         } else {
             let levels = view.levels(b);
-            let index = confine(b, args.lod, levels);
+            let index = match view.first_readable_level(b) {
+                None => confine(b, args.lod, levels),
+                Some(first) => {
+                    let lod = as_int(b, args.lod);
+                    let (beyond, count) = (b.isub(lod, first), b.isub(levels, first));
+                    let beyond = confine(b, beyond, count);
+                    b.iadd(beyond, first)
+                }
+            };
             let choice = view.choose_level(b, index);
             view.level(b, choice)
         };
@@ -82,7 +90,7 @@ pub fn fetch(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 4] {
 
 pub fn store(b: &mut Builder, view: &View, args: &TextureArgs) {
     let format = view.key.format;
-    if format.block_side() == 1 {
+    if !format.is_compressed() {
         let [base, offsets, mask] = locate(b, view, args);
         let [red, green, blue, alpha, ..] = args.data;
         let words = texel::encode(b, format, [red, green, blue, alpha]);
@@ -90,13 +98,22 @@ pub fn store(b: &mut Builder, view: &View, args: &TextureArgs) {
     }
 }
 
-/// The old values; `None`, with nothing done, unless texels are words.
-pub fn atomic(b: &mut Builder, view: &View, op: AtomicOp, args: &TextureArgs) -> Option<Value> {
-    (view.key.format.bytes() == 4).then(|| {
-        let [base, offsets, mask] = locate(b, view, args);
-        let operands = [args.data[0], args.data[1]].map(|operand| as_int(b, operand));
-        b.atomic(AtomicAccess { op, is_local: false }, base, offsets, mask, operands)
-    })
+/// The words of the old texels; none, with nothing done, unless a texel is as wide as the atomic.
+pub fn atomic(b: &mut Builder, view: &View, access: TextureAccess, args: &TextureArgs) -> Vec<Value> {
+    let bytes: i32 = if access.is_wide { 8 } else { 4 };
+    if view.key.format.bytes() != bytes as u32 || view.key.format.is_compressed() {
+        return Vec::new();
+    }
+    let [base, offsets, mask] = locate(b, view, args);
+    let (atomic, words) =
+        (AtomicAccess { op: access.atomic, is_local: false }, args.data.map(|word| as_int(b, word)));
+    if !access.is_wide {
+        return vec![b.atomic(atomic, base, offsets, mask, [words[0], words[1]])];
+    }
+    // Binding lets these texels lie anywhere, since only atomics need them aligned.
+    let (base, operands) = (b.and(base, -bytes), [0, 2].map(|low| b.pair(words[low], words[low + 1])));
+    let old = b.atomic(atomic, base, offsets, mask, operands);
+    vec![b.uconvert(old, Elem::I32), b.high(old)]
 }
 
 pub fn query_size(b: &mut Builder, view: &View, args: &TextureArgs) -> Vec<Value> {

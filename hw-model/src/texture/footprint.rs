@@ -135,7 +135,7 @@ impl Sampling<'_> {
             };
             corners.iter().flat_map(read_one).collect()
         };
-        let seam = match (&self.cube, footprint.y) {
+        let seam = match (self.seamless_cube(), footprint.y) {
             (Some(_), Some(y)) => any_outside(b, &[footprint.x.taps, y.taps].concat()),
             _ => (reads_pairs && !footprint.x.is_split_weightless).then_some(footprint.x.is_split),
         };
@@ -156,7 +156,7 @@ impl Sampling<'_> {
 
     /// Where the texel at `taps` lies, if it may be over the given edges of a cube's face.
     fn locate(&self, b: &mut Builder, level: &Level, taps: [Tap; 3], edges: Option<[usize; 2]>) -> Position {
-        let (Some(projection), Some(edges)) = (&self.cube, edges) else { return position(taps) };
+        let (Some(projection), Some(edges)) = (self.seamless_cube(), edges) else { return position(taps) };
         let beyond = cube::cross_edges(b, projection.face, level.sides[0], [taps[0], taps[1]], edges);
         let first_face = b.isub(self.layer, projection.face);
         Position { z: b.iadd(first_face, beyond.z), ..beyond }
@@ -166,7 +166,7 @@ impl Sampling<'_> {
     fn color(&self, b: &mut Builder, words: &[Value], taps: &[Tap]) -> Color {
         let format = self.view.texel_format();
         let mut color = texel::decode(b, format, words);
-        if let Some(is_outside) = any_outside(b, taps).filter(|_| self.cube.is_none()) {
+        if let Some(is_outside) = any_outside(b, taps).filter(|_| self.seamless_cube().is_none()) {
             for index in (0..color.len()).filter(|&index| format.info().channels[index].bits != 0) {
                 let field = field!(SamplerData, border).at(index);
                 let border = if format.is_integer() {

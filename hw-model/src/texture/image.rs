@@ -20,14 +20,30 @@ pub struct ImageKey {
     pub(super) format: Format,
     pub(super) swizzle: [Swizzle; 4],
     pub(super) is_mipmapped: bool,
+    pub(super) has_min_lod: bool,
+    /// As in the descriptor's chroma planes.
+    pub(super) chroma_format: Format,
+    pub(super) is_subsampled: [bool; 2],
+    /// The plane that is read. Binding gives zero.
+    pub(super) plane: u8,
+}
+
+impl ImageKey {
+    pub(super) fn planes(&self) -> usize {
+        match self.chroma_format.channel_count() {
+            0 => 1,
+            1 => 3,
+            _ => 2,
+        }
+    }
 }
 
 /// What microcode reads about a view.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct ImageData {
-    /// The host address of the first layer of the first level.
-    pub(super) base: u64,
+    /// For each plane, the host address of the first layer of the first level.
+    pub(super) bases: [u64; 3],
     pub(super) layers: u32,
     /// The greatest array coordinate: of a layer, or of a whole cube.
     pub(super) last_element: f32,
@@ -38,18 +54,19 @@ pub struct ImageData {
     pub(super) sample_pitch: u32,
     /// With the low half of a block's address, names that block in the block cache.
     pub(super) block_tag: u32,
-    padding: u32,
+    /// The finest level that may be read, in the unit of levels of detail.
+    pub(super) first_lod: f32,
     /// The first level's width, width, height and height, for each quad.
     pub(super) quad_extent: [f32; LANES],
+    /// A multi-planar image has one level, so its planes take the places of levels here.
     pub(super) tables: LevelTables,
 }
 
 impl ImageData {
     fn new(span: Span, format: Format, size: [u32; 3]) -> ImageData {
         ImageData {
-            base: span.host_address(),
+            bases: [span.host_address(); 3],
             layers: 1,
-
             samples: 1,
             block_tag: super::blocks::image_tag(span.host_address(), format),
             quad_extent: std::array::from_fn(|lane| size[lane / 2 % 2] as f32),
@@ -80,19 +97,41 @@ pub fn bind_image(
     if format.is_none() || resource.dimension == Dimension::Cube && !is_cube {
         return Ok(Default::default());
     }
-    let data = match resource.dimension {
+    let mut data = match resource.dimension {
         Dimension::Buffer => bind_texel_buffer(descriptor, space)?,
         dimension => bind_view(descriptor, dimension, space)?,
     };
-    if format.bytes() == 4 && !data.base.is_multiple_of(4) {
+    if format.bytes() == 4 && !data.bases[0].is_multiple_of(4) {
         return Err(malformed("a view of 32-bit texels is misaligned", descriptor));
     }
-    Ok((ImageKey { format, swizzle, is_mipmapped: data.levels > 1 }, data))
+    let mut key = ImageKey { format, swizzle, is_mipmapped: data.levels > 1, ..ImageKey::default() };
+    if descriptor.min_lod > 0.0 {
+        (key.has_min_lod, data.first_lod) = (true, (descriptor.min_lod * LOD_ONE).min(data.last_lod));
+    }
+    if !descriptor.chroma.format.is_none() && resource.dimension == Dimension::D2 {
+        bind_chroma(descriptor, &mut data, space)?;
+        (key.chroma_format, key.is_subsampled) = (descriptor.chroma.format, descriptor.chroma.is_subsampled);
+    }
+    Ok((key, data))
+}
+
+fn bind_chroma(descriptor: &ImageDescriptor, data: &mut ImageData, space: &SpaceGuard) -> Result<(), Fault> {
+    let format = descriptor.chroma.format;
+    if descriptor.layout.levels != 1 || format.is_compressed() || format.is_integer() {
+        return Err(malformed("a multi-planar image has several levels, or a wrong format", descriptor));
+    }
+    for (plane, (address, layout)) in (1..).zip(descriptor.chroma_planes()) {
+        let own =
+            bind_view(&ImageDescriptor { address, layout, format, ..*descriptor }, Dimension::D2, space)?;
+        data.bases[plane] = own.bases[0];
+        data.tables.copy_first(plane, &own.tables);
+    }
+    Ok(())
 }
 
 fn bind_texel_buffer(descriptor: &ImageDescriptor, space: &SpaceGuard) -> Result<ImageData, Fault> {
     let (format, texels) = (descriptor.format, descriptor.layout.extent[0]);
-    if texels > TEXEL_BUFFER_ELEMENTS || format.block_side() != 1 {
+    if texels > TEXEL_BUFFER_ELEMENTS || format.is_compressed() {
         return Err(malformed("a texel buffer is too long or compressed", descriptor));
     }
     let span = space.span(descriptor.address, u64::from(texels) * u64::from(format.bytes()))?;
@@ -110,18 +149,24 @@ fn bind_view(
     if !layout.is_within_limits() {
         return Err(malformed("an image exceeds the limits", descriptor));
     }
-    if format.bytes() != layout.format.bytes() || format.block_side() > layout.format.block_side() {
+    if !format.can_view(layout.format) {
         return Err(malformed("a view's format does not match its image's", descriptor));
     }
     let mut size = layout.level_extent(first_level);
-    let texels_per_block = layout.format.block_side() / format.block_side();
-    size[..2].iter_mut().for_each(|side| *side = side.div_ceil(texels_per_block));
-    // Sizes in blocks do not halve from level to level, so Vulkan gives a view of blocks one level.
-    let levels = usize::from(if texels_per_block == 1 { descriptor.levels } else { 1 });
+    let sees_blocks = layout.format.is_compressed() && !format.is_compressed();
+    if sees_blocks {
+        [size[0], size[1]] = layout.format.blocks_in([size[0], size[1]]);
+    }
+    let is_sliced = dimension == Dimension::D3 && descriptor.is_sliced;
+    // Sizes in blocks do not halve from level to level, nor do slices, so Vulkan gives such views one level.
+    let levels = usize::from(if sees_blocks || is_sliced { 1 } else { descriptor.levels });
     let (first_layer, layers) = match dimension {
-        Dimension::D3 => (0, 1),
+        Dimension::D3 if !is_sliced => (0, 1),
         _ => (u32::from(descriptor.first_layer), u32::from(descriptor.layers)),
     };
+    if is_sliced {
+        size[2] = layers;
+    }
     let outside = || malformed("a view's levels or layers lie outside its image", descriptor);
     let surfaces = || layout.surfaces(0).skip(first_level.into()).take(levels);
     let start_of = |surface: &Surface| surface.layers(first_layer, layers).address;
@@ -152,7 +197,7 @@ fn bind_view(
 pub fn bind_surface(surface: &Surface, size: [u32; 2], span: Span) -> Result<(ImageKey, ImageData), Fault> {
     let format = surface.format;
     let size = [size[0], size[1], surface.extent[2]];
-    let fits = |axis: usize| size[axis].div_ceil(format.block_side()) <= surface.extent[axis];
+    let fits = |axis: usize| format.blocks_in([size[0], size[1]])[axis] <= surface.extent[axis];
     let is_held = surface.size().is_some_and(|bytes| (1..=span.len().min(RESOURCE_BYTES)).contains(&bytes));
     if !(is_held && fits(0) && fits(1) && size.iter().all(|side| (1..=IMAGE_SIDE).contains(side))) {
         return Err(malformed("a surface is empty or too large to sample", surface));

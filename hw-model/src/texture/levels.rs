@@ -48,6 +48,15 @@ impl LevelTables {
             }
         }
     }
+
+    /// Makes the first level of `other` this entry.
+    pub fn copy_first(&mut self, entry: usize, other: &LevelTables) {
+        (self.row_pitches[entry], self.layer_pitches[entry]) = (other.row_pitches[0], other.layer_pitches[0]);
+        for axis in 0..self.lasts.len() {
+            (self.lasts[axis][entry], self.scales[axis][entry]) =
+                (other.lasts[axis][0], other.scales[axis][0]);
+        }
+    }
 }
 
 /// A level's length along one axis.
@@ -110,8 +119,8 @@ impl Choice {
 
 impl View {
     pub fn first_level(&self, b: &mut Builder) -> Level {
-        let zero = b.int(0);
-        let entries = self.look_up(b, zero);
+        let (zero, entry) = (b.int(0), b.int(self.key.plane.into()));
+        let entries = self.look_up(b, entry);
         Level { offset: zero, ..level_of(&entries) }
     }
 

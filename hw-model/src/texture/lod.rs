@@ -65,7 +65,12 @@ impl Sampling<'_> {
     /// A place among the view's levels, in fixed point.
     pub fn level_position(&self, b: &mut Builder, lod: Value) -> Value {
         let last = self.view.load(b, field!(ImageData, last_lod));
-        let clamped = b.fclamp(lod, 0.0, last);
+        let first = if self.view.key.has_min_lod {
+            self.view.load(b, field!(ImageData, first_lod))
+        } else {
+            b.float(0.0)
+        };
+        let clamped = b.fclamp(lod, first, last);
         b.fround_to_int(clamped)
     }
 

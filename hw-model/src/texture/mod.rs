@@ -6,6 +6,7 @@
 mod address;
 mod blocks;
 mod cube;
+mod decompress;
 mod direct;
 mod filter;
 mod footprint;
@@ -19,6 +20,7 @@ mod sampler;
 mod tests;
 mod unit;
 mod view;
+mod ycbcr;
 
 pub use image::{ImageData, ImageKey, bind_image, bind_surface};
 use sample::Sampling;
@@ -56,9 +58,9 @@ impl Site {
     pub fn bulk(&self) -> usize {
         let is_sampled = matches!(self.access.op, TextureOp::Sample | TextureOp::Gather);
         let is_flat = !matches!(self.resource.dimension, Dimension::D3 | Dimension::Cube);
-        let is_compressed = self.image.format.info().compression.is_some();
+        let is_compressed = self.image.format.is_compressed();
         let is_long = is_sampled && (!is_flat || self.sampler.is_anisotropic);
-        (1 + usize::from(is_long)) * if is_compressed { 4 } else { 1 }
+        (1 + usize::from(is_long)) * self.image.planes() * if is_compressed { 4 } else { 1 }
     }
 }
 
@@ -70,6 +72,7 @@ pub fn emit(b: &mut Builder, site: &Site, args: &TextureArgs, pointers: &Pointer
     let results = match site.access.op {
         _ if site.image.format.is_none() => Vec::new(),
         TextureOp::Sample | TextureOp::Gather | TextureOp::QueryLod if is_buffer => Vec::new(),
+        TextureOp::Sample if site.sampler.ycbcr.is_enabled => ycbcr::sample(b, site, args, pointers).to_vec(),
         TextureOp::Sample => Sampling::new(b, site, args, pointers).sample(b).to_vec(),
         TextureOp::Gather => Sampling::new(b, site, args, pointers).gather(b).to_vec(),
         TextureOp::QueryLod => Sampling::new(b, site, args, pointers).query_lod(b).to_vec(),
@@ -77,7 +80,7 @@ pub fn emit(b: &mut Builder, site: &Site, args: &TextureArgs, pointers: &Pointer
         TextureOp::QuerySize => direct::query_size(b, &view, args),
         TextureOp::QueryLevels => vec![view.levels(b)],
         TextureOp::QuerySamples => vec![view.samples(b)],
-        TextureOp::Atomic => direct::atomic(b, &view, site.access.atomic, args).into_iter().collect(),
+        TextureOp::Atomic => direct::atomic(b, &view, site.access, args),
         TextureOp::Store => {
             direct::store(b, &view, args);
             Vec::new()

@@ -52,7 +52,7 @@ impl Sampling<'_> {
             for (side, tap) in pair.into_iter().enumerate() {
                 let mut index = tap.map_or(none, |tap| b.select(reader.lanes, tap.index, none));
                 // On a cube, a tap outside the face reads the next face and not the border.
-                if let (Some(Tap { is_outside: Some(lanes), .. }), None) = (tap, &self.cube) {
+                if let (Some(Tap { is_outside: Some(lanes), .. }), None) = (tap, self.seamless_cube()) {
                     index = b.select(lanes, none, index);
                 }
                 if let (1, Some(lanes)) = (side, filtered) {

@@ -53,7 +53,7 @@ fn effective_sampler(site: &Site) -> SamplerKey {
         (key.mag_filter, key.min_filter, key.is_anisotropic) = (Filter::Nearest, Filter::Nearest, false);
         key.mip_filter = key.mip_filter.map(|_| Filter::Nearest);
     }
-    if dimension == Dimension::Cube {
+    if dimension == Dimension::Cube && !key.has_cube_seams {
         // The border's lanes are those that read a neighbouring face.
         (key.address_modes, key.is_unnormalized) = ([AddressMode::ClampToBorder; 3], false);
     }
@@ -76,8 +76,8 @@ impl<'a> Sampling<'a> {
             layer = multiply_add(b, layer, faces, projection.face);
             projection
         });
-        let has_border =
-            cube.is_none() && sampler.address_modes[..view.axes()].contains(&AddressMode::ClampToBorder);
+        let has_border = (cube.is_none() || sampler.has_cube_seams)
+            && sampler.address_modes[..view.axes()].contains(&AddressMode::ClampToBorder);
         let is_linear = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Linear);
         let arithmetic = Arithmetic::new(
             view.texel_format(),
@@ -87,6 +87,11 @@ impl<'a> Sampling<'a> {
         );
         let (access, sampler_data) = (site.access, pointers.sampler);
         Sampling { access, args, view, sampler, sampler_data, arithmetic, cube, layer }
+    }
+
+    /// The projection, if a footprint that leaves a face goes on in the next.
+    pub fn seamless_cube(&self) -> Option<&Projection> {
+        self.cube.as_ref().filter(|_| !self.sampler.has_cube_seams)
     }
 
     pub fn sampler_float(&self, b: &mut Builder, field: StructField<SamplerData, f32>) -> Value {
@@ -128,14 +133,17 @@ impl<'a> Sampling<'a> {
         let reader = Reader { level: b.int(0), lanes: self.args.mask };
         self.report_linear(b, reader, &footprint, None, Purpose::Gather);
         let colors = self.read_colors(b, &level, &footprint);
-        ORDER.map(|corner| {
+        let gathered = ORDER.map(|corner| {
             let color = &colors[corner % colors.len()];
             if self.access.compares {
                 return color[0];
             }
             self.view.swizzle(b, std::array::from_fn(|index| color[index]))
                 [usize::from(self.access.component % 4)]
-        })
+        });
+        let Some(first) = self.view.first_readable_level(b) else { return gathered };
+        let is_readable = b.ieq(first, 0);
+        gathered.map(|channel| b.select(is_readable, channel, 0))
     }
 
     /// The level that would be read, and the level of detail before it is clamped.

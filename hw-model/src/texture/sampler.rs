@@ -1,10 +1,11 @@
 //! Splits sampler descriptors into key and data.
 
 use bytemuck::{Pod, Zeroable};
-use tuff_spec::descriptor::{AddressMode, Filter, Reduction, SamplerDescriptor};
+use tuff_spec::descriptor::{AddressMode, Filter, Reduction, SamplerDescriptor, YcbcrConversion};
 use tuff_spec::limits::{ANISOTROPY, LOD_BIAS};
 use tuff_spec::state::CompareOp;
 
+use super::ImageKey;
 use super::lod::LOD_ONE;
 
 /// What microcode is specialised on. A choice that the range of the level of detail rules out is left out.
@@ -19,6 +20,8 @@ pub struct SamplerKey {
     pub(super) compare: CompareOp,
     pub(super) is_unnormalized: bool,
     pub(super) is_anisotropic: bool,
+    pub(super) has_cube_seams: bool,
+    pub(super) ycbcr: YcbcrConversion,
 }
 
 /// What microcode reads about a sampler. Levels of detail count [`LOD_ONE`] to a level.
@@ -33,18 +36,20 @@ pub struct SamplerData {
 }
 
 /// Any descriptor is safe to sample with, so none is refused.
-pub fn bind_sampler(descriptor: &SamplerDescriptor) -> (SamplerKey, SamplerData) {
+pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (SamplerKey, SamplerData) {
     let SamplerDescriptor { mag_filter, min_filter, mip_filter, min_lod, max_lod, .. } = *descriptor;
     let first_level_ends = if mip_filter == Filter::Nearest { 0.5 } else { 0.0 };
     let key = SamplerKey {
         mag_filter: if min_lod > 0.0 { min_filter } else { mag_filter },
         min_filter: if max_lod > 0.0 { min_filter } else { mag_filter },
-        mip_filter: (max_lod > first_level_ends).then_some(mip_filter),
+        mip_filter: (max_lod > first_level_ends || image.has_min_lod).then_some(mip_filter),
         address_modes: descriptor.address_modes,
         reduction: descriptor.reduction,
         compare: descriptor.compare,
         is_unnormalized: descriptor.is_unnormalized,
         is_anisotropic: descriptor.max_anisotropy > 1.0,
+        has_cube_seams: descriptor.has_cube_seams,
+        ycbcr: descriptor.ycbcr,
     };
     let anisotropy = descriptor.max_anisotropy.clamp(1.0, ANISOTROPY.into());
     let data = SamplerData {

@@ -20,6 +20,7 @@ const EXPLICIT: TextureAccess = access(TextureOp::Sample, LodMode::Explicit);
 const fn access(op: TextureOp, lod_mode: LodMode) -> TextureAccess {
     let atomic = AtomicOp::Add;
     TextureAccess {
+        is_wide: false,
         op,
         image: 0,
         sampler: 0,
@@ -101,7 +102,7 @@ impl Image {
         sampler: SamplerDescriptor,
     ) -> impl FnMut(Operands) -> Vec<Lanes> {
         let (image, image_data) = bind_image(&self.descriptor, &self.resource, &self.space.enter()).unwrap();
-        let (sampler, sampler_data) = bind_sampler(&sampler);
+        let (sampler, sampler_data) = bind_sampler(&sampler, &image);
         let site = Site { access, resource: self.resource, image, sampler };
         let mut rig = Rig::new(7, |b, inputs| {
             let &[x, y, z, layer, lod, offset, datum] = inputs else { unreachable!() };

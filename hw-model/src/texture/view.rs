@@ -7,9 +7,10 @@ use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::Format;
 use tuff_spec::descriptor::Swizzle;
 use tuff_spec::format::Compression;
+use tuff_spec::limits::SUB_TEXEL_BITS;
 
 use super::levels::Level;
-use super::{ImageData, ImageKey, Pointers, Site, blocks};
+use super::{ImageData, ImageKey, Pointers, Site, blocks, decompress};
 use crate::texel;
 use tuff_instrument::TextureOutcome;
 use tuff_isa::{Loadable, StructField};
@@ -67,7 +68,7 @@ impl View {
 
     /// The format of the texels that [`View::read`] gives.
     pub fn texel_format(&self) -> Format {
-        blocks::decoded_format(self.key.format)
+        decompress::decoded_format(self.key.format)
     }
 
     pub fn load<T: Loadable>(&self, b: &mut Builder, field: StructField<ImageData, T>) -> Value {
@@ -75,7 +76,7 @@ impl View {
     }
 
     pub fn base(&self, b: &mut Builder) -> Value {
-        self.load(b, field!(ImageData, base))
+        self.load(b, field!(ImageData, bases).at(self.key.plane.into()))
     }
 
     pub fn layers(&self, b: &mut Builder) -> Value {
@@ -84,6 +85,15 @@ impl View {
 
     pub fn levels(&self, b: &mut Builder) -> Value {
         if self.key.is_mipmapped { self.load(b, field!(ImageData, levels)) } else { b.int(1) }
+    }
+
+    /// The finest level that may be read without a sampler, if the view has a minimum level of detail.
+    pub fn first_readable_level(&self, b: &mut Builder) -> Option<Value> {
+        self.key.has_min_lod.then(|| {
+            let lod = self.load(b, field!(ImageData, first_lod));
+            let position = b.ftos(lod, Elem::I32);
+            b.lshr(position, SUB_TEXEL_BITS)
+        })
     }
 
     pub fn samples(&self, b: &mut Builder) -> Value {
@@ -108,20 +118,19 @@ impl View {
     /// An image's texel; bits past its end are unspecified.
     pub fn read(&self, b: &mut Builder, level: &Level, position: Position) -> Args {
         let (format, base) = (self.key.format, self.base(b));
-        if format.block_side() == 1 {
+        if !format.is_compressed() {
             let (offset, all) = (self.offset(b, level, position), b.mask(true));
             let whole_words = if format.bytes() < 4 { Format::R32_UINT } else { format };
             return texel::gather(b, whole_words, base, offset, all);
         }
-        let [x, y] = [position.x, position.y].map(|index| b.lshr(index, blocks::SIDE.ilog2()));
-        let [column, row] = [position.x, position.y].map(|index| b.and(index, blocks::SIDE - 1));
-        let side = b.int(blocks::SIDE as i32);
+        let [(x, column), (y, row)] =
+            [0, 1].map(|axis| divide(b, [position.x, position.y][axis], format.info().block[axis]));
         let request = blocks::Lookup {
             format,
             base,
             image_tag: self.load(b, field!(ImageData, block_tag)),
             offset: self.offset(b, level, Position { x, y, ..position }),
-            texel: multiply_add(b, row, side, column),
+            within: [column, row],
         };
         blocks::read(b, self.unit, &request)
     }
@@ -150,16 +159,33 @@ impl View {
         if format.info().compression == Some(Compression::Bc1Opaque) {
             color[3] = one;
         }
-        std::array::from_fn(|index| match self.key.swizzle[index] {
-            Swizzle::Identity => color[index],
-            Swizzle::Zero => zero,
-            Swizzle::One => one,
-            Swizzle::R => color[0],
-            Swizzle::G => color[1],
-            Swizzle::B => color[2],
-            Swizzle::A => color[3],
-        })
+        swizzled(self.key.swizzle, color, [zero, one])
     }
+}
+
+pub fn swizzled<T: Copy>(swizzle: [Swizzle; 4], color: [T; 4], [zero, one]: [T; 2]) -> [T; 4] {
+    std::array::from_fn(|index| match swizzle[index] {
+        Swizzle::Identity => color[index],
+        Swizzle::Zero => zero,
+        Swizzle::One => one,
+        Swizzle::R => color[0],
+        Swizzle::G => color[1],
+        Swizzle::B => color[2],
+        Swizzle::A => color[3],
+    })
+}
+
+/// The quotient and the remainder of a texel's index over a block's side.
+fn divide(b: &mut Builder, index: Value, side: u32) -> (Value, Value) {
+    /// The reciprocal has this many bits, with which the product is exact for every index and fits a word.
+    const BITS: u32 = 18;
+    if side.is_power_of_two() {
+        return (b.lshr(index, side.ilog2()), b.and(index, side - 1));
+    }
+    let scaled = b.imul(index, (1u32 << BITS).div_ceil(side));
+    let quotient = b.lshr(scaled, BITS);
+    let whole = b.imul(quotient, side);
+    (quotient, b.isub(index, whole))
 }
 
 pub fn multiply_add(b: &mut Builder, index: Value, pitch: Value, start: Value) -> Value {

@@ -31,7 +31,11 @@ impl Lookup<'_> {
         let (stored_bytes, decoded_bytes) = match image.format.info().compression {
             None => (texels * image.format.bytes(), texels * image.format.bytes()),
             Some(Compression::Bc6) => (image.format.bytes(), texels * 8),
-            Some(_) => (image.format.bytes(), texels * 4),
+            // A larger block is counted in parts of the usual size.
+            Some(_) => {
+                let [width, height] = image.format.info().block;
+                ((image.format.bytes() * texels).div_ceil(width * height), texels * 4)
+            }
         };
         let index = match self.axes() {
             1 => x as u64 / u64::from(texels),

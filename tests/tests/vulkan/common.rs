@@ -197,3 +197,13 @@ pub fn gpu_with(extension: &std::ffi::CStr) -> Option<Gpu> {
     let gpu = Gpu::open();
     (gpu.has_extension(extension) || !skip(&format!("the driver lacks {extension:?}"))).then_some(gpu)
 }
+
+/// Makes an object that the harness has no method for, and has the device destroy it.
+macro_rules! object {
+    ($gpu:expr, $create:ident, $destroy:ident, $info:expr) => {{
+        let raw = call!($gpu.device.$create(&$info, None)).unwrap();
+        $gpu.on_drop(move |device| call!(device.$destroy(raw, None)));
+        raw
+    }};
+}
+pub(crate) use object;

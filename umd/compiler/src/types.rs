@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use spirv::{Decoration, Dim, StorageClass};
-use tuff_isa::Elem;
+use tuff_isa::{Elem, LANES};
 
 use crate::decorations::Decorations;
 use crate::error::{Result, bail, ensure};
@@ -25,6 +25,12 @@ pub enum Kind {
     },
     Vector(Rc<Type>, u32),
     Matrix(Rc<Type>, u32),
+    /// A lane holds `count` of its components: every eighth column, from that of the lane's own number on.
+    CooperativeMatrix {
+        component: Rc<Type>,
+        count: u32,
+        rows: u32,
+    },
     /// A run-time array has a count of zero.
     Array {
         element: Rc<Type>,
@@ -106,6 +112,7 @@ impl Type {
             }
             Kind::Vector(element, count)
             | Kind::Matrix(element, count)
+            | Kind::CooperativeMatrix { component: element, count, .. }
             | Kind::Array { element, count, .. } => {
                 ty.scalars = element.scalars.saturating_mul(*count);
                 ty.packed_bytes = element.packed_bytes.saturating_mul(*count);
@@ -162,9 +169,16 @@ impl Type {
         match &self.kind {
             Kind::Vector(element, count)
             | Kind::Matrix(element, count)
+            | Kind::CooperativeMatrix { component: element, count, .. }
             | Kind::Array { element, count, .. } => Some((element, *count)),
             _ => None,
         }
+    }
+
+    /// The rows and the columns of a cooperative matrix.
+    pub fn matrix_shape(&self) -> Option<[usize; 2]> {
+        let Kind::CooperativeMatrix { count, rows, .. } = self.kind else { return None };
+        Some([rows as usize, (count / rows) as usize * LANES])
     }
 
     pub fn members(&self) -> &[Member] {
@@ -205,7 +219,9 @@ impl Type {
     pub fn elem(&self) -> Result<Elem> {
         match &self.kind {
             Kind::Scalar { elem, .. } => Ok(*elem),
-            Kind::Vector(part, _) | Kind::Matrix(part, _) => part.elem(),
+            Kind::Vector(part, _)
+            | Kind::Matrix(part, _)
+            | Kind::CooperativeMatrix { component: part, .. } => part.elem(),
             Kind::Pointer { class, .. } => match pointer_scalars(*class) {
                 Some((elem, _)) => Ok(elem),
                 None => bail!("a {class:?} pointer cannot be a value"),

@@ -106,6 +106,10 @@ impl Recorder {
             vk::IndexType::UINT32 => IndexType::U32,
             _ => return Err(misuse!("index type {kind:?} is not supported")),
         };
+        require!(
+            buffer.is_some() || self.behaviour.accepts_null_index_buffer,
+            "buffer is null, which needs maintenance6"
+        );
         let range = buffer.map(|buffer| buffer.range(offset, size)).transpose()?.unwrap_or_default();
         self.stream.push_changed(&mut self.shadow.index_buffer, IndexBuffer { range, kind });
         Ok(())

@@ -9,7 +9,7 @@ use tuff_spec::descriptor::Range;
 use super::stream::Stream;
 use super::{PassScope, Recorder};
 use crate::abi::Messengers;
-use crate::abi::Obj;
+use crate::abi::{In, Obj};
 use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
 
@@ -30,18 +30,23 @@ pub struct CommandBuffer {
 
 impl CommandBuffer {
     pub(super) fn new(device: &Device, level: vk::CommandBufferLevel) -> CommandBuffer {
-        let contents = Mutex::new((Phase::Initial, Recorder::new(Stream::new(device.gpu.clone()))));
+        let contents =
+            Mutex::new((Phase::Initial, Recorder::new(Stream::new(device.gpu.clone()), device.behaviour)));
         CommandBuffer { messengers: device.messengers.clone(), level, contents }
     }
 
-    pub fn begin(&self, info: &vk::CommandBufferBeginInfo) {
+    pub fn begin(&self, info: &In<vk::CommandBufferBeginInfo>) -> Result {
         let (phase, recorder) = &mut *self.contents.lock();
         recorder.reset();
         let continues_pass = info.flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE);
         if continues_pass && self.level == vk::CommandBufferLevel::SECONDARY {
             recorder.place = PassScope::Inherited;
+            if let Some(locations) = info.inheritance()?.and_then(In::next) {
+                recorder.set_attachment_locations(locations)?;
+            }
         }
         *phase = Phase::Recording;
+        Ok(())
     }
 
     pub fn end(buffer: &Obj<CommandBuffer>) -> Result {

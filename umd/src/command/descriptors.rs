@@ -6,11 +6,13 @@ use tuff_spec::Wire;
 use tuff_spec::descriptor::Range;
 use tuff_spec::packet::{BindPoint, BindTable};
 
-use super::Recorder;
+use super::{Recorder, Stream};
 use crate::abi::{In, TemplateData};
-use crate::descriptor::{self, DescriptorSet, PipelineLayout, Target, UpdateTemplate, dynamic_table};
+use crate::descriptor::{
+    self, DescriptorSet, PipelineLayout, SetLayout, Target, UpdateTemplate, dynamic_table,
+};
 use crate::error::{Result, misuse};
-use crate::physical::limits::DESCRIPTOR_SETS;
+use crate::physical::limits::{DESCRIPTOR_BUFFERS, DESCRIPTOR_SETS};
 use crate::translate::{Translate, indices_below};
 
 /// The bind points that have any of these stages.
@@ -20,6 +22,13 @@ fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::Pipelin
         (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE),
     ];
     all.into_iter().filter(move |&(own, _)| stages.intersects(own)).map(|(_, bind_point)| bind_point)
+}
+
+/// Copies a set's table into the command buffer.
+fn store_copy(stream: &mut Stream, set: &DescriptorSet) -> Result<Range> {
+    let mut bytes: SmallVec<[u8; 512]> = smallvec![0; set.table.size() as usize];
+    set.table.read(0, &mut bytes);
+    stream.store(&bytes)
 }
 
 impl Recorder {
@@ -51,7 +60,10 @@ impl Recorder {
         let bind_point = bind_point.translate()?;
         for (index, set) in indices_below(first, sets.len(), DESCRIPTOR_SETS, "descriptor sets")?.zip(sets) {
             // Layouts with independent sets may have holes.
-            let Some(set) = set.optional() else { continue };
+            if set.optional().is_none() && self.behaviour.accepts_null_sets {
+                continue;
+            }
+            let set = set.get()?;
             self.bind_table(bind_point, index as u8, set.table.range());
             let own_offsets = offsets.split_off(..set.layout.dynamic_buffers as usize);
             let own_offsets =
@@ -118,10 +130,70 @@ impl Recorder {
             None => place.insert(DescriptorSet::new(self.stream.gpu(), layout, 0)?),
         };
         update(Target { set, name: &"the set of push descriptors" })?;
-        let mut bytes: SmallVec<[u8; 512]> = smallvec![0; set.table.size() as usize];
-        set.table.read(0, &mut bytes);
-        let table = self.stream.store(&bytes)?;
+        let table = store_copy(&mut self.stream, set)?;
         self.bind_table(bind_point, index as u8, table);
         Ok(())
+    }
+
+    pub fn bind_descriptor_buffers(&mut self, buffers: &[vk::DescriptorBufferBindingInfoEXT]) -> Result {
+        indices_below(0, buffers.len(), DESCRIPTOR_BUFFERS as usize, "descriptor buffer bindings")?;
+        self.state.descriptor_buffers = buffers.iter().map(|buffer| buffer.address).collect();
+        Ok(())
+    }
+
+    pub fn set_descriptor_buffer_offsets(
+        &mut self,
+        bind_point: vk::PipelineBindPoint,
+        layout: &PipelineLayout,
+        first: u32,
+        buffers: &[u32],
+        offsets: &[u64],
+    ) -> Result {
+        for ((&buffer, &offset), index) in buffers.iter().zip(offsets).zip(first..) {
+            let start = self.state.descriptor_buffers.get(buffer as usize);
+            let start = start.ok_or_else(|| misuse!("no descriptor buffer is bound to binding {buffer}"))?;
+            let table = Range {
+                address: start.wrapping_add(offset),
+                size: SetLayout::size_in_buffer(layout.set(index)?),
+            };
+            self.bind_table(bind_point.translate()?, index as u8, table);
+        }
+        Ok(())
+    }
+
+    pub fn set_descriptor_buffer_offsets2(
+        &mut self,
+        info: &In<vk::SetDescriptorBufferOffsetsInfoEXT>,
+    ) -> Result {
+        let layout = info.get_layout()?;
+        bind_points(info.stage_flags).try_for_each(|point| {
+            self.set_descriptor_buffer_offsets(
+                point,
+                layout,
+                info.first_set,
+                info.buffers()?,
+                info.get_offsets()?,
+            )
+        })
+    }
+
+    pub fn bind_embedded_samplers(
+        &mut self,
+        bind_point: vk::PipelineBindPoint,
+        layout: &PipelineLayout,
+        index: u32,
+    ) -> Result {
+        let samplers = DescriptorSet::new(self.stream.gpu(), layout.set(index)?, 0)?;
+        let table = store_copy(&mut self.stream, &samplers)?;
+        self.bind_table(bind_point.translate()?, index as u8, table);
+        Ok(())
+    }
+
+    pub fn bind_embedded_samplers2(
+        &mut self,
+        info: &In<vk::BindDescriptorBufferEmbeddedSamplersInfoEXT>,
+    ) -> Result {
+        bind_points(info.stage_flags)
+            .try_for_each(|point| self.bind_embedded_samplers(point, info.get_layout()?, info.set))
     }
 }

@@ -4,8 +4,11 @@ use ash::vk;
 use tuff_spec::limits::VIEWPORTS;
 
 use super::Recorder;
+use crate::abi::In;
 use crate::error::Result;
-use crate::pipeline::{Dynamic, FixedState, patch_vertices, scissor, stencil_face, viewport, viewport_count};
+use crate::pipeline::{
+    Dynamic, FixedState, bias_representation, patch_vertices, scissor, stencil_face, viewport, viewport_count,
+};
 use crate::translate::{Translate, indices_below, is_on};
 
 /// Sets the front value, the back value or both.
@@ -47,6 +50,18 @@ impl Recorder {
     pub fn set_depth_bias(&mut self, constant: f32, clamp: f32, slope: f32) {
         let rasteriser = &mut self.fixed(Dynamic::DepthBias).rasteriser;
         (rasteriser.bias_constant, rasteriser.bias_clamp, rasteriser.bias_slope) = (constant, clamp, slope);
+        (rasteriser.bias_unit, rasteriser.is_bias_exact) = Default::default();
+    }
+
+    pub fn set_depth_bias2(&mut self, info: &In<vk::DepthBiasInfoEXT>) -> Result {
+        self.set_depth_bias(
+            info.depth_bias_constant_factor,
+            info.depth_bias_clamp,
+            info.depth_bias_slope_factor,
+        );
+        let rasteriser = &mut self.fixed(Dynamic::DepthBias).rasteriser;
+        (rasteriser.bias_unit, rasteriser.is_bias_exact) = bias_representation(info.next())?;
+        Ok(())
     }
 
     pub fn set_blend_constants(&mut self, color: &[f32; 4]) {

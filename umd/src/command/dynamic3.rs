@@ -1,13 +1,14 @@
-//! The commands that make the rest of a pipeline's state dynamic: extended dynamic state 3, vertex input and colour
-//! write enables.
+//! The commands that make the rest of a pipeline's state dynamic: extended dynamic state 3, vertex input, colour
+//! write enables, sample locations and feedback loops.
 
 use ash::vk;
 use tuff_spec::limits::{COLOR_ATTACHMENTS, STREAMS};
 
 use super::Recorder;
+use crate::abi::In;
 use crate::error::Result;
-use crate::pipeline::{Dynamic, VertexInput, equations, line_mode, sample_count, write_mask};
-use crate::translate::{Translate, index_below, indices_below, is_on};
+use crate::pipeline::{BlendFormula, Dynamic, VertexInput, line_mode, sample_locations, write_mask};
+use crate::translate::{Translate, index_below, indices_below, is_on, sample_count};
 
 /// Sets the values of the colour attachments from `first` on.
 fn set_attachments<Given, Value>(
@@ -108,12 +109,32 @@ impl Recorder {
     }
 
     pub fn set_blend_equations(&mut self, first: u32, given: &[vk::ColorBlendEquationEXT]) -> Result {
+        let formulas = &mut self.fixed(Dynamic::ColorBlendEquationExt).colors.formulas;
+        set_attachments(formulas, first, given, BlendFormula::of_equations)
+    }
+
+    pub fn set_advanced_blending(&mut self, first: u32, given: &[vk::ColorBlendAdvancedEXT]) -> Result {
+        self.fixed(Dynamic::ColorBlendEquationExt);
         set_attachments(
-            &mut self.fixed(Dynamic::ColorBlendEquationExt).colors.equations,
+            &mut self.fixed(Dynamic::ColorBlendAdvancedExt).colors.formulas,
             first,
             given,
-            equations,
+            BlendFormula::advanced,
         )
+    }
+
+    pub fn enable_sample_locations(&mut self, flag: vk::Bool32) {
+        self.fixed(Dynamic::SampleLocationsEnableExt).multisample.has_own_locations = is_on(flag);
+    }
+
+    pub fn set_sample_locations(&mut self, info: &In<vk::SampleLocationsInfoEXT>) -> Result {
+        self.fixed(Dynamic::SampleLocationsExt).multisample.locations = sample_locations(info)?;
+        Ok(())
+    }
+
+    pub fn enable_feedback_loop(&mut self, aspects: vk::ImageAspectFlags) {
+        self.fixed(Dynamic::AttachmentFeedbackLoopEnableExt).has_depth_feedback_loop =
+            aspects.intersects(vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL);
     }
 
     pub fn set_write_masks(&mut self, first: u32, masks: &[vk::ColorComponentFlags]) -> Result {

@@ -22,7 +22,8 @@ use state::{Shadow, State};
 use stream::Stream;
 
 use crate::error::{Result, require};
-use crate::render_pass::PassInstance;
+use crate::physical::features::Behaviour;
+use crate::render_pass::{Locations, PassInstance};
 
 pub struct Recorder {
     stream: Stream,
@@ -31,6 +32,9 @@ pub struct Recorder {
     /// What the packets so far have set.
     shadow: Shadow,
     place: PassScope,
+    /// The fragment shader's output that each colour attachment takes, until the pass ends.
+    locations: Locations,
+    behaviour: Behaviour,
     /// For the log.
     draws: u32,
     dispatches: u32,
@@ -48,15 +52,15 @@ enum PassScope {
 }
 
 impl Recorder {
-    fn new(stream: Stream) -> Recorder {
-        let (state, shadow, place) = Default::default();
-        Recorder { stream, state, shadow, place, draws: 0, dispatches: 0 }
+    fn new(stream: Stream, behaviour: Behaviour) -> Recorder {
+        let (state, shadow, place, locations) = Default::default();
+        Recorder { stream, state, shadow, place, locations, behaviour, draws: 0, dispatches: 0 }
     }
 
     fn reset(&mut self) {
         self.stream.clear();
         self.forget_state();
-        (self.place, self.draws, self.dispatches) = Default::default();
+        (self.place, self.locations, self.draws, self.dispatches) = Default::default();
     }
 
     /// For when other packets may have run: at the start, and after a secondary command buffer.

@@ -7,7 +7,7 @@ use tuff_spec::packet::{Call, ClearAttachment, DEPTH_ATTACHMENT, EndPass, STENCI
 use super::{PassScope, Recorder};
 use crate::abi::In;
 use crate::error::{Result, misuse, require};
-use crate::render_pass::{ClearBits, PassInstance, Rendering};
+use crate::render_pass::{ClearBits, Locations, PassInstance, Rendering};
 use crate::translate;
 
 impl Recorder {
@@ -44,6 +44,12 @@ impl Recorder {
         Ok(())
     }
 
+    pub fn set_attachment_locations(&mut self, info: &In<vk::RenderingAttachmentLocationInfoKHR>) -> Result {
+        self.require_inside_pass()?;
+        (self.locations, self.state.changed.fixed) = (Locations::new(info)?, true);
+        Ok(())
+    }
+
     pub fn end_rendering(&mut self) -> Result {
         require!(matches!(self.place, PassScope::Rendering), "this command buffer has begun no rendering");
         self.stream.push(EndPass {});
@@ -51,7 +57,9 @@ impl Recorder {
         Ok(())
     }
 
-    fn begin_pass(&mut self, Rendering { attachments, begin }: Rendering) {
+    fn begin_pass(&mut self, Rendering { loads, attachments, begin }: Rendering) {
+        self.state.changed.fixed |= std::mem::take(&mut self.locations) != Locations::default();
+        loads.into_iter().for_each(|copy| self.stream.push(copy));
         let (count, area) = (attachments.len(), begin.area);
         tracing::debug!(target: "cmd", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
         attachments.into_iter().for_each(|attachment| self.stream.push(attachment));

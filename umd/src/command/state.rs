@@ -26,6 +26,8 @@ pub struct State {
     pub bound_sets: [u8; BindPoint::ALL.len()],
     /// For each bind point, what has been pushed so far.
     pub pushed: [Option<DescriptorSet>; BindPoint::ALL.len()],
+    /// The addresses of the descriptor buffers.
+    pub descriptor_buffers: Vec<u64>,
     /// The values of dynamic state, and which of them were given.
     pub dynamic: FixedState,
     pub given: DynamicSet,
@@ -85,7 +87,7 @@ impl State {
 impl Recorder {
     /// Brings the hardware's graphics state up to date.
     pub(super) fn write_graphics_state(&mut self) -> Result {
-        let Recorder { stream, state, shadow, .. } = self;
+        let Recorder { stream, state, shadow, locations, behaviour, .. } = self;
         let pipeline = state.pipeline.as_ref().ok_or_else(|| misuse!("no graphics pipeline is bound"))?;
         if state.changed.pipeline {
             pipeline.check_stages()?;
@@ -111,7 +113,7 @@ impl Recorder {
                 Dynamic::VertexInputExt
             );
             state.used_buffers = input.buffers_read_by(read);
-            for &attribute in &input.attributes {
+            for attribute in input.attributes.iter().copied().chain(input.missing_attributes(read)) {
                 stream.push_changed(&mut shadow.attributes[usize::from(attribute.location)], attribute);
             }
         }
@@ -129,7 +131,14 @@ impl Recorder {
             }
         }
         if changed.pipeline || changed.fixed {
-            let fixed = pipeline.state(&state.dynamic, state.given)?;
+            let mut fixed = pipeline.state(&state.dynamic, state.given)?;
+            fixed.rasteriser.is_depth_unrestricted = behaviour.is_depth_unrestricted;
+            fixed
+                .blend
+                .attachments
+                .iter_mut()
+                .zip(locations.0)
+                .for_each(|(own, location)| own.location = location);
             stream.push_changed(&mut shadow.input_assembly, fixed.input_assembly);
             stream.push_changed(&mut shadow.rasteriser, fixed.rasteriser);
             stream.push_changed(&mut shadow.multisample, fixed.multisample);

@@ -1,7 +1,6 @@
 //! Copies, blits, resolves and clears: the work of the copy engine.
 
 use ash::vk;
-use smallvec::SmallVec;
 use tuff_spec::descriptor::Range;
 use tuff_spec::format::Aspect;
 use tuff_spec::layout::Surface;
@@ -10,95 +9,17 @@ use tuff_spec::state::ResolveMode;
 
 use super::Recorder;
 use crate::abi::{In, Obj};
-use crate::error::{Result, misuse, require};
+use crate::error::Result;
 use crate::render_pass::ClearBits;
-use crate::resource::{Buffer, Image, Plane, subrange};
+use crate::resource::region::{copy_from_rows, image_copies, layers_of, reversed, surfaces};
+use crate::resource::{Buffer, Image, subrange};
 use crate::translate::Translate;
-
-/// The layers of a level that a command names, or all the slices of a volume's level.
-fn layers_of(image: &Image, plane: &Plane, level: u32, first: u32, count: u32) -> Result<Surface> {
-    let surface = plane.level(level)?;
-    if image.is_volume {
-        return Ok(surface);
-    }
-    let layers = subrange(first, count, surface.extent[2], "layers")?;
-    Ok(surface.layers(layers.start, layers.len() as u32))
-}
-
-/// A surface for each aspect that is named.
-fn surfaces(image: &Obj<Image>, part: &vk::ImageSubresourceLayers) -> Result<SmallVec<[Surface; 2]>> {
-    let planes = image.bound_planes(part.aspect_mask)?;
-    planes
-        .iter()
-        .map(|plane| layers_of(image, plane, part.mip_level, part.base_array_layer, part.layer_count))
-        .collect()
-}
-
-/// A region's size in blocks and layers.
-fn block_extent(image: &Image, surface: &Surface, extent: vk::Extent3D) -> [u32; 3] {
-    let side = surface.format.block_side();
-    let layers = if image.is_volume { extent.depth } else { surface.extent[2] };
-    [extent.width.div_ceil(side), extent.height.div_ceil(side), layers]
-}
-
-/// Where a region of `extent` blocks starts, if it lies inside the surface.
-fn block_offset(
-    image: &Obj<Image>,
-    surface: &Surface,
-    offset: vk::Offset3D,
-    extent: [u32; 3],
-) -> Result<[u32; 3]> {
-    let side = surface.format.block_side();
-    // A negative offset becomes a huge one.
-    let start =
-        [offset.x as u32 / side, offset.y as u32 / side, if image.is_volume { offset.z as u32 } else { 0 }];
-    require!(
-        (0..3).all(|axis| u64::from(start[axis]) + u64::from(extent[axis]) <= surface.extent[axis].into()),
-        "{extent:?} blocks at {offset:?} overrun the {:?} blocks of that part of {image}",
-        surface.extent
-    );
-    Ok(start)
-}
-
-/// A copy between images, for each of its aspects.
-fn image_copies(
-    from: &Obj<Image>,
-    to: &Obj<Image>,
-    region: &vk::ImageCopy,
-) -> Result<SmallVec<[CopySurface; 2]>> {
-    let pairs =
-        surfaces(from, &region.src_subresource)?.into_iter().zip(surfaces(to, &region.dst_subresource)?);
-    pairs
-        .map(|(source, destination)| {
-            require!(
-                source.format.bytes() == destination.format.bytes(),
-                "{from} and {to} differ in texel size"
-            );
-            let extent = block_extent(from, &source, region.extent);
-            let source_offset = block_offset(from, &source, region.src_offset, extent)?;
-            let destination_offset = block_offset(to, &destination, region.dst_offset, extent)?;
-            Ok(CopySurface { source, source_offset, destination, destination_offset, extent })
-        })
-        .collect()
-}
 
 /// A copy from a buffer to an image.
 fn upload(buffer: &Obj<Buffer>, image: &Obj<Image>, region: &vk::BufferImageCopy) -> Result<CopySurface> {
-    let destination = surfaces(image, &region.image_subresource)?[0];
-    let extent = block_extent(image, &destination, region.image_extent);
-    let destination_offset = block_offset(image, &destination, region.image_offset, extent)?;
-
-    let format = destination.format;
-    let blocks = |texels: u32, tight: u32| {
-        u64::from(if texels == 0 { tight } else { texels.div_ceil(format.block_side()) })
-    };
-    let row_pitch = blocks(region.buffer_row_length, extent[0]) * u64::from(format.bytes());
-    let layer_pitch = row_pitch.saturating_mul(blocks(region.buffer_image_height, extent[1]));
-    let mut source =
-        Surface { address: 0, format, extent, samples: 1, row_pitch, sample_pitch: layer_pitch, layer_pitch };
-    let size = source.size().ok_or_else(|| misuse!("the region is larger than any buffer"))?;
-    source.address = buffer.address(region.buffer_offset, size)?;
-    Ok(CopySurface { source, source_offset: [0; 3], destination, destination_offset, extent })
+    let (mut copy, size) = copy_from_rows(image, region)?;
+    copy.source.address = buffer.address(region.buffer_offset, size)?;
+    Ok(copy)
 }
 
 impl Recorder {
@@ -169,12 +90,7 @@ impl Recorder {
         buffer: &Obj<Buffer>,
         regions: &[vk::BufferImageCopy],
     ) -> Result {
-        regions.iter().try_for_each(|region| {
-            let mut copy = upload(buffer, image, region)?;
-            std::mem::swap(&mut copy.source, &mut copy.destination);
-            std::mem::swap(&mut copy.source_offset, &mut copy.destination_offset);
-            self.push_transfer(copy)
-        })
+        regions.iter().try_for_each(|region| self.push_transfer(reversed(upload(buffer, image, region)?)))
     }
 
     pub fn blit_image(

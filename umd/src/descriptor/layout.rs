@@ -10,22 +10,27 @@ use tuff_spec::descriptor::{ImageDescriptor, Range, SamplerDescriptor};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::abi::{Chained, In};
+use crate::device::Device;
 use crate::error::{Result, misuse, require};
-use crate::physical::limits::{DESCRIPTOR_SETS, INLINE_BLOCK_BYTES, SET_DESCRIPTORS};
+use crate::physical::limits::{
+    BUFFER_DESCRIPTOR_BYTES, BUFFER_OFFSET_ALIGNMENT, DESCRIPTOR_SETS, IMAGE_DESCRIPTOR_BYTES,
+    INLINE_BLOCK_BYTES, SAMPLER_DESCRIPTOR_BYTES, SET_DESCRIPTORS,
+};
 
 /// What one descriptor of a binding consists of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Contents {
     Sampler,
     Image,
-    /// An image descriptor, then a sampler descriptor.
     ImageAndSampler,
     TexelBuffer,
     Buffer,
     /// Not in the set's table: binding the set makes a second table, with the offsets added.
     DynamicBuffer,
-    /// A byte of an inline uniform block. A buffer descriptor before the first one points to them all.
+    /// A byte of an inline uniform block.
     InlineByte,
+    /// Any of the kinds before `DynamicBuffer` that has no more bytes than this.
+    Mutable(u32),
 }
 
 impl Contents {
@@ -43,23 +48,64 @@ impl Contents {
     }
 
     pub fn size(self) -> u32 {
-        (match self {
-            Contents::Sampler => SamplerDescriptor::SIZE,
-            Contents::Image | Contents::TexelBuffer => ImageDescriptor::SIZE,
-            Contents::ImageAndSampler => ImageDescriptor::SIZE + SamplerDescriptor::SIZE,
-            Contents::Buffer | Contents::DynamicBuffer => Range::SIZE,
+        const {
+            assert!(
+                Range::SIZE as u32 == BUFFER_DESCRIPTOR_BYTES
+                    && ImageDescriptor::SIZE as u32 <= IMAGE_DESCRIPTOR_BYTES
+            );
+            assert!(IMAGE_DESCRIPTOR_BYTES + SamplerDescriptor::SIZE as u32 <= SAMPLER_DESCRIPTOR_BYTES);
+        }
+        match self {
+            Contents::Sampler | Contents::ImageAndSampler => SAMPLER_DESCRIPTOR_BYTES,
+            Contents::Image | Contents::TexelBuffer => IMAGE_DESCRIPTOR_BYTES,
+            Contents::Buffer | Contents::DynamicBuffer => BUFFER_DESCRIPTOR_BYTES,
             Contents::InlineByte => 1,
-        }) as u32
+            Contents::Mutable(size) => size,
+        }
+    }
+
+    /// What the binding at this place among a layout's holds.
+    fn of_binding(info: &In<vk::DescriptorSetLayoutCreateInfo>, place: usize, ty: Type) -> Result<Contents> {
+        if ty != Type::MUTABLE_EXT {
+            return Contents::of(ty);
+        }
+        let lists =
+            info.next::<vk::MutableDescriptorTypeCreateInfoEXT>().map(|own| own.lists()).transpose()?;
+        let list = lists
+            .unwrap_or_default()
+            .get(place)
+            .ok_or_else(|| misuse!("a mutable binding has no list of types"))?;
+        let size = list.types()?.iter().try_fold(BUFFER_DESCRIPTOR_BYTES, |size, &ty| {
+            let contents = Contents::of(ty)?;
+            require!(
+                Contents::Mutable(u32::MAX).accepts(contents),
+                "a mutable descriptor cannot be a {ty:?}"
+            );
+            Ok(size.max(contents.size()))
+        })?;
+        Ok(Contents::Mutable(size))
+    }
+
+    pub fn accepts(self, other: Contents) -> bool {
+        match (self, other) {
+            (Contents::Mutable(_), Contents::DynamicBuffer | Contents::InlineByte) => false,
+            (Contents::Mutable(size), _) => other.size() <= size,
+            _ => self == other,
+        }
     }
 
     /// Where in the descriptor the part of this kind is, if it has one.
     pub fn offset_of(self, kind: ResourceKind) -> Option<u32> {
         use Contents::*;
         match (self, kind) {
-            (ImageAndSampler, ResourceKind::Sampler) => Some(ImageDescriptor::SIZE as u32),
-            (Sampler, ResourceKind::Sampler)
-            | (Image | ImageAndSampler | TexelBuffer, ResourceKind::Image)
-            | (Buffer | DynamicBuffer, ResourceKind::Buffer) => Some(0),
+            (Sampler | ImageAndSampler | Mutable(SAMPLER_DESCRIPTOR_BYTES), ResourceKind::Sampler) => {
+                Some(IMAGE_DESCRIPTOR_BYTES)
+            }
+            (
+                Image | ImageAndSampler | TexelBuffer | Mutable(IMAGE_DESCRIPTOR_BYTES..),
+                ResourceKind::Image,
+            )
+            | (Buffer | DynamicBuffer | Mutable(_), ResourceKind::Buffer) => Some(0),
             _ => None,
         }
     }
@@ -78,11 +124,6 @@ pub struct Binding {
 impl Binding {
     pub fn offset_of(&self, element: u32) -> u32 {
         self.offset + element * self.contents.size()
-    }
-
-    /// Where the buffer descriptor of an inline uniform block is.
-    pub fn inline_header(&self) -> Option<u32> {
-        (self.contents == Contents::InlineByte).then(|| self.offset - Range::SIZE as u32)
     }
 }
 
@@ -121,6 +162,18 @@ fn descriptor_count(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<u64>
     Ok(info.get_bindings()?.iter().map(|binding| weight(binding)).sum())
 }
 
+/// The bindings that have descriptors, in the order of their numbers.
+fn used_bindings<'a>(
+    info: &'a In<vk::DescriptorSetLayoutCreateInfo>,
+) -> Result<Vec<(&'a In<vk::DescriptorSetLayoutBinding<'a>>, Contents)>> {
+    let used = info.get_bindings()?.iter().enumerate().filter(|(_, binding)| binding.descriptor_count != 0);
+    let mut bindings: Vec<_> = used
+        .map(|(place, binding)| Ok((binding, Contents::of_binding(info, place, binding.descriptor_type)?)))
+        .collect::<Result<_>>()?;
+    bindings.sort_by_key(|(binding, _)| binding.binding);
+    Ok(bindings)
+}
+
 impl SetLayout {
     /// Shared, because sets and pipeline layouts may outlive the handle.
     pub fn new(info: &In<vk::DescriptorSetLayoutCreateInfo>) -> Result<Arc<SetLayout>> {
@@ -129,11 +182,10 @@ impl SetLayout {
             count <= SET_DESCRIPTORS.into(),
             "a set holds at most {SET_DESCRIPTORS} descriptors, not {count}"
         );
-        let mut infos: Vec<_> =
-            info.get_bindings()?.iter().filter(|binding| binding.descriptor_count != 0).collect();
-        infos.sort_by_key(|binding| binding.binding);
         let mut layout = SetLayout::default();
-        infos.into_iter().try_for_each(|binding| layout.append(binding))?;
+        used_bindings(info)?
+            .into_iter()
+            .try_for_each(|(binding, contents)| layout.append(binding, contents))?;
         layout.is_variable = variable_binding(info)?.is_some_and(|binding| binding.descriptor_count != 0);
         let mut hasher = Xxh3::new();
         layout
@@ -160,21 +212,30 @@ impl SetLayout {
         variable.map_or(self.table_bytes, |last| last.offset_of(variable_count.min(last.count)))
     }
 
-    fn append(&mut self, info: &In<vk::DescriptorSetLayoutBinding>) -> Result {
-        let (contents, count) = (Contents::of(info.descriptor_type)?, info.descriptor_count);
+    /// The bytes that a set takes in a descriptor buffer, at the most.
+    pub fn size_in_buffer(layout: &Arc<SetLayout>) -> u64 {
+        layout.table_bytes.into()
+    }
+
+    pub fn binding_offset(layout: &Arc<SetLayout>, number: u32) -> u64 {
+        layout.bindings_from(number).first().map_or(layout.table_bytes, |binding| binding.offset).into()
+    }
+
+    fn append(&mut self, info: &In<vk::DescriptorSetLayoutBinding>, contents: Contents) -> Result {
+        let count = info.descriptor_count;
         let offset;
         if contents == Contents::DynamicBuffer {
             offset = self.dynamic_buffers * contents.size();
             self.dynamic_buffers += count;
         } else {
-            const HEADER: u32 = Range::SIZE as u32;
-            let is_inline = contents == Contents::InlineByte;
-            offset =
-                if is_inline { self.table_bytes.next_multiple_of(HEADER) + HEADER } else { self.table_bytes };
+            offset = self.table_bytes.next_multiple_of(BUFFER_OFFSET_ALIGNMENT as u32);
             self.table_bytes = offset + count * contents.size();
         }
-        let samplers =
-            if contents.offset_of(ResourceKind::Sampler).is_some() { info.samplers()? } else { None };
+        let samplers = if matches!(contents, Contents::Sampler | Contents::ImageAndSampler) {
+            info.samplers()?
+        } else {
+            None
+        };
         let immutable_samplers = samplers
             .unwrap_or_default()
             .iter()
@@ -189,7 +250,7 @@ impl SetLayout {
         mut out: Chained<vk::DescriptorSetLayoutSupport>,
     ) -> Result {
         let count = descriptor_count(info)?;
-        out.supported = (count <= SET_DESCRIPTORS.into()).into();
+        out.supported = (count <= SET_DESCRIPTORS.into() && used_bindings(info).is_ok()).into();
         if let Some(out) = out.next::<vk::DescriptorSetVariableDescriptorCountLayoutSupport>() {
             out.max_variable_descriptor_count = variable_binding(info)?.map_or(0, |binding| {
                 let others = count - weight(binding);
@@ -229,7 +290,10 @@ pub struct PipelineLayout {
 }
 
 impl PipelineLayout {
-    pub fn new(info: &In<vk::PipelineLayoutCreateInfo>) -> Result<PipelineLayout> {
+    pub fn new(device: &Device, info: &In<vk::PipelineLayoutCreateInfo>) -> Result<PipelineLayout> {
+        if !device.behaviour.accepts_null_sets {
+            info.sets()?.iter().try_for_each(|set| set.get().map(drop))?;
+        }
         PipelineLayout::of_sets(info.sets()?)
     }
 
@@ -259,8 +323,8 @@ impl PipelineLayout {
             .bindings_from(number)
             .first()
             .filter(|found| found.number == number)?;
-        if let Some(offset) = binding.inline_header().filter(|_| kind == ResourceKind::Buffer) {
-            return Some(DescriptorArray { table: set as u8, offset, stride: Range::SIZE as u32, count: 1 });
+        if (binding.contents, kind) == (Contents::InlineByte, ResourceKind::Buffer) {
+            return Some(DescriptorArray::inline_block(set as u8, binding.offset, binding.count));
         }
         let is_dynamic = binding.contents == Contents::DynamicBuffer;
         Some(DescriptorArray {

@@ -43,10 +43,12 @@ pub struct Slot<'a> {
     set: &'a DescriptorSet,
     binding: &'a Binding,
     element: u32,
+    /// What it holds, which for a mutable one is what it is being given.
+    contents: Contents,
 }
 
 impl DescriptorSet {
-    /// A set of null descriptors, but for its immutable samplers and inline blocks.
+    /// A set of null descriptors, but for its immutable samplers.
     pub fn new(gpu: &Arc<Gpu>, layout: &Arc<SetLayout>, variable_count: u32) -> Result<DescriptorSet> {
         let set = DescriptorSet {
             layout: layout.clone(),
@@ -57,11 +59,6 @@ impl DescriptorSet {
             for (sampler, slot) in binding.immutable_samplers.iter().zip(set.slots_from(binding.number, 0)) {
                 slot.set_sampler(sampler);
             }
-            if let Some(header) = binding.inline_header() {
-                let offset = u64::from(binding.offset);
-                let size = (set.table.size() - offset).min(binding.count.into());
-                set.write(header.into(), &Range { address: set.table.address() + offset, size });
-            }
         }
         Ok(set)
     }
@@ -71,6 +68,7 @@ impl DescriptorSet {
             set: self,
             binding,
             element,
+            contents: binding.contents,
         });
         // A variable binding ends with the table.
         slots.take_while(|slot| {
@@ -89,7 +87,18 @@ impl DescriptorSet {
 
 impl Slot<'_> {
     pub fn contents(self) -> Contents {
-        self.binding.contents
+        self.contents
+    }
+
+    /// The same descriptor, ready for these contents, if it can hold them.
+    pub fn holding(self, contents: Contents) -> Option<Self> {
+        if contents == self.contents {
+            return Some(self);
+        }
+        self.contents.accepts(contents).then(|| {
+            self.set.table.zero(self.offset(), self.contents.size() as usize);
+            Slot { contents, ..self }
+        })
     }
 
     pub fn takes_sampler(self) -> bool {
@@ -131,7 +140,7 @@ impl Slot<'_> {
         }
     }
 
-    /// Copies a descriptor with the same contents. An immutable sampler stays as it is.
+    /// Copies a descriptor with the same contents, or to or from a mutable one. An immutable sampler stays as it is.
     pub fn copy_from(self, source: Slot) {
         if self.contents() == Contents::DynamicBuffer {
             let buffer = source.set.dynamic_buffers.lock()[source.dynamic_index()];
@@ -139,7 +148,7 @@ impl Slot<'_> {
         }
         let immutable_part =
             self.contents().offset_of(ResourceKind::Sampler).filter(|_| !self.takes_sampler());
-        let length = immutable_part.unwrap_or(self.contents().size());
+        let length = immutable_part.unwrap_or(self.contents().size()).min(source.contents().size());
         self.set.table.copy_from(self.offset(), &source.set.table, source.offset(), length as usize);
     }
 }

@@ -113,14 +113,14 @@ fn write<'a>(
 ) -> Result {
     let contents = Contents::of(ty)?;
     for (index, slot) in slots.enumerate() {
-        let slot = slot?;
-        require!(slot.contents() == contents, "a {ty:?} is written to a binding of another type");
+        let slot = slot?
+            .holding(contents)
+            .ok_or_else(|| misuse!("a {ty:?} is written to a binding of another type"))?;
         match contents {
-            Contents::Sampler => {}
+            Contents::Sampler | Contents::Mutable(_) => {}
             Contents::InlineByte => slot.set_byte(source.byte(index)?),
-            Contents::Image | Contents::ImageAndSampler => {
-                slot.set_image(&source.image(index)?.view()?.map(|view| view.descriptor).unwrap_or_default())
-            }
+            Contents::Image | Contents::ImageAndSampler => slot
+                .set_image(&source.image(index)?.view()?.map(|view| view.descriptor(ty)).unwrap_or_default()),
             Contents::TexelBuffer => slot.set_image(
                 &source.texel_buffer(index)?.optional().map(|view| view.descriptor).unwrap_or_default(),
             ),
@@ -142,10 +142,8 @@ fn copy(info: &In<vk::CopyDescriptorSet>) -> Result {
         slots(info.destination()?.into(), info.dst_binding, info.dst_array_element, info.descriptor_count);
     for (source, destination) in sources.zip(destinations) {
         let (source, destination) = (source?, destination?);
-        require!(
-            source.contents() == destination.contents(),
-            "descriptors are copied to a binding of another type"
-        );
+        let (from, to) = (source.contents(), destination.contents());
+        require!(from.accepts(to) || to.accepts(from), "descriptors are copied to a binding of another type");
         destination.copy_from(source);
     }
     Ok(())

@@ -2,11 +2,11 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Adopted, Core, Extension, Promoted};
-use super::{Group, device_command, no_address, nothing_to_do};
+use super::Gate::{Adopted, Core, Extension, Promoted, Promoted14};
+use super::{Group, device_command, no_address, no_capture_data, nothing_to_do};
 use crate::abi::destroy;
 use crate::command::{CommandBuffer, CommandPool};
-use crate::debug;
+use crate::deferred::DeferredOperation;
 use crate::descriptor::{self, DescriptorPool, PipelineLayout, SetLayout, UpdateTemplate};
 use crate::device::Device;
 use crate::dispatch::entry::commands;
@@ -17,8 +17,9 @@ use crate::private_data::PrivateDataSlot;
 use crate::query::QueryPool;
 use crate::queue::Queue;
 use crate::render_pass::{Framebuffer, RenderPass};
-use crate::resource::{Buffer, BufferView, DeviceMemory, Image, ImageView, Sampler};
+use crate::resource::{Buffer, BufferView, DeviceMemory, Image, ImageView, Sampler, SamplerYcbcrConversion};
 use crate::sync::{Event, Fence, Semaphore};
+use crate::{debug, host_copy};
 
 pub const DEVICE: &[Group] = commands! {
     Core(API_VERSION_1_0) => {
@@ -51,7 +52,7 @@ pub const DEVICE: &[Group] = commands! {
         vkGetImageSparseMemoryRequirements(device, image, count, out) calls empty_list(out[count]);
         vkGetImageSubresourceLayout(device, image, part, out) returns Image::subresource_layout(image, part);
         vkBindImageMemory(device, image, memory, offset) calls Image::bind(image, memory, offset);
-        vkCreateImageView(device, info, allocator, out) creates ImageView::new(info);
+        vkCreateImageView(device, info, allocator, out) creates ImageView::new(device, info);
         vkDestroyImageView(device, view, allocator) calls destroy(view);
         vkCreateSampler(device, info, allocator, out) creates Sampler::new(info);
         vkDestroySampler(device, sampler, allocator) calls destroy(sampler);
@@ -86,7 +87,7 @@ pub const DEVICE: &[Group] = commands! {
             calls Pipeline::create_compute(device, cache, infos[count], allocator[device], out[count]);
         vkDestroyPipeline(device, pipeline, allocator) calls destroy(pipeline);
 
-        vkCreatePipelineLayout(device, info, allocator, out) creates PipelineLayout::new(info);
+        vkCreatePipelineLayout(device, info, allocator, out) creates PipelineLayout::new(device, info);
         vkDestroyPipelineLayout(device, layout, allocator) calls destroy(layout);
         vkCreateDescriptorSetLayout(device, info, allocator, out) creates SetLayout::new(info);
         vkDestroyDescriptorSetLayout(device, layout, allocator) calls destroy(layout);
@@ -115,8 +116,10 @@ pub const DEVICE: &[Group] = commands! {
     }
     Core(API_VERSION_1_1) => {
         vkGetDeviceQueue2(device, info, out) returns Device::queue2(device, info);
-        vkCreateSamplerYcbcrConversion(device, info, allocator, out) calls Sampler::new_ycbcr_conversion();
-        vkDestroySamplerYcbcrConversion(device, conversion, allocator) calls nothing_to_do();
+    }
+    Promoted(API_VERSION_1_1, KhrSamplerYcbcrConversion) => {
+        vkCreateSamplerYcbcrConversion(device, info, allocator, out) creates SamplerYcbcrConversion::new(info);
+        vkDestroySamplerYcbcrConversion(device, conversion, allocator) calls destroy(conversion);
     }
     Promoted(API_VERSION_1_1, KhrDeviceGroup) => {
         vkGetDeviceGroupPeerMemoryFeatures(device, heap, local, remote, out) returns memory::peer_features();
@@ -163,14 +166,40 @@ pub const DEVICE: &[Group] = commands! {
         vkSetPrivateData(device, kind, object, slot, value) calls PrivateDataSlot::set(slot, object[kind], value);
         vkGetPrivateData(device, kind, object, slot, out) returns PrivateDataSlot::get(slot, object[kind]);
     }
-    Extension(KhrMaintenance5) => {
+    Promoted14(KhrMaintenance5) => {
         vkGetRenderingAreaGranularityKHR(device, info, out) returns RenderPass::granularity();
         vkGetImageSubresourceLayout2KHR(device, image, part, out) calls Image::subresource_layout2(image, part, out);
         vkGetDeviceImageSubresourceLayoutKHR(device, info, out) calls Image::subresource_layout_of(info, out);
     }
-    Extension(KhrMapMemory2) => {
+    Promoted14(KhrMapMemory2) => {
         vkMapMemory2KHR(device, info, out) returns DeviceMemory::map2(info);
         vkUnmapMemory2KHR(device, info) calls nothing_to_do();
+    }
+    Promoted14(ExtHostImageCopy) => {
+        vkCopyMemoryToImageEXT(device, info) calls host_copy::memory_to_image(info);
+        vkCopyImageToMemoryEXT(device, info) calls host_copy::image_to_memory(info);
+        vkCopyImageToImageEXT(device, info) calls host_copy::image_to_image(info);
+        vkTransitionImageLayoutEXT(device, count, transitions) calls nothing_to_do();
+    }
+    Adopted(ExtHostImageCopy, KhrMaintenance5) => {
+        vkGetImageSubresourceLayout2KHR(device, image, part, out) calls Image::subresource_layout2(image, part, out);
+    }
+    Extension(ExtDescriptorBuffer) => {
+        vkGetDescriptorSetLayoutSizeEXT(device, layout, out) returns SetLayout::size_in_buffer(layout);
+        vkGetDescriptorSetLayoutBindingOffsetEXT(device, layout, binding, out)
+            returns SetLayout::binding_offset(layout, binding);
+        vkGetDescriptorEXT(device, info, size, data) calls descriptor::get(info, data[size]);
+        vkGetBufferOpaqueCaptureDescriptorDataEXT(device, info, data) calls no_capture_data();
+        vkGetImageOpaqueCaptureDescriptorDataEXT(device, info, data) calls no_capture_data();
+        vkGetImageViewOpaqueCaptureDescriptorDataEXT(device, info, data) calls no_capture_data();
+        vkGetSamplerOpaqueCaptureDescriptorDataEXT(device, info, data) calls no_capture_data();
+    }
+    Extension(KhrDeferredHostOperations) => {
+        vkCreateDeferredOperationKHR(device, allocator, out) creates DeferredOperation::new();
+        vkDestroyDeferredOperationKHR(device, operation, allocator) calls destroy(operation);
+        vkGetDeferredOperationMaxConcurrencyKHR(device, operation) calls DeferredOperation::max_concurrency(operation);
+        vkGetDeferredOperationResultKHR(device, operation) calls DeferredOperation::finish(operation);
+        vkDeferredOperationJoinKHR(device, operation) calls DeferredOperation::finish(operation);
     }
     Extension(ExtPageableDeviceLocalMemory) => {
         vkSetDeviceMemoryPriorityEXT(device, memory, priority) calls nothing_to_do();

@@ -70,6 +70,13 @@ pub const PHYSICAL_DEVICE: &[Group] = commands! {
     Promoted(API_VERSION_1_3, ExtToolingInfo) => {
         vkGetPhysicalDeviceToolProperties(gpu, count, out) calls empty_list(out[count]);
     }
+    Extension(ExtSampleLocations) => {
+        vkGetPhysicalDeviceMultisamplePropertiesEXT(gpu, samples, out) calls properties::multisample(samples, out);
+    }
+    Extension(KhrCooperativeMatrix) => {
+        vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(gpu, count, out)
+            calls physical::cooperative_matrix::properties(out[count]);
+    }
     Adopted(ExtCalibratedTimestamps, KhrCalibratedTimestamps) => {
         vkGetPhysicalDeviceCalibrateableTimeDomainsKHR(gpu, count, out) calls clocks::domains(out[count]);
     }

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use ash::vk;
 
-use crate::abi::convert::conversions;
+use crate::abi::convert::{conversions, convert};
 use crate::abi::input::members;
 use crate::abi::{FromRaw, In, Obj};
 use crate::command::{CommandBuffer, CommandPool};
@@ -13,7 +13,7 @@ use crate::descriptor::{DescriptorPool, DescriptorSet, PipelineLayout};
 use crate::error::Result;
 use crate::pipeline::ShaderModule;
 use crate::render_pass::{Framebuffer, RenderPass};
-use crate::resource::{Buffer, DeviceMemory, Image, ImageView, Sampler};
+use crate::resource::{Buffer, DeviceMemory, Image, ImageView, Sampler, SamplerYcbcrConversion};
 use crate::sync::{Fence, Semaphore};
 use crate::wsi::{Surface, Swapchain};
 
@@ -68,6 +68,11 @@ members! {
         chains: &[In<vk::SwapchainKHR>] = p_swapchains[swapchain_count],
         indices: &[u32] = p_image_indices[swapchain_count],
     }
+    vk::SwapchainPresentFenceInfoEXT<'_> { get_fences: &[In<vk::Fence>] = p_fences[swapchain_count] }
+    vk::ReleaseSwapchainImagesInfoEXT<'_> {
+        chain: &Swapchain = swapchain,
+        indices: &[u32] = p_image_indices[image_index_count],
+    }
     vk::PipelineInfoKHR<'_> { get_pipeline: &crate::pipeline::Pipeline = pipeline }
     vk::PipelineExecutableInfoKHR<'_> { get_pipeline: &crate::pipeline::Pipeline = pipeline }
     vk::QueryPoolPerformanceCreateInfoKHR<'_> { indices: &[u32] = p_counter_indices[counter_index_count] }
@@ -89,7 +94,32 @@ members! {
         part: &vk::ImageSubresource2KHR<'_> = p_subresource,
     }
     vk::ImageViewCreateInfo<'_> { get_image: &Obj<Image> = image }
+    vk::SamplerYcbcrConversionInfo<'_> { get_conversion: &SamplerYcbcrConversion = conversion }
+    vk::CopyMemoryToImageInfoEXT<'_> {
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[In<vk::MemoryToImageCopyEXT<'_>>] = p_regions[region_count],
+    }
+    vk::CopyImageToMemoryInfoEXT<'_> {
+        source: &Obj<Image> = src_image,
+        get_regions: &[In<vk::ImageToMemoryCopyEXT<'_>>] = p_regions[region_count],
+    }
+    vk::CopyImageToImageInfoEXT<'_> {
+        source: &Obj<Image> = src_image,
+        destination: &Obj<Image> = dst_image,
+        get_regions: &[vk::ImageCopy2<'_>] = p_regions[region_count],
+    }
 
+    vk::MutableDescriptorTypeCreateInfoEXT<'_> {
+        lists: &[In<vk::MutableDescriptorTypeListEXT<'_>>] =
+            p_mutable_descriptor_type_lists[mutable_descriptor_type_list_count],
+    }
+    vk::MutableDescriptorTypeListEXT<'_> { types: &[vk::DescriptorType] = p_descriptor_types[descriptor_type_count] }
+    vk::SetDescriptorBufferOffsetsInfoEXT<'_> {
+        get_layout: &PipelineLayout = layout,
+        buffers: &[u32] = p_buffer_indices[set_count],
+        get_offsets: &[u64] = p_offsets[set_count],
+    }
+    vk::BindDescriptorBufferEmbeddedSamplersInfoEXT<'_> { get_layout: &PipelineLayout = layout }
     vk::DescriptorSetLayoutCreateInfo<'_> {
         get_bindings: &[In<vk::DescriptorSetLayoutBinding<'_>>] = p_bindings[binding_count],
     }
@@ -172,6 +202,11 @@ members! {
         get_layout: &PipelineLayout = layout,
         get_data: crate::abi::TemplateData<'_> = p_data,
     }
+    vk::RenderingAttachmentLocationInfoKHR<'_> {
+        locations: Option<&[u32]> = p_color_attachment_locations[color_attachment_count],
+    }
+    vk::SampleLocationsInfoEXT<'_> { locations: &[vk::SampleLocationEXT] = p_sample_locations[sample_locations_count] }
+    vk::CommandBufferBeginInfo<'_> { inheritance: Option<&In<vk::CommandBufferInheritanceInfo<'_>>> = p_inheritance_info }
     vk::CommandBufferAllocateInfo<'_> { pool: &Obj<CommandPool> = command_pool }
     vk::ConditionalRenderingBeginInfoEXT<'_> { get_buffer: &Obj<Buffer> = buffer }
     vk::CopyBufferInfo2<'_> {
@@ -273,7 +308,7 @@ impl In<vk::ShaderModuleCreateInfo<'_>> {
     /// The code as bytes, since applications are not always careful to align it.
     pub fn bytes(&self) -> Result<&[u8]> {
         // SAFETY: the pointer and the size are the application's.
-        unsafe { crate::abi::convert::convert((self.p_code.cast::<u8>(), self.code_size), "the code") }
+        unsafe { convert((self.p_code.cast::<u8>(), self.code_size), "the code") }
     }
 }
 
@@ -291,9 +326,28 @@ macro_rules! parts {
 
 parts! {
     vk::ComputePipelineCreateInfo<'_> { get_stage: vk::PipelineShaderStageCreateInfo<'_> = stage }
+    vk::PipelineSampleLocationsStateCreateInfoEXT<'_> { info: vk::SampleLocationsInfoEXT<'_> = sample_locations_info }
     vk::ClearAttachment { value: vk::ClearValue = clear_value }
     vk::RenderingAttachmentInfo<'_> { value: vk::ClearValue = clear_value }
     vk::SamplerCustomBorderColorCreateInfoEXT<'_> { color: vk::ClearColorValue = custom_border_color }
+}
+
+/// Each accessor may be called only for the descriptor types that select its member of the union.
+impl In<vk::DescriptorGetInfoEXT<'_>> {
+    pub fn sampler(&self) -> Result<&Sampler> {
+        // SAFETY: the pointer and the handle behind it are the application's.
+        unsafe { convert(*convert::<_, &vk::Sampler>(self.data.p_sampler, "pSampler")?, "the sampler") }
+    }
+
+    pub fn image(&self) -> Result<Option<&In<vk::DescriptorImageInfo>>> {
+        // SAFETY: the members for all kinds of image are such a pointer, which is the application's.
+        unsafe { FromRaw::from_raw(self.data.p_sampled_image) }
+    }
+
+    pub fn address(&self) -> Result<Option<&vk::DescriptorAddressInfoEXT<'_>>> {
+        // SAFETY: the members for all kinds of buffer are such a pointer, which is the application's.
+        unsafe { FromRaw::from_raw(self.data.p_storage_buffer) }
+    }
 }
 
 impl In<vk::ClearColorValue> {

@@ -22,6 +22,7 @@ use crate::device::Device;
 use crate::dispatch::entry::guard;
 use crate::error::{Error, Result};
 use crate::extensions::{Extension, ExtensionSet, Level};
+use crate::headers::vk::API_VERSION_1_4;
 use crate::instance::Instance;
 use crate::physical::API_VERSION;
 
@@ -35,7 +36,9 @@ pub enum Gate {
     Extension(Extension),
     /// The version has the commands under their own names, and the extension has them with its suffix.
     Promoted(u32, Extension),
-    /// An `EXT` extension and its `KHR` successor, under whose names the table has the commands.
+    /// As `Promoted`, to Vulkan 1.4. The table has the commands under the extension's names, which `ash` knows.
+    Promoted14(Extension),
+    /// Two extensions with the same commands. The table has them under the names of the second.
     Adopted(Extension, Extension),
 }
 
@@ -54,6 +57,10 @@ impl Gate {
                 Some(core_name) => Gate::Extension(extension).admit(core_name, api_version, extensions),
                 None => Gate::Core(version).admit(name, api_version, extensions),
             },
+            Gate::Promoted14(extension) if !name.ends_with(extension.author()) => {
+                (API_VERSION_1_4 <= api_version).then(|| format!("{name}{}", extension.author()).into())
+            }
+            Gate::Promoted14(extension) => Gate::Extension(extension).admit(name, api_version, extensions),
             Gate::Adopted(older, newer) => match name.strip_suffix(older.author()) {
                 Some(stem) => extensions.contains(older).then(|| format!("{stem}{}", newer.author()).into()),
                 None => Gate::Extension(newer).admit(name, api_version, extensions),
@@ -138,6 +145,10 @@ fn nothing_to_do() {}
 /// The answer to questions about capture and replay, which Tuff does not support.
 fn no_address() -> u64 {
     0
+}
+
+fn no_capture_data() -> Result {
+    Err(Error::misuse("the descriptorBufferCaptureReplay feature is not supported"))
 }
 
 fn negotiate(offered: u32) -> Result<u32> {

@@ -13,7 +13,7 @@ use crate::abi::handle::{Header, address_of};
 use crate::abi::{In, Obj, Object, Owned};
 use crate::error::{Error, Result, require};
 use crate::{
-    command, debug, descriptor, device, instance, physical, pipeline, private_data, query, queue,
+    command, debug, deferred, descriptor, device, instance, physical, pipeline, private_data, query, queue,
     render_pass, resource, sync, wsi,
 };
 
@@ -52,6 +52,8 @@ objects! {
     Image => resource::Image, "image";
     ImageView => resource::ImageView, "image view";
     Sampler => resource::Sampler, "sampler";
+    SamplerYcbcrConversion => resource::SamplerYcbcrConversion, "Y'CbCr conversion";
+    DeferredOperationKHR => deferred::DeferredOperation, "deferred operation";
     Fence => sync::Fence, "fence";
     Semaphore => sync::Semaphore, "semaphore";
     Event => sync::Event, "event";

@@ -2,7 +2,7 @@
 
 use ash::vk::{API_VERSION_1_0, API_VERSION_1_1, API_VERSION_1_2, API_VERSION_1_3};
 
-use super::Gate::{Adopted, Core, Extension, Promoted};
+use super::Gate::{Adopted, Core, Extension, Promoted, Promoted14};
 use super::{Group, nothing_to_do};
 use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
@@ -152,12 +152,12 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdSetColorBlendEnableEXT(cmd, first, count, flags) records enable_blending(first, flags[count]);
         vkCmdSetColorBlendEquationEXT(cmd, first, count, equations) records set_blend_equations(first, equations[count]);
         vkCmdSetColorWriteMaskEXT(cmd, first, count, masks) records set_write_masks(first, masks[count]);
+        vkCmdSetColorBlendAdvancedEXT(cmd, first, count, values) records set_advanced_blending(first, values[count]);
+        vkCmdSetSampleLocationsEnableEXT(cmd, flag) records enable_sample_locations(flag);
 
         // These must exist, though no draw reads the state of extensions that Tuff lacks.
-        vkCmdSetColorBlendAdvancedEXT(cmd, first, count, values) calls nothing_to_do();
         vkCmdSetConservativeRasterizationModeEXT(cmd, mode) calls nothing_to_do();
         vkCmdSetExtraPrimitiveOverestimationSizeEXT(cmd, size) calls nothing_to_do();
-        vkCmdSetSampleLocationsEnableEXT(cmd, flag) calls nothing_to_do();
         vkCmdSetCoverageModulationModeNV(cmd, mode) calls nothing_to_do();
         vkCmdSetCoverageModulationTableEnableNV(cmd, flag) calls nothing_to_do();
         vkCmdSetCoverageModulationTableNV(cmd, count, values) calls nothing_to_do();
@@ -185,10 +185,10 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdDrawMultiIndexedEXT(cmd, count, draws, instances, first_instance, stride, vertex_offset)
             records draw_multi_indexed(draws[(count, stride)], instances, first_instance, vertex_offset);
     }
-    Extension(KhrMaintenance5) => {
+    Promoted14(KhrMaintenance5) => {
         vkCmdBindIndexBuffer2KHR(cmd, buffer, offset, size, kind) records bind_index_buffer2(buffer, offset, size, kind);
     }
-    Extension(KhrMaintenance6) => {
+    Promoted14(KhrMaintenance6) => {
         vkCmdBindDescriptorSets2KHR(cmd, info) records bind_descriptor_sets2(info);
         vkCmdPushConstants2KHR(cmd, info) records push_constants2(info);
         vkCmdPushDescriptorSet2KHR(cmd, info) records push_descriptors2(info);
@@ -197,11 +197,39 @@ pub const RECORDING: &[Group] = commands! {
     Adopted(ExtLineRasterization, KhrLineRasterization) => {
         vkCmdSetLineStippleKHR(cmd, factor, pattern) records set_line_stipple(factor, pattern);
     }
+    Promoted14(KhrLineRasterization) => {
+        vkCmdSetLineStippleKHR(cmd, factor, pattern) records set_line_stipple(factor, pattern);
+    }
+    Promoted14(KhrDynamicRenderingLocalRead) => {
+        vkCmdSetRenderingAttachmentLocationsKHR(cmd, info) records set_attachment_locations(info);
+        // Shaders find input attachments through their descriptors alone.
+        vkCmdSetRenderingInputAttachmentIndicesKHR(cmd, info) calls nothing_to_do();
+    }
+    Extension(ExtDescriptorBuffer) => {
+        vkCmdBindDescriptorBuffersEXT(cmd, count, buffers) records bind_descriptor_buffers(buffers[count]);
+        vkCmdSetDescriptorBufferOffsetsEXT(cmd, bind_point, layout, first, count, buffers, offsets)
+            records set_descriptor_buffer_offsets(bind_point, layout, first, buffers[count], offsets[count]);
+        vkCmdBindDescriptorBufferEmbeddedSamplersEXT(cmd, bind_point, layout, set)
+            records bind_embedded_samplers(bind_point, layout, set);
+    }
+    Extension(KhrMaintenance6) => {
+        vkCmdSetDescriptorBufferOffsets2EXT(cmd, info) records set_descriptor_buffer_offsets2(info);
+        vkCmdBindDescriptorBufferEmbeddedSamplers2EXT(cmd, info) records bind_embedded_samplers2(info);
+    }
+    Extension(ExtAttachmentFeedbackLoopDynamicState) => {
+        vkCmdSetAttachmentFeedbackLoopEnableEXT(cmd, aspects) records enable_feedback_loop(aspects);
+    }
+    Extension(ExtDepthBiasControl) => {
+        vkCmdSetDepthBias2EXT(cmd, info) records set_depth_bias2(info);
+    }
+    Extension(ExtSampleLocations) => {
+        vkCmdSetSampleLocationsEXT(cmd, info) records set_sample_locations(info);
+    }
     Extension(ExtConditionalRendering) => {
         vkCmdBeginConditionalRenderingEXT(cmd, info) records begin_condition(info);
         vkCmdEndConditionalRenderingEXT(cmd) records end_condition();
     }
-    Extension(KhrPushDescriptor) => {
+    Promoted14(KhrPushDescriptor) => {
         vkCmdPushDescriptorSetKHR(cmd, bind_point, layout, set, count, writes)
             records push_descriptors(bind_point, layout, set, writes[count]);
         vkCmdPushDescriptorSetWithTemplateKHR(cmd, template, layout, set, data)

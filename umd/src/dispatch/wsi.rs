@@ -1,7 +1,7 @@
 //! The tables of surface and swapchain commands.
 
-use super::Gate::Extension;
-use super::Group;
+use super::Gate::{Adopted, Extension};
+use super::{Group, nothing_to_do};
 use crate::abi::destroy;
 use crate::dispatch::entry::commands;
 use crate::extensions::Extension::*;
@@ -65,5 +65,12 @@ pub const DEVICE: &[Group] = commands! {
         vkGetDeviceGroupPresentCapabilitiesKHR(device, out) calls surface::group_capabilities(out);
         vkGetDeviceGroupSurfacePresentModesKHR(device, surface, out) returns surface::group_modes();
         vkQueuePresentKHR(queue, info) calls swapchain::present(queue, info);
+    }
+    Adopted(KhrSwapchainMaintenance1, ExtSwapchainMaintenance1) => {
+        vkReleaseSwapchainImagesEXT(device, info) calls Swapchain::release(info);
+    }
+    Extension(ExtHdrMetadata) => {
+        // No surface has an HDR colour space for it to describe.
+        vkSetHdrMetadataEXT(device, count, swapchains, metadata) calls nothing_to_do();
     }
 };

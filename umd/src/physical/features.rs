@@ -1,9 +1,36 @@
 //! The feature table, from which both the answers to queries and the checks at device creation derive.
 
-use ash::vk;
-
 use crate::abi::{Chained, In};
 use crate::error::{Error, Result};
+use crate::extensions::{Extension, ExtensionSet};
+use crate::headers::vk;
+
+/// The later features and extensions whose being enabled changes what a command does.
+#[derive(Clone, Copy)]
+pub struct Behaviour {
+    pub accepts_null_index_buffer: bool,
+    /// Null descriptor sets, and null set layouts.
+    pub accepts_null_sets: bool,
+    pub is_depth_unrestricted: bool,
+}
+
+impl Behaviour {
+    pub fn new(info: &In<vk::DeviceCreateInfo>, extensions: &ExtensionSet) -> Behaviour {
+        let has_core_feature = info
+            .next::<vk::PhysicalDeviceVulkan14Features>()
+            .is_some_and(|own| own.maintenance6 != vk::FALSE);
+        let has_feature = info
+            .next::<vk::PhysicalDeviceMaintenance6FeaturesKHR>()
+            .is_some_and(|own| own.maintenance6 != vk::FALSE);
+        Behaviour {
+            accepts_null_index_buffer: has_core_feature
+                || has_feature
+                || extensions.contains(Extension::KhrMaintenance6),
+            accepts_null_sets: extensions.contains(Extension::ExtGraphicsPipelineLibrary),
+            is_depth_unrestricted: extensions.contains(Extension::ExtDepthRangeUnrestricted),
+        }
+    }
+}
 
 fn check_feature(name: &str, requested: vk::Bool32, is_supported: bool) -> Result {
     if requested != vk::FALSE && !is_supported {
@@ -76,8 +103,8 @@ features! {
         alpha_to_one: true,
         multi_viewport: true,
         sampler_anisotropy: true,
-        texture_compression_etc2: false,
-        texture_compression_astc_ldr: false,
+        texture_compression_etc2: true,
+        texture_compression_astc_ldr: true,
         texture_compression_bc: true,
         occlusion_query_precise: true,
         pipeline_statistics_query: true,
@@ -125,7 +152,7 @@ features! {
         multiview_tessellation_shader: true,
     }
     PhysicalDeviceProtectedMemoryFeatures | PhysicalDeviceVulkan11Features => { protected_memory: false }
-    PhysicalDeviceSamplerYcbcrConversionFeatures | PhysicalDeviceVulkan11Features => { sampler_ycbcr_conversion: false }
+    PhysicalDeviceSamplerYcbcrConversionFeatures | PhysicalDeviceVulkan11Features => { sampler_ycbcr_conversion: true }
     PhysicalDeviceShaderDrawParametersFeatures | PhysicalDeviceVulkan11Features => { shader_draw_parameters: true }
     PhysicalDeviceVariablePointersFeatures | PhysicalDeviceVulkan11Features => {
         variable_pointers_storage_buffer: true,
@@ -232,6 +259,16 @@ features! {
         shader_zero_initialize_workgroup_memory: true,
     }
 
+    PhysicalDeviceVulkan14Features => { push_descriptor: true }
+    PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR | PhysicalDeviceVulkan14Features => {
+        dynamic_rendering_local_read: true,
+    }
+    PhysicalDeviceHostImageCopyFeaturesEXT | PhysicalDeviceVulkan14Features => { host_image_copy: true }
+    PhysicalDevicePipelineProtectedAccessFeaturesEXT | PhysicalDeviceVulkan14Features => {
+        pipeline_protected_access: true,
+    }
+    PhysicalDeviceShaderFloatControls2FeaturesKHR | PhysicalDeviceVulkan14Features => { shader_float_controls2: true }
+
     PhysicalDevice4444FormatsFeaturesEXT => { format_a4r4g4b4: true, format_a4b4g4r4: true }
     PhysicalDeviceBorderColorSwizzleFeaturesEXT => { border_color_swizzle: true, border_color_swizzle_from_image: true }
     PhysicalDeviceConditionalRenderingFeaturesEXT => {
@@ -270,8 +307,8 @@ features! {
         extended_dynamic_state3_depth_clip_negative_one_to_one: true,
         extended_dynamic_state3_conservative_rasterization_mode: false,
         extended_dynamic_state3_extra_primitive_overestimation_size: false,
-        extended_dynamic_state3_sample_locations_enable: false,
-        extended_dynamic_state3_color_blend_advanced: false,
+        extended_dynamic_state3_sample_locations_enable: true,
+        extended_dynamic_state3_color_blend_advanced: true,
         extended_dynamic_state3_viewport_w_scaling_enable: false,
         extended_dynamic_state3_viewport_swizzle: false,
         extended_dynamic_state3_coverage_to_color_enable: false,
@@ -288,8 +325,8 @@ features! {
     PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT => { graphics_pipeline_library: true }
     PhysicalDeviceShaderObjectFeaturesEXT => { shader_object: true }
     PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT => { dynamic_rendering_unused_attachments: true }
-    PhysicalDeviceMaintenance5FeaturesKHR => { maintenance5: true }
-    PhysicalDeviceMaintenance6FeaturesKHR => { maintenance6: true }
+    PhysicalDeviceMaintenance5FeaturesKHR | PhysicalDeviceVulkan14Features => { maintenance5: true }
+    PhysicalDeviceMaintenance6FeaturesKHR | PhysicalDeviceVulkan14Features => { maintenance6: true }
     PhysicalDeviceMemoryPriorityFeaturesEXT => { memory_priority: true }
     PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT => { pageable_device_local_memory: true }
     PhysicalDeviceMultiDrawFeaturesEXT => { multi_draw: true }
@@ -298,23 +335,23 @@ features! {
         nested_command_buffer_rendering: true,
         nested_command_buffer_simultaneous_use: true,
     }
-    PhysicalDevicePipelineRobustnessFeaturesEXT => { pipeline_robustness: true }
+    PhysicalDevicePipelineRobustnessFeaturesEXT | PhysicalDeviceVulkan14Features => { pipeline_robustness: true }
     PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT => {
         primitive_topology_list_restart: true,
         primitive_topology_patch_list_restart: true,
     }
-    PhysicalDeviceShaderExpectAssumeFeaturesKHR => { shader_expect_assume: true }
-    PhysicalDeviceShaderSubgroupRotateFeaturesKHR => { shader_subgroup_rotate: true, shader_subgroup_rotate_clustered: true }
+    PhysicalDeviceShaderExpectAssumeFeaturesKHR | PhysicalDeviceVulkan14Features => { shader_expect_assume: true }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR | PhysicalDeviceVulkan14Features => { shader_subgroup_rotate: true, shader_subgroup_rotate_clustered: true }
     PhysicalDeviceFaultFeaturesEXT => { device_fault: true, device_fault_vendor_binary: false }
     PhysicalDevicePerformanceQueryFeaturesKHR => {
         performance_counter_query_pools: true,
         performance_counter_multiple_query_pools: true,
     }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR => { pipeline_executable_info: true }
-    PhysicalDeviceGlobalPriorityQueryFeaturesKHR => { global_priority_query: true }
+    PhysicalDeviceGlobalPriorityQueryFeaturesKHR | PhysicalDeviceVulkan14Features => { global_priority_query: true }
     PhysicalDeviceImage2DViewOf3DFeaturesEXT => { image2_d_view_of3_d: true, sampler2_d_view_of3_d: true }
-    PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8: true }
-    PhysicalDeviceLineRasterizationFeaturesKHR => {
+    PhysicalDeviceIndexTypeUint8FeaturesKHR | PhysicalDeviceVulkan14Features => { index_type_uint8: true }
+    PhysicalDeviceLineRasterizationFeaturesKHR | PhysicalDeviceVulkan14Features => {
         rectangular_lines: true,
         bresenham_lines: true,
         smooth_lines: true,
@@ -353,9 +390,83 @@ features! {
     PhysicalDeviceShaderClockFeaturesKHR => { shader_subgroup_clock: true, shader_device_clock: true }
     PhysicalDeviceTexelBufferAlignmentFeaturesEXT => { texel_buffer_alignment: true }
     PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback: true, geometry_streams: true }
-    PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {
+    PhysicalDeviceVertexAttributeDivisorFeaturesKHR | PhysicalDeviceVulkan14Features => {
         vertex_attribute_instance_rate_divisor: true,
         vertex_attribute_instance_rate_zero_divisor: true,
     }
-    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT => { ycbcr2plane444_formats: false }
+    PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT => { attachment_feedback_loop_dynamic_state: true }
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT => { attachment_feedback_loop_layout: true }
+    PhysicalDeviceBlendOperationAdvancedFeaturesEXT => { advanced_blend_coherent_operations: true }
+    PhysicalDeviceComputeShaderDerivativesFeaturesKHR => {
+        compute_derivative_group_quads: true,
+        compute_derivative_group_linear: true,
+    }
+    PhysicalDeviceCooperativeMatrixFeaturesKHR => {
+        cooperative_matrix: true,
+        cooperative_matrix_robust_buffer_access: true,
+    }
+    PhysicalDeviceDepthBiasControlFeaturesEXT => {
+        depth_bias_control: true,
+        least_representable_value_force_unorm_representation: true,
+        float_representation: true,
+        depth_bias_exact: true,
+    }
+    PhysicalDeviceDescriptorBufferFeaturesEXT => {
+        descriptor_buffer: true,
+        descriptor_buffer_capture_replay: false,
+        descriptor_buffer_image_layout_ignored: true,
+        descriptor_buffer_push_descriptors: true,
+    }
+    PhysicalDeviceFragmentShaderInterlockFeaturesEXT => {
+        fragment_shader_sample_interlock: true,
+        fragment_shader_pixel_interlock: true,
+        fragment_shader_shading_rate_interlock: false,
+    }
+    PhysicalDeviceImageSlicedViewOf3DFeaturesEXT => { image_sliced_view_of3_d: true }
+    PhysicalDeviceImageViewMinLodFeaturesEXT => { min_lod: true }
+    PhysicalDeviceLegacyVertexAttributesFeaturesEXT => { legacy_vertex_attributes: true }
+    PhysicalDeviceMaintenance7FeaturesKHR => { maintenance7: true }
+    PhysicalDeviceMaintenance8FeaturesKHR => { maintenance8: true }
+    PhysicalDeviceMaintenance9FeaturesKHR => { maintenance9: true }
+    PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT => { multisampled_render_to_single_sampled: true }
+    PhysicalDeviceMutableDescriptorTypeFeaturesEXT => { mutable_descriptor_type: true }
+    PhysicalDeviceNonSeamlessCubeMapFeaturesEXT => { non_seamless_cube_map: true }
+    PhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT => {
+        rasterization_order_color_attachment_access: true,
+        rasterization_order_depth_attachment_access: true,
+        rasterization_order_stencil_attachment_access: true,
+    }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT => {
+        shader_buffer_float16_atomics: true,
+        shader_buffer_float16_atomic_add: true,
+        shader_buffer_float16_atomic_min_max: true,
+        shader_buffer_float32_atomic_min_max: true,
+        shader_buffer_float64_atomic_min_max: true,
+        shader_shared_float16_atomics: true,
+        shader_shared_float16_atomic_add: true,
+        shader_shared_float16_atomic_min_max: true,
+        shader_shared_float32_atomic_min_max: true,
+        shader_shared_float64_atomic_min_max: true,
+        shader_image_float32_atomic_min_max: true,
+        sparse_image_float32_atomic_min_max: false,
+    }
+    PhysicalDeviceShaderImageAtomicInt64FeaturesEXT => {
+        shader_image_int64_atomics: true,
+        sparse_image_int64_atomics: false,
+    }
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR => { shader_maximal_reconvergence: true }
+    PhysicalDeviceShaderQuadControlFeaturesKHR => { shader_quad_control: true }
+    PhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR => { shader_relaxed_extended_instruction: true }
+    PhysicalDeviceShaderReplicatedCompositesFeaturesEXT => { shader_replicated_composites: true }
+    PhysicalDeviceSwapchainMaintenance1FeaturesEXT => { swapchain_maintenance1: true }
+    PhysicalDeviceUnifiedImageLayoutsFeaturesKHR => { unified_image_layouts: true, unified_image_layouts_video: false }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR => {
+        workgroup_memory_explicit_layout: true,
+        workgroup_memory_explicit_layout_scalar_block_layout: true,
+        workgroup_memory_explicit_layout8_bit_access: true,
+        workgroup_memory_explicit_layout16_bit_access: true,
+    }
+    PhysicalDeviceYcbcrImageArraysFeaturesEXT => { ycbcr_image_arrays: true }
+    PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT => { zero_initialize_device_memory: true }
+    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT => { ycbcr2plane444_formats: true }
 }

@@ -6,12 +6,16 @@ use tuff_spec::format::{Aspect, Numeric};
 use tuff_spec::{Format, limits as hardware};
 
 use super::limits::sample_counts;
+use super::planar::Planar;
 use crate::abi::{Chained, In};
 use crate::error::{Error, Result};
 use crate::translate;
 
 /// The hardware's formats for the planes of a Vulkan format; none if it is not supported.
 pub fn planes(format: vk::Format) -> SmallVec<[Format; 2]> {
+    if let Some(planar) = Planar::of(format) {
+        return planar.planes().collect();
+    }
     match format {
         vk::Format::D16_UNORM_S8_UINT => [Format::D16_UNORM, Format::S8_UINT].into(),
         vk::Format::D24_UNORM_S8_UINT => [Format::X8_D24_UNORM_PACK32, Format::S8_UINT].into(),
@@ -77,13 +81,35 @@ pub fn wide_attribute(format: vk::Format) -> Option<&'static [Format]> {
 }
 
 pub fn properties(format: vk::Format) -> vk::FormatProperties {
+    let in_both_tilings = |features| {
+        vk::FormatProperties::default().linear_tiling_features(features).optimal_tiling_features(features)
+    };
+    let copies = Features::TRANSFER_SRC | Features::TRANSFER_DST;
+    if matches!(format, vk::Format::R64_UINT | vk::Format::R64_SINT) {
+        let in_buffers =
+            Features::VERTEX_BUFFER | Features::STORAGE_TEXEL_BUFFER | Features::STORAGE_TEXEL_BUFFER_ATOMIC;
+        return in_both_tilings(copies | Features::STORAGE_IMAGE | Features::STORAGE_IMAGE_ATOMIC)
+            .buffer_features(in_buffers);
+    }
     if wide_attribute(format).is_some() {
         return vk::FormatProperties::default().buffer_features(Features::VERTEX_BUFFER);
     }
+    if Planar::of(format).is_some() {
+        return in_both_tilings(
+            copies
+                | Features::DISJOINT
+                | Features::SAMPLED_IMAGE
+                | Features::SAMPLED_IMAGE_FILTER_LINEAR
+                | Features::MIDPOINT_CHROMA_SAMPLES
+                | Features::COSITED_CHROMA_SAMPLES
+                | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER
+                | Features::SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER,
+        );
+    }
     let Some(&format) = planes(format).first() else { return vk::FormatProperties::default() };
-    let is_plain_color = format.info().aspect == Aspect::Color && format.info().compression.is_none();
+    let is_color = format.info().aspect == Aspect::Color;
     vk::FormatProperties {
-        linear_tiling_features: features_where(&[(is_plain_color, image_features(format))]),
+        linear_tiling_features: features_where(&[(is_color, image_features(format))]),
         optimal_tiling_features: image_features(format),
         buffer_features: buffer_features(format),
     }
@@ -92,6 +118,9 @@ pub fn properties(format: vk::Format) -> vk::FormatProperties {
 pub fn properties2(format: vk::Format, mut out: Chained<vk::FormatProperties2>) {
     let all = properties(format);
     out.format_properties = all;
+    if let Some(resolves) = out.next::<vk::SubpassResolvePerformanceQueryEXT>() {
+        resolves.optimal = vk::FALSE;
+    }
     if let Some(out) = out.next::<vk::FormatProperties3>() {
         let is_depth = planes(format).first().is_some_and(|plane| plane.info().aspect == Aspect::Depth);
         out.linear_tiling_features = widen(all.linear_tiling_features, is_depth);
@@ -106,6 +135,9 @@ fn widen(features: Features, is_depth: bool) -> vk::FormatFeatureFlags2 {
     let mut wide = Wide::from_raw(features.as_raw().into());
     if features.intersects(Features::STORAGE_IMAGE | Features::STORAGE_TEXEL_BUFFER) {
         wide |= Wide::STORAGE_READ_WITHOUT_FORMAT | Wide::STORAGE_WRITE_WITHOUT_FORMAT;
+    }
+    if features.contains(Features::TRANSFER_DST) {
+        wide |= Wide::HOST_IMAGE_TRANSFER_EXT;
     }
     if is_depth && features.contains(Features::SAMPLED_IMAGE) {
         wide |= Wide::SAMPLED_IMAGE_DEPTH_COMPARISON;
@@ -133,8 +165,8 @@ fn view_features(format: Format, flags: vk::ImageCreateFlags) -> Features {
     let sees_blocks = flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE);
     let is_compatible = |other: &&Format| {
         let (own, other) = (format.info(), other.info());
-        let is_same_class =
-            other.compression == own.compression || sees_blocks && other.compression.is_none();
+        let is_same_class = (other.compression, other.block) == (own.compression, own.block)
+            || sees_blocks && other.compression.is_none();
         own.aspect == Aspect::Color
             && other.aspect == Aspect::Color
             && own.bytes == other.bytes
@@ -162,11 +194,13 @@ fn supported_image(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Imag
         return None;
     }
 
+    let is_planar = Planar::of(info.format).is_some();
     let (side, layers) = (hardware::IMAGE_SIDE, hardware::IMAGE_LAYERS);
     let ([width, height, depth], max_array_layers) = match info.ty {
+        Type::TYPE_1D | Type::TYPE_3D if is_planar => return None,
         Type::TYPE_1D if format.info().compression.is_none() => ([side, 1, 1], layers),
         Type::TYPE_2D => ([side, side, 1], layers),
-        Type::TYPE_3D if format.info().aspect == Aspect::Color => ([layers; 3], 1),
+        Type::TYPE_3D => ([layers; 3], 1),
         _ => return None,
     };
     let is_multisampled = info.ty == Type::TYPE_2D
@@ -175,7 +209,7 @@ fn supported_image(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Imag
         && features.intersects(attachment_features());
     Some(vk::ImageFormatProperties {
         max_extent: vk::Extent3D { width, height, depth },
-        max_mip_levels: width.ilog2() + 1,
+        max_mip_levels: if is_planar { 1 } else { width.ilog2() + 1 },
         max_array_layers,
         sample_counts: if is_multisampled { sample_counts() } else { vk::SampleCountFlags::TYPE_1 },
         max_resource_size: hardware::RESOURCE_BYTES,
@@ -191,6 +225,9 @@ pub fn image_properties2(
     let usage = info.usage | stencil_usage.unwrap_or_default();
     if let Some(ycbcr) = out.next::<vk::SamplerYcbcrConversionImageFormatProperties>() {
         ycbcr.combined_image_sampler_descriptor_count = 1;
+    }
+    if let Some(host_copies) = out.next::<vk::HostImageCopyDevicePerformanceQueryEXT>() {
+        (host_copies.optimal_device_access, host_copies.identical_memory_layout) = (vk::TRUE, vk::TRUE);
     }
     image_properties_into(
         &vk::PhysicalDeviceImageFormatInfo2 { usage, ..**info },
@@ -251,6 +288,6 @@ mod tests {
         assert!(!optimal(vk::Format::R8_UINT).contains(Features::COLOR_ATTACHMENT_BLEND));
         assert!(properties(vk::Format::D32_SFLOAT).buffer_features.is_empty());
         assert!(optimal(vk::Format::UNDEFINED).is_empty());
-        assert!(optimal(vk::Format::ETC2_R8G8B8_UNORM_BLOCK).is_empty());
+        assert!(optimal(vk::Format::ASTC_4X4_SFLOAT_BLOCK).is_empty());
     }
 }

@@ -15,6 +15,12 @@ pub const RESOURCE_ALIGNMENT: u64 = 64;
 pub const STREAM_OUT_STRIDE: u32 = 2048;
 pub const DYNAMIC_BUFFERS: u32 = 64;
 pub const PUSH_DESCRIPTORS: u32 = 256;
+pub const DESCRIPTOR_BUFFERS: u32 = 32;
+/// What a descriptor takes in a table. A sampler follows the room for an image, so that a mutable descriptor has
+/// it in one place whether or not it is combined.
+pub const BUFFER_DESCRIPTOR_BYTES: u32 = 16;
+pub const IMAGE_DESCRIPTOR_BYTES: u32 = 64;
+pub const SAMPLER_DESCRIPTOR_BYTES: u32 = 128;
 pub const INLINE_BLOCKS: u32 = 64;
 pub const INLINE_BLOCK_BYTES: u32 = 4096;
 pub const OBJECTS: u32 = 1 << 20;

@@ -1,16 +1,17 @@
 //! The physical device: what Tuff says that it is and can do.
 
 pub mod clocks;
+pub mod cooperative_matrix;
 pub mod features;
 pub mod formats;
 pub mod limits;
 pub mod memory;
+pub mod planar;
 pub mod properties;
 
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use ash::vk;
 pub use memory::heap_size;
 use tuff_uapi::Kernel;
 
@@ -18,9 +19,10 @@ use crate::abi::Enumeration;
 use crate::abi::Messengers;
 use crate::error::Result;
 use crate::extensions::{self, ExtensionSet, Level};
+use crate::headers::vk;
 use crate::queue::PRIORITIES;
 
-pub const API_VERSION: u32 = vk::API_VERSION_1_3;
+pub const API_VERSION: u32 = vk::API_VERSION_1_4;
 /// The queues of the one family.
 pub const QUEUES: u32 = 4;
 /// `memoryTypeBits` of every resource: there is one memory type.
@@ -59,6 +61,9 @@ pub fn queue_families(out: Enumeration<vk::QueueFamilyProperties>) {
 pub fn queue_families2(out: Enumeration<vk::QueueFamilyProperties2>) {
     let _ = out.fill_chained([QUEUE_FAMILY], |out, family| {
         out.queue_family_properties = family;
+        if let Some(transfers) = out.next::<vk::QueueFamilyOwnershipTransferPropertiesKHR>() {
+            transfers.optimal_image_transfer_to_queue_families = 1;
+        }
         if let Some(offered) = out.next::<vk::QueueFamilyGlobalPriorityPropertiesKHR>() {
             offered.priority_count = PRIORITIES.len() as u32;
             offered.priorities[..PRIORITIES.len()].copy_from_slice(&PRIORITIES.map(|each| each.0));

@@ -1,10 +1,11 @@
 //! The device's identity, and the table of the properties that came after Vulkan 1.0.
 
-use ash::vk;
 use tuff_spec::limits as hardware;
 
 use super::{API_VERSION, heap_size, limits};
-use crate::abi::Chained;
+use crate::abi::{Chained, Enumeration};
+use crate::error::Result;
+use crate::headers::{HEADER_VERSION, vk};
 use crate::translate::fixed_text;
 
 /// Tuff has no registered vendor or driver ID, and borrows no one's.
@@ -74,7 +75,7 @@ fn conformance_version() -> vk::ConformanceVersion {
 
 pub fn core() -> vk::PhysicalDeviceProperties {
     vk::PhysicalDeviceProperties {
-        api_version: API_VERSION | vk::HEADER_VERSION,
+        api_version: API_VERSION | HEADER_VERSION,
         driver_version: driver_version(),
         vendor_id: VENDOR_ID,
         device_id: DEVICE_ID,
@@ -99,7 +100,56 @@ macro_rules! fill_chain {
     )+)*};
 }
 
-pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
+/// Image layouts mean nothing to the hardware, so host copies work in all of them.
+fn host_copy_layouts() -> [vk::ImageLayout; 18] {
+    use vk::ImageLayout as Layout;
+    [
+        Layout::GENERAL,
+        Layout::COLOR_ATTACHMENT_OPTIMAL,
+        Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        Layout::SHADER_READ_ONLY_OPTIMAL,
+        Layout::TRANSFER_SRC_OPTIMAL,
+        Layout::TRANSFER_DST_OPTIMAL,
+        Layout::PREINITIALIZED,
+        Layout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+        Layout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
+        Layout::DEPTH_ATTACHMENT_OPTIMAL,
+        Layout::DEPTH_READ_ONLY_OPTIMAL,
+        Layout::STENCIL_ATTACHMENT_OPTIMAL,
+        Layout::STENCIL_READ_ONLY_OPTIMAL,
+        Layout::READ_ONLY_OPTIMAL,
+        Layout::ATTACHMENT_OPTIMAL,
+        Layout::PRESENT_SRC_KHR,
+        Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+    ]
+}
+
+/// Fills both lists of layouts in each of these structures.
+macro_rules! list_host_copy_layouts {
+    ($out:ident: $($structure:ident),*) => {$(
+        if let Some(own) = $out.next::<vk::$structure>() {
+            let sources = (own.p_copy_src_layouts, &raw mut own.copy_src_layout_count);
+            for (first, count) in [sources, (own.p_copy_dst_layouts, &raw mut own.copy_dst_layout_count)] {
+                // SAFETY: nothing has written the structure yet, so the array and its count are the application's.
+                let _ = unsafe { Enumeration::new(first, count) }?.fill(host_copy_layouts());
+            }
+        }
+    )*};
+}
+
+/// The sample counts at which locations can be chosen, which are the same for every pixel.
+fn located_sample_counts() -> vk::SampleCountFlags {
+    limits::sample_counts() & !vk::SampleCountFlags::TYPE_1
+}
+
+pub fn multisample(samples: vk::SampleCountFlags, mut out: Chained<vk::MultisamplePropertiesEXT>) {
+    let side = located_sample_counts().contains(samples).into();
+    out.max_sample_location_grid_size = vk::Extent2D { width: side, height: side };
+}
+
+pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
+    list_host_copy_layouts!(out: PhysicalDeviceHostImageCopyPropertiesEXT, PhysicalDeviceVulkan14Properties);
     out.properties = core();
     fill_chain! { out:
         PhysicalDeviceIDProperties | PhysicalDeviceVulkan11Properties => {
@@ -256,9 +306,13 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
         }
 
         PhysicalDeviceCustomBorderColorPropertiesEXT => { max_custom_border_color_samplers: limits::OBJECTS }
-        PhysicalDeviceLineRasterizationPropertiesKHR => { line_sub_pixel_precision_bits: hardware::SUB_PIXEL_BITS }
+        PhysicalDeviceLineRasterizationPropertiesKHR | PhysicalDeviceVulkan14Properties => {
+            line_sub_pixel_precision_bits: hardware::SUB_PIXEL_BITS,
+        }
         PhysicalDevicePerformanceQueryPropertiesKHR => { allow_command_buffer_query_copies: vk::FALSE }
-        PhysicalDevicePushDescriptorPropertiesKHR => { max_push_descriptors: limits::PUSH_DESCRIPTORS }
+        PhysicalDevicePushDescriptorPropertiesKHR | PhysicalDeviceVulkan14Properties => {
+            max_push_descriptors: limits::PUSH_DESCRIPTORS,
+        }
         PhysicalDeviceRobustness2PropertiesEXT => {
             robust_storage_buffer_access_size_alignment: 4,
             robust_uniform_buffer_access_size_alignment: 4,
@@ -280,7 +334,7 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
             transform_feedback_draw: vk::TRUE,
         }
         PhysicalDeviceVertexAttributeDivisorPropertiesEXT => { max_vertex_attrib_divisor: u32::MAX }
-        PhysicalDeviceVertexAttributeDivisorPropertiesKHR => {
+        PhysicalDeviceVertexAttributeDivisorPropertiesKHR | PhysicalDeviceVulkan14Properties => {
             max_vertex_attrib_divisor: u32::MAX,
             supports_non_zero_first_instance: vk::TRUE,
         }
@@ -290,7 +344,7 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
             graphics_pipeline_library_independent_interpolation_decoration: vk::TRUE,
         }
         PhysicalDeviceShaderObjectPropertiesEXT => { shader_binary_uuid: pipeline_cache_uuid(), shader_binary_version: 1 }
-        PhysicalDeviceMaintenance5PropertiesKHR => {
+        PhysicalDeviceMaintenance5PropertiesKHR | PhysicalDeviceVulkan14Properties => {
             early_fragment_multisample_coverage_after_sample_counting: vk::FALSE,
             early_fragment_sample_mask_test_before_sample_counting: vk::FALSE,
             depth_stencil_swizzle_one_support: vk::TRUE,
@@ -298,7 +352,7 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
             non_strict_single_pixel_wide_lines_use_parallelogram: vk::FALSE,
             non_strict_wide_lines_use_parallelogram: vk::FALSE,
         }
-        PhysicalDeviceMaintenance6PropertiesKHR => {
+        PhysicalDeviceMaintenance6PropertiesKHR | PhysicalDeviceVulkan14Properties => {
             block_texel_view_compatible_multiple_layers: vk::TRUE,
             max_combined_image_sampler_descriptor_count: 1,
             fragment_shading_rate_clamp_combiner_inputs: vk::FALSE,
@@ -309,13 +363,92 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) {
             max_command_buffer_nesting_level: hardware::CALL_DEPTH as u32 - 1,
         }
         // Every access is checked, whatever a pipeline asks for.
-        PhysicalDevicePipelineRobustnessPropertiesEXT => {
+        PhysicalDevicePipelineRobustnessPropertiesEXT | PhysicalDeviceVulkan14Properties => {
             default_robustness_storage_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
             default_robustness_uniform_buffers: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
             default_robustness_vertex_inputs: vk::PipelineRobustnessBufferBehaviorEXT::ROBUST_BUFFER_ACCESS_2,
             default_robustness_images: vk::PipelineRobustnessImageBehaviorEXT::ROBUST_IMAGE_ACCESS_2,
         }
+        PhysicalDeviceVulkan14Properties => {
+            dynamic_rendering_local_read_depth_stencil_attachments: vk::TRUE,
+            dynamic_rendering_local_read_multisampled_attachments: vk::TRUE,
+        }
+        PhysicalDeviceHostImageCopyPropertiesEXT | PhysicalDeviceVulkan14Properties => {
+            optimal_tiling_layout_uuid: pipeline_cache_uuid(),
+            identical_memory_type_requirements: vk::TRUE,
+        }
+        PhysicalDeviceBlendOperationAdvancedPropertiesEXT => {
+            advanced_blend_max_color_attachments: hardware::COLOR_ATTACHMENTS as u32,
+            advanced_blend_independent_blend: vk::TRUE,
+            advanced_blend_non_premultiplied_src_color: vk::TRUE,
+            advanced_blend_non_premultiplied_dst_color: vk::TRUE,
+            advanced_blend_correlated_overlap: vk::TRUE,
+            advanced_blend_all_operations: vk::TRUE,
+        }
+        PhysicalDeviceComputeShaderDerivativesPropertiesKHR => { mesh_and_task_shader_derivatives: vk::FALSE }
+        PhysicalDeviceCooperativeMatrixPropertiesKHR => {
+            cooperative_matrix_supported_stages: vk::ShaderStageFlags::COMPUTE,
+        }
+        PhysicalDeviceDescriptorBufferPropertiesEXT => {
+            combined_image_sampler_descriptor_single_array: vk::TRUE,
+            bufferless_push_descriptors: vk::TRUE,
+            allow_sampler_image_view_post_submit_creation: vk::TRUE,
+            descriptor_buffer_offset_alignment: limits::BUFFER_OFFSET_ALIGNMENT,
+            max_descriptor_buffer_bindings: limits::DESCRIPTOR_BUFFERS,
+            max_resource_descriptor_buffer_bindings: limits::DESCRIPTOR_BUFFERS,
+            max_sampler_descriptor_buffer_bindings: limits::DESCRIPTOR_BUFFERS,
+            max_embedded_immutable_sampler_bindings: limits::DESCRIPTOR_SETS as u32,
+            max_embedded_immutable_samplers: limits::OBJECTS,
+            buffer_capture_replay_descriptor_data_size: 0,
+            image_capture_replay_descriptor_data_size: 0,
+            image_view_capture_replay_descriptor_data_size: 0,
+            sampler_capture_replay_descriptor_data_size: 0,
+            acceleration_structure_capture_replay_descriptor_data_size: 0,
+            sampler_descriptor_size: limits::SAMPLER_DESCRIPTOR_BYTES as usize,
+            combined_image_sampler_descriptor_size: limits::SAMPLER_DESCRIPTOR_BYTES as usize,
+            sampled_image_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            storage_image_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            input_attachment_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            uniform_texel_buffer_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            robust_uniform_texel_buffer_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            storage_texel_buffer_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            robust_storage_texel_buffer_descriptor_size: limits::IMAGE_DESCRIPTOR_BYTES as usize,
+            uniform_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
+            robust_uniform_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
+            storage_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
+            robust_storage_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
+            acceleration_structure_descriptor_size: 0,
+            max_sampler_descriptor_buffer_range: heap_size(),
+            max_resource_descriptor_buffer_range: heap_size(),
+            sampler_descriptor_buffer_address_space_size: heap_size(),
+            resource_descriptor_buffer_address_space_size: heap_size(),
+            descriptor_buffer_address_space_size: heap_size(),
+        }
+        PhysicalDeviceLayeredApiPropertiesListKHR => { layered_api_count: 0 }
+        PhysicalDeviceLegacyVertexAttributesPropertiesEXT => { native_unaligned_performance: vk::TRUE }
+        PhysicalDeviceMaintenance7PropertiesKHR => {
+            robust_fragment_shading_rate_attachment_access: vk::FALSE,
+            separate_depth_stencil_attachment_access: vk::TRUE,
+            max_descriptor_set_total_uniform_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_total_storage_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_total_buffers_dynamic: 2 * limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_uniform_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_storage_buffers_dynamic: limits::DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_total_buffers_dynamic: 2 * limits::DYNAMIC_BUFFERS,
+        }
+        PhysicalDeviceMaintenance9PropertiesKHR => {
+            image2_d_view_of3_d_sparse: vk::FALSE,
+            default_vertex_attribute_value: vk::DEFAULT_VERTEX_ATTRIBUTE_VALUE_ZERO_ZERO_ZERO_ZERO_KHR,
+        }
+        PhysicalDeviceSampleLocationsPropertiesEXT => {
+            sample_location_sample_counts: located_sample_counts(),
+            max_sample_location_grid_size: vk::Extent2D { width: 1, height: 1 },
+            sample_location_coordinate_range: [0.0, 15.0 / 16.0],
+            sample_location_sub_pixel_bits: 4,
+            variable_sample_locations: vk::TRUE,
+        }
     }
+    Ok(())
 }
 
 #[cfg(test)]

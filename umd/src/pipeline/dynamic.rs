@@ -62,8 +62,10 @@ dynamic_states! { state;
         LINE_STIPPLE_EXT => [rasteriser.stipple_factor, rasteriser.stipple_pattern]
             if draws_lines(state) && state.rasteriser.stipples_lines,
         DEPTH_BIAS_ENABLE => [rasteriser.biases_depth] if rasterises(state),
-        DEPTH_BIAS => [rasteriser.bias_constant, rasteriser.bias_slope, rasteriser.bias_clamp]
-            if rasterises(state) && state.rasteriser.biases_depth,
+        DEPTH_BIAS => [
+            rasteriser.bias_constant, rasteriser.bias_slope, rasteriser.bias_clamp,
+            rasteriser.bias_unit, rasteriser.is_bias_exact
+        ] if rasterises(state) && state.rasteriser.biases_depth,
     }
     FRAGMENT_SHADER {
         DEPTH_TEST_ENABLE => [depth_stencil.tests_depth] if state.has_depth(),
@@ -82,10 +84,14 @@ dynamic_states! { state;
         SAMPLE_MASK_EXT => [multisample.sample_mask] if rasterises(state),
         ALPHA_TO_COVERAGE_ENABLE_EXT => [multisample.alpha_to_coverage] if false,
         ALPHA_TO_ONE_ENABLE_EXT => [multisample.alpha_to_one] if false,
+        SAMPLE_LOCATIONS_ENABLE_EXT => [multisample.has_own_locations] if false,
+        SAMPLE_LOCATIONS_EXT => [multisample.locations] if state.multisample.has_own_locations,
+        ATTACHMENT_FEEDBACK_LOOP_ENABLE_EXT => [has_depth_feedback_loop] if false,
 
         COLOR_BLEND_ENABLE_EXT => [colors.blends] if false,
-        COLOR_BLEND_EQUATION_EXT => [colors.equations]
+        COLOR_BLEND_EQUATION_EXT => [colors.formulas]
             if state.has_fragment_shader && state.blend.attachments.iter().any(|each| each.blends),
+        COLOR_BLEND_ADVANCED_EXT => [colors.formulas] if false,
         COLOR_WRITE_MASK_EXT => [colors.write_masks] if false,
         COLOR_WRITE_ENABLE_EXT => [colors.are_disabled] if false,
         BLEND_CONSTANTS => [blend_constants.color] if state.has_fragment_shader && blends_with_constants(state),

@@ -61,6 +61,8 @@ impl GraphicsPipeline {
                 .link(library.get()?.graphics().ok_or_else(|| misuse!("a library is a compute pipeline"))?);
         }
         pipeline.describe(compilation, info, own_pieces)?;
+        pipeline.fixed.has_depth_feedback_loop |=
+            compilation.flags.contains(vk::PipelineCreateFlags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT);
         if !is_library {
             let needed =
                 GEOMETRY_PIECES | if pipeline.always_discards() { Pieces::empty() } else { FRAGMENT_PIECES };

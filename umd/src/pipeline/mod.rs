@@ -1,5 +1,6 @@
 //! Pipelines: shaders in GPU memory and, for graphics, a set of values for the command buffer's state.
 
+mod blend;
 mod cache;
 mod dynamic;
 mod graphics;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk;
+pub use blend::{BlendFormula, write_mask};
 pub use cache::{PipelineCache, ShaderCache};
 pub use dynamic::{Dynamic, DynamicSet};
 pub use graphics::{GraphicsPipeline, viewport_count};
@@ -20,8 +22,8 @@ use shader::Compilation;
 pub use shader::{ShaderCode, ShaderModule, stage_of};
 pub use shader_object::ShaderObject;
 pub use state::{
-    FixedState, equations, line_mode, patch_vertices, sample_count, scissor, stencil_face, viewport,
-    write_mask,
+    FixedState, bias_representation, line_mode, patch_vertices, sample_locations, scissor, stencil_face,
+    viewport,
 };
 pub use vertex_input::VertexInput;
 

@@ -5,12 +5,12 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, STREAMS};
 use tuff_spec::packet::{DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::*;
 
+use super::blend::ColorState;
 use super::dynamic::{Dynamic, DynamicSet};
 use crate::abi::In;
 use crate::error::{Result, misuse, require};
-use crate::physical::limits::sample_counts;
 use crate::render_pass::Presence;
-use crate::translate::{self, Translate, is_on};
+use crate::translate::{self, Translate, is_on, sample_count, unless_ignored};
 
 /// The state blocks of which there is one each. Fields that depend on several pieces of state are only
 /// right after [`FixedState::resolve`].
@@ -29,27 +29,9 @@ pub struct FixedState {
     pub colors: ColorState,
     /// Unless it is given, depth is clipped whenever it is not clamped.
     pub depth_clip: Option<bool>,
+    pub has_depth_feedback_loop: bool,
     /// Zero without sample shading.
     min_sample_shading: f32,
-}
-
-/// The state of each colour attachment, in the parts that can be set separately.
-#[derive(Clone, Copy, Default)]
-pub struct ColorState {
-    pub blends: [bool; COLOR_ATTACHMENTS],
-    /// For colour and for alpha.
-    pub equations: [[BlendEquation; 2]; COLOR_ATTACHMENTS],
-    pub write_masks: [u8; COLOR_ATTACHMENTS],
-    pub are_disabled: [bool; COLOR_ATTACHMENTS],
-}
-
-impl ColorState {
-    fn attachment(&self, number: usize) -> AttachmentBlend {
-        let write_mask = if self.are_disabled[number] { 0 } else { self.write_masks[number] };
-        let blends = self.blends[number];
-        let [color, alpha] = if blends { self.equations[number] } else { Default::default() };
-        AttachmentBlend { blends, color, alpha, write_mask }
-    }
 }
 
 pub fn viewport(index: usize, viewport: &vk::Viewport) -> Viewport {
@@ -141,39 +123,11 @@ impl FixedState {
         info: &In<vk::PipelineColorBlendStateCreateInfo>,
         dynamic: DynamicSet,
     ) -> Result {
-        use Dynamic::*;
         self.blend_constants.color = info.blend_constants;
         self.blend.applies_logic_op = is_on(info.logic_op_enable);
-        let is_ignored = !self.blend.applies_logic_op || dynamic.contains(LogicOpExt);
+        let is_ignored = !self.blend.applies_logic_op || dynamic.contains(Dynamic::LogicOpExt);
         self.blend.logic_op = unless_ignored(info.logic_op.translate(), is_ignored)?;
-        if let Some(own) = info.next::<vk::PipelineColorWriteCreateInfoEXT>()
-            && !dynamic.contains(ColorWriteEnableExt)
-        {
-            for (is_disabled, &flag) in self.colors.are_disabled.iter_mut().zip(own.enables()?) {
-                *is_disabled = !is_on(flag);
-            }
-        }
-        if [ColorBlendEnableExt, ColorBlendEquationExt, ColorWriteMaskExt]
-            .into_iter()
-            .all(|part| dynamic.contains(part))
-        {
-            return Ok(());
-        }
-        for (number, own) in (0..COLOR_ATTACHMENTS).zip(info.get_attachments()?) {
-            let given = vk::ColorBlendEquationEXT {
-                src_color_blend_factor: own.src_color_blend_factor,
-                dst_color_blend_factor: own.dst_color_blend_factor,
-                color_blend_op: own.color_blend_op,
-                src_alpha_blend_factor: own.src_alpha_blend_factor,
-                dst_alpha_blend_factor: own.dst_alpha_blend_factor,
-                alpha_blend_op: own.alpha_blend_op,
-            };
-            let blends = is_on(own.blend_enable) && self.presence.has(number);
-            self.colors.blends[number] = blends;
-            self.colors.equations[number] =
-                unless_ignored(equations(&given), !blends || dynamic.contains(ColorBlendEquationExt))?;
-            self.colors.write_masks[number] = write_mask(own.color_write_mask);
-        }
+        self.colors = ColorState::new(info, dynamic, self.presence)?;
         Ok(())
     }
 
@@ -202,6 +156,9 @@ impl FixedState {
         self.multisample.samples = samples;
         self.multisample.sample_mask &= u8::MAX >> (u8::BITS - u32::from(samples));
         self.multisample.is_per_sample = self.min_sample_shading * f32::from(samples) > 1.0;
+        if !self.multisample.has_own_locations {
+            self.multisample.locations = Default::default();
+        }
         self.blend.attachments = std::array::from_fn(|number| {
             if self.presence.has(number) {
                 self.colors.attachment(number)
@@ -211,6 +168,7 @@ impl FixedState {
         });
         let (has_depth, has_stencil) = (self.has_depth(), self.has_stencil());
         let tests = &mut self.depth_stencil;
+        tests.has_feedback_loop = self.has_depth_feedback_loop;
         tests.tests_depth &= has_depth;
         tests.tests_bounds &= has_depth;
         tests.tests_stencil &= has_stencil;
@@ -231,11 +189,6 @@ impl FixedState {
     }
 }
 
-/// A member that is ignored may hold anything.
-fn unless_ignored<T: Default>(value: Result<T>, is_ignored: bool) -> Result<T> {
-    if is_ignored { Ok(value.unwrap_or_default()) } else { value }
-}
-
 pub fn patch_vertices(count: u32) -> Result<u8> {
     let limit = tuff_spec::limits::PATCH_VERTICES;
     require!((1..=limit).contains(&count), "a patch has 1 to {limit} control points, not {count}");
@@ -252,6 +205,14 @@ pub fn line_mode(mode: vk::LineRasterizationModeKHR) -> Result<LineMode> {
     }
 }
 
+/// The unit of the constant depth bias, and whether it is exact.
+pub fn bias_representation(
+    info: Option<&In<vk::DepthBiasRepresentationInfoEXT>>,
+) -> Result<(BiasUnit, bool)> {
+    let Some(info) = info else { return Ok(Default::default()) };
+    Ok((info.depth_bias_representation.translate()?, is_on(info.depth_bias_exact)))
+}
+
 fn rasteriser(
     info: &In<vk::PipelineRasterizationStateCreateInfo>,
     dynamic: DynamicSet,
@@ -260,6 +221,7 @@ fn rasteriser(
     let stream = info.next::<vk::PipelineRasterizationStateStreamCreateInfoEXT>();
     let lines =
         info.next::<vk::PipelineRasterizationLineStateCreateInfoKHR>().map(|own| **own).unwrap_or_default();
+    let (bias_unit, is_bias_exact) = bias_representation(info.next())?;
     Ok(Rasteriser {
         discards: is_on(info.rasterizer_discard_enable),
         polygon_mode: unless_ignored(
@@ -272,6 +234,7 @@ fn rasteriser(
             .is_some_and(|info| info.provoking_vertex_mode == vk::ProvokingVertexModeEXT::LAST_VERTEX),
         clamps_depth: is_on(info.depth_clamp_enable),
         clips_depth: false,
+        is_depth_unrestricted: false,
         is_depth_symmetric: false,
         viewport_count: 1,
         stream: unless_ignored(
@@ -290,16 +253,18 @@ fn rasteriser(
         bias_constant: info.depth_bias_constant_factor,
         bias_slope: info.depth_bias_slope_factor,
         bias_clamp: info.depth_bias_clamp,
+        bias_unit,
+        is_bias_exact,
     })
 }
 
-pub fn sample_count(flags: vk::SampleCountFlags) -> Result<u8> {
-    let samples = flags.as_raw();
-    require!(
-        samples.is_power_of_two() && sample_counts().contains(flags),
-        "rasterisation with {samples} samples is not supported"
-    );
-    Ok(samples as u8)
+/// Those of the grid's first pixel, in sixteenths.
+pub fn sample_locations(info: &In<vk::SampleLocationsInfoEXT>) -> Result<[[u8; 2]; 8]> {
+    let mut locations = [[0; 2]; 8];
+    for (location, given) in locations.iter_mut().zip(info.locations()?) {
+        *location = [given.x, given.y].map(|fraction| ((fraction * 16.0).round() as u8).min(15));
+    }
+    Ok(locations)
 }
 
 fn multisample(
@@ -307,7 +272,17 @@ fn multisample(
     dynamic: DynamicSet,
 ) -> Result<Multisample> {
     let mask = if dynamic.contains(Dynamic::SampleMaskExt) { None } else { info.mask()? };
+    let own = info.next::<vk::PipelineSampleLocationsStateCreateInfoEXT>();
+    let has_own_locations = own.is_some_and(|own| is_on(own.sample_locations_enable));
+    let are_read = (has_own_locations || dynamic.contains(Dynamic::SampleLocationsEnableExt))
+        && !dynamic.contains(Dynamic::SampleLocationsExt);
     Ok(Multisample {
+        has_own_locations,
+        locations: own
+            .filter(|_| are_read)
+            .map(|own| sample_locations(own.info()))
+            .transpose()?
+            .unwrap_or_default(),
         samples: unless_ignored(
             sample_count(info.rasterization_samples),
             dynamic.contains(Dynamic::RasterizationSamplesExt),
@@ -345,6 +320,7 @@ fn depth_stencil(
         tests_bounds: is_on(info.depth_bounds_test_enable),
         tests_stencil,
         faces: [face(&info.front)?, face(&info.back)?],
+        has_feedback_loop: false,
     })
 }
 
@@ -356,23 +332,4 @@ fn depth_stencil_values(info: &vk::PipelineDepthStencilStateCreateInfo) -> Depth
         compare_masks: faces.map(|face| face.compare_mask as u8),
         write_masks: faces.map(|face| face.write_mask as u8),
     }
-}
-
-fn equation(source: vk::BlendFactor, destination: vk::BlendFactor, op: vk::BlendOp) -> Result<BlendEquation> {
-    Ok(BlendEquation {
-        source: source.translate()?,
-        destination: destination.translate()?,
-        op: op.translate()?,
-    })
-}
-
-pub fn equations(given: &vk::ColorBlendEquationEXT) -> Result<[BlendEquation; 2]> {
-    Ok([
-        equation(given.src_color_blend_factor, given.dst_color_blend_factor, given.color_blend_op)?,
-        equation(given.src_alpha_blend_factor, given.dst_alpha_blend_factor, given.alpha_blend_op)?,
-    ])
-}
-
-pub fn write_mask(channels: vk::ColorComponentFlags) -> u8 {
-    (channels & vk::ColorComponentFlags::RGBA).as_raw() as u8
 }

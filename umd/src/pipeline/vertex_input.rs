@@ -80,6 +80,16 @@ impl VertexInput {
         Ok(())
     }
 
+    /// An attribute without a format for each location that a shader reads and this lacks. Such a one reads as zero.
+    pub fn missing_attributes(&self, inputs: SlotSet) -> impl Iterator<Item = VertexAttribute> {
+        let slots = u128::from(inputs.0[0]) | u128::from(inputs.0[1]) << 64;
+        let missing =
+            self.attributes.iter().fold(slots, |slots, given| slots & !(0xf << (4 * given.location)));
+        let locations = (0..(u128::BITS - missing.leading_zeros()).div_ceil(4))
+            .filter(move |location| missing >> (4 * location) & 0xf != 0);
+        locations.map(|location| VertexAttribute { location: location as u8, ..VertexAttribute::default() })
+    }
+
     /// A bit for each buffer that a vertex shader with these inputs reads. The others need not be bound.
     pub fn buffers_read_by(&self, inputs: SlotSet) -> u32 {
         const _: () = assert!(VERTEX_BUFFERS <= u32::BITS as usize);

@@ -25,8 +25,10 @@ pub struct SubpassUse {
     pub colors: Vec<u32>,
     pub resolves: Vec<u32>,
     pub depth_stencil: Option<u32>,
-    /// With the modes for depth and for stencil.
-    pub depth_stencil_resolve: Option<(u32, [vk::ResolveModeFlags; 2])>,
+    pub depth_stencil_resolve: Option<u32>,
+    /// For depth and for stencil.
+    pub resolve_modes: [vk::ResolveModeFlags; 2],
+    pub implicit_samples: Option<u8>,
     pub views: u32,
 }
 
@@ -70,9 +72,10 @@ impl Description {
         let mut description = common_parts!(info);
         for (subpass, info) in description.subpasses.iter_mut().zip(info.get_subpasses()?) {
             subpass.views = info.view_mask;
+            subpass.implicit_samples = super::implicit_samples(info.next())?;
             if let Some(resolve) = info.next::<vk::SubpassDescriptionDepthStencilResolve>() {
-                let modes = [resolve.depth_resolve_mode, resolve.stencil_resolve_mode];
-                subpass.depth_stencil_resolve = resolve.reference()?.map(|used| (used.attachment, modes));
+                subpass.resolve_modes = [resolve.depth_resolve_mode, resolve.stencil_resolve_mode];
+                subpass.depth_stencil_resolve = resolve.reference()?.map(|used| used.attachment);
             }
         }
         Ok(description)

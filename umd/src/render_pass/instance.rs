@@ -21,7 +21,7 @@ pub struct Framebuffer {
 }
 
 fn surfaces(views: &[In<vk::ImageView>]) -> Result<Arc<[Surfaces]>> {
-    views.iter().map(|view| Ok(view.get()?.surfaces)).collect()
+    views.iter().map(|view| Ok(view.get()?.surfaces.clone())).collect()
 }
 
 impl Framebuffer {
@@ -89,24 +89,30 @@ impl PassInstance {
             .subpasses
             .get(self.subpass)
             .ok_or_else(|| misuse!("there is no subpass {}", self.subpass))?;
-        let clearing =
-            (!subpass.unresolved.is_empty()).then(|| self.rendering(&subpass.unresolved, subpass.views));
-        Ok((clearing, self.rendering(&subpass.targets, subpass.views)))
+        let clearing = (!subpass.unresolved.is_empty())
+            .then(|| self.rendering(&subpass.unresolved, subpass.views, None));
+        Ok((
+            clearing.transpose()?,
+            self.rendering(&subpass.targets, subpass.views, subpass.implicit_samples)?,
+        ))
     }
 
-    fn rendering(&self, targets: &[Target], views: u16) -> Rendering {
+    fn rendering(&self, targets: &[Target], views: u16, implicit_samples: Option<u8>) -> Result<Rendering> {
         let mut rendering = Rendering::empty(BeginPass { area: self.area, layers: self.layers, views });
         for target in targets {
+            let view = &self.attachments[target.attachment];
             let clear = self.clears.get(target.attachment).copied().filter(|_| target.clears);
-            let resolve = target.resolve.map(|(to, mode)| (&self.attachments[to], mode));
-            let attachment =
-                rendering.attach(target.number, &self.attachments[target.attachment], clear, resolve);
+            let resolve = target.resolve.map(|to| &self.attachments[to]).zip(target.resolve_mode);
+            let attachment = rendering.attach(target.number, view, clear, resolve);
             attachment.kept_views = target.kept_views;
             let is_in = |other: &Subpass| other.targets.iter().any(|own| own.attachment == target.attachment);
             attachment.is_undefined_before = target.is_undefined_before;
             attachment.is_undefined_after =
                 !target.is_stored && !self.subpasses.iter().skip(self.subpass + 1).any(is_in);
+            if let Some(samples) = implicit_samples {
+                rendering.multisample_last(view, samples, target.resolve_mode, false)?;
+            }
         }
-        rendering
+        Ok(rendering)
     }
 }

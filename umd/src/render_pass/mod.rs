@@ -53,6 +53,35 @@ impl Presence {
     }
 }
 
+/// For each colour attachment, the location of the fragment shader's output that it takes, or one that no output has.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Locations(pub [u8; COLOR_ATTACHMENTS]);
+
+impl Default for Locations {
+    fn default() -> Locations {
+        Locations(std::array::from_fn(|number| number as u8))
+    }
+}
+
+impl Locations {
+    pub fn new(info: &In<vk::RenderingAttachmentLocationInfoKHR>) -> Result<Locations> {
+        let mut locations = Locations::default();
+        for (location, &given) in locations.0.iter_mut().zip(info.locations()?.unwrap_or_default()) {
+            *location = match given {
+                vk::ATTACHMENT_UNUSED => u8::MAX,
+                _ => translate::index_below(given, COLOR_ATTACHMENTS, "output locations")?,
+            };
+        }
+        Ok(locations)
+    }
+}
+
+/// The samples with which a pass draws to its single-sampled attachments, if it has more than they.
+fn implicit_samples(info: Option<&In<vk::MultisampledRenderToSingleSampledInfoEXT>>) -> Result<Option<u8>> {
+    let info = info.filter(|own| translate::is_on(own.multisampled_render_to_single_sampled_enable));
+    info.map(|own| translate::sample_count(own.rasterization_samples)).transpose()
+}
+
 /// A clear value as each aspect has it, in the form that the hardware takes.
 #[derive(Clone, Copy, Default)]
 pub struct ClearBits {

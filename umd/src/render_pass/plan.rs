@@ -23,7 +23,8 @@ pub(super) struct Target {
     pub clears: bool,
     /// An attachment is cleared in the first subpass that uses it, for each view by itself.
     pub kept_views: u16,
-    pub resolve: Option<(usize, ResolveMode)>,
+    pub resolve: Option<usize>,
+    pub resolve_mode: Option<ResolveMode>,
     pub is_undefined_before: bool,
     pub is_stored: bool,
 }
@@ -33,6 +34,7 @@ pub(super) struct Subpass {
     /// The aspects of a resolve attachment that are to be cleared and that no resolve will overwrite.
     pub unresolved: Vec<Target>,
     pub views: u16,
+    pub implicit_samples: Option<u8>,
 }
 
 pub struct RenderPass {
@@ -56,7 +58,13 @@ impl Planner<'_> {
         Ok(index)
     }
 
-    fn target(&self, number: usize, attachment: usize, resolve: Option<(usize, ResolveMode)>) -> Target {
+    fn target(
+        &self,
+        number: usize,
+        attachment: usize,
+        resolve: Option<usize>,
+        resolve_mode: Option<ResolveMode>,
+    ) -> Target {
         let own = &self.attachments[attachment];
         let load = if number == STENCIL_ATTACHMENT { own.stencil_load } else { own.load };
         let kept_views = self.used_views[attachment] & self.views;
@@ -64,7 +72,16 @@ impl Planner<'_> {
         let store = if number == STENCIL_ATTACHMENT { own.stencil_store } else { own.store };
         let is_undefined_before = load == vk::AttachmentLoadOp::DONT_CARE && kept_views == 0;
         let is_stored = store == vk::AttachmentStoreOp::STORE;
-        Target { number, attachment, clears, kept_views, resolve, is_undefined_before, is_stored }
+        Target {
+            number,
+            attachment,
+            clears,
+            kept_views,
+            resolve,
+            resolve_mode,
+            is_undefined_before,
+            is_stored,
+        }
     }
 
     /// An attachment, with the hardware's number for each of its planes.
@@ -91,21 +108,21 @@ impl Planner<'_> {
         for (number, &color) in info.colors.iter().enumerate() {
             if let Some(attachment) = self.index(Some(color))? {
                 let resolve = self.index(info.resolves.get(number).copied())?;
-                targets.push(self.target(number, attachment, resolve.map(|to| (to, ResolveMode::Average))));
+                targets.push(self.target(number, attachment, resolve, Some(ResolveMode::Average)));
             }
         }
-        let (resolve, modes) = info.depth_stencil_resolve.unzip();
+        let resolve = info.depth_stencil_resolve;
         let resolve_index = self.index(resolve)?;
         for (attachment, number) in self.depth_stencil_planes(self.index(info.depth_stencil)?) {
             // A mode is ignored, and may be anything, where there is nothing to resolve to.
-            let mode = resolve_mode(modes.unwrap_or_default()[number - DEPTH_ATTACHMENT]).unwrap_or(None);
-            targets.push(self.target(number, attachment, resolve_index.zip(mode)));
+            let mode = resolve_mode(info.resolve_modes[number - DEPTH_ATTACHMENT]).unwrap_or(None);
+            targets.push(self.target(number, attachment, mode.and(resolve_index), mode));
         }
         let is_resolved =
             |number| targets.iter().any(|target| target.number == number && target.resolve.is_some());
         let unresolved = self
             .depth_stencil_planes(resolve_index)
-            .map(|(attachment, number)| self.target(number, attachment, None))
+            .map(|(attachment, number)| self.target(number, attachment, None, None))
             .filter(|target| target.clears && !is_resolved(target.number))
             .collect();
         for &reference in info
@@ -120,7 +137,7 @@ impl Planner<'_> {
                 self.used_views[attachment] |= self.views;
             }
         }
-        Ok(Subpass { targets, unresolved, views })
+        Ok(Subpass { targets, unresolved, views, implicit_samples: info.implicit_samples })
     }
 }
 

@@ -4,16 +4,18 @@ use ash::vk::{self, RenderingFlags as Flags};
 use smallvec::SmallVec;
 use tuff_spec::layout::Surface;
 use tuff_spec::limits::COLOR_ATTACHMENTS;
-use tuff_spec::packet::{BeginPass, BindAttachment, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
+use tuff_spec::packet::{BeginPass, BindAttachment, CopySurface, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, ResolveMode};
 
-use super::{ClearBits, for_attachment, render_area, resolve_mode, view_mask};
+use super::{ClearBits, for_attachment, implicit_samples, render_area, resolve_mode, view_mask};
 use crate::abi::In;
-use crate::error::Result;
+use crate::error::{Result, misuse};
 use crate::resource::Surfaces;
 use crate::translate;
 
 pub struct Rendering {
+    /// What must be copied before the pass begins.
+    pub loads: Vec<CopySurface>,
     pub attachments: SmallVec<[BindAttachment; 4]>,
     pub begin: BeginPass,
 }
@@ -30,11 +32,11 @@ impl Rendering {
             let Some(own) = own else { continue };
             let Some(view) = own.view()? else { continue };
             let clears = own.load_op == vk::AttachmentLoadOp::CLEAR && !info.flags.contains(Flags::RESUMING);
-            let resolve =
-                match resolve_mode(own.resolve_mode)?.filter(|_| !info.flags.contains(Flags::SUSPENDING)) {
-                    Some(mode) => own.resolve_view()?.map(|to| (&to.surfaces, mode)),
-                    None => None,
-                };
+            let mode = resolve_mode(own.resolve_mode)?.filter(|_| !info.flags.contains(Flags::SUSPENDING));
+            let resolve = match mode {
+                Some(mode) => own.resolve_view()?.map(|to| (&to.surfaces, mode)),
+                None => None,
+            };
             let attachment = rendering.attach(
                 number,
                 &view.surfaces,
@@ -45,12 +47,20 @@ impl Rendering {
                 own.load_op == vk::AttachmentLoadOp::DONT_CARE && !info.flags.contains(Flags::RESUMING);
             attachment.is_undefined_after =
                 own.store_op != vk::AttachmentStoreOp::STORE && !info.flags.contains(Flags::SUSPENDING);
+            if let Some(samples) = implicit_samples(info.next())? {
+                rendering.multisample_last(
+                    &view.surfaces,
+                    samples,
+                    mode,
+                    info.flags.contains(Flags::RESUMING),
+                )?;
+            }
         }
         Ok(rendering)
     }
 
     pub(super) fn empty(begin: BeginPass) -> Rendering {
-        Rendering { attachments: SmallVec::new(), begin }
+        Rendering { loads: Vec::new(), attachments: SmallVec::new(), begin }
     }
 
     /// Makes a view the hardware's attachment of this number.
@@ -75,5 +85,42 @@ impl Rendering {
         let place = self.attachments.len();
         self.attachments.push(BindAttachment { index: number as u8, attachment });
         &mut self.attachments[place].attachment
+    }
+
+    /// If the last attachment has one sample, puts a plane with more in its place, which starts as a copy of it and is
+    /// resolved to it. A pass that `resumes` finds that plane as it was left.
+    pub(super) fn multisample_last(
+        &mut self,
+        view: &Surfaces,
+        samples: u8,
+        mode: Option<ResolveMode>,
+        resumes: bool,
+    ) -> Result {
+        let last = self.attachments.last_mut().map(|last| &mut last.attachment);
+        let Some(attachment) = last.filter(|own| own.surface.samples == 1 && samples > 1) else {
+            return Ok(());
+        };
+        let transient = view.transient.as_ref().ok_or_else(|| {
+            misuse!("an attachment lacks VK_IMAGE_CREATE_MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_BIT_EXT")
+        })?;
+        let (source, plane) = (attachment.surface, transient.like(&attachment.surface, samples)?);
+        attachment.surface = plane;
+        if let Some(mode) = mode {
+            (attachment.resolve, attachment.resolve_mode) = (source, mode);
+        }
+        if resumes || attachment.is_undefined_before || attachment.clears && attachment.kept_views == 0 {
+            return Ok(());
+        }
+        let area = self.begin.area;
+        let offset = [area.x.max(0) as u32, area.y.max(0) as u32, 0];
+        let extent = std::array::from_fn(|axis| {
+            [area.width, area.height, u32::MAX][axis].min(source.extent[axis].saturating_sub(offset[axis]))
+        });
+        self.loads.extend((0..u64::from(samples)).map(|sample| {
+            let destination =
+                Surface { address: plane.address + sample * plane.sample_pitch, samples: 1, ..plane };
+            CopySurface { source, source_offset: offset, destination, destination_offset: offset, extent }
+        }));
+        Ok(())
     }
 }

@@ -101,9 +101,12 @@ pub struct BufferView {
 
 impl BufferView {
     pub fn new(info: &In<vk::BufferViewCreateInfo>) -> Result<BufferView> {
-        let format: Format = info.format.translate()?;
+        BufferView::of_range(info.get_buffer()?.range(info.offset, info.range)?, info.format)
+    }
+
+    pub fn of_range(Range { address, size }: Range, format: vk::Format) -> Result<BufferView> {
+        let format: Format = format.translate()?;
         require!(format.is_fetchable(), "a texel buffer cannot have format {format:?}");
-        let Range { address, size } = info.get_buffer()?.range(info.offset, info.range)?;
         let (texels, limit) = (size / u64::from(format.bytes()), limits::TEXEL_BUFFER_ELEMENTS.into());
         if texels > limit {
             tracing::warn!(target: "api", "a view of {texels} texels is cut to the limit: maxTexelBufferElements is {limit}");

@@ -1,6 +1,8 @@
-//! Images: one plane, or a depth plane followed by a stencil plane.
+//! Images: one plane, a depth and a stencil plane, or the planes of a multi-planar format.
 
-use ash::vk::{self, Handle};
+use std::sync::Arc;
+
+use ash::vk::{self, Handle, ImageAspectFlags as Aspects};
 use smallvec::SmallVec;
 use tuff_spec::format::Aspect;
 use tuff_spec::layout::{ImageLayout, Surface};
@@ -9,32 +11,34 @@ use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS}
 use super::memory::{Binding, DeviceMemory, bind_each, too_large};
 use crate::abi::{Chained, In, Obj};
 use crate::error::{Error, Result, misuse, require};
+use crate::gpu::Allocation;
 use crate::physical::formats;
 use crate::physical::limits::RESOURCE_ALIGNMENT;
+use crate::physical::planar::Planar;
 use crate::translate::Translate;
+
+const PLANE_ASPECTS: [Aspects; 3] = [Aspects::PLANE_0, Aspects::PLANE_1, Aspects::PLANE_2];
 
 pub struct Image {
     pub binding: Binding,
+    /// Those of the planes after the first, if the image is disjoint.
+    other_bindings: Vec<Binding>,
     pub is_volume: bool,
+    /// A pass may draw to it with more samples than it has.
+    pub may_be_multisampled: bool,
     planes: SmallVec<[Plane; 2]>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Plane {
     pub layout: ImageLayout,
-    /// From the start of the image, or, in a plane from [`Obj::bound_planes`], from that of the address space.
+    /// From the start of its binding, or, in a plane from [`Obj::bound_planes`], from that of the address space.
     pub offset: u64,
+    /// Each of these names it. Colour names all the planes of a multi-planar image.
+    pub aspects: Aspects,
 }
 
 impl Plane {
-    pub fn aspect(&self) -> vk::ImageAspectFlags {
-        match self.layout.format.info().aspect {
-            Aspect::Color => vk::ImageAspectFlags::COLOR,
-            Aspect::Depth => vk::ImageAspectFlags::DEPTH,
-            Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
-        }
-    }
-
     /// One level, with all its layers or depth slices.
     pub fn level(&self, level: u32) -> Result<Surface> {
         let surface = self.layout.surfaces(self.offset).nth(level as usize);
@@ -74,17 +78,45 @@ impl Image {
             let cause = format!("format {:?} is not supported", info.format);
             return Err(Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, cause));
         }
-        let (mut planes, mut size) = (SmallVec::new(), 0);
-        for format in formats {
-            let layout = plane_layout(info, format)?;
-            planes.push(Plane { layout, offset: size });
-            size += layout.size().next_multiple_of(RESOURCE_ALIGNMENT);
+        let planar = Planar::of(info.format);
+        require!(planar.is_none() || info.mip_levels == 1, "an image of {:?} has one level", info.format);
+        let is_disjoint = planar.is_some() && info.flags.contains(vk::ImageCreateFlags::DISJOINT);
+        let (mut planes, mut size, mut other_bindings) = (SmallVec::new(), 0, Vec::new());
+        for (format, own_aspect) in formats.into_iter().zip(PLANE_ASPECTS) {
+            let mut layout = plane_layout(info, format)?;
+            if let Some(planar) = planar.filter(|_| !planes.is_empty()) {
+                layout = layout.subsampled(format, planar.is_subsampled);
+            }
+            let aspects = match format.info().aspect {
+                Aspect::Color => Aspects::COLOR | own_aspect,
+                Aspect::Depth => Aspects::DEPTH,
+                Aspect::Stencil => Aspects::STENCIL,
+            };
+            let bytes = layout.size().next_multiple_of(RESOURCE_ALIGNMENT);
+            if is_disjoint && !planes.is_empty() {
+                planes.push(Plane { layout, offset: 0, aspects });
+                other_bindings.push(Binding::new(bytes));
+            } else {
+                planes.push(Plane { layout, offset: size, aspects });
+                size += bytes;
+            }
         }
         Ok(Image {
             binding: Binding::new(size),
+            other_bindings,
             is_volume: info.image_type == vk::ImageType::TYPE_3D,
+            may_be_multisampled: info
+                .flags
+                .contains(vk::ImageCreateFlags::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT),
             planes,
         })
+    }
+
+    /// The binding of the plane that `aspects` name.
+    fn binding_of(&self, aspects: Aspects) -> &Binding {
+        let own =
+            self.other_bindings.iter().zip(&PLANE_ASPECTS[1..]).find(|&(_, &own)| aspects.contains(own));
+        own.map_or(&self.binding, |(binding, _)| binding)
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
@@ -95,7 +127,8 @@ impl Image {
         info: &In<vk::ImageMemoryRequirementsInfo2>,
         out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
-        info.get_image().map(|image| image.binding.requirements2(out))
+        let plane = info.next::<vk::ImagePlaneMemoryRequirementsInfo>().map(|own| own.plane_aspect);
+        info.get_image().map(|image| image.binding_of(plane.unwrap_or_default()).requirements2(out))
     }
 
     pub fn create(info: &In<vk::ImageCreateInfo>) -> Result<Image> {
@@ -106,7 +139,8 @@ impl Image {
         info: &In<vk::DeviceImageMemoryRequirements>,
         out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
-        Image::lay_out(&effective(info.info()?)).map(|image| image.binding.requirements2(out))
+        Image::lay_out(&effective(info.info()?))
+            .map(|image| image.binding_of(info.plane_aspect).requirements2(out))
     }
 
     pub fn bind(image: &Obj<Image>, memory: &DeviceMemory, offset: u64) -> Result {
@@ -120,7 +154,9 @@ impl Image {
             {
                 return Image::bind(info.get_image()?, swapchain.memory(own.image_index)?, 0);
             }
-            Image::bind(info.get_image()?, info.get_memory()?, info.memory_offset)
+            let (image, plane) =
+                (info.get_image()?, info.next::<vk::BindImagePlaneMemoryInfo>().map(|own| own.plane_aspect));
+            image.binding_of(plane.unwrap_or_default()).bind(info.get_memory()?, info.memory_offset, image)
         })
     }
 
@@ -129,7 +165,12 @@ impl Image {
         part: &vk::ImageSubresource2KHR,
         mut out: Chained<vk::SubresourceLayout2KHR>,
     ) -> Result {
-        self.subresource_layout(&part.image_subresource).map(|layout| out.subresource_layout = layout)
+        let layout = self.subresource_layout(&part.image_subresource)?;
+        out.subresource_layout = layout;
+        if let Some(raw_copy) = out.next::<vk::SubresourceHostMemcpySizeEXT>() {
+            raw_copy.size = layout.size;
+        }
+        Ok(())
     }
 
     pub fn subresource_layout_of(
@@ -140,7 +181,7 @@ impl Image {
     }
 
     pub fn subresource_layout(&self, subresource: &vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
-        let plane = self.planes.iter().find(|plane| subresource.aspect_mask.contains(plane.aspect()));
+        let plane = self.planes.iter().find(|plane| subresource.aspect_mask.intersects(plane.aspects));
         let plane = plane.ok_or_else(|| misuse!("the image has no {:?} aspect", subresource.aspect_mask))?;
         let layer = subrange(subresource.array_layer, 1, plane.layout.layers.into(), "layers")?.start;
         let level = plane.level(subresource.mip_level)?;
@@ -187,11 +228,17 @@ fn plane_layout(info: &vk::ImageCreateInfo, format: tuff_spec::Format) -> Result
 impl Obj<Image> {
     /// The planes that have any of the `aspects`, at their GPU addresses. There is at least one.
     pub fn bound_planes(&self, aspects: vk::ImageAspectFlags) -> Result<SmallVec<[Plane; 2]>> {
-        let address = self.binding.address(self)?;
-        let chosen = self.planes.iter().filter(|plane| aspects.contains(plane.aspect()));
-        let planes: SmallVec<_> =
-            chosen.map(|plane| Plane { offset: address + plane.offset, ..*plane }).collect();
+        let chosen = self.planes.iter().filter(|plane| aspects.intersects(plane.aspects));
+        let bound = |plane: &Plane| {
+            Ok(Plane { offset: self.binding_of(plane.aspects).address(self)? + plane.offset, ..*plane })
+        };
+        let planes: SmallVec<_> = chosen.map(bound).collect::<Result<_>>()?;
         require!(!planes.is_empty(), "{self} has no {aspects:?} aspect");
         Ok(planes)
+    }
+
+    /// The memory that the plane with these aspects lies in.
+    pub fn memory(&self, aspects: Aspects) -> Result<Arc<Allocation>> {
+        self.binding_of(aspects).memory(self)
     }
 }

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::fmt::Display;
 use std::os::fd::{IntoRawFd, OwnedFd};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 use tuff_spec::descriptor::Range;
@@ -20,7 +20,7 @@ use crate::physical::{MEMORY_TYPE_BITS, heap_size};
 
 /// One buffer object, so that an access past its end faults. It is always mapped.
 pub struct DeviceMemory {
-    pub allocation: Allocation,
+    pub allocation: Arc<Allocation>,
     /// Present if it can be exported.
     file: Option<OwnedFd>,
     pub landmark: Landmark,
@@ -56,7 +56,7 @@ impl DeviceMemory {
 
     pub fn around(allocation: Allocation, file: Option<OwnedFd>) -> DeviceMemory {
         let landmark = allocation.gpu().reporter.address_map.mark_memory(allocation.range());
-        DeviceMemory { allocation, file, landmark }
+        DeviceMemory { allocation: Arc::new(allocation), file, landmark }
     }
 
     pub fn export(info: &In<vk::MemoryGetFdInfoKHR>) -> Result<i32> {
@@ -108,12 +108,13 @@ pub struct Binding {
     size: u64,
     /// Zero until it is bound.
     address: AtomicU64,
+    memory: OnceLock<Weak<Allocation>>,
     pub landmark: OnceLock<Landmark>,
 }
 
 impl Binding {
     pub(super) fn new(size: u64) -> Binding {
-        Binding { size, address: AtomicU64::new(0), landmark: OnceLock::new() }
+        Binding { size, address: AtomicU64::new(0), memory: OnceLock::new(), landmark: OnceLock::new() }
     }
 
     pub fn size(&self) -> u64 {
@@ -141,9 +142,19 @@ impl Binding {
         );
         let address = memory.allocation.address() + offset;
         self.address.store(address, Ordering::Relaxed);
+        self.memory.get_or_init(|| Arc::downgrade(&memory.allocation));
         let atlas = &memory.allocation.gpu().reporter.address_map;
         self.landmark.get_or_init(|| atlas.mark_resource(Range { address, size }, owner));
         Ok(())
+    }
+
+    /// The memory that the resource lies in, for the host to read or write.
+    pub(super) fn memory(&self, owner: &dyn Display) -> Result<Arc<Allocation>> {
+        self.address(owner)?;
+        self.memory
+            .get()
+            .and_then(Weak::upgrade)
+            .ok_or_else(|| misuse!("the memory of {owner} has been freed"))
     }
 
     /// The address of the resource, which `owner` names in the error.

@@ -4,10 +4,12 @@ mod buffer;
 mod image;
 mod image_view;
 mod memory;
+pub mod region;
 mod sampler;
+mod transient;
 
 pub use buffer::{Buffer, BufferView};
-pub use image::{Image, Plane, subrange};
+pub use image::{Image, subrange};
 pub use image_view::{ImageView, Surfaces};
 pub use memory::DeviceMemory;
-pub use sampler::Sampler;
+pub use sampler::{Sampler, SamplerYcbcrConversion};

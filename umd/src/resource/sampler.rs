@@ -1,13 +1,13 @@
-//! Samplers.
+//! Samplers, and their Y'CbCr conversions.
 
 use ash::vk;
-use tuff_spec::descriptor::{Reduction, SamplerDescriptor};
+use tuff_spec::descriptor::{Reduction, SamplerDescriptor, YcbcrConversion};
 use tuff_spec::limits;
 use tuff_spec::state::CompareOp;
 
 use crate::abi::In;
-use crate::error::{Result, misuse};
-use crate::translate::Translate;
+use crate::error::Result;
+use crate::translate::{self, Translate};
 
 pub struct Sampler {
     pub descriptor: SamplerDescriptor,
@@ -17,6 +17,7 @@ impl Sampler {
     pub fn new(info: &In<vk::SamplerCreateInfo>) -> Result<Sampler> {
         let is_anisotropic = info.anisotropy_enable != vk::FALSE;
         let reduction = info.next::<vk::SamplerReductionModeCreateInfo>();
+        let conversion = info.next::<vk::SamplerYcbcrConversionInfo>().map(|own| own.get_conversion());
         let descriptor = SamplerDescriptor {
             mag_filter: info.mag_filter.translate()?,
             min_filter: info.min_filter.translate()?,
@@ -42,12 +43,26 @@ impl Sampler {
             min_lod: info.min_lod,
             max_lod: info.max_lod,
             border: border(info),
+            has_cube_seams: info.flags.contains(vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT),
+            ycbcr: conversion.transpose()?.map(|own| own.0).unwrap_or_default(),
         };
         Ok(Sampler { descriptor })
     }
+}
 
-    pub fn new_ycbcr_conversion() -> Result {
-        Err(misuse!("the samplerYcbcrConversion feature is not supported"))
+pub struct SamplerYcbcrConversion(YcbcrConversion);
+
+impl SamplerYcbcrConversion {
+    pub fn new(info: &vk::SamplerYcbcrConversionCreateInfo) -> Result<SamplerYcbcrConversion> {
+        Ok(SamplerYcbcrConversion(YcbcrConversion {
+            is_enabled: true,
+            model: info.ycbcr_model.translate()?,
+            is_narrow_range: info.ycbcr_range == vk::SamplerYcbcrRange::ITU_NARROW,
+            swizzle: translate::swizzle(info.components)?,
+            is_cosited: [info.x_chroma_offset, info.y_chroma_offset]
+                .map(|own| own == vk::ChromaLocation::COSITED_EVEN),
+            chroma_filter: info.chroma_filter.translate()?,
+        }))
     }
 }
 

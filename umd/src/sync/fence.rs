@@ -8,7 +8,7 @@ use super::timeline::{self, Payload, Timeline};
 use crate::abi::{In, Obj};
 use crate::device::Device;
 use crate::error::Result;
-use crate::external::{is_exportable, require_opaque};
+use crate::external::{FENCE_SYNC_FILE, SIGNALLED_SYNC_FILE, is_exportable, require_opaque};
 
 /// Signalled when its timeline has reached the latest point. Resetting it promises the next.
 pub struct Fence {
@@ -18,7 +18,9 @@ pub struct Fence {
 
 impl Fence {
     pub fn new(device: &Device, info: &In<vk::FenceCreateInfo>) -> Result<Fence> {
-        let kinds = info.next::<vk::ExportFenceCreateInfo>().map(|export| export.handle_types.as_raw());
+        let kinds = info
+            .next::<vk::ExportFenceCreateInfo>()
+            .map(|export| export.handle_types.as_raw() & !FENCE_SYNC_FILE);
         let timeline = Timeline::new(&device.gpu, 0, is_exportable(kinds)?)?;
         if !info.flags.contains(vk::FenceCreateFlags::SIGNALED) {
             timeline.advance()?;
@@ -45,13 +47,14 @@ impl Fence {
     }
 
     pub fn reset_all(fences: &[In<vk::Fence>]) -> Result {
-        for fence in fences {
-            let fence = fence.get()?;
-            fence.payload.restore();
-            // On a lost device there is nothing to reset, and this command may not say that it is lost.
-            if fence.is_signalled().unwrap_or(false) {
-                fence.payload.get().advance()?;
-            }
+        fences.iter().try_for_each(|fence| fence.get()?.reset())
+    }
+
+    fn reset(&self) -> Result {
+        self.payload.restore();
+        // On a lost device there is nothing to reset, and this command may not say that it is lost.
+        if self.is_signalled().unwrap_or(false) {
+            self.payload.get().advance()?;
         }
         Ok(())
     }
@@ -71,13 +74,20 @@ impl Fence {
     }
 
     pub fn import(info: &In<vk::ImportFenceFdInfoKHR>) -> Result {
+        if info.handle_type.as_raw() == FENCE_SYNC_FILE {
+            let file = (info.fd != SIGNALLED_SYNC_FILE).then(|| info.file()).transpose()?;
+            return info.get_fence()?.payload.import_sync_file(file);
+        }
         require_opaque(info.handle_type.as_raw())?;
         info.get_fence()?.payload.import(info.file()?, info.flags.contains(vk::FenceImportFlags::TEMPORARY))
     }
 
     pub fn export(info: &In<vk::FenceGetFdInfoKHR>) -> Result<i32> {
-        require_opaque(info.handle_type.as_raw())?;
         let fence: &Obj<Fence> = info.get_fence()?;
+        if info.handle_type.as_raw() == FENCE_SYNC_FILE {
+            return fence.payload.export_sync_file().and_then(|file| fence.reset().map(|()| file));
+        }
+        require_opaque(info.handle_type.as_raw())?;
         fence.payload.export(fence)
     }
 }

@@ -10,7 +10,7 @@ use super::timeline::{self, Payload, Timeline};
 use crate::abi::{In, Obj};
 use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
-use crate::external::{is_exportable, require_opaque};
+use crate::external::{SEMAPHORE_SYNC_FILE, SIGNALLED_SYNC_FILE, is_exportable, require_opaque};
 
 pub struct Semaphore {
     payload: Payload,
@@ -25,7 +25,9 @@ impl Semaphore {
         let initial = kind
             .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE)
             .map(|kind| kind.initial_value);
-        let kinds = info.next::<vk::ExportSemaphoreCreateInfo>().map(|export| export.handle_types.as_raw());
+        let kinds = info
+            .next::<vk::ExportSemaphoreCreateInfo>()
+            .map(|export| export.handle_types.as_raw() & !SEMAPHORE_SYNC_FILE);
         let timeline = Timeline::new(&device.gpu, initial.unwrap_or(0), is_exportable(kinds)?)?;
         Ok(Semaphore {
             payload: Payload::new(timeline),
@@ -64,6 +66,10 @@ impl Semaphore {
     }
 
     pub fn import(info: &In<vk::ImportSemaphoreFdInfoKHR>) -> Result {
+        if info.handle_type.as_raw() == SEMAPHORE_SYNC_FILE {
+            let file = (info.fd != SIGNALLED_SYNC_FILE).then(|| info.file()).transpose()?;
+            return info.get_semaphore()?.payload.import_sync_file(file);
+        }
         require_opaque(info.handle_type.as_raw())?;
         let is_temporary = info.flags.contains(vk::SemaphoreImportFlags::TEMPORARY);
         let semaphore = info.get_semaphore()?;
@@ -72,8 +78,11 @@ impl Semaphore {
     }
 
     pub fn export(info: &In<vk::SemaphoreGetFdInfoKHR>) -> Result<i32> {
-        require_opaque(info.handle_type.as_raw())?;
         let semaphore = info.get_semaphore()?;
+        if info.handle_type.as_raw() == SEMAPHORE_SYNC_FILE {
+            return semaphore.payload.export_sync_file().inspect(|_| semaphore.payload.restore());
+        }
+        require_opaque(info.handle_type.as_raw())?;
         semaphore.payload.export(semaphore)
     }
 }

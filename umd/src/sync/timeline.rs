@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use ash::vk;
 use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags};
 use smallvec::SmallVec;
 use tuff_uapi::{Point, TimelineId, WaitMode};
 
 use crate::abi::OfferedFile;
-use crate::error::Result;
-use crate::external::duplicate;
+use crate::error::{Error, Result};
+use crate::external::{SIGNALLED_SYNC_FILE, duplicate};
 use crate::gpu::Gpu;
 
 pub struct Timeline {
@@ -99,6 +100,26 @@ impl Payload {
             *payload = (imported, None);
         }
         Ok(())
+    }
+
+    /// Waits for a sync file, unless there is none, and then is signalled for one use.
+    pub fn import_sync_file(&self, file: Option<OfferedFile>) -> Result {
+        let signalled = Timeline::new(&self.get().gpu, 0, false)?;
+        if let Some(file) = file {
+            let mut waited = [PollFd::from_borrowed_fd(file.borrow(), PollFlags::IN)];
+            rustix::io::retry_on_intr(|| rustix::event::poll(&mut waited, None))
+                .map_err(|error| Error::new(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE, error.to_string()))?;
+            drop(file.accept());
+        }
+        self.0.lock().1 = Some(signalled);
+        Ok(())
+    }
+
+    /// Waits for the latest point that has been promised.
+    pub fn export_sync_file(&self) -> Result<i32> {
+        let timeline = self.get();
+        timeline.reaches_within(timeline.latest()?, Duration::MAX)?;
+        Ok(SIGNALLED_SYNC_FILE)
     }
 
     pub fn export(&self, owner: &dyn std::fmt::Display) -> Result<i32> {

@@ -95,7 +95,26 @@ impl Surface {
         info: &In<vk::PhysicalDeviceSurfaceInfo2KHR>,
         mut out: Chained<vk::SurfaceCapabilities2KHR>,
     ) -> Result {
-        out.surface_capabilities = Surface::capabilities(info.get_surface()?)?;
+        let capabilities = Surface::capabilities(info.get_surface()?)?;
+        out.surface_capabilities = capabilities;
+        if let Some(protection) = out.next::<vk::SurfaceProtectedCapabilitiesKHR>() {
+            protection.supports_protected = vk::FALSE;
+        }
+        if let Some(scaling) = out.next::<vk::SurfacePresentScalingCapabilitiesEXT>() {
+            scaling.supported_present_scaling = Default::default();
+            (scaling.supported_present_gravity_x, scaling.supported_present_gravity_y) = Default::default();
+            scaling.min_scaled_image_extent = capabilities.min_image_extent;
+            scaling.max_scaled_image_extent = capabilities.max_image_extent;
+        }
+        if let Some(compatible) = out.next::<vk::SurfacePresentModeCompatibilityEXT>() {
+            // A swapchain keeps the mode that it was made with.
+            let mode = info.next::<vk::SurfacePresentModeEXT>().map(|own| own.present_mode);
+            // SAFETY: nothing has written the structure, so the array and its count are the application's.
+            let _ = unsafe {
+                Enumeration::new(compatible.p_present_modes, &raw mut compatible.present_mode_count)
+            }?
+            .fill(mode);
+        }
         Ok(())
     }
 

@@ -165,14 +165,24 @@ impl Swapchain {
         Ok(status)
     }
 
-    fn present(&self, index: u32) -> Result<vk::Result> {
-        let start = Instant::now();
-        let mut state = self.state.lock();
+    fn take_back(&self, state: &mut State, index: u32) -> Result {
         require!(
             (index as usize) < self.images.len() && !state.free.contains(&index),
             "image {index} is not acquired"
         );
         state.free.push_back(index);
+        Ok(())
+    }
+
+    pub fn release(info: &In<vk::ReleaseSwapchainImagesInfoEXT>) -> Result {
+        let swapchain = info.chain()?;
+        info.indices()?.iter().try_for_each(|&index| swapchain.take_back(&mut swapchain.state.lock(), index))
+    }
+
+    fn present(&self, index: u32) -> Result<vk::Result> {
+        let start = Instant::now();
+        let mut state = self.state.lock();
+        self.take_back(&mut state, index)?;
         let image = &self.images[index as usize];
         let frame = Frame { memory: &image.memory.allocation, row_pitch: image.row_pitch };
         if let Some(capture) = &self.capture {
@@ -203,5 +213,7 @@ pub fn present(queue: &Queue, info: &In<vk::PresentInfoKHR>) -> Result<vk::Resul
             overall = result;
         }
     }
+    let fences = info.next::<vk::SwapchainPresentFenceInfoEXT>().map(|own| own.get_fences()).transpose()?;
+    fences.unwrap_or_default().iter().filter_map(In::optional).try_for_each(|fence| fence.signal())?;
     overall
 }

@@ -121,6 +121,7 @@ fn check_texture(shader: &Shader, inst: &Inst, access: TextureAccess) -> Checked
 fn check_part(whole: &Inst, part: u64) -> Checked {
     let results = match whole.op {
         Op::TextureRead => TEXEL_COMPONENTS,
+        Op::TextureWrite => 1 + u8::from(decode::<TextureAccess>(whole)?.is_wide),
         Op::Read | Op::ReadConst => decode::<MemoryAccess>(whole)?.count,
         _ => 1,
     };

@@ -49,7 +49,7 @@ impl Engine {
         workers: &WorkerPool,
     ) -> Result<(), Fault> {
         let (format, [from, to]) = (packet.destination.format, packet.destination_region);
-        if format.block_side() != 1 || packet.source.format.is_none() {
+        if format.is_compressed() || packet.source.format.is_none() {
             return Err(malformed("a blit's source is absent or its destination compressed", packet));
         }
         let offset = std::array::from_fn(|axis| from[axis].min(to[axis]) as u32);
@@ -60,13 +60,16 @@ impl Engine {
         }
         let span = BoundSurface::bind(&packet.source, space)?.span;
         let (image_key, image) = texture::bind_surface(&packet.source, packet.source_size, span)?;
-        let (sampler_key, sampler) = texture::bind_sampler(&SamplerDescriptor {
-            mag_filter: packet.filter,
-            min_filter: packet.filter,
-            address_modes: [AddressMode::ClampToEdge; 3],
-            is_unnormalized: true,
-            ..SamplerDescriptor::default()
-        });
+        let (sampler_key, sampler) = texture::bind_sampler(
+            &SamplerDescriptor {
+                mag_filter: packet.filter,
+                min_filter: packet.filter,
+                address_modes: [AddressMode::ClampToEdge; 3],
+                is_unnormalized: true,
+                ..SamplerDescriptor::default()
+            },
+            &image_key,
+        );
         let dimension = if packet.is_volume { Dimension::D3 } else { Dimension::D2 };
         let site = Site {
             access: TextureAccess { lod_mode: LodMode::Explicit, ..TextureAccess::default() },

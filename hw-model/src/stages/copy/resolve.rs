@@ -37,7 +37,7 @@ impl Resolver {
         samples: u8,
         mode: ResolveMode,
     ) -> Result<Resolver, Fault> {
-        if format.is_none() || format.block_side() != 1 || !SAMPLE_COUNTS.contains(&samples) {
+        if format.is_none() || format.is_compressed() || !SAMPLE_COUNTS.contains(&samples) {
             return Err(malformed("this format or number of samples cannot be resolved", &(format, samples)));
         }
         let key = Key { format, samples, mode };

@@ -14,14 +14,14 @@ use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
 use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
-use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample};
+use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample, Rasteriser};
 
 use crate::base::{Fault, address_of_mut};
 use crate::link::Microcode;
 use crate::link::{Program, Resources};
 use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
-use crate::stages::raster::{HiZUse, Warp, WarpList};
+use crate::stages::raster::{HiZUse, SamplePattern, Warp, WarpList, sample_locations};
 use crate::stages::rop;
 use crate::stages::rop::{ColorOutput, DepthStencilData, Target};
 use crate::stages::state::GraphicsState;
@@ -49,8 +49,8 @@ enum Timing {
 impl Timing {
     fn new(program: &Program, tests: DepthStencil, multisample: Multisample) -> Timing {
         let outputs = program.shader.outputs;
-        let may_see_writes =
-            program.shader.fragment.reads_attachments && (tests.writes_depth || tests.tests_stencil);
+        let may_see_writes = (program.shader.fragment.reads_attachments || tests.has_feedback_loop)
+            && (tests.writes_depth || tests.tests_stencil);
         if program.shader.fragment.has_early_tests {
             Timing::Early
         } else if program.has_side_effects || outputs.contains(slot::DEPTH) || outputs.contains(slot::STENCIL)
@@ -80,6 +80,14 @@ pub enum Effect {
     Other,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
+enum DepthClamp {
+    #[default]
+    ZeroToOne,
+    Viewport,
+    None,
+}
+
 #[derive(Debug, Hash)]
 struct EarlyTests(Key);
 
@@ -92,7 +100,7 @@ struct Key {
     timing: Timing,
     depth_stencil: DepthStencil,
     depth_format: Format,
-    clamps_depth: bool,
+    depth_clamp: DepthClamp,
     smooths_lines: bool,
     colors: SmallVec<[ColorOutput; COLOR_ATTACHMENTS]>,
     /// It counts for queries; or everything, for somebody who watches.
@@ -124,8 +132,7 @@ pub struct FragmentStage {
     pub effect: Effect,
     pub hi_z: HiZUse,
     data: DrawData,
-    pub samples: u8,
-    pub enabled_samples: u64,
+    pub samples: SamplePattern,
     is_per_sample: bool,
 }
 
@@ -140,11 +147,14 @@ impl FragmentStage {
         counts: bool,
     ) -> Result<FragmentStage, Fault> {
         let program = state.program(Stage::Fragment).unwrap_or(&NO_SHADER);
-        let Multisample { samples, sample_mask, .. } = state.multisample;
+        let Multisample { samples, sample_mask, has_own_locations, locations, .. } = state.multisample;
         let formats = attachments.each_ref().map(|attachment| attachment.surface.format);
-        let is_exported =
-            |attachment: u8| (0..4).any(|word| program.shader.outputs.contains(4 * attachment + word));
-        let colors = (0..COLOR_ATTACHMENTS as u8).filter(|&attachment| is_exported(attachment));
+        let is_exported = |&attachment: &u8| {
+            let location = state.blend.attachments[usize::from(attachment)].location;
+            usize::from(location) < COLOR_ATTACHMENTS
+                && (0..4).any(|word| program.shader.outputs.contains(4 * location + word))
+        };
+        let colors = (0..COLOR_ATTACHMENTS as u8).filter(is_exported);
         let is_per_sample =
             samples > 1 && (state.multisample.is_per_sample || program.shader.fragment.is_per_sample);
         let tests =
@@ -155,7 +165,11 @@ impl FragmentStage {
             timing: Timing::new(program, tests, state.multisample),
             depth_stencil: tests,
             depth_format: formats[DEPTH_ATTACHMENT],
-            clamps_depth: state.rasteriser.clamps_depth,
+            depth_clamp: match state.rasteriser {
+                Rasteriser { clamps_depth: true, .. } => DepthClamp::Viewport,
+                Rasteriser { is_depth_unrestricted: true, .. } => DepthClamp::None,
+                _ => DepthClamp::ZeroToOne,
+            },
             smooths_lines: state.rasteriser.line_mode == LineMode::Smooth,
             colors: colors
                 .filter_map(|index| ColorOutput::new(&state.blend, index, formats[usize::from(index)]))
@@ -186,15 +200,16 @@ impl FragmentStage {
         let enabled_samples = WarpList::enabled_samples(samples, sample_mask);
         let keeps_samples =
             key.timing == Timing::Early && enabled_samples == WarpList::enabled_samples(samples, u8::MAX);
-        let tests_early = key.timing != Timing::Late && !key.clamps_depth && !Switch::NoHiZ.is_on();
+        let tests_early =
+            key.timing != Timing::Late && key.depth_clamp != DepthClamp::Viewport && !Switch::NoHiZ.is_on();
         let hi_z = HiZUse::new(tests, tests_early, keeps_samples);
         let mut early_tests = None;
         if key.timing == Timing::Early {
             let own = EarlyTests(Key {
-                multisample: Multisample { samples, ..Multisample::default() },
+                multisample: Multisample { samples, has_own_locations, locations, ..Multisample::default() },
                 depth_stencil: std::mem::take(&mut key.depth_stencil),
                 depth_format: std::mem::take(&mut key.depth_format),
-                clamps_depth: std::mem::take(&mut key.clamps_depth),
+                depth_clamp: std::mem::take(&mut key.depth_clamp),
                 counts_all: key.counts_all,
                 ..Key::default()
             });
@@ -209,6 +224,8 @@ impl FragmentStage {
             Effect::Nothing
         } else if key.colors.iter().filter(|color| color.replaces()).count() == present
             && !removes_samples(program, state.multisample)
+            // It may read what the warps under it wrote.
+            && !program.shader.fragment.reads_attachments
             && !Switch::NoHsr.is_on()
         {
             Effect::Replaces
@@ -216,7 +233,12 @@ impl FragmentStage {
             Effect::Other
         };
         let stage = exec.sm.bind(exec.space, program, resources, &key)?;
-        Ok(FragmentStage { stage, early_tests, effect, data, samples, enabled_samples, hi_z, is_per_sample })
+        let samples = SamplePattern {
+            count: samples,
+            enabled: enabled_samples,
+            locations: sample_locations(&state.multisample),
+        };
+        Ok(FragmentStage { stage, early_tests, effect, data, samples, hi_z, is_per_sample })
     }
 
     pub fn bound(&mut self) -> &mut BoundRoutine {

@@ -48,7 +48,14 @@ impl Division {
             return Division { segments: whole, level: whole as f32 };
         }
         let segments = whole + (whole + least) % 2;
-        Division { segments, level: level.max(segments as f32 - 2.0 + LEAST_EXCESS) }
+        let (fewer, more) = (segments as f32 - 2.0, segments as f32);
+        let level = level.max(fewer + LEAST_EXCESS);
+        if spacing == TessSpacing::FractionalEven || level == more {
+            return Division { segments, level };
+        }
+        // The conformance suite expects the length, and not its reciprocal, to move evenly between two odd levels.
+        let progress = (level - fewer) / 2.0;
+        Division { segments, level: 1.0 / ((1.0 - progress) / fewer + progress / more) }
     }
 
     /// Where point `index` lies. The short segments are the middle two, or those beside the middle one.
@@ -199,7 +206,7 @@ impl Mesh {
         };
         let outer = self.add_ring((0..4).flat_map(side_points));
         if across.segments == 1 {
-            return self.connect([0, 1, 2, 0, 2, 3]);
+            return self.connect([0, 1, 3, 1, 2, 3]);
         }
         let row = |j| (1..across.segments).map(move |i| [across.position(i), down.position(j), 0]);
         let first = self.add_ring((1..down.segments).flat_map(row)).first;
@@ -213,7 +220,9 @@ impl Mesh {
         }
         for (i, j) in (0..cells[1]).flat_map(|j| (0..cells[0]).map(move |i| (i, j))) {
             // Diagonals point at the centre, so that each triangle joins two of the concentric rings.
-            let corners = if (2 * i < cells[0]) == (2 * j < cells[1]) {
+            // The cell at the very centre is cut as an undivided quad is.
+            let is_central = [2 * i + 1, 2 * j + 1] == cells;
+            let corners = if (2 * i < cells[0]) == (2 * j < cells[1]) && !is_central {
                 [0, 1, 2, 0, 2, 3]
             } else {
                 [0, 1, 3, 1, 2, 3]
@@ -358,7 +367,7 @@ mod tests {
         };
         assert_eq!(line(TessSpacing::Equal, 3.1), [0.0, 0.25, 0.5, 0.75, 1.0]);
         assert_eq!(line(TessSpacing::FractionalEven, 2.5), [0.0, 0.4, 0.5, 0.6, 1.0]);
-        assert_eq!(line(TessSpacing::FractionalOdd, 2.0), [0.0, 0.25, 0.75, 1.0]);
+        assert_eq!(line(TessSpacing::FractionalOdd, 2.0), [0.0, 0.1667, 0.8333, 1.0]);
         assert_eq!(line(TessSpacing::FractionalOdd, f32::INFINITY).len(), 64);
         assert_eq!([0.0, -1.0, f32::NAN].map(|level| line(TessSpacing::Equal, level).len()), [0; 3]);
     }

@@ -8,7 +8,8 @@ use wide::{i32x4, i32x8};
 use super::hi_z::{Blocks, block_bit};
 use super::warps::{EACH_SAMPLE, Warp, WarpList};
 use super::{
-    BLOCK_SIDE, Bounds, Coverage, LANE_X, LANE_Y, Primitive, TILE_SIDE, WARP_SIZE, sample_locations,
+    BLOCK_SIDE, Bounds, CENTRE, Coverage, LANE_X, LANE_Y, Primitive, SampleLocations, SamplePattern,
+    TILE_SIDE, WARP_SIZE,
 };
 use crate::base::address_of;
 
@@ -42,7 +43,7 @@ impl<const SIDES: usize, const SAMPLES: usize> Edges<SIDES, SAMPLES> {
     const USED: [usize; 4] = [0, 1, 3, 2];
 
     #[inline(always)]
-    fn new(corners: &[[i32; 2]; 4], origin: [i32; 2]) -> Self {
+    fn new(corners: &[[i32; 2]; 4], origin: [i32; 2], locations: &SampleLocations) -> Self {
         let [a, b, c, d] = *corners;
         let from = [i32x4::from([a[0], b[0], c[0], d[0]]), i32x4::from([a[1], b[1], c[1], d[1]])];
         let to = [i32x4::from([b[0], c[0], d[0], a[0]]), i32x4::from([b[1], c[1], d[1], a[1]])];
@@ -51,7 +52,7 @@ impl<const SIDES: usize, const SAMPLES: usize> Edges<SIDES, SAMPLES> {
         let bias = (step_x + (step_y >> 31i32)) >> 31i32;
         let is_short = (i32x4::splat(SHORT_SIDE) - step_x.abs().max(step_y.abs())).move_mask() == 0;
         let mut values = [i32x4::ZERO; SAMPLES];
-        for (value, location) in values.iter_mut().zip(sample_locations(SAMPLES as u8)) {
+        for (value, location) in values.iter_mut().zip(locations) {
             let sample =
                 |axis: usize| (origin[axis] * 16 + i32::from(location[axis])) << (SUB_PIXEL_BITS - 4);
             let (x, y) = (i32x4::splat(sample(0)) - from[0], i32x4::splat(sample(1)) - from[1]);
@@ -162,42 +163,43 @@ impl WarpList {
     /// Appends the warps that `primitive` covers within `bounds`, which are not empty and lie in one tile. Gives
     /// blocks that it covers whole.
     #[inline(always)]
-    pub fn rasterise(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) -> Blocks {
+    pub fn rasterise(&mut self, primitive: &Primitive, bounds: Bounds, samples: &SamplePattern) -> Blocks {
         self.reserve();
-        match (primitive.shape.sides, samples) {
-            (3, 1) => self.hsr_mask::<3, 1>(primitive, bounds, enabled),
-            (3, 4) => self.hsr_mask::<3, 4>(primitive, bounds, enabled),
-            (_, 1) => self.hsr_mask::<4, 1>(primitive, bounds, enabled),
-            _ => self.rasterise_rare(primitive, bounds, samples, enabled),
+        match (primitive.shape.sides, samples.count) {
+            (3, 1) => self.cover::<3, 1>(primitive, bounds, samples.enabled, &CENTRE),
+            (3, 4) => self.cover::<3, 4>(primitive, bounds, samples.enabled, &samples.locations),
+            (_, 1) => self.cover::<4, 1>(primitive, bounds, samples.enabled, &CENTRE),
+            _ => self.rasterise_rare(primitive, bounds, samples),
         }
     }
 
     #[inline(never)]
-    fn rasterise_rare(&mut self, primitive: &Primitive, bounds: Bounds, samples: u8, enabled: u64) -> Blocks {
+    fn rasterise_rare(&mut self, primitive: &Primitive, bounds: Bounds, samples: &SamplePattern) -> Blocks {
         if primitive.shape.coverage != Coverage::Samples {
             let first = self.len;
-            self.hsr_mask::<4, 1>(primitive, bounds, u8::MAX.into());
+            self.cover::<4, 1>(primitive, bounds, u8::MAX.into(), &CENTRE);
             for warp in &mut self.warps[first..self.len] {
-                warp.coverage = (warp.coverage * EACH_SAMPLE) & enabled;
+                warp.coverage = (warp.coverage * EACH_SAMPLE) & samples.enabled;
                 warp.passed = warp.coverage;
             }
             0
-        } else if samples == 4 {
-            self.hsr_mask::<4, 4>(primitive, bounds, enabled)
+        } else if samples.count == 4 {
+            self.cover::<4, 4>(primitive, bounds, samples.enabled, &samples.locations)
         } else {
-            self.hsr_mask::<4, 8>(primitive, bounds, enabled)
+            self.cover::<4, 8>(primitive, bounds, samples.enabled, &samples.locations)
         }
     }
 
     #[inline(always)]
-    fn hsr_mask<const SIDES: usize, const SAMPLES: usize>(
+    fn cover<const SIDES: usize, const SAMPLES: usize>(
         &mut self,
         primitive: &Primitive,
         bounds: Bounds,
         enabled: u64,
+        locations: &SampleLocations,
     ) -> Blocks {
         let origin = [bounds.min[0] & -WARP_SIZE[0], bounds.min[1] & -WARP_SIZE[1]];
-        let edges = Edges::<SIDES, SAMPLES>::new(&primitive.shape.corners, origin);
+        let edges = Edges::<SIDES, SAMPLES>::new(&primitive.shape.corners, origin, locations);
         let first_warp = edges.first_warp();
         let within = |axis: usize| {
             (u64::MAX >> (64 - (bounds.end[axis] - bounds.min[axis]))) << (bounds.min[axis] & 63)

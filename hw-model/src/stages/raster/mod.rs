@@ -11,7 +11,7 @@ pub use bins::{BinnedBatch, Bins, Tag, batches_in_order};
 pub use grid::{TILE_SIDE, TileGrid};
 pub use hi_z::{HiZ, HiZUse};
 use tuff_spec::limits::SUB_PIXEL_BITS;
-use tuff_spec::state::Rect;
+use tuff_spec::state::{Multisample, Rect};
 pub use warps::{TILE_WARPS, Warp, WarpList};
 
 /// Large shapes are classified, and Hi-Z is kept, in blocks of this side.
@@ -22,14 +22,28 @@ pub const WARP_SIZE: [i32; 2] = [4, 2];
 pub const LANE_X: [i8; 8] = [0, 1, 0, 1, 2, 3, 2, 3];
 pub const LANE_Y: [i8; 8] = [0, 0, 1, 1, 0, 0, 1, 1];
 
-/// Vulkan's standard sample locations, in sixteenths of a pixel.
-#[inline(always)]
-pub fn sample_locations(samples: u8) -> &'static [[u8; 2]] {
-    match samples {
-        4 => &[[6, 2], [14, 6], [2, 10], [10, 14]],
-        8 => &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
-        _ => &[[8, 8]],
+/// Where a pixel's samples lie, in sixteenths of it. Entries past the last sample are unused.
+pub type SampleLocations = [[u8; 2]; 8];
+
+const CENTRE: SampleLocations = [[8, 8]; 8];
+
+/// The state's own locations, or else Vulkan's standard ones.
+pub fn sample_locations(state: &Multisample) -> SampleLocations {
+    match state.samples {
+        4 | 8 if state.has_own_locations => state.locations.map(|location| location.map(|axis| axis.min(15))),
+        4 => [[6, 2], [14, 6], [2, 10], [10, 14], [0; 2], [0; 2], [0; 2], [0; 2]],
+        8 => [[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
+        _ => CENTRE,
     }
+}
+
+/// The samples that a draw may cover.
+#[derive(Clone, Copy)]
+pub struct SamplePattern {
+    pub count: u8,
+    /// As [`WarpList::enabled_samples`] gives them.
+    pub enabled: u64,
+    pub locations: SampleLocations,
 }
 
 /// The pixels from `min` up to, but without, `end`.
@@ -44,9 +58,9 @@ impl Bounds {
     #[inline(always)]
     pub fn rounding(is_multisampled: bool) -> [i32; 4] {
         const PIXEL: i32 = 1 << SUB_PIXEL_BITS;
-        // Samples lie at least this far from a pixel's sides. Right and bottom edges cover none.
-        let inset = if is_multisampled { PIXEL / 16 } else { PIXEL / 2 };
-        [inset - 1, inset - 1, PIXEL - 1 - inset, PIXEL - 1 - inset]
+        // How near a sample may lie to a pixel's far and near sides. Right and bottom edges cover none.
+        let (far, near) = if is_multisampled { (PIXEL / 16, 0) } else { (PIXEL / 2, PIXEL / 2) };
+        [far - 1, far - 1, PIXEL - 1 - near, PIXEL - 1 - near]
     }
 
     /// The pixels in which a shape with these corners may cover a sample.

@@ -3,8 +3,11 @@
 use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::Format;
 use tuff_spec::format::Numeric;
-use tuff_spec::state::{AttachmentBlend, Blend, BlendEquation, BlendFactor, BlendOp, LogicOp};
+use tuff_spec::state::{
+    AdvancedBlend, AdvancedBlendOp, AttachmentBlend, Blend, BlendEquation, BlendFactor, BlendOp, LogicOp,
+};
 
+use super::advanced_blend;
 use super::pixels::merge_bits;
 use crate::texel;
 
@@ -16,9 +19,12 @@ type Color = [Value; 4];
 #[derive(Clone, Copy, Debug, Hash)]
 pub struct ColorOutput {
     pub attachment: u8,
+    pub location: u8,
     pub format: Format,
     write_mask: u8,
     equations: Option<[BlendEquation; 2]>,
+    /// With an operation, it takes the place of the equations.
+    advanced: AdvancedBlend,
     logic_op: Option<LogicOp>,
 }
 
@@ -32,10 +38,13 @@ pub struct Sources {
 impl ColorOutput {
     /// `None` if nothing would be written.
     pub fn new(blend: &Blend, attachment: u8, format: Format) -> Option<ColorOutput> {
-        let AttachmentBlend { blends, color, alpha, write_mask } = blend.attachments[usize::from(attachment)];
+        let AttachmentBlend { location, blends, advanced, color, alpha, write_mask } =
+            blend.attachments[usize::from(attachment)];
         let takes_logic = !matches!(format.info().numeric, Numeric::Srgb | Numeric::Sfloat | Numeric::Ufloat);
         let output = ColorOutput {
             attachment,
+            location,
+            advanced,
             format,
             write_mask,
             equations: (blends && !blend.applies_logic_op && !format.is_integer()).then_some([color, alpha]),
@@ -63,6 +72,16 @@ impl ColorOutput {
     /// The words that replace the texels `old`.
     pub fn combine(&self, b: &mut Builder, sources: &Sources, old: &[Value]) -> Args {
         let color = match self.equations {
+            Some(_) if self.advanced.op != AdvancedBlendOp::None => {
+                let Blender { source, destination, .. } = Blender::new(b, self.format, sources, old);
+                let info = self.format.info();
+                let step = if info.numeric == Numeric::Unorm {
+                    0.5f32.powi(info.channels[0].bits.into())
+                } else {
+                    0.0
+                };
+                advanced_blend::blend(b, self.advanced, step, source, destination)
+            }
             Some(equations) => Blender::new(b, self.format, sources, old).blend(b, equations),
             None => sources.color,
         };

@@ -44,6 +44,7 @@ pub fn effective(state: DepthStencil, depth: Format, stencil: Format) -> DepthSt
         tests_bounds: state.tests_bounds && !depth.is_none(),
         tests_stencil,
         faces: if tests_stencil { state.faces } else { Default::default() },
+        has_feedback_loop: state.has_feedback_loop,
     }
 }
 

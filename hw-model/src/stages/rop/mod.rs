@@ -1,5 +1,6 @@
 //! The ROP: depth, stencil, blending and logic operations, as microcode for the fragment stage.
 
+mod advanced_blend;
 mod blend;
 mod depth;
 mod pixels;

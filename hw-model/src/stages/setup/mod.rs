@@ -17,7 +17,7 @@ use tuff_isa::Stage;
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_spec::Format;
 use tuff_spec::format::Numeric;
-use tuff_spec::state::{CullMode, PolygonMode, Rasteriser};
+use tuff_spec::state::{BiasUnit, CullMode, PolygonMode, Rasteriser};
 use viewport::{Projected, Transform, outcode};
 
 use crate::base::{Counter, Counters, Fault, with_best_instructions};
@@ -180,12 +180,19 @@ impl Setup {
 
     /// The bias of a polygon that has this depth gradient, and no depth above `max_depth`.
     fn depth_bias(&self, shape: &Shape, max_depth: f32) -> f32 {
-        let Rasteriser { bias_constant, bias_slope, bias_clamp, .. } = self.rasteriser;
+        let Rasteriser { bias_constant, bias_slope, bias_clamp, bias_unit, is_bias_exact, .. } =
+            self.rasteriser;
         let info = self.depth_format.info();
-        let resolution = match info.numeric {
-            Numeric::Sfloat => f32::from_bits(max_depth.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON,
+        let steps = (1u64 << u32::from(info.channels[0].bits).min(f32::MANTISSA_DIGITS)) as f32;
+        let resolution = match (bias_unit, info.numeric) {
+            (BiasUnit::Float, _) => 1.0,
+            (BiasUnit::Format, Numeric::Sfloat) => {
+                f32::from_bits(max_depth.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
+            }
+            (BiasUnit::Unorm, Numeric::Sfloat) => 1.0 / steps,
+            _ if is_bias_exact => 1.0 / steps,
             // Depth is a float on its way, and a step of 24 bits could be lost in that.
-            _ => (1.0 / ((1u64 << info.channels[0].bits) - 1).max(1) as f32).max(f32::EPSILON),
+            _ => (1.0 / (steps - 1.0).max(1.0)).max(f32::EPSILON),
         };
         let bias =
             shape.planes[1][0].abs().max(shape.planes[2][0].abs()) * bias_slope + resolution * bias_constant;

@@ -307,5 +307,5 @@ impl Run<'_> {
 }
 
 fn max_depth(corners: &[Corner]) -> f32 {
-    corners.iter().fold(0.0, |max, corner| corner.depth().max(max))
+    corners.iter().fold(0.0, |max, corner| corner.depth().abs().max(max))
 }

@@ -14,6 +14,7 @@ macro_rules! misuses {
 }
 
 mod commands;
+mod extensions;
 mod objects;
 mod pipelines;
 mod presentation;

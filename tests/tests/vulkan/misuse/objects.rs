@@ -103,13 +103,12 @@ misuses! {
         call!(gpu.device.get_image_subresource_layout(square(gpu, RGBA8).raw, part))
     };
     incompatible_view: "vkCreateImageView: cannot be seen as R32G32B32A32_SFLOAT" => |gpu| view(gpu, RGBA32F);
-    unknown_format: "vkCreateImageView: format ASTC_4X4_UNORM_BLOCK is not supported" => |gpu| view(gpu, Format::ASTC_4X4_UNORM_BLOCK);
+    unknown_format: "vkCreateImageView: format ASTC_4X4_SFLOAT_BLOCK is not supported" => |gpu| view(gpu, Format::ASTC_4X4_SFLOAT_BLOCK);
     depth_texels: "vkCreateBufferView: a texel buffer cannot have format D32_SFLOAT" =>
-        |gpu| call!(gpu.device.create_buffer_view(&vk::BufferViewCreateInfo::default().format(Format::D32_SFLOAT), None));
-    ycbcr: "vkCreateSamplerYcbcrConversion: feature is not supported" =>
-        |gpu| call!(gpu.device.create_sampler_ycbcr_conversion(&Default::default(), None));
+        |gpu| call!(gpu.device.create_buffer_view(&vk::BufferViewCreateInfo::default().buffer(gpu.zeroed::<u32>(1).raw).format(Format::D32_SFLOAT), None));
 
-    unknown_descriptor: "vkCreateDescriptorSetLayout: type MUTABLE_EXT is not supported" => |gpu| set_layout(gpu, Type::MUTABLE_EXT, 1);
+    unknown_descriptor: "vkCreateDescriptorSetLayout: type SAMPLE_WEIGHT_IMAGE_QCOM is not supported" =>
+        |gpu| set_layout(gpu, Type::SAMPLE_WEIGHT_IMAGE_QCOM, 1);
     huge_set: "vkCreateDescriptorSetLayout: at most 8388608 descriptors" => |gpu| set_layout(gpu, Type::SAMPLER, u32::MAX);
     too_many_sets: "vkCreatePipelineLayout: at most 8 descriptor sets, not 9" => |gpu| {
         let sets = [set_layout(gpu, Type::SAMPLER, 1); 9];

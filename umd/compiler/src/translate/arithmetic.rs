@@ -1,6 +1,6 @@
 //! Componentwise instructions: conversions, arithmetic, comparisons, logic and derivatives.
 
-use spirv::{Decoration, Op as Spv};
+use spirv::Op as Spv;
 use tuff_isa::{Builder, Elem, ElemSet, LANES, Op, Value};
 
 use super::{Scalars, Translator};
@@ -206,10 +206,6 @@ impl Translator<'_> {
             let converted = b.lanewise(op, direct, &[x], 0);
             if direct == to { converted } else { b.uconvert(converted, to) }
         }))
-    }
-
-    pub(super) fn may_fuse(&self, inst: &Instruction) -> bool {
-        inst.result_id().is_ok_and(|id| !self.decorations.of(id, None).has(Decoration::NoContraction))
     }
 
     /// Fuses a sum or difference with its second operand if that is a product, and else with its first. Only the

@@ -63,6 +63,12 @@ impl Translator<'_> {
             }
             (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
             (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),
+            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) if self.has_derivative_quads => {
+                (0..3).rfold(self.b.int(0), |index, axis| {
+                    let (earlier, id) = (self.b.imul(index, size[axis]), self.local_id(axis));
+                    self.b.iadd(earlier, id)
+                })
+            }
             (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) => self.local_index(),
             (BuiltIn::LocalInvocationId, Stage::Compute, 0..3) => self.local_id(axis),
             (BuiltIn::GlobalInvocationId, Stage::Compute, 0..3) => {
@@ -96,11 +102,25 @@ impl Translator<'_> {
         self.b.ramp(start, 1)
     }
 
+    /// Each four lanes are a 2x2 quad, and the quads go row by row.
+    fn id_among_quads(&mut self, axis: usize) -> Value {
+        let (index, quads) = (self.local_index(), self.shader.workgroup_size.map(|side| side / 2));
+        let b = &mut self.b;
+        let (steps, bits) =
+            (b.udiv(index, if axis == 0 { 4 } else { 4 * quads[0] }), b.lshr(index, axis as u32));
+        let (quad, within) = (b.urem(steps, quads[axis]), b.and(bits, 1));
+        let corner = b.shl(quad, 1);
+        b.or(corner, within)
+    }
+
     /// A scalar or a ramp, where the workgroup's shape keeps a warp within one row or layer.
     fn local_id(&mut self, axis: usize) -> Value {
         let size = self.shader.workgroup_size;
         if size[axis] == 1 {
             return self.b.int(0);
+        }
+        if self.has_derivative_quads && axis < 2 {
+            return self.id_among_quads(axis);
         }
         let (period, is_last) =
             (size[..axis].iter().product::<u32>(), size[axis + 1..].iter().all(|&size| size == 1));

@@ -10,19 +10,25 @@ const SUPPORTED: &[Capability] = &[
     Matrix, Shader, Geometry, Tessellation, TessellationPointSize, GeometryPointSize, ClipDistance, CullDistance,
     SampleRateShading, DerivativeControl, InterpolationFunction, TransformFeedback, GeometryStreams, MultiViewport,
     DrawParameters, MultiView, DeviceGroup, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT,
-    StencilExportEXT, DemoteToHelperInvocation, ShaderClockKHR,
+    StencilExportEXT, DemoteToHelperInvocation, ShaderClockKHR, SampleMaskPostDepthCoverage,
+    FragmentShaderPixelInterlockEXT, FragmentShaderSampleInterlockEXT,
+    ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR,
     // Numbers
-    Float16, Float64, Int8, Int16, Int64, Int64Atomics, AtomicFloat32AddEXT, AtomicFloat64AddEXT,
-    DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE,
+    Float16, Float64, Int8, Int16, Int64, Int64Atomics, AtomicFloat16AddEXT, AtomicFloat32AddEXT, AtomicFloat64AddEXT,
+    AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT,
+    DenormPreserve, DenormFlushToZero, SignedZeroInfNanPreserve, RoundingModeRTE, FloatControls2,
     DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked,
+    ReplicatedCompositesEXT, CooperativeMatrixKHR,
     // Memory
     StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16,
     StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess, StoragePushConstant8,
     VariablePointers, VariablePointersStorageBuffer, PhysicalStorageBufferAddresses,
     VulkanMemoryModel, VulkanMemoryModelDeviceScope, UniformDecoration,
+    WorkgroupMemoryExplicitLayoutKHR, WorkgroupMemoryExplicitLayout8BitAccessKHR,
+    WorkgroupMemoryExplicitLayout16BitAccessKHR,
     // Images
     ImageGatherExtended, StorageImageMultisample, ImageCubeArray, SampledCubeArray, ImageMSArray, InputAttachment,
-    MinLod, Sampled1D, Image1D, SampledBuffer, ImageBuffer, ImageQuery,
+    MinLod, Sampled1D, Image1D, SampledBuffer, ImageBuffer, ImageQuery, Int64ImageEXT,
     StorageImageExtendedFormats, StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat,
     // Descriptor arrays
     ShaderNonUniform, RuntimeDescriptorArray,
@@ -36,7 +42,7 @@ const SUPPORTED: &[Capability] = &[
     // Subgroups
     GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad, SubgroupBallotKHR, SubgroupVoteKHR,
-    GroupNonUniformRotateKHR,
+    GroupNonUniformRotateKHR, QuadControlKHR,
     // Hints
     ExpectAssumeKHR,
 ];

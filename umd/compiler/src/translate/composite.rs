@@ -26,6 +26,10 @@ pub fn part(mut ty: &Type, path: &[u32]) -> Result<Range<usize>> {
 impl Translator<'_> {
     pub(super) fn composite(&mut self, inst: &Instruction, ty: &Type) -> Result<Scalars> {
         match inst.op {
+            // A cooperative matrix is given one value for all its elements.
+            Spv::CompositeConstruct if ty.matrix_shape().is_some() => {
+                Ok(Scalars::from_elem(self.scalar(inst, 2, ElemSet::NUMBER)?, ty.size()?))
+            }
             Spv::CompositeConstruct => self.concatenate(inst.rest(2), ty.size()?),
             Spv::CompositeExtract | Spv::CopyLogical if ty.scalars == 0 => Ok(Scalars::new()),
             Spv::CompositeExtract => {
@@ -60,6 +64,15 @@ impl Translator<'_> {
             Spv::Select => self.select(inst, ty),
             _ => Ok(self.data(inst.word(2)?)?.scalars.clone()),
         }
+    }
+
+    /// Constructs a composite whose parts are all the one operand.
+    pub(super) fn replicate(&mut self, inst: &Instruction) -> Result<()> {
+        let count = self.ty(inst.result_type()?)?.child_count() as usize;
+        self.spend(count)?;
+        let mut operands = vec![inst.result_type()?, inst.result_id()?];
+        operands.resize(2 + count, inst.word(2)?);
+        self.operation(&Instruction { op: Spv::CompositeConstruct, operands: &operands, ..*inst })
     }
 
     fn concatenate(&mut self, ids: &[u32], limit: usize) -> Result<Scalars> {

@@ -1,7 +1,7 @@
 //! What comes before a module's functions: capabilities, entry points, types, constants and global variables.
 
 use spirv::{BuiltIn, Capability, Decoration, Dim, Op as Spv, StorageClass};
-use tuff_isa::Elem;
+use tuff_isa::{Elem, Stage};
 
 use super::pointer_values::Pointee;
 use super::{Item, Scalars, Translator, capabilities};
@@ -56,7 +56,16 @@ impl<'a> Translator<'a> {
                 self.extended(inst)
             }
             Spv::String => self.sources.declare_file(inst, index),
-            Spv::Variable => self.bind(inst.result_id()?, Item::Declared(index)),
+            Spv::Variable => {
+                let is_shared =
+                    inst.word(2)? == StorageClass::Workgroup as u32 && self.shader.stage == Stage::Compute;
+                if is_shared && self.pointee(&*self.ty(inst.result_type()?)?)?.1.ty.is_block() {
+                    self.has_shared_blocks = true;
+                    // Blocks overlap, so the initialiser of one that is never used still shows in the others.
+                    self.clears_shared_memory |= !inst.rest(3).is_empty();
+                }
+                self.bind(inst.result_id()?, Item::Declared(index))
+            }
             Spv::Nop | Spv::Extension | Spv::MemoryModel | Spv::EntryPoint | Spv::ExecutionMode => Ok(()),
             Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
             op if op.is_debug() => Ok(()),
@@ -126,6 +135,7 @@ impl<'a> Translator<'a> {
                 Kind::Image(image) => Kind::Image(image),
                 _ => bail!("%{} is no image type", inst.word(1)?),
             },
+            Spv::TypeCooperativeMatrixKHR => self.matrix_kind(inst)?,
             Spv::TypeSampler => Kind::Sampler,
             _ => bail!("this type is not supported"),
         })
@@ -159,6 +169,13 @@ impl<'a> Translator<'a> {
                     self.set_workgroup_size(inst, 2)?;
                 }
                 return Ok(());
+            }
+            Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT => {
+                if decorations.get(Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32) {
+                    let operands = [inst.word(2)?; 3];
+                    self.set_workgroup_size(&Instruction { operands: &operands, ..*inst }, 0)?;
+                }
+                return self.replicate(inst);
             }
             Spv::SpecConstantOp => {
                 let op = inst.enumerant(2, Spv::from_u32)?;

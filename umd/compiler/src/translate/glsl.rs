@@ -6,6 +6,7 @@ use spirv::GlslStd450Op as Glsl;
 use tuff_isa::{Builder, Elem, ElemSet, Value, math};
 
 use super::arithmetic::{Binary, Unary};
+use super::bits::to_bits;
 use super::linear_algebra::dot;
 use super::packing::{frexp, ldexp};
 use super::{Scalars, Translator};
@@ -84,6 +85,35 @@ fn componentwise(op: Glsl) -> Option<(ElemSet, Componentwise)> {
         Glsl::FindSMsb => (INT, One(highest_signed_bit)),
         _ => return None,
     })
+}
+
+/// The forms in which minus zero is less than zero.
+fn with_ordered_zeros(op: Glsl) -> Option<(ElemSet, Componentwise)> {
+    let function = match op {
+        Glsl::FMin | Glsl::NMin => Componentwise::Two(strictly_least),
+        Glsl::FMax | Glsl::NMax => Componentwise::Two(strictly_greatest),
+        Glsl::FClamp | Glsl::NClamp => Componentwise::Clamp(strictly_greatest, strictly_least),
+        _ => return None,
+    };
+    Some((FLOAT, function))
+}
+
+pub fn strictly_least(b: &mut Builder, x: Value, y: Value) -> Value {
+    let least = least_number(b, x, y);
+    merge_if_equal(b, [x, y], least, |b, x, y| b.or(x, y))
+}
+
+pub fn strictly_greatest(b: &mut Builder, x: Value, y: Value) -> Value {
+    let greatest = greatest_number(b, x, y);
+    merge_if_equal(b, [x, y], greatest, |b, x, y| b.and(x, y))
+}
+
+/// Equal floats differ in their sign at most, which `merge` decides from their bits.
+fn merge_if_equal(b: &mut Builder, [x, y]: [Value; 2], otherwise: Value, merge: Binary) -> Value {
+    let (are_equal, x_bits, y_bits) = (b.feq(x, y), to_bits(b, x), to_bits(b, y));
+    let bits = merge(b, x_bits, y_bits);
+    let merged = b.bitcast(bits, b.ty(x).elem);
+    b.select(are_equal, merged, otherwise)
 }
 
 /// Such an operand goes second in a minimum or maximum, so that it wins against NaN as it does on other GPUs.
@@ -191,7 +221,9 @@ fn refract(b: &mut Builder, incident: &[Value], normal: &[Value], ratio: Value) 
 impl Translator<'_> {
     pub(super) fn glsl(&mut self, inst: &Instruction) -> Result<Scalars> {
         let op = inst.enumerant(3, Glsl::from_u32)?;
-        if let Some((allowed, function)) = componentwise(op) {
+        if let Some((allowed, function)) =
+            with_ordered_zeros(op).filter(|_| self.tells_zeros_apart(inst)).or(componentwise(op))
+        {
             return self.componentwise(inst, allowed, &function);
         }
         match op {
@@ -253,7 +285,11 @@ impl Translator<'_> {
             Glsl::Modf | Glsl::ModfStruct => {
                 let whole = self.b.ftrunc(x);
                 let (is_whole, fraction) = (self.b.feq(x, whole), self.b.fsub(x, whole));
-                (self.b.select(is_whole, 0.0, fraction), whole)
+                let (bits, elem) = (to_bits(&mut self.b, x), self.elem(x));
+                let sign_bit = self.b.constant(elem.as_integer().scalar(), 1 << (elem.bits() - 1));
+                let sign = self.b.and(bits, sign_bit);
+                let zero = self.b.bitcast(sign, elem);
+                (self.b.select(is_whole, zero, fraction), whole)
             }
             _ => frexp(&mut self.b, x),
         });

@@ -7,6 +7,7 @@ use tuff_isa::shader::{Dimension, Resource, ResourceKind};
 use tuff_isa::unit::{Field, LodMode, SystemValue, TextureAccess, TextureArgs, TextureOp};
 use tuff_isa::{Builder, Elem, ElemSet, Op, Value};
 
+use super::bits::reinterpret;
 use super::hazards::Storage;
 use super::pointer::{Pointer, Root};
 use super::{Item, Scalars, Translator};
@@ -267,6 +268,13 @@ impl Translator<'_> {
             request.args.lod = self.index(inst, 3)?;
         }
         let Request { access, mut args, gather_offsets, .. } = request;
+        if elem == Elem::I64 && op == TextureOp::Fetch {
+            // Such an image has one channel, which the texture unit sees as two.
+            let (words, zero) =
+                (self.texture(access, args, Elem::I32, TEXEL_COMPONENTS), self.b.constant(elem.scalar(), 0));
+            let texel = [self.b.pair(words[0], words[1]), zero, zero, self.b.uconvert(words[3], elem)];
+            return self.define(inst, texel[..count].into());
+        }
         let words = match gather_offsets {
             None => self.texture(access, args, word_like(elem), count),
             Some(offsets) => {
@@ -289,7 +297,9 @@ impl Translator<'_> {
         let elem = word_like(given.ty.elem()?);
         let is_signed = flags.contains(ImageOperands::SIGN_EXTEND)
             || given.ty.is_signed() && !flags.contains(ImageOperands::ZERO_EXTEND);
-        let texel = if given.ty.elem()?.is_int() && !is_signed {
+        let texel = if given.ty.elem()? == Elem::I64 {
+            reinterpret(&mut self.b, &given.scalars[..1], elem)
+        } else if given.ty.elem()?.is_int() && !is_signed {
             self.map(&given.scalars, &|b, x| b.uconvert(x, elem))
         } else {
             self.words(inst, 2, elem, 1)?

@@ -47,7 +47,7 @@ fn from_words(b: &mut Builder, words: &[Value], elem: Elem) -> Value {
 
 impl Translator<'_> {
     /// A pointer operand, with the memory operands at `flags`.
-    fn accessed(&mut self, inst: &Instruction, index: usize, flags: usize) -> Result<Rc<Pointer>> {
+    pub(super) fn accessed(&mut self, inst: &Instruction, index: usize, flags: usize) -> Result<Rc<Pointer>> {
         let mut pointer = self.pointer(inst.word(index)?)?;
         if inst.operands.get(flags).is_some_and(|flags| flags & spirv::MemoryAccess::VOLATILE.bits() != 0) {
             Rc::make_mut(&mut pointer).place.is_volatile = true;

@@ -7,14 +7,17 @@
 
 mod aggregates;
 mod arithmetic;
+mod atomics;
 mod bits;
 mod builtins;
 mod capabilities;
 mod composite;
 mod control;
 mod convergence;
+mod cooperative_matrix;
 mod declarations;
 mod dot_product;
+mod fast_math;
 mod functions;
 mod glsl;
 mod hazards;
@@ -135,6 +138,11 @@ struct Translator<'a> {
     sources: sources::Sources,
     /// The floats whose denormals must not even survive a change of sign.
     flushed: Vec<Elem>,
+    fast_math_defaults: Vec<(Elem, spirv::FPFastMathMode)>,
+    /// A compute shader's invocations are dealt to lanes in 2x2 quads.
+    has_derivative_quads: bool,
+    /// The workgroup's variables are blocks with explicit layouts, which all start at the same byte.
+    has_shared_blocks: bool,
     clears_shared_memory: bool,
     /// Global variables that are being made: one, and the one that it is initialised to point at.
     initialiser_depth: u32,
@@ -183,6 +191,9 @@ fn attempt<'a>(
         outputs: Default::default(),
         sources: sources::Sources::new(marks),
         flushed: Vec::new(),
+        fast_math_defaults: Vec::new(),
+        has_derivative_quads: false,
+        has_shared_blocks: false,
         clears_shared_memory: false,
         initialiser_depth: 0,
         work: 0,
@@ -233,6 +244,14 @@ impl Translator<'_> {
             Spv::EmitVertex | Spv::EmitStreamVertex | Spv::EndPrimitive | Spv::EndStreamPrimitive => {
                 self.emit(inst)
             }
+            Spv::BeginInvocationInterlockEXT | Spv::EndInvocationInterlockEXT => {
+                self.hazards.note_barrier(&self.b);
+                Ok(())
+            }
+            Spv::CooperativeMatrixLoadKHR => self.load_matrix(inst),
+            Spv::CooperativeMatrixStoreKHR => self.store_matrix(inst),
+            Spv::CooperativeMatrixMulAddKHR => self.multiply_add_matrices(inst),
+            Spv::CompositeConstructReplicateEXT => self.replicate(inst),
             Spv::ReadClockKHR => self.read_clock(inst),
             Spv::ImageTexelPointer => self.texel_pointer(inst),
             _ if inst.class() == Class::Image => self.for_each_choice(inst, Self::image_instruction),
@@ -250,6 +269,10 @@ impl Translator<'_> {
         let translate = match inst.op {
             Spv::Undef | Spv::ConstantNull => |this: &mut Self, _: &Instruction, ty: &Type| this.zeros(ty),
             Spv::Select | Spv::CopyLogical => Self::composite,
+            Spv::CooperativeMatrixLengthKHR => Self::matrix_length,
+            Spv::MatrixTimesScalar if self.ty(inst.result_type()?)?.matrix_shape().is_some() => {
+                Self::scale_matrix
+            }
             Spv::Transpose => Self::linear_algebra,
             Spv::Bitcast => Self::bitcast,
             Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => Self::compare_pointers,

@@ -1,6 +1,6 @@
 //! Execution modes, which fill the shader's header.
 
-use spirv::{ExecutionMode as Mode, Op as Spv};
+use spirv::{ExecutionMode as Mode, FPFastMathMode, Op as Spv};
 use tuff_isa::shader::{OutputPrimitive, TessDomain, TessSpacing, Winding, limits};
 use tuff_isa::{Elem, Stage};
 
@@ -22,6 +22,11 @@ impl Translator<'_> {
             let (size, limit) = (self.shader.workgroup_size, limits::WORKGROUP_INVOCATIONS);
             let is_allowed = (1..=limit).contains(&self.workgroup_invocations());
             ensure!(is_allowed, "the workgroup's size is {size:?}; it must have 1 to {limit} invocations");
+            let is_even = size[..2].iter().all(|side| side.is_multiple_of(2));
+            ensure!(
+                is_even || !self.has_derivative_quads,
+                "a workgroup of {size:?} cannot be cut into quads"
+            );
         }
         Ok(())
     }
@@ -62,6 +67,18 @@ impl Translator<'_> {
             Mode::OutputLineStrip => shader.geometry.output = OutputPrimitive::LineStrip,
             Mode::OutputTriangleStrip => shader.geometry.output = OutputPrimitive::TriangleStrip,
             Mode::EarlyFragmentTests => shader.fragment.has_early_tests = true,
+            Mode::PostDepthCoverage => shader.fragment.has_post_depth_coverage = true,
+            Mode::DerivativeGroupQuadsKHR => self.has_derivative_quads = true,
+            Mode::FPFastMathDefault => {
+                let (elem, flags) = (self.ty(inst.word(2)?)?.elem()?, self.constant_operand(inst, 3)?);
+                self.fast_math_defaults.push((elem, FPFastMathMode::from_bits_retain(flags)));
+            }
+            // One worker shades a pixel's fragments one after another, in the order of their primitives.
+            Mode::PixelInterlockOrderedEXT | Mode::PixelInterlockUnorderedEXT => {}
+            Mode::SampleInterlockOrderedEXT | Mode::SampleInterlockUnorderedEXT => {}
+            // Every shader runs as these ask.
+            Mode::MaximallyReconvergesKHR | Mode::QuadDerivativesKHR | Mode::RequireFullQuadsKHR => {}
+            Mode::DerivativeGroupLinearKHR => {}
             Mode::Xfb => self.outputs.are_captured = true,
             Mode::InputPoints | Mode::InputLines | Mode::InputLinesAdjacency => {}
             Mode::Triangles | Mode::InputTrianglesAdjacency | Mode::OriginUpperLeft => {}

@@ -150,6 +150,18 @@ impl Subobject {
         Ok(child)
     }
 
+    /// The offset of the byte after its last scalar, in memory.
+    pub fn end(&self) -> Result<u32> {
+        let children = self.ty.child_count();
+        if self.is_run() || children == 0 {
+            return Ok(self.offset.saturating_add(self.ty.packed_bytes));
+        }
+        let Some(first) = self.ty.repetition().map(|_| self.child(0)) else {
+            return (0..children).try_fold(0, |end, index| Ok(self.child(index)?.end()?.max(end)));
+        };
+        Ok(first?.end()?.saturating_add((children - 1).saturating_mul(self.stride()?)))
+    }
+
     /// Whether this is a scalar, a pointer, or a vector without gaps.
     pub fn is_run(&self) -> bool {
         matches!(self.ty.kind, Kind::Scalar { .. } | Kind::Vector(..) | Kind::Pointer { .. })
@@ -202,6 +214,19 @@ impl Pointer {
         }
     }
 
+    pub fn in_workgroup(ty: Rc<Type>, has_explicit_layout: bool) -> Pointer {
+        let mut pointer = Pointer::new(Root::Memory { space: Space::Shared, resource: 0 }, ty, 0);
+        if has_explicit_layout {
+            pointer.place.layout = Layout::Explicit;
+        }
+        pointer
+    }
+
+    /// Whether the distance to a neighbour of what it points at is that thing's size.
+    pub fn is_packed(&self) -> bool {
+        self.place.layout == Layout::Packed
+    }
+
     /// Each value that the dynamic part of the offset can have within bounds.
     pub fn dynamic_offsets(&self) -> Vec<u32> {
         self.indices.iter().fold(vec![0], |offsets, index| {
@@ -249,10 +274,8 @@ impl Translator<'_> {
     fn skip_elements(&mut self, pointer: &mut Pointer, count: Value) -> Result<()> {
         match (&pointer.root, pointer.array_stride) {
             _ if self.b.known(count) == Some(0) => {}
-            (Root::Memory { space: Space::Shared, .. }, _) => {
-                self.advance(pointer, count, pointer.place.ty.packed_bytes)
-            }
-            (Root::Memory { .. }, _) if pointer.place.ty.is_block() => {
+            _ if pointer.is_packed() => self.advance(pointer, count, pointer.place.ty.packed_bytes),
+            (Root::Memory { space: Space::Buffer, .. }, _) if pointer.place.ty.is_block() => {
                 let (element, count) = (self.element(pointer), self.b.sconvert(count, Elem::I32));
                 pointer.element = Some(self.b.iadd(element, count));
             }

@@ -63,9 +63,7 @@ impl Translator<'_> {
         let (class, Pointee { ty, stride }) = self.pointee(&data.ty)?;
         let mut pointer = match (class, &data.scalars[..]) {
             (StorageClass::PhysicalStorageBuffer, &[address]) => Pointer::new(Root::Address(address), ty, 0),
-            (StorageClass::Workgroup, [_, _]) => {
-                Pointer::new(Root::Memory { space: Space::Shared, resource: 0 }, ty, 0)
-            }
+            (StorageClass::Workgroup, [_, _]) => Pointer::in_workgroup(ty, self.has_shared_blocks),
             (StorageClass::StorageBuffer, &[handle, _]) => {
                 let (arrays, inner) = ty.peel_arrays();
                 let descriptor_arrays = if inner.is_block() { arrays } else { 0 };
@@ -97,10 +95,10 @@ impl Translator<'_> {
         let result = if inst.op == Spv::PtrDiff {
             let (pointer, to) = (self.pointer(inst.word(2)?)?, ty.elem()?);
             ensure!(to.is_int(), "its result has the wrong type");
-            let stride = match (&pointer.root, pointer.array_stride) {
-                (Root::Memory { space: Space::Shared, .. }, _) | (_, None) => pointer.place.ty.packed_bytes,
-                (_, Some(stride)) => stride,
-            };
+            let stride = pointer
+                .array_stride
+                .filter(|_| !pointer.is_packed())
+                .unwrap_or(pointer.place.ty.packed_bytes);
             let bytes = self.b.isub(x[x.len() - 1], y[y.len() - 1]);
             let count = self.b.sdiv(bytes, stride);
             self.b.sconvert(count, to)

@@ -158,6 +158,16 @@ impl Translator<'_> {
                 words[0] = ballot(&mut self.b, condition);
                 words
             }
+            Spv::GroupNonUniformQuadAllKHR | Spv::GroupNonUniformQuadAnyKHR => {
+                // These have no scope.
+                let (condition, b) = (self.scalar(inst, FIRST - 1, ElemSet::BOOL)?, &mut self.b);
+                let is_all = inst.op == Spv::GroupNonUniformQuadAllKHR;
+                let decides = if is_all { b.not(condition) } else { condition };
+                let (votes, own_quad) =
+                    (ballot(b, decides), for_lanes(b, |lane| 0xf << (lane / QUAD_LANES * QUAD_LANES)));
+                let own_votes = b.and(votes, own_quad);
+                Scalars::from_slice(&[if is_all { b.ieq(own_votes, 0) } else { b.ine(own_votes, 0) }])
+            }
             Spv::GroupNonUniformElect
             | Spv::GroupNonUniformAll
             | Spv::GroupNonUniformAny

@@ -112,12 +112,16 @@ impl Translator<'_> {
 
     fn shared_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
         ensure!(self.shader.stage == Stage::Compute, "only a compute shader has workgroup memory");
-        let offset = self.shader.shared_bytes.next_multiple_of(ty.alignment);
-        self.shader.shared_bytes = offset.saturating_add(ty.packed_bytes);
+        let mut pointer = Pointer::in_workgroup(Rc::clone(&ty), ty.is_block());
+        let end = if ty.is_block() {
+            pointer.place.end()?
+        } else {
+            pointer.place.offset = self.shader.shared_bytes.next_multiple_of(ty.alignment);
+            pointer.place.offset.saturating_add(ty.packed_bytes)
+        };
         let limit = limits::SHARED_BYTES;
-        ensure!(self.shader.shared_bytes <= limit, "the workgroup needs more than {limit} bytes of memory");
-        let mut pointer = Pointer::new(Root::Memory { space: Space::Shared, resource: 0 }, ty, 0);
-        pointer.place.offset = offset;
+        ensure!(end <= limit, "the workgroup needs more than {limit} bytes of memory");
+        self.shader.shared_bytes = self.shader.shared_bytes.max(end);
         Ok(pointer)
     }
 

@@ -98,7 +98,8 @@ impl StageUnit for Fragments<'_> {
             SampleId => self.samples[0].index,
             SampleMask => self.samples.iter().fold(b.int(0), |bits, sample| {
                 let bit = b.shl(1, sample.index);
-                let covered_bit = b.select(sample.covered, bit, 0);
+                let lanes = if self.has_post_depth_coverage { sample.mask } else { sample.covered };
+                let covered_bit = b.select(lanes, bit, 0);
                 b.or(bits, covered_bit)
             }),
             PrimitiveId => interpolator.field(b, field!(Primitive, id)),

@@ -8,7 +8,7 @@ use tuff_isa::field;
 use tuff_isa::shader::slot;
 use tuff_isa::unit::InterpolationMode;
 use tuff_isa::{Block, Builder, Elem, Type, Value, Var};
-use tuff_spec::state::DepthStencil;
+use tuff_spec::state::{DepthStencil, Multisample};
 
 use super::DrawData;
 use super::interpolate::Interpolator;
@@ -147,6 +147,7 @@ struct Fragments<'a> {
     offset_table: Value,
     /// Inputs are taken at the sample, though the shader does not say so.
     is_forced_per_sample: bool,
+    has_post_depth_coverage: bool,
     exports: Exports,
     /// The lanes that are neither helpers nor discarded.
     live: Var,
@@ -157,9 +158,10 @@ fn any_of(b: &mut Builder, masks: impl Iterator<Item = Value>) -> Value {
     masks.fold(none, |any, mask| b.or(any, mask))
 }
 
-fn sample_offsets(samples: u8) -> impl Iterator<Item = [f32; 2]> {
-    sample_locations(samples)
-        .iter()
+fn sample_offsets(state: &Multisample) -> impl Iterator<Item = [f32; 2]> {
+    sample_locations(state)
+        .into_iter()
+        .take(state.samples.into())
         .map(|location| location.map(|sixteenths| f32::from(sixteenths) / 16.0 - 0.5))
 }
 
@@ -169,7 +171,7 @@ impl<'a> Fragments<'a> {
         let primitive = b.load_const_field(warp, field!(Warp, primitive));
         let interpolator = Interpolator::new(b, primitive, key.inputs, position);
         let offset_table =
-            linker.table(b, sample_offsets(key.multisample.samples).flatten().map(f32::to_bits).collect());
+            linker.table(b, sample_offsets(&key.multisample).flatten().map(f32::to_bits).collect());
         let sample = |b: &mut Builder, byte: usize, index, offset| {
             let [covered, passed] = [field!(Warp, coverage), field!(Warp, passed)].map(|field| {
                 let bits = b.load_const_field(warp, field.part::<u32>(byte / 4));
@@ -191,7 +193,7 @@ impl<'a> Fragments<'a> {
             let offset = [0, 4].map(|axis| b.load_const(Elem::F32.scalar(), entry, axis));
             vec![sample(b, 0, index, offset)]
         } else {
-            let each = sample_offsets(key.multisample.samples).enumerate().map(|(byte, offset)| {
+            let each = sample_offsets(&key.multisample).enumerate().map(|(byte, offset)| {
                 let (index, offset) = (b.int(byte as i32), offset.map(|offset| b.float(offset)));
                 sample(b, byte, index, offset)
             });
@@ -207,6 +209,7 @@ impl<'a> Fragments<'a> {
             samples,
             offset_table,
             is_forced_per_sample: key.multisample.is_per_sample && !shader.fragment.is_per_sample,
+            has_post_depth_coverage: shader.fragment.has_post_depth_coverage,
             exports: Exports::new(b, shader.outputs),
             live: b.var(Type::MASK),
         }

@@ -12,7 +12,7 @@ use super::{Fragments, Sample};
 use crate::base::{Argument, Counter};
 use crate::link::Program;
 use crate::stages::fragment::interpolate::Plane;
-use crate::stages::fragment::{DrawData, Work};
+use crate::stages::fragment::{DepthClamp, DrawData, Work};
 use crate::stages::raster::Primitive;
 use crate::stages::rop::{Pixels, Sources, Tests};
 use crate::texel;
@@ -33,8 +33,10 @@ impl Fragments<'_> {
     }
 
     fn clamp_depth(&self, b: &mut Builder, depth: Value) -> Value {
-        if !self.key.clamps_depth {
-            return b.fclamp(depth, 0.0, 1.0);
+        match self.key.depth_clamp {
+            DepthClamp::None => return depth,
+            DepthClamp::ZeroToOne => return b.fclamp(depth, 0.0, 1.0),
+            DepthClamp::Viewport => {}
         }
         let (data, viewport) = (Argument::Draw.get(b), self.viewport(b));
         let entry = b.shl(viewport, 3);
@@ -105,12 +107,12 @@ impl Fragments<'_> {
     pub(super) fn write_colors(&self, b: &mut Builder) {
         for output in &self.key.colors {
             let mut sources = Sources {
-                color: self.color(b, 4 * output.attachment, output.format),
+                color: self.color(b, 4 * output.location, output.format),
                 second: self.color(b, slot::SECOND_SOURCE, output.format),
                 constant: [0, 1, 2, 3]
                     .map(|channel| Argument::Draw.field(b, field!(DrawData, blend_constants).at(channel))),
             };
-            if self.key.smooths_lines && output.attachment == 0 && !output.format.is_integer() {
+            if self.key.smooths_lines && output.location == 0 && !output.format.is_integer() {
                 let coverage = self.interpolator.smooth_coverage(b);
                 sources.color[3] = b.fmul(sources.color[3], coverage);
             }
