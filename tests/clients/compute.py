@@ -1,7 +1,5 @@
 """The clients that need no window."""
 
-import shutil
-
 from workshop import CHECKS, DEVICE, Command, Workshop, require
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -36,10 +34,7 @@ def ncnn(workshop: Workshop) -> str:
 
 def llama_command(workshop: Workshop, tokens: int) -> Command:
     """Installs llama.cpp and a small model. The command lacks its device."""
-    prefix, model = workshop.folder / "llama", workshop.folder / "model.gguf"
-    if not (prefix / "bin/llama-completion").exists():
-        require(shutil.which("micromamba"), "llama.cpp comes from conda-forge, so install micromamba")
-        workshop.install(["micromamba", "create", "--yes", "-p", prefix, "-c", "conda-forge", "llama.cpp"])
+    prefix, model = workshop.conda("llama", "llama.cpp"), workshop.folder / "model.gguf"
     if not model.exists():
         python, source = workshop.python("gguf", "huggingface_hub", "numpy"), workshop.folder / "model"
         files = ["config.json", "tokenizer.json", "model.safetensors"]

@@ -1,5 +1,6 @@
 """The clients whose pictures are compared with lavapipe's."""
 
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -47,3 +48,29 @@ def open3d(workshop: Workshop) -> str:
     workshop.python("numpy")
     python = workshop.python("--no-deps", "open3d-cpu")
     return compare(workshop, "open3d", lambda picture: [python, CHECKS / "open3d_picture.py", picture], {})
+
+
+def sdl(workshop: Workshop, renderer: str) -> str:
+    workshop.open_display()
+    library = workshop.conda("sdl", "sdl3") / "lib/libSDL3.so.0"
+    return compare(
+        workshop,
+        f"sdl-{renderer}",
+        lambda picture: [sys.executable, CHECKS / "sdl_picture.py", library, renderer, picture],
+        {"TUFF_CONFORMANCE_VERSION": "1.3.0.0"},
+    )
+
+
+def gtk(workshop: Workshop) -> str:
+    workshop.open_display()
+    tool = workshop.conda("gtk", "gtk4") / "bin/gtk4-rendernode-tool"
+    command: Command = [tool, "render", "--renderer=vulkan", CHECKS / "cards.node"]
+    return compare(workshop, "gtk", lambda picture: [*command, picture], {"GDK_DISABLE": "gl"})
+
+
+def qt(workshop: Workshop) -> str:
+    xcb = ["cursor0", "icccm4", "keysyms1", "shape0", "image0", "render-util0"]
+    workshop.packages("libegl1", "libgl1", "libxkbcommon-x11-0", "libdbus-1-3", *(f"libxcb-{name}" for name in xcb))
+    workshop.open_display()
+    python = workshop.python("pyside6-essentials", "pyside6-addons")
+    return compare(workshop, "qt", lambda picture: [python, CHECKS / "qt_picture.py", picture], {})

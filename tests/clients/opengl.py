@@ -1,16 +1,18 @@
-"""OpenGL, through Mesa's Zink."""
+"""OpenGL, through the Zink of Debian's Mesa and of a current one."""
 
 import os
 import platform
 import random
 import re
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workshop import DEVICE, CheckError, Command, Workshop, on_peer, require
 
-ZINK = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_LOADER_DRIVER_OVERRIDE": "zink", "MESA_SHADER_CACHE_DISABLE": "true"}
-RENDERER = f"zink ({DEVICE}"
+Zink = Callable[[Workshop], Mapping[str, str]]
+SWITCHES = {"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_LOADER_DRIVER_OVERRIDE": "zink", "MESA_SHADER_CACHE_DISABLE": "true"}
+RENDERER = rf"zink.*\({DEVICE}"
 PIGLIT = Path(f"/usr/lib/{platform.machine()}-linux-gnu/piglit")
 PIGLIT_SECONDS = 30
 # How many shader tests are drawn from the folders that each pattern matches.
@@ -42,33 +44,41 @@ STREAM_OUT_TESTS = [
 ]
 
 
-def prepare(workshop: Workshop, *packages: str) -> None:
-    workshop.packages("libgl1-mesa-dri", "mesa-utils", *packages)
+def system_zink(workshop: Workshop) -> Mapping[str, str]:
+    """Installs it, and gives the variables that choose it."""
+    workshop.packages("libgl1-mesa-dri", "mesa-utils")
     workshop.open_display()
+    return SWITCHES
 
 
-def glxinfo(workshop: Workshop) -> str:
-    prepare(workshop)
-    report = workshop.run([*workshop.on_tuff, "glxinfo", "-B"], ZINK).stdout
-    require(RENDERER in report, f"the renderer is not Zink on {DEVICE}")
-    require("OpenGL core profile version string: 4.6" in report, "the version is not 4.6")
-    return "OpenGL 4.6"
+def current_zink(workshop: Workshop) -> Mapping[str, str]:
+    libraries = workshop.conda("mesa", "mesalib>=26") / "lib"
+    return {**system_zink(workshop), "LD_LIBRARY_PATH": str(libraries), "__GLX_VENDOR_LIBRARY_NAME": "mesa"}
+
+
+def glxinfo(workshop: Workshop, zink: Zink = system_zink) -> str:
+    report = workshop.run([*workshop.on_tuff, "glxinfo", "-B"], zink(workshop)).stdout
+    require(re.search(RENDERER, report), f"the renderer is not Zink on {DEVICE}")
+    version = re.search(r"OpenGL core profile version string: 4\.6 .*(Mesa \d+)", report)
+    if not version:
+        raise CheckError("the version is not 4.6")
+    return f"OpenGL 4.6 on {version[1]}"
 
 
 def glxgears(workshop: Workshop) -> str:
-    prepare(workshop)
-    log = workshop.watch([*workshop.on_tuff, "stdbuf", "--output=L", "glxgears", "-info"], ZINK)
-    require(RENDERER in log, f"the renderer is not Zink on {DEVICE}")
+    log = workshop.watch([*workshop.on_tuff, "stdbuf", "--output=L", "glxgears", "-info"], system_zink(workshop))
+    require(re.search(RENDERER, log), f"the renderer is not Zink on {DEVICE}")
     return "the gears are on the screen"
 
 
-def glmark2(workshop: Workshop) -> str:
-    prepare(workshop, "glmark2-x11")
-    report = workshop.run([*workshop.on_tuff, "glmark2", "--validate"], ZINK).stdout
-    require(RENDERER in report, f"the renderer is not Zink on {DEVICE}")
+def glmark2(workshop: Workshop, zink: Zink = system_zink) -> str:
+    workshop.packages("glmark2-x11")
+    version = glxinfo(workshop, zink)
+    report = workshop.run([*workshop.on_tuff, "glmark2", "--validate"], zink(workshop)).stdout
+    require(re.search(RENDERER, report), f"the renderer is not Zink on {DEVICE}")
     right, wrong = (report.count(f"Validation: {word}") for word in ["Success", "Failure"])
     require(right and not wrong, f"{wrong} scene(s) differ from glmark2's references")
-    return f"{right} scenes match glmark2's references"
+    return f"{version}: {right} scenes match glmark2's references"
 
 
 def piglit_sample() -> list[list[str]]:
@@ -80,26 +90,27 @@ def piglit_sample() -> list[list[str]]:
     return [["shader_runner", str(file)] for file in sorted(files)] + [test.split() for test in STREAM_OUT_TESTS]
 
 
-def piglit_result(workshop: Workshop, driver: Command, test: list[str]) -> str:
-    variables = {**ZINK, "PIGLIT_SOURCE_DIR": str(PIGLIT), "PIGLIT_PLATFORM": "glx"}
+def piglit_result(workshop: Workshop, zink: Mapping[str, str], driver: Command, test: list[str]) -> str:
+    variables = {**zink, "PIGLIT_SOURCE_DIR": str(PIGLIT), "PIGLIT_PLATFORM": "glx"}
     command = [*driver, PIGLIT / "bin" / test[0], *test[1:], "-auto", "-fbo"]
     result = workshop.attempt(command, variables, PIGLIT_SECONDS)
     found = re.search(r'PIGLIT: \{"result": "(\w+)"', result.stdout)
     return found[1] if found and result.returncode == 0 else "fail"
 
 
-def piglit(workshop: Workshop) -> str:
-    prepare(workshop, "piglit")
-    glxinfo(workshop)
+def piglit(workshop: Workshop, zink: Zink = system_zink) -> str:
+    workshop.packages("piglit")
+    version, variables = glxinfo(workshop, zink), zink(workshop)
     tests = piglit_sample()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(lambda test: piglit_result(workshop, workshop.on_tuff, test), tests)
+        results = pool.map(lambda test: piglit_result(workshop, variables, workshop.on_tuff, test), tests)
         others = [test for test, result in zip(tests, results, strict=True) if result != "pass"]
         if not workshop.lavapipe:
             raise CheckError("the tests that do not pass need lavapipe to be compared with")
         peer = on_peer(workshop.lavapipe)
-        require("zink (llvmpipe" in workshop.run([*peer, "glxinfo", "-B"], ZINK).stdout, "lavapipe does not run")
-        results = pool.map(lambda test: piglit_result(workshop, peer, test), others)
+        report = workshop.run([*peer, "glxinfo", "-B"], variables).stdout
+        require(re.search(r"zink.*\(llvmpipe", report), "lavapipe does not run")
+        results = pool.map(lambda test: piglit_result(workshop, variables, peer, test), others)
         lost = [" ".join(test) for test, result in zip(others, results, strict=True) if result == "pass"]
     require(not lost, f"{len(lost)} test(s) pass on lavapipe alone: {', '.join(lost)}")
-    return f"{len(tests) - len(others)} of {len(tests)} pass; lavapipe passes none of the others"
+    return f"{version}: {len(tests) - len(others)} of {len(tests)} pass; lavapipe passes none of the others"

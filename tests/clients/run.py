@@ -9,6 +9,7 @@ from pathlib import Path
 import compute
 import engines
 import opengl
+import video
 import windowed
 from workshop import CheckError, Workshop
 
@@ -20,6 +21,12 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "llama": compute.llama,
     "vkd3d": windowed.vkd3d,
     "webgl": windowed.webgl,
+    "compositor": windowed.compositor,
+    "ffmpeg": video.ffmpeg,
+    "sdl": lambda workshop: engines.sdl(workshop, "vulkan"),
+    "sdl-gpu": lambda workshop: engines.sdl(workshop, "gpu"),
+    "gtk": engines.gtk,
+    "qt": engines.qt,
     "rerun": engines.rerun,
     "open3d": engines.open3d,
     "report": windowed.report,
@@ -27,6 +34,8 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "glxgears": opengl.glxgears,
     "glmark2": opengl.glmark2,
     "piglit": opengl.piglit,
+    "glmark2-new": lambda workshop: opengl.glmark2(workshop, opengl.current_zink),
+    "piglit-new": lambda workshop: opengl.piglit(workshop, opengl.current_zink),
 }
 
 
@@ -54,9 +63,9 @@ def main() -> int:
                 outcome, detail = "FAIL", f"{failure}; see {workshop.log}"
             rows.append((name, outcome, time.monotonic() - start - workshop.installing, detail))
 
-    print(f"\n{'client':10} {'result':6} {'seconds':>8}")
+    print(f"\n{'client':11} {'result':6} {'seconds':>8}")
     for name, outcome, seconds, detail in rows:
-        print(f"{name:10} {outcome:6} {seconds:8.1f}  {detail}")
+        print(f"{name:11} {outcome:6} {seconds:8.1f}  {detail}")
     return int(any(outcome != "pass" for _, outcome, _, _ in rows))
 
 

@@ -21,6 +21,13 @@ def webgl(workshop: Workshop) -> str:
     return "WebGL 2 in Chromium draws the right pixel"
 
 
+def compositor(workshop: Workshop) -> str:
+    workshop.packages("chromium")
+    workshop.open_display()
+    result = workshop.run([*workshop.on_tuff, workshop.python("pillow"), CHECKS / "compositor_check.py"])
+    return result.stdout.strip()
+
+
 def report(workshop: Workshop) -> str:
     """Not a client: the profiler's own page."""
     workshop.packages("chromium")

@@ -1,6 +1,7 @@
 """What the client checks share: installing packages, a display, and running programs on a chosen driver."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -94,6 +95,14 @@ class Workshop:
             self.install([sys.executable, "-m", "venv", python.parents[1]])
         self.install([python, "-m", "pip", "install", "--quiet", *packages])
         return python
+
+    def conda(self, name: str, *packages: str) -> Path:
+        """The folder of an environment that has these packages from conda-forge."""
+        prefix = self.folder / name
+        if not (prefix / "conda-meta/history").exists():
+            require(shutil.which("micromamba"), f"{name} comes from conda-forge, so install micromamba")
+            self.install(["micromamba", "create", "--yes", "-p", prefix, "-c", "conda-forge", *packages])
+        return prefix
 
     def open_display(self) -> None:
         """Starts a private X server, whose screen is the file that `screen` reads."""

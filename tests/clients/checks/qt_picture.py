@@ -1,0 +1,27 @@
+"""Usage: qt_picture.py PICTURE
+
+Draws shapes.qml with Qt Quick 3D on Vulkan."""
+
+import os
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtQuick import QQuickView
+
+os.environ.update(QSG_RHI_BACKEND="vulkan", QSG_RENDER_LOOP="basic", QSG_RHI_DISABLE_DISK_CACHE="1")
+os.environ.update(QT_DISABLE_SHADER_DISK_CACHE="1", QML_DISABLE_DISK_CACHE="1")
+application, view = QGuiApplication([]), QQuickView()
+
+
+def save() -> None:
+    application.exit(not view.grabWindow().save(sys.argv[1]))
+
+
+view.setSource(QUrl.fromLocalFile(Path(__file__).with_name("shapes.qml")))
+view.frameSwapped.connect(lambda: QTimer.singleShot(0, save))
+view.show()
+status = application.exec()
+del view
+sys.exit(status)
