@@ -55,11 +55,11 @@ test:
 
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
-	TEST_SOAK=1 cargo test --release --workspace --test vulkan endurance -- --nocapture
+	TEST_SOAK=1 cargo test --profile quick --workspace --test vulkan endurance -- --nocapture
 
 generated:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslc spirv-tools
-	$(if $(SEEDS),TEST_SEEDS='$(SEEDS)') cargo test --release --workspace --test generated -- --nocapture
+	$(if $(SEEDS),TEST_SEEDS='$(SEEDS)') cargo test --profile quick --workspace --test generated -- --nocapture
 
 hashes: workspace $(LAVAPIPE)
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools

@@ -24,6 +24,14 @@ macro_rules! extensions {
             crate::headers::$author::$name::NAME,
             crate::headers::$author::$name::SPEC_VERSION,
         ),)*)*];
+
+        impl Extension {
+            /// The suffix of its commands, such as `KHR`.
+            pub fn author(self) -> &'static str {
+                const AUTHORS: &[&str] = &[$($(stringify!([<$author:upper>]),)*)*];
+                AUTHORS[self as usize]
+            }
+        }
     }};
 }
 
@@ -216,14 +224,6 @@ extensions! {
     }
 }
 
-impl Extension {
-    /// The suffix of its commands, such as `KHR`.
-    pub fn author(self) -> &'static str {
-        let name = TABLE[self as usize].2.to_str().unwrap_or_default();
-        name.split('_').nth(1).unwrap_or_default()
-    }
-}
-
 fn offered(level: Level) -> impl Iterator<Item = (Extension, &'static CStr, u32)> {
     TABLE
         .iter()
@@ -242,7 +242,7 @@ impl Default for ExtensionSet {
 
 impl ExtensionSet {
     pub fn all(level: Level) -> ExtensionSet {
-        offered(level).fold(ExtensionSet::default(), |set, (extension, ..)| set.with(extension))
+        ExtensionSet(std::array::from_fn(|index| TABLE[index].1 == level))
     }
 
     /// The extensions that an application enables.

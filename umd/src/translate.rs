@@ -118,6 +118,7 @@ pub fn indices_below(first: u32, count: usize, limit: usize, things: &str) -> Re
 
 /// A zero-terminated text in an array, cut short if it does not fit.
 pub fn fixed_text<const N: usize>(text: impl AsRef<[u8]>) -> [c_char; N] {
-    let text = text.as_ref();
-    std::array::from_fn(|index| text.get(index).filter(|_| index + 1 < N).map_or(0, |&byte| byte as c_char))
+    let mut field = [0; N];
+    field[..N - 1].iter_mut().zip(text.as_ref()).for_each(|(to, &byte)| *to = byte as c_char);
+    field
 }

@@ -12,16 +12,22 @@ from PySide6.QtQuick import QQuickView
 
 os.environ.update(QSG_RHI_BACKEND="vulkan", QSG_RENDER_LOOP="basic", QSG_RHI_DISABLE_DISK_CACHE="1")
 os.environ.update(QT_DISABLE_SHADER_DISK_CACHE="1", QML_DISABLE_DISK_CACHE="1")
-application, view = QGuiApplication([]), QQuickView()
+application = QGuiApplication([])
 
 
-def save() -> None:
-    application.exit(not view.grabWindow().save(sys.argv[1]))
+def draw(picture: str) -> int:
+    """The view must go before the application does, so it lives in a function."""
+    view = QQuickView()
+
+    def save() -> None:
+        application.exit(not view.grabWindow().save(picture))
+
+    view.setSource(QUrl.fromLocalFile(Path(__file__).with_name("shapes.qml")))
+    view.frameSwapped.connect(lambda: QTimer.singleShot(0, save))
+    view.show()
+    status = application.exec()
+    view.frameSwapped.disconnect()
+    return status
 
 
-view.setSource(QUrl.fromLocalFile(Path(__file__).with_name("shapes.qml")))
-view.frameSwapped.connect(lambda: QTimer.singleShot(0, save))
-view.show()
-status = application.exec()
-del view
-sys.exit(status)
+sys.exit(draw(sys.argv[1]))

@@ -58,7 +58,7 @@ impl Gate {
                 None => Gate::Core(version).admit(name, api_version, extensions),
             },
             Gate::Promoted14(extension) if !name.ends_with(extension.author()) => {
-                (API_VERSION_1_4 <= api_version).then(|| format!("{name}{}", extension.author()).into())
+                (API_VERSION_1_4 <= api_version).then(|| [name, extension.author()].concat().into())
             }
             Gate::Promoted14(extension) => Gate::Extension(extension).admit(name, api_version, extensions),
             Gate::Adopted(older, newer) => match name.strip_suffix(older.author()) {
