@@ -152,6 +152,19 @@ fn vector_and_matrix_functions_match_their_formulas() {
     check_floats(0.5..4.0, 1e-5, cases);
 }
 
+/// SPIR-V leaves the result open, but programs count on what `minNum` and `maxNum` of IEEE 754 give.
+#[test]
+fn min_and_max_give_the_number_and_not_the_nan() {
+    let pairs = [[2.0, f32::NAN], [f32::NAN, -3.0], [1.0, 4.0], [4.0, 1.0]].repeat(16);
+    let cases: &[Case<f32>] = &[
+        ("min(a, b)", f32::min),
+        ("max(a, b)", f32::max),
+        ("min(3.0, b)", |_, b| b.min(3.0)),
+        ("max(a, 0.0)", |a, _| a.max(0.0)),
+    ];
+    check("float", &pairs, cases, |found, expected| found == expected);
+}
+
 #[test]
 fn integer_operations_are_exact() {
     let cases: &[Case<u32>] = &[

@@ -64,10 +64,8 @@ fn componentwise(op: Glsl) -> Option<(ElemSet, Componentwise)> {
         Glsl::Log2 => (SHORT_FLOAT, One(math::log2)),
         Glsl::Sqrt => (FLOAT, One(Builder::fsqrt)),
         Glsl::InverseSqrt => (FLOAT, One(inverse_sqrt)),
-        Glsl::FMin => (FLOAT, Two(|b, x, y| if is_number(b, x) { b.fmin(y, x) } else { b.fmin(x, y) })),
-        Glsl::FMax => (FLOAT, Two(|b, x, y| if is_number(b, x) { b.fmax(y, x) } else { b.fmax(x, y) })),
-        Glsl::NMin => (FLOAT, Two(least_number)),
-        Glsl::NMax => (FLOAT, Two(greatest_number)),
+        Glsl::FMin | Glsl::NMin => (FLOAT, Two(least_number)),
+        Glsl::FMax | Glsl::NMax => (FLOAT, Two(greatest_number)),
         Glsl::UMin => (INT, Two(|b, x, y| b.umin(x, y))),
         Glsl::UMax => (INT, Two(|b, x, y| b.umax(x, y))),
         Glsl::SMin => (INT, Two(|b, x, y| b.smin(x, y))),
@@ -116,24 +114,26 @@ fn merge_if_equal(b: &mut Builder, [x, y]: [Value; 2], otherwise: Value, merge: 
     b.select(are_equal, merged, otherwise)
 }
 
-/// Such an operand goes second in a minimum or maximum, so that it wins against NaN as it does on other GPUs.
-fn is_number(b: &Builder, x: Value) -> bool {
-    b.known_float(x).is_some_and(|x| !x.is_nan())
-}
-
-/// `y`, or `x` where that is NaN.
-fn or_else(b: &mut Builder, y: Value, x: Value) -> Value {
-    let is_nan = b.fne(y, y);
-    b.select(is_nan, x, y)
+/// The operands for `fmin` or `fmax`, which give the second if either is NaN. It is a number if either is.
+fn number_last(b: &mut Builder, x: Value, y: Value) -> (Value, Value) {
+    let is_number = |value| b.known_float(value).is_some_and(|value| !value.is_nan());
+    match (is_number(x), is_number(y)) {
+        (true, _) => (y, x),
+        (_, true) => (x, y),
+        _ => {
+            let is_nan = b.fne(y, y);
+            (x, b.select(is_nan, x, y))
+        }
+    }
 }
 
 pub fn least_number(b: &mut Builder, x: Value, y: Value) -> Value {
-    let y = or_else(b, y, x);
+    let (x, y) = number_last(b, x, y);
     b.fmin(x, y)
 }
 
 pub fn greatest_number(b: &mut Builder, x: Value, y: Value) -> Value {
-    let y = or_else(b, y, x);
+    let (x, y) = number_last(b, x, y);
     b.fmax(x, y)
 }
 
