@@ -3,6 +3,7 @@
 mod behaviour;
 mod generator;
 mod random;
+mod wide;
 
 use tuff_isa::Function;
 use tuff_shader_core::{Abort, Engine, Frames, Host, Routine};

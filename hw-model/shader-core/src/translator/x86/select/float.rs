@@ -16,16 +16,16 @@ const TWO_TO_31: f32 = SIGN as f32;
 
 /// Immediates of `vroundps` and `vcvtps2ph`.
 const TO_NEAREST: i32 = 0;
-const DOWN: i32 = 1;
+pub(super) const DOWN: i32 = 1;
 const UP: i32 = 2;
-const TOWARDS_ZERO: i32 = 3;
+pub(super) const TOWARDS_ZERO: i32 = 3;
 
 /// Predicates of `vcmpps`.
 const EQUAL: i32 = 0;
 const LESS: i32 = 1;
 const LESS_OR_EQUAL: i32 = 2;
 const NOT_EQUAL: i32 = 4;
-const GREATER_OR_EQUAL: i32 = 13;
+pub(super) const GREATER_OR_EQUAL: i32 = 13;
 const GREATER: i32 = 14;
 
 /// The f32 and f64 instruction, and its immediate.
@@ -102,7 +102,7 @@ impl Selector<'_> {
         }
     }
 
-    fn fma(&mut self, codes: &'static [Code; 3], operands: [Reg; 3]) -> Reg {
+    pub(super) fn fma(&mut self, codes: &'static [Code; 3], operands: [Reg; 3]) -> Reg {
         self.define(
             Class::Vector,
             Inst::new(
@@ -128,14 +128,29 @@ impl Selector<'_> {
         Some(match (inst.op, is_wide(source), is_wide(target)) {
             (Op::FConvert, false, false) | (Op::FConvert, true, true) => a,
             (Op::FConvert, false, true) => {
-                let doubles = self.split_words(a[0]).map(|half| self.op(VCVTPS2PD, [half]));
+                let doubles = self.as_doubles(source, a);
                 self.deinterleave(doubles)
             }
             (Op::FConvert, true, _) => {
-                let halves = self.interleave(a).map(|half| self.op(VCVTPD2PS, [half]));
-                single(self.merge_words(halves))
+                let doubles = self.interleave(a);
+                single(self.doubles_to_singles(doubles))
             }
             (Op::SToF | Op::UToF, false, _) => self.words_to_float(inst, source, a[0]),
+            (Op::SToF | Op::UToF, true, true) => {
+                let doubles = self.wide_to_doubles(a, inst.op == Op::SToF);
+                self.deinterleave(doubles)
+            }
+            (Op::SToF | Op::UToF, true, false) => single(self.wide_to_singles(a, inst.op == Op::SToF)),
+            (Op::FToS | Op::FToU, _, true) => {
+                let doubles = self.as_doubles(source, a);
+                self.saturate_to_wide(doubles, inst.op == Op::FToS)
+            }
+            (Op::FToU, true, false) => {
+                let [least, greatest] = [0, u32::MAX].map(|bound| self.double(bound.into()));
+                let raised = self.interleave(a).map(|half| self.op(VMAXPD, [half, least]));
+                let clamped = raised.map(|half| self.op(VMINPD, [half, greatest]));
+                single(self.doubles_to_words(clamped, false))
+            }
             (Op::FToS, true, false) => {
                 let doubles = self.interleave(a);
                 single(self.doubles_to_words(doubles, true))
@@ -145,6 +160,20 @@ impl Selector<'_> {
             (Op::FRoundToS, ..) => single(self.op(VCVTPS2DQ, [a[0]])),
             _ => return None,
         })
+    }
+
+    /// Gives interleaved lanes, of f64 or of f32 widened.
+    fn as_doubles(&mut self, source: Elem, a: Parts) -> [Reg; 2] {
+        if is_wide(source) {
+            self.interleave(a)
+        } else {
+            self.split_words(a[0]).map(|half| self.op(VCVTPS2PD, [half]))
+        }
+    }
+
+    pub(super) fn doubles_to_singles(&mut self, doubles: [Reg; 2]) -> Reg {
+        let halves = doubles.map(|half| self.op(VCVTPD2PS, [half]));
+        self.merge_words(halves)
     }
 
     fn words_to_float(&mut self, inst: &IsaInst, source: Elem, mut a: Reg) -> Parts {
@@ -176,7 +205,7 @@ impl Selector<'_> {
         self.op(VPOR, [direct, rest])
     }
 
-    fn double(&mut self, value: f64) -> Reg {
+    pub(super) fn double(&mut self, value: f64) -> Reg {
         self.constant(from_fn(|lane| (value.to_bits() >> (lane % 2 * 32)) as u32))
     }
 

@@ -10,6 +10,7 @@ mod lanes;
 mod memory;
 mod scalar;
 mod wide;
+mod wide_float;
 
 use rustc_hash::FxHashMap;
 use tuff_isa::cfg::Cfg;

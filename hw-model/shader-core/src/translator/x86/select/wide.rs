@@ -83,13 +83,25 @@ impl Selector<'_> {
             Op::ISub => self.subtract_wide(a, b),
             Op::IMul => self.multiply_wide(a, b),
             Op::Shl | Op::LShr => self.shift_wide(inst.op, a, b[0]),
-            Op::AShr | Op::IAbs => {
-                let sign = self.op_imm(VPSRAD, &[a[1]], 31);
+            Op::IAbs => {
+                let sign = self.wide_sign(a);
+                self.negate_where(sign, a)
+            }
+            Op::AShr => {
+                let sign = self.wide_sign(a);
                 let flipped = a.map(|part| self.op(VPXOR, [part, sign]));
-                match inst.op {
-                    Op::IAbs => self.subtract_wide(flipped, [sign; 2]),
-                    _ => self.shift_wide(Op::LShr, flipped, b[0]).map(|part| self.op(VPXOR, [part, sign])),
-                }
+                self.shift_wide(Op::LShr, flipped, b[0]).map(|part| self.op(VPXOR, [part, sign]))
+            }
+            Op::UDiv | Op::URem | Op::SDiv | Op::SRem => self.divide_wide(inst.op, a, b),
+            Op::UMulHi => self.high_product_wide(a, b),
+            Op::SMulHi => {
+                // A negative operand was taken as 2^64 too large, which added the other to the high half.
+                let unsigned = self.high_product_wide(a, b);
+                [(a, b), (b, a)].into_iter().fold(unsigned, |product, (one, other)| {
+                    let sign = self.wide_sign(one);
+                    let excess = other.map(|part| self.op(VPAND, [part, sign]));
+                    self.subtract_wide(product, excess)
+                })
             }
             Op::IEq | Op::INe | Op::SLt | Op::SLe | Op::ULt | Op::ULe => {
                 single(self.compare_wide(inst.op, a, b))
@@ -107,19 +119,19 @@ impl Selector<'_> {
         })
     }
 
-    fn add_wide(&mut self, a: Parts, b: Parts) -> Parts {
+    pub(super) fn add_wide(&mut self, a: Parts, b: Parts) -> Parts {
         let [low, high] = from_fn(|part| self.op(VPADDD, [a[part], b[part]]));
         let carry = self.compare_words(Op::ULt, low, a[0]);
         [low, self.op(VPSUBD, [high, carry])]
     }
 
-    fn subtract_wide(&mut self, a: Parts, b: Parts) -> Parts {
+    pub(super) fn subtract_wide(&mut self, a: Parts, b: Parts) -> Parts {
         let [low, high] = from_fn(|part| self.op(VPSUBD, [a[part], b[part]]));
         let borrow = self.compare_words(Op::ULt, a[0], b[0]);
         [low, self.op(VPADDD, [high, borrow])]
     }
 
-    fn multiply_wide(&mut self, a: Parts, b: Parts) -> Parts {
+    pub(super) fn multiply_wide(&mut self, a: Parts, b: Parts) -> Parts {
         let mut high = self.high_product(VPMULUDQ, a[0], b[0]);
         for (x, y) in [(a[0], b[1]), (a[1], b[0])] {
             let cross = self.multiply(x, y);
@@ -128,6 +140,30 @@ impl Selector<'_> {
             }
         }
         [self.multiply(a[0], b[0]), high]
+    }
+
+    /// The high 64 bits of an unsigned product, by long multiplication. No partial sum overflows.
+    fn high_product_wide(&mut self, a: Parts, b: Parts) -> Parts {
+        let zero = self.word(0);
+        let mut multiply_add = |x, y, addend| {
+            let product = [self.multiply(x, y), self.high_product(VPMULUDQ, x, y)];
+            self.add_wide(product, [addend, zero])
+        };
+        let [_, carry] = multiply_add(a[0], b[0], zero);
+        let first = multiply_add(a[1], b[0], carry);
+        let second = multiply_add(a[0], b[1], first[0]);
+        let top = multiply_add(a[1], b[1], first[1]);
+        self.add_wide(top, [second[1], zero])
+    }
+
+    /// A mask of the negative lanes.
+    pub(super) fn wide_sign(&mut self, a: Parts) -> Reg {
+        self.op_imm(VPSRAD, &[a[1]], 31)
+    }
+
+    pub(super) fn negate_where(&mut self, mask: Reg, a: Parts) -> Parts {
+        let flipped = a.map(|part| self.op(VPXOR, [part, mask]));
+        self.subtract_wide(flipped, [mask; 2])
     }
 
     fn shift_wide(&mut self, op: Op, a: Parts, count: Reg) -> Parts {
@@ -139,7 +175,7 @@ impl Selector<'_> {
         }
     }
 
-    fn compare_wide(&mut self, op: Op, a: Parts, b: Parts) -> Reg {
+    pub(super) fn compare_wide(&mut self, op: Op, a: Parts, b: Parts) -> Reg {
         let (high_op, low_op) = match op {
             Op::SLt => (Op::SLt, Op::ULt),
             Op::SLe => (Op::SLt, Op::ULe),
