@@ -17,6 +17,7 @@ type Job<'a> = &'a (dyn Fn(usize) + Sync);
 const JOINED: u64 = OPEN - 1;
 const OPEN: u64 = 1 << 16;
 const GENERATION: u64 = OPEN << 1;
+const TIERS: usize = OPEN.ilog2() as usize;
 
 /// The thread that calls [`WorkerPool::run`] is worker 0. The others, its helpers, live here.
 pub struct WorkerPool {
@@ -35,8 +36,18 @@ struct JobSlot {
     job: AtomicPtr<()>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     stopping: AtomicBool,
-    posted: EventCount,
+    tiers: [Tier; TIERS],
     left: EventCount,
+}
+
+/// Helpers that are woken together: 1, then 2 and 3, then 4 to 7, and so on. A job wakes only the tiers that it has
+/// work for, with one system call for each.
+#[derive(Default)]
+#[repr(align(128))]
+struct Tier {
+    /// That of the last job which wanted this tier.
+    generation: AtomicU64,
+    posted: EventCount,
 }
 
 impl WorkerPool {
@@ -80,10 +91,10 @@ impl WorkerPool {
         self.helpers.len() + 1
     }
 
-    /// As [`Self::run`], or on worker 0 alone if `is_serial`. The first fault aborts the other workers, and is returned.
+    /// As [`Self::run`]. The first fault aborts the other workers, and is returned.
     pub fn try_run(
         &self,
-        is_serial: bool,
+        wanted: usize,
         job: &(dyn Fn(usize) -> Result<(), Fault> + Sync),
     ) -> Result<(), Fault> {
         let first = Mutex::new(None);
@@ -93,11 +104,7 @@ impl WorkerPool {
                 self.abort();
             }
         };
-        if is_serial {
-            job(0)
-        } else {
-            self.run(&job)
-        }
+        self.run(wanted, &job);
         first.into_inner().map_or(Ok(()), Err)
     }
 
@@ -110,15 +117,21 @@ impl WorkerPool {
     /// Calls `job(0)` at once, and `job(index)` on each other worker that gets there before that call
     /// returns; then waits for those. So a job must pull its work from a shared counter, and must not count
     /// on any helper. A panic on any worker is raised here, after all have left. Calls do not nest.
-    pub fn run(&self, job: Job<'_>) {
-        if self.helpers.is_empty() {
+    ///
+    /// `wanted` is how many workers the job can keep busy. Fewer than twice as many take part.
+    fn run(&self, wanted: usize, job: Job<'_>) {
+        let wanted = wanted.min(self.count());
+        if wanted < 2 {
             return job(0);
         }
         let _in_use = self.in_use.try_lock().expect("the workers run one job at a time");
         let slot = &*self.slot;
         slot.job.store((&raw const job).cast_mut().cast(), SeqCst);
-        slot.gate.fetch_add(GENERATION | OPEN, SeqCst);
-        slot.posted.notify();
+        let generation = slot.gate.fetch_add(GENERATION | OPEN, SeqCst).wrapping_add(GENERATION) / GENERATION;
+        for tier in &slot.tiers[..=(wanted - 1).ilog2() as usize] {
+            tier.generation.store(generation, SeqCst);
+            tier.posted.notify();
+        }
         slot.call(job, 0);
         slot.gate.fetch_and(!OPEN, SeqCst);
         slot.left.wait(None, || (slot.gate.load(SeqCst) & JOINED == 0).then_some(()));
@@ -131,7 +144,7 @@ impl WorkerPool {
 impl Drop for WorkerPool {
     fn drop(&mut self) {
         self.slot.stopping.store(true, SeqCst);
-        self.slot.posted.notify();
+        self.slot.tiers.iter().for_each(|tier| tier.posted.notify());
         for helper in self.helpers.drain(..) {
             // Helpers catch their jobs' panics.
             let _ = helper.join();
@@ -141,8 +154,8 @@ impl Drop for WorkerPool {
 
 impl JobSlot {
     fn help(&self, index: usize) {
-        let mut seen = 0;
-        while let Some(generation) = self.next_generation(seen) {
+        let (tier, mut seen) = (&self.tiers[index.ilog2() as usize], 0);
+        while let Some(generation) = self.next_generation(tier, seen) {
             seen = generation;
             let join = |gate: u64| (gate & OPEN != 0 && gate / GENERATION == generation).then_some(gate + 1);
             if self.gate.fetch_update(SeqCst, SeqCst, join).is_ok() {
@@ -156,9 +169,9 @@ impl JobSlot {
     }
 
     /// Waits for a job newer than `seen`; `None` when the pool stops.
-    fn next_generation(&self, seen: u64) -> Option<u64> {
-        let generation = || self.gate.load(SeqCst) / GENERATION;
-        self.posted.wait(None, || (generation() != seen || self.stopping.load(SeqCst)).then_some(()));
+    fn next_generation(&self, tier: &Tier, seen: u64) -> Option<u64> {
+        let generation = || tier.generation.load(SeqCst);
+        tier.posted.wait(None, || (generation() != seen || self.stopping.load(SeqCst)).then_some(()));
         (!self.stopping.load(SeqCst)).then(generation)
     }
 
@@ -181,13 +194,28 @@ mod tests {
         let workers = WorkerPool::new(4).unwrap();
         for items in 0..500 {
             let (next, sum, callers) = (AtomicU64::new(1), AtomicU64::new(0), AtomicU64::new(0));
-            workers.run(&|index| {
+            workers.run(items as usize % 6, &|index| {
                 assert_eq!(callers.fetch_or(1 << index, SeqCst) >> index & 1, 0, "a worker came twice");
                 while let Some(item) = Some(next.fetch_add(1, SeqCst)).filter(|&item| item <= items) {
                     sum.fetch_add(item, SeqCst);
                 }
             });
             assert_eq!(sum.into_inner(), items * (items + 1) / 2);
+        }
+    }
+
+    #[test]
+    fn a_job_gets_the_workers_that_it_wants_and_leaves_the_rest_alone() {
+        let workers = WorkerPool::new(16).unwrap();
+        for wanted in [16, 4, 1, 8, 2].repeat(20) {
+            let (everyone, callers) = (Barrier::new(wanted), AtomicU64::new(0));
+            workers.run(wanted, &|index| {
+                callers.fetch_or(1 << index, SeqCst);
+                if index < wanted {
+                    everyone.wait();
+                }
+            });
+            assert_eq!(callers.into_inner(), (1 << wanted) - 1);
         }
     }
 
@@ -200,7 +228,7 @@ mod tests {
             assert!(index != 2, "worker 2 broke");
         };
         for _ in 0..2 {
-            let payload = panic::catch_unwind(AssertUnwindSafe(|| workers.run(&job))).unwrap_err();
+            let payload = panic::catch_unwind(AssertUnwindSafe(|| workers.run(3, &job))).unwrap_err();
             assert_eq!(panic_message(&*payload), "worker 2 broke");
         }
     }

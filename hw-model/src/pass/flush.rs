@@ -77,12 +77,14 @@ impl Flush<'_> {
             let is_serial = self.is_serial(&draws[0]);
             let size = |queued: &QueuedDraw| {
                 let vertices = u64::from(queued.draw.count) * u64::from(queued.draw.instances);
-                if queued.pipeline.front_end.amplifies() { FEW_VERTICES } else { vertices.min(FEW_VERTICES) }
+                if queued.pipeline.front_end.amplifies() { u64::MAX } else { vertices }
             };
-            let is_small = is_serial || draws.iter().map(size).sum::<u64>() < FEW_VERTICES;
+            let vertices = draws.iter().map(size).fold(0, u64::saturating_add);
+            let is_small = is_serial || vertices < FEW_VERTICES;
+            let wanted = if is_small { 1 } else { (vertices / FEW_VERTICES) as usize + draws.len() };
             loop {
                 let step = |worker| Ok(!self.are_bins_full() && self.batch(worker, is_serial)?);
-                self.context.exec.drain(is_small, &step)?;
+                self.context.exec.drain(wanted, &step)?;
                 if self.batches.lock().draws.is_empty() {
                     break;
                 }

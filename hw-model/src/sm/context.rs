@@ -17,16 +17,16 @@ pub struct ExecContext<'a> {
 }
 
 impl ExecContext<'_> {
-    /// Has each worker repeat `step(worker)` until that gives `false`, or any of them faults. Work that
-    /// `is_small` is not worth waking anyone for.
+    /// Has each worker repeat `step(worker)` until that gives `false`, or any of them faults. `wanted` is
+    /// how many workers there is work for.
     pub fn drain(
         &self,
-        is_small: bool,
+        wanted: usize,
         step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
     ) -> Result<(), Fault> {
-        let is_serial = is_small || self.sm.probes().contains(Probes::IN_ORDER);
+        let wanted = if self.sm.probes().contains(Probes::IN_ORDER) { 1 } else { wanted };
         let job = |worker| self.keeping_task(worker, || self.workers.repeat(&|| step(worker)));
-        self.workers.try_run(is_serial, &job)
+        self.workers.try_run(wanted, &job)
     }
 
     /// Spreads `task(worker, item)` over the workers, for each item below `count`.
@@ -36,7 +36,7 @@ impl ExecContext<'_> {
         task: &(dyn Fn(usize, usize) -> Result<(), Fault> + Sync),
     ) -> Result<(), Fault> {
         let next = AtomicUsize::new(0);
-        self.drain(count < 2, &|worker| match next.fetch_add(1, Relaxed) {
+        self.drain(count, &|worker| match next.fetch_add(1, Relaxed) {
             item if item < count => task(worker, item).map(|()| true),
             _ => Ok(false),
         })

@@ -69,7 +69,7 @@ pub fn dispatch(
     let (runs, next) = (runs_per_row * rows, AtomicU64::new(first_run));
     let warps = if program.has_barriers { invocations.div_ceil(LANES as u32) } else { 1 };
     exec.sm.invalidate_textures();
-    exec.drain(runs == 1, &|worker| {
+    exec.drain(runs as usize, &|worker| {
         let index = next.fetch_add(1, Relaxed);
         if index >= runs {
             return Ok(false);

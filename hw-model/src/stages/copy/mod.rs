@@ -150,7 +150,7 @@ fn spread(
             .map(|()| true)
             .ok_or_else(|| Fault::Internal("the copy engine ran out of memory".into())),
     };
-    workers.try_run(count <= share, &|_| workers.repeat(&take_share))
+    workers.try_run(count.div_ceil(share) as usize, &|_| workers.repeat(&take_share))
 }
 
 /// As [`spread`], over the rows of a box: `work` gets a layer and some of its rows.
