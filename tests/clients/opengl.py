@@ -23,6 +23,9 @@ SHADER_TESTS = {
     "tests/spec/**": 500,
     "generated_tests/**": 300,
 }
+# These make a NaN as `a * b - infinity`, with a product that overflows. A fused multiply-add, which the SPIR-V of a
+# current Zink allows, gives an infinity. The tests say themselves that GLSL does not require what they check.
+NEED_UNFUSED_PRODUCTS = re.compile(r"/[fv]s-nan-builtin-(min|max)\.shader_test$")
 STREAM_OUT_TESTS = [
     *(f"ext_transform_feedback-{name}" for name in ["position", "interleaved", "separate", "generatemipmap discard"]),
     *(
@@ -112,5 +115,7 @@ def piglit(workshop: Workshop, zink: Zink = system_zink) -> str:
         require(re.search(r"zink.*\(llvmpipe", report), "lavapipe does not run")
         results = pool.map(lambda test: piglit_result(workshop, variables, peer, test), others)
         lost = [" ".join(test) for test, result in zip(others, results, strict=True) if result == "pass"]
-    require(not lost, f"{len(lost)} test(s) pass on lavapipe alone: {', '.join(lost)}")
-    return f"{version}: {len(tests) - len(others)} of {len(tests)} pass; lavapipe passes none of the others"
+    wrong = [test for test in lost if not NEED_UNFUSED_PRODUCTS.search(test)]
+    require(not wrong, f"{len(wrong)} test(s) pass on lavapipe alone: {', '.join(wrong)}")
+    more = f"{len(lost)} more, which need unfused products" if lost else "none of the others"
+    return f"{version}: {len(tests) - len(others)} of {len(tests)} pass; lavapipe passes {more}"
