@@ -4,7 +4,7 @@ import argparse
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import compute
@@ -19,16 +19,16 @@ TOKENS = 8
 Times = dict[str, float]
 
 
-def timed(workshop: Workshop, command: Command, variables: dict[str, str]) -> tuple[float, str]:
+def timed(workshop: Workshop, command: Command, variables: Mapping[str, str]) -> tuple[float, str]:
     start = time.monotonic()
     result = workshop.run(command, {**COLD, **variables})
     return 1e3 * (time.monotonic() - start), result.stdout + result.stderr
 
 
 def glmark2(workshop: Workshop, driver: Command) -> Times:
-    opengl.prepare(workshop, "glmark2-x11")
+    workshop.packages("glmark2-x11")
     scenes = [f"--benchmark={scene}:duration=2" for scene in GLMARK_SCENES]
-    _, report = timed(workshop, [*driver, "glmark2", "--size=1280x720", *scenes], opengl.ZINK)
+    _, report = timed(workshop, [*driver, "glmark2", "--size=1280x720", *scenes], opengl.system_zink(workshop))
     frames = [float(figure) for figure in re.findall(r"FrameTime: ([\d.]+) ms", report)]
     require("zink" in report and len(frames) == len(scenes), "a scene did not run")
     return {"glmark2, a frame": statistics.geometric_mean(frames)}
