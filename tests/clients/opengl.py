@@ -115,7 +115,7 @@ def piglit(workshop: Workshop, zink: Zink = system_zink) -> str:
         require(re.search(r"zink.*\(llvmpipe", report), "lavapipe does not run")
         results = pool.map(lambda test: piglit_result(workshop, variables, peer, test), others)
         lost = [" ".join(test) for test, result in zip(others, results, strict=True) if result == "pass"]
-    wrong = [test for test in lost if not NEED_UNFUSED_PRODUCTS.search(test)]
+    wrong = [test for test in lost if not (zink is current_zink and NEED_UNFUSED_PRODUCTS.search(test))]
     require(not wrong, f"{len(wrong)} test(s) pass on lavapipe alone: {', '.join(wrong)}")
     more = f"{len(lost)} more, which need unfused products" if lost else "none of the others"
     return f"{version}: {len(tests) - len(others)} of {len(tests)} pass; lavapipe passes {more}"
