@@ -1,53 +1,41 @@
-"""Times whole applications on Tuff and its peers, with no shader cache on disk. docs/performance.md has the method."""
+"""Times applications on Tuff and its peers, warm. docs/performance.md has the method."""
 
 import argparse
-import re
 import statistics
-import time
-from collections.abc import Callable, Mapping
+import sys
+from collections import defaultdict
 from pathlib import Path
 
-import compute
-import opengl
-from workshop import CheckError, Command, Workshop, on_peer, require
+from workloads import HEADLINE, LIMITS, WORKLOADS, Time
+from workshop import CheckError, Command, Workshop, on_peer
 
-COLD = {"MESA_SHADER_CACHE_DISABLE": "true", "EXPECT_DEVICE": ""}
-GLMARK_SCENES = ["build", "texture", "shading:shading=phong", "bump", "effect2d", "desktop", "jellyfish", "refract"]
-TOKENS = 8
-
-# Milliseconds, by what was measured.
-Times = dict[str, float]
+# Each round's time, by what was measured and then by driver.
+Rounds = dict[str, dict[str, list[Time]]]
 
 
-def timed(workshop: Workshop, command: Command, variables: Mapping[str, str]) -> tuple[float, str]:
-    start = time.monotonic()
-    result = workshop.run(command, {**COLD, **variables})
-    return 1e3 * (time.monotonic() - start), result.stdout + result.stderr
+def race(workshop: Workshop, application: str, drivers: dict[str, Command], rounds: int) -> Rounds:
+    """The drivers take turns, and each round starts with another. A peer that fails is left out."""
+    workshop.begin(f"{application}-race")
+    times: Rounds = defaultdict(lambda: defaultdict(list))
+    names = list(drivers)
+    for _ in range(rounds):
+        for name in names.copy():
+            try:
+                for what, time in WORKLOADS[application](workshop, drivers[name]).items():
+                    times[what][name].append(time)
+            except CheckError as failure:
+                if name == "Tuff":
+                    sys.exit(f"{application}: {failure}; see {workshop.log}")
+                print(f"{name} does not run {application}: {failure}", flush=True)
+                names.remove(name)
+        names.append(names.pop(0))
+        for what, time in LIMITS[application](workshop).items() if application in LIMITS else []:
+            times[what]["CPU back end"].append(time)
+    return times
 
 
-def glmark2(workshop: Workshop, driver: Command) -> Times:
-    workshop.packages("glmark2-x11")
-    scenes = [f"--benchmark={scene}:duration=2" for scene in GLMARK_SCENES]
-    _, report = timed(workshop, [*driver, "glmark2", "--size=1280x720", *scenes], opengl.system_zink(workshop))
-    frames = [float(figure) for figure in re.findall(r"FrameTime: ([\d.]+) ms", report)]
-    require("zink" in report and len(frames) == len(scenes), "a scene did not run")
-    return {"glmark2, a frame": statistics.geometric_mean(frames)}
-
-
-def ncnn(workshop: Workshop, driver: Command) -> Times:
-    whole, report = timed(workshop, [*driver, *compute.ncnn_command(workshop)], {})
-    [second] = re.findall(r"vulkan=True fp16=False: .* ([\d.]+)\n", report)
-    return {"ncnn, the whole run": whole, "ncnn, an inference": 1e3 * float(second)}
-
-
-def llama(workshop: Workshop, driver: Command) -> Times:
-    command = [*driver, *compute.llama_command(workshop, TOKENS), *compute.LLAMA_ON_VULKAN]
-    whole, report = timed(workshop, command, compute.LLAMA_VARIABLES)
-    token = re.findall(r"eval time = .*\( *([\d.]+) ms per token", report)[-1]
-    return {"llama.cpp, the whole run": whole, "llama.cpp, a token": float(token)}
-
-
-RACES: dict[str, Callable[[Workshop, Command], Times]] = {"glmark2": glmark2, "ncnn": ncnn, "llama": llama}
+def median(times: list[Time]) -> Time:
+    return Time(*(statistics.median(column) for column in zip(*times, strict=True)))
 
 
 def main() -> None:
@@ -55,23 +43,30 @@ def main() -> None:
     parser.add_argument("--tuff", type=Path, required=True, help="the tuff command")
     parser.add_argument("--folder", type=Path, required=True, help="where applications and logs are kept")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=MANIFEST", help="another driver")
-    parser.add_argument("--only", action="append", choices=RACES, help="one application (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each driver runs (default: 3)")
+    parser.add_argument("applications", nargs="*", help=f"any of: {' '.join(WORKLOADS)} (default: all)")
     arguments = parser.parse_args()
+    if unknown := [name for name in arguments.applications if name not in WORKLOADS]:
+        parser.error(f"there is no application {unknown[0]!r}; there are: {' '.join(WORKLOADS)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
     peers = {name: on_peer(Path(manifest)) for name, manifest in (peer.split("=", 1) for peer in arguments.peer)}
+    headline: dict[str, list[Time]] = defaultdict(list)
+    print("Milliseconds and ratios, as wall time / CPU time. Above 1, Tuff is faster.")
     with Workshop(arguments.tuff, arguments.folder, None) as workshop:
-        for application in arguments.only or RACES:
-            workshop.begin(f"{application}-race")
-            ours = RACES[application](workshop, workshop.on_tuff)
-            rows = {what: f"{what:26} Tuff {figure:9.1f} ms" for what, figure in ours.items()}
-            for name, driver in peers.items():
-                try:
-                    theirs = RACES[application](workshop, driver)
-                except CheckError:
-                    theirs = {}
-                for what, figure in ours.items():
-                    cell = f"{theirs[what]:9.1f} ms {theirs[what] / figure:6.2f}x" if theirs else "does not run it"
-                    rows[what] += f"    {name} {cell}"
-            print(*rows.values(), sep="\n", flush=True)
+        for application in arguments.applications or WORKLOADS:
+            for what, times in race(workshop, application, {"Tuff": workshop.on_tuff, **peers}, arguments.rounds).items():
+                ours = median(times.pop("Tuff"))
+                row = f"{what:24} Tuff {ours.wall:8.2f} /{ours.cpu:8.2f}"
+                for name, theirs in times.items():
+                    ratio = Time(*(their / our for their, our in zip(median(theirs), ours, strict=True)))
+                    row += f"    {name} {ratio.wall:5.2f}x /{ratio.cpu:5.2f}x"
+                    if what in HEADLINE and name in peers:
+                        headline[name].append(ratio)
+                print(row, flush=True)
+    for name, ratios in headline.items():
+        wall, cpu = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
+        print(f"Against {name}, the geometric mean of {len(ratios)} is {wall:.2f}x / {cpu:.2f}x.")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,12 @@ PIXEL_FORMATS = ["yuv420p", "yuv422p10le", "yuv444p16le", "gray"]
 CODERS = ["rice", "range_tab"]
 
 
+def ffmpeg_command(workshop: Workshop) -> Command:
+    return [workshop.conda("ffmpeg", "ffmpeg>=9") / "bin/ffmpeg", "-y", "-loglevel", "verbose"]
+
+
 def ffmpeg(workshop: Workshop) -> str:
-    program: Command = [workshop.conda("ffmpeg", "ffmpeg>=9") / "bin/ffmpeg", "-y", "-loglevel", "verbose"]
+    program = ffmpeg_command(workshop)
     clip, digest = workshop.folder / "clip.mkv", ["-f", "md5", "-"]
     device = ["-init_hw_device", "vulkan=vk:0", "-hwaccel", "vulkan", "-hwaccel_output_format", "vulkan"]
     for pixels in PIXEL_FORMATS:

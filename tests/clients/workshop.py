@@ -41,6 +41,7 @@ class Workshop:
         self.lavapipe = lavapipe
         self.log = self.folder / "log"
         self.installing = 0.0
+        self.installed: set[tuple[str | Path, ...]] = set()
         self.server: subprocess.Popen[bytes] | None = None
         self.environment = {**os.environ, "EXPECT_DEVICE": DEVICE}
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -80,8 +81,11 @@ class Workshop:
         return result
 
     def install(self, command: Command) -> None:
+        if tuple(command) in self.installed:
+            return
         start = time.monotonic()
         self.run(command)
+        self.installed.add(tuple(command))
         self.installing += time.monotonic() - start
 
     def packages(self, *names: str) -> None:

@@ -264,7 +264,7 @@ impl Commands<'_> {
         record!(self, table, cmd_draw_indirect_byte_count_ext(1, 0, counter.raw, 0, 0, stride));
     }
 
-    pub(crate) fn reset_queries(&self, queries: &Queries) {
+    pub fn reset_queries(&self, queries: &Queries) {
         record!(self, cmd_reset_query_pool(queries.raw, 0, queries.count));
     }
 

@@ -3,12 +3,16 @@
 Draws blended, rotated sprites and an NV12 video frame with one of SDL's renderers."""
 
 import ctypes
+import math
+import struct
 import sys
-from ctypes import c_char_p, c_double, c_float, c_void_p
+from ctypes import c_char_p, c_float, c_void_p
+
+from stopwatch import repeat
 
 INIT_VIDEO, STREAMING, BLEND = 0x20, 1, 1
 ABGR8888, NV12 = 0x16762004, int.from_bytes(b"NV12", "little")
-SIDE = 64
+SIDE, SPRITES = 64, 2000
 
 sdl = ctypes.CDLL(sys.argv[1])
 sdl.SDL_GetError.restype = c_char_p
@@ -28,6 +32,14 @@ def texture(pixel_format: int, texels: bytes, pitch: int) -> object:
     return made
 
 
+def corners(index: int) -> bytes:
+    """A rotated square as two triangles of `SDL_Vertex`."""
+    centre, turn = complex(index * 37 % 631, index * 53 % 353), complex(math.cos(index), math.sin(index))
+    square = [(u, v, centre + 32 * turn * complex(u - 0.5, v - 0.5)) for u, v in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+    packed = [struct.pack("8f", at.real, at.imag, 1, 1, 1, 1, u, v) for u, v, at in square]
+    return b"".join(packed[corner] for corner in [0, 1, 2, 0, 2, 3])
+
+
 call("Init", INIT_VIDEO)
 window = call("CreateWindow", b"SDL", 640, 360, ctypes.c_uint64(0), result=c_void_p)
 renderer = call("CreateRenderer", window, sys.argv[2].encode(), result=c_void_p)
@@ -38,13 +50,24 @@ luma = bytes(40 + x + 2 * y for x, y in places)
 chroma = b"".join(bytes([64 + 2 * x, 190 - 2 * y]) for x, y in places if x % 2 == y % 2 == 0)
 video = texture(NV12, luma + chroma, SIDE)
 
-call("SetRenderDrawColor", renderer, 20, 30, 40, 255)
-call("RenderClear", renderer)
-for index in range(100):
-    area = (c_float * 4)(index * 37 % 280, index * 53 % 310, 48, 48)
-    call("RenderTextureRotated", renderer, sprite, None, area, c_double(7 * index), None, 0)
-call("RenderTexture", renderer, video, None, (c_float * 4)(360, 50, 256, 256))
+# One call draws all the sprites, so that a race times SDL and the driver, and not Python.
+vertices = b"".join(corners(index) for index in range(SPRITES))
+
+
+def draw() -> None:
+    call("SetRenderDrawColor", renderer, 20, 30, 40, 255)
+    call("RenderClear", renderer)
+    call("RenderGeometry", renderer, sprite, vertices, 6 * SPRITES, None, 0)
+    call("RenderTexture", renderer, video, None, (c_float * 4)(500, 10, 128, 128))
+
+
+def frame() -> None:
+    draw()
+    call("RenderPresent", renderer)
+
+
+repeat("frame", frame)
+draw()
 call("SavePNG", call("RenderReadPixels", renderer, None, result=c_void_p), sys.argv[3].encode())
-call("RenderPresent", renderer)
 sdl.SDL_DestroyRenderer(renderer)
 sdl.SDL_Quit()

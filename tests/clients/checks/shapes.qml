@@ -4,6 +4,8 @@ import QtQuick3D
 import QtQuick3D.Helpers
 
 View3D {
+    id: root
+    property real turn: 0
     width: 640
     height: 400
     environment: ExtendedSceneEnvironment {
@@ -25,6 +27,7 @@ View3D {
     }
     Repeater3D {
         model: 12
+        eulerRotation.y: root.turn
         Model {
             source: ["#Sphere", "#Cube", "#Cone"][index % 3]
             position: Qt.vector3d((index % 4 - 1.5) * 150, 50, (Math.floor(index / 4) - 1) * 150)

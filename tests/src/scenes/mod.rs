@@ -1,18 +1,24 @@
 //! The workloads of the benchmark. At a small scale they also serve the tests of reproducibility.
 
+mod bindless;
 mod compute;
 mod deferred;
 mod engine;
+mod formats;
 mod ground;
+mod interface;
 mod layers;
 mod march;
 mod mesh;
 mod overdraw;
 mod pbr;
+mod post;
 mod shadow;
+mod specks;
 mod sprites;
 mod terrain;
 mod textures;
+mod visibility;
 
 use textures::{wavy_texture, wavy_texture_of};
 
@@ -26,13 +32,13 @@ const SKY: [f32; 4] = [0.2, 0.4, 0.6, 1.0];
 /// GLSL that projects a point, given with y up and z away from the eye, for a 16:9 frame.
 const PROJECT: &str = "vec4 project(vec3 p) { return vec4(p.x * 0.9, p.y * -1.6, p.z * 1.001 - 0.1, p.z); }";
 
-type HasFeature = fn(&vk::PhysicalDeviceFeatures) -> vk::Bool32;
+/// A feature that a driver needs for a scene: its name, and whether a device has it.
+type Need = Option<(&'static str, fn(&Gpu) -> bool)>;
 
 pub struct Scene {
     pub name: &'static str,
     pub about: &'static str,
-    /// The feature that a driver needs for it, by name.
-    needs: Option<(&'static str, HasFeature)>,
+    needs: Need,
     pub prepare: fn(&Gpu, Scale) -> Workload<'_>,
     pub agreement: Agreement,
 }
@@ -49,6 +55,11 @@ pub enum Agreement {
 }
 
 const CLOSE: Agreement = Agreement::Pixels { steps: 4, share: 0.002 };
+const LOOSE: Agreement = Agreement::Pixels { steps: 8, share: 0.01 };
+const BC: Need = Some(("textureCompressionBC", |gpu| gpu.features.texture_compression_bc == vk::TRUE));
+const DYNAMIC_INDICES: Need = Some(("shaderSampledImageArrayDynamicIndexing", |gpu| {
+    gpu.features.shader_sampled_image_array_dynamic_indexing == vk::TRUE
+}));
 
 pub const SCENES: &[Scene] = &[
     Scene {
@@ -68,14 +79,14 @@ pub const SCENES: &[Scene] = &[
     Scene {
         name: "terrain",
         about: "1,024 displaced patches",
-        needs: Some(("tessellationShader", |features| features.tessellation_shader)),
+        needs: Some(("tessellationShader", |gpu| gpu.features.tessellation_shader == vk::TRUE)),
         prepare: terrain::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
     Scene {
         name: "sprites",
         about: "50,000 geometry-shader sprites",
-        needs: Some(("geometryShader", |features| features.geometry_shader)),
+        needs: Some(("geometryShader", |gpu| gpu.features.geometry_shader == vk::TRUE)),
         prepare: sprites::prepare,
         agreement: CLOSE,
     },
@@ -89,7 +100,7 @@ pub const SCENES: &[Scene] = &[
     Scene {
         name: "ground",
         about: "16x anisotropic ground",
-        needs: Some(("samplerAnisotropy", |features| features.sampler_anisotropy)),
+        needs: Some(("samplerAnisotropy", |gpu| gpu.features.sampler_anisotropy == vk::TRUE)),
         prepare: ground::prepare,
         agreement: Agreement::Pixels { steps: 16, share: 0.02 },
     },
@@ -113,36 +124,45 @@ pub const SCENES: &[Scene] = &[
         about: "4 textures, 4 lights",
         needs: None,
         prepare: pbr::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
     Scene {
         name: "march",
         about: "ray marching",
         needs: None,
         prepare: march::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
     Scene {
         name: "engine",
         about: "5,000 draws, 16 materials",
         needs: None,
         prepare: engine::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
     Scene {
         name: "shadow",
         about: "shadow map, 3x3 PCF",
         needs: None,
         prepare: shadow::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
     Scene {
         name: "deferred",
         about: "float targets, sRGB and BC1",
-        needs: Some(("textureCompressionBC", |features| features.texture_compression_bc)),
+        needs: BC,
         prepare: deferred::prepare,
-        agreement: Agreement::Pixels { steps: 8, share: 0.01 },
+        agreement: LOOSE,
     },
+Scene { name: "bindless", about: "96 materials, non-uniform indices", needs: DYNAMIC_INDICES, prepare: bindless::materials, agreement: LOOSE },
+Scene { name: "fixed", about: "4 taps, a constant index", needs: None, prepare: bindless::constant_index, agreement: LOOSE },
+Scene { name: "chosen", about: "the same, a run-time index", needs: DYNAMIC_INDICES, prepare: bindless::uniform_index, agreement: LOOSE },
+Scene { name: "post", about: "3 filters of 64 taps", needs: None, prepare: post::prepare, agreement: CLOSE },
+Scene { name: "formats", about: "RGBA16F and BC7 textures", needs: BC, prepare: formats::prepare, agreement: LOOSE },
+Scene { name: "interface", about: "1,200 clipped widgets", needs: None, prepare: interface::prepare, agreement: CLOSE },
+Scene { name: "specks", about: "900,000 triangles of a pixel", needs: None, prepare: specks::prepare, agreement: LOOSE },
+Scene { name: "prepass", about: "a depth pre-pass, 96 objects", needs: None, prepare: visibility::prepass, agreement: LOOSE },
+Scene { name: "queries", about: "1,000 occlusion queries", needs: None, prepare: visibility::queries, agreement: LOOSE },
 ];
 
 impl Scene {
@@ -160,7 +180,7 @@ impl Scene {
 
     /// The name of a feature that the scene needs and the device lacks.
     pub fn missing_feature(&self, gpu: &Gpu) -> Option<&'static str> {
-        self.needs.filter(|(_, has)| has(&gpu.features) == vk::FALSE).map(|(name, _)| name)
+        self.needs.filter(|(_, has)| !has(gpu)).map(|(name, _)| name)
     }
 }
 

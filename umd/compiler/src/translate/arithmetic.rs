@@ -11,6 +11,8 @@ use crate::types::Type;
 const INT: ElemSet = ElemSet::INT;
 const FLOAT: ElemSet = ElemSet::FLOAT;
 const BOOL: ElemSet = ElemSet::BOOL;
+/// SPIR-V allows only integers, but Taichi applies bitwise instructions to booleans too, and other drivers accept that.
+const BITS: ElemSet = ElemSet::BITS;
 
 pub type Unary = fn(&mut Builder, Value) -> Value;
 pub type Binary = fn(&mut Builder, Value, Value) -> Value;
@@ -19,7 +21,7 @@ fn unary(op: Spv) -> Option<(ElemSet, Unary)> {
     Some(match op {
         Spv::SNegate => (INT, |b, x| b.isub(0, x)),
         Spv::FNegate => (FLOAT, Builder::fneg),
-        Spv::Not => (INT, Builder::not),
+        Spv::Not => (BITS, Builder::not),
         Spv::LogicalNot => (BOOL, Builder::not),
         Spv::BitReverse => (INT, |b, x| b.lanewise(Op::BitReverse, b.ty(x).elem, &[x], 0)),
         Spv::IsNan => (FLOAT, |b, x| b.fne(x, x)),
@@ -54,9 +56,9 @@ fn binary(op: Spv) -> Option<(ElemSet, Binary)> {
         Spv::FDiv => (FLOAT, |b, x, y| b.fdiv(x, y)),
         Spv::FRem => (FLOAT, |b, x, y| remainder(b, x, y, Builder::ftrunc)),
         Spv::FMod => (FLOAT, |b, x, y| remainder(b, x, y, Builder::ffloor)),
-        Spv::BitwiseAnd => (INT, |b, x, y| b.and(x, y)),
-        Spv::BitwiseOr => (INT, |b, x, y| b.or(x, y)),
-        Spv::BitwiseXor => (INT, |b, x, y| b.xor(x, y)),
+        Spv::BitwiseAnd => (BITS, |b, x, y| b.and(x, y)),
+        Spv::BitwiseOr => (BITS, |b, x, y| b.or(x, y)),
+        Spv::BitwiseXor => (BITS, |b, x, y| b.xor(x, y)),
         Spv::LogicalAnd => (BOOL, |b, x, y| b.and(x, y)),
         Spv::LogicalOr => (BOOL, |b, x, y| b.or(x, y)),
         Spv::LogicalNotEqual => (BOOL, |b, x, y| b.xor(x, y)),
