@@ -229,6 +229,7 @@ instructions! {
         Scratch "scratch" [] -> POINTER, "This warp's `scratch_bytes` of memory, aligned to 32 and not cleared.";
         WarpIndex "warpindex" [] -> Scalar(I32), "This warp's place in its group.";
         LoadConst "loadconst" [POINTER] -> Either(NUMBER), "As `load`, from memory that is unchanging and always readable.";
+        PureCall "purecall" [Scalar(BOOL), POINTER, POINTER] -> POINTER, "`b` if `a` holds; else as `call` with `c`, for a service that has no effect but its answer.";
     }
     Core Read {
         Load "load" [POINTER] -> Either(NUMBER), "One element, or eight in a row, at `a` plus the signed 32-bit `imm`.";
@@ -241,6 +242,7 @@ instructions! {
         Scatter "scatter" [POINTER, Vector(WIDE_INT), MASK, Vector(NUMBER)] -> VOID, "Each set lane, lowest first, to `a + imm` plus signed `b`.";
         Atomic "atomic" [POINTER, Vector(WIDE_INT), MASK, Same, Same] -> Vector(WIDE_INT), "`AtomicAccess` `imm` with value `d` and comparand `e` at aligned `a + b`, lowest set lane first; gives the old values, and zero elsewhere.";
         Call "call" [POINTER] -> POINTER, "Calls service `imm` of the host with `a`. The host may abort the routine.";
+        Invoke "invoke" [POINTER, Several(I64)] -> VOID, "Runs one warp of the routine `a`, which has no barrier, with up to four arguments.";
         Poll "poll" [] -> VOID, "Counts `imm + 1` units of work, and now and then lets the host abort or park the routine. Every unbounded loop has one.";
     }
     Unit Pure {

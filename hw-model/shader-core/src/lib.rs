@@ -109,6 +109,17 @@ impl Routine {
         }
     }
 
+    /// What `invoke` takes to run it, from a routine of the same engine, for as long as it stays where it is. A routine
+    /// with a barrier has none, nor has one whose frame is too large for the stack.
+    pub fn callable(&self) -> Option<u64> {
+        match &self.0 {
+            Code::Translated(code) => code.callable(),
+            Code::Interpreted(code) => {
+                (!code.has_barrier()).then(|| (&raw const *self).expose_provenance() as u64)
+            }
+        }
+    }
+
     /// The machine code as text, if it was translated.
     pub fn disassemble(&self) -> Option<String> {
         self.translated().map(Translated::disassemble)

@@ -41,7 +41,7 @@ pub struct Registers {
     pub has_progressed: Cell<u32>,
     pub tlb: u64,
     pub breadcrumb: Breadcrumb,
-    pub buffer_cache: u64,
+    pub descriptor_cache: u64,
     /// The serial number of the bindings that the routine runs with.
     pub serial: u64,
     /// The address of the core's counts.
@@ -68,8 +68,12 @@ impl Default for Push {
 pub enum Service {
     /// Takes an image's tag, and fills the cache of decoded blocks.
     DecodeBlocks,
-    /// Takes a resource in the high half and an index in the low half, and fills their entry of the buffer cache.
+    /// Takes a resource in the high half and an index in the low half, and gives their record in the descriptor cache.
     BufferMiss,
+    /// Takes the same, and faults for what is wrong with the descriptor.
+    BadBuffer,
+    /// Takes the choice of a texture, and gives its record in the descriptor cache.
+    TextureMiss,
     /// Takes the address of a texture request, and runs a shared routine on it.
     Texture,
     /// Does the same, and tells the instruments.
@@ -92,6 +96,8 @@ impl Service {
         let all = [
             DecodeBlocks,
             BufferMiss,
+            BadBuffer,
+            TextureMiss,
             Texture,
             ProbedTexture,
             TlbMiss,

@@ -1,5 +1,6 @@
 //! Copies a shader's descriptors out of GPU memory, checks them, and lays the result out for its routine.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -16,13 +17,18 @@ use super::program::{Aliasing, TextureUse};
 use crate::base::Fault;
 use crate::memory::SpaceGuard;
 use crate::texture;
-use crate::texture::{ImageData, ImageKey, SamplerData, SamplerKey, Site};
+use crate::texture::{ImageData, ImageKey, SamplerData, SamplerKey, Site, WarpShape};
 use tuff_isa::StructField;
 
 const DESCRIPTOR_BYTES: usize = 64;
 const _: () =
     assert!(ImageDescriptor::SIZE <= DESCRIPTOR_BYTES && SamplerDescriptor::SIZE <= DESCRIPTOR_BYTES);
 
+/// A guess at what an array holds comes from so many of its first elements, and names at most so many kinds.
+const GUESSED_FROM: u32 = 8;
+const GUESSES: usize = 2;
+
+pub type TextureKeys = (ImageKey, SamplerKey);
 type Tables = [Range; DESCRIPTOR_TABLES];
 
 /// What the command processor has bound for a shader to use.
@@ -44,12 +50,20 @@ pub struct BufferData {
 #[derive(Default, PartialEq, Hash)]
 pub struct BindingKey {
     /// For each of the program's texture uses, unless it calls a shared routine.
-    pub textures: SmallVec<[Option<(ImageKey, SamplerKey)>; 8]>,
+    pub textures: SmallVec<[Option<TextureKeys>; 8]>,
+    /// For the places of the texture uses whose index is not constant, what their arrays hold most of.
+    pub guesses: Vec<(usize, TextureKeys)>,
     /// The places of the program's buffers whose descriptors are stale or garbage. That is a fault only once an
     /// invocation reaches one, so they are looked up as the routine runs.
     pub bad_buffers: Vec<usize>,
     /// A buffer that the shader takes as read-only may be written through another descriptor.
     pub may_alias: bool,
+}
+
+impl BindingKey {
+    pub fn guesses_for(&self, place: usize) -> impl Iterator<Item = TextureKeys> {
+        self.guesses.iter().filter(move |guess| guess.0 == place).map(|guess| guess.1)
+    }
 }
 
 pub struct Bindings {
@@ -108,10 +122,15 @@ impl Bindings {
                 Err(_) => bindings.key.bad_buffers.push(place),
             }
         }
-        for (place, texture) in program.textures.iter().enumerate() {
-            let Some(indices) = texture.indices.filter(|_| program.inlines_textures()) else { continue };
-            // A bad descriptor is left to the shared routine, which faults if an invocation reaches it.
-            let Ok((site, image, sampler)) = bindings.texture(space, texture, indices) else { continue };
+        for (place, texture) in program.textures.iter().enumerate().filter(|_| program.inlines_textures()) {
+            let [Some(image_index), Some(sampler_index)] = texture.indices else {
+                bindings.guess(space, place);
+                continue;
+            };
+            // A bad descriptor is left to the host, which faults if an invocation reaches it.
+            let Ok((site, image, sampler)) = bindings.texture(space, place, [image_index, sampler_index]) else {
+                continue;
+            };
             bindings.put(layout.image(place), &image);
             bindings.put(layout.sampler(place), &sampler);
             bindings.key.textures[place] = Some((site.image, site.sampler));
@@ -119,6 +138,24 @@ impl Bindings {
         bindings.key.may_alias = bindings.may_alias();
         bindings.put(layout.view(), &resources.view);
         Ok(bindings)
+    }
+
+    fn guess(&mut self, space: &SpaceGuard, place: usize) {
+        let TextureUse { access, indices, .. } = self.program.textures[place];
+        let count = |resource: u16| self.program.shader.resources.get(usize::from(resource)).map_or(1, |it| it.array.count);
+        let counts = [count(access.image), count(access.sampler)];
+        let mut kinds = SmallVec::<[(TextureKeys, u32); GUESSED_FROM as usize]>::new();
+        for element in 0..counts[usize::from(indices[0].is_some())].min(GUESSED_FROM) {
+            let chosen = [0, 1].map(|part| indices[part].unwrap_or(element % counts[part].max(1)));
+            let Ok((Site { image, sampler, .. }, ..)) = self.texture(space, place, chosen) else { continue };
+            match kinds.iter_mut().find(|(keys, _)| *keys == (image, sampler)) {
+                Some((_, seen)) => *seen += 1,
+                None if image == ImageKey::default() => {}
+                None => kinds.push(((image, sampler), 1)),
+            }
+        }
+        kinds.sort_by_key(|&(_, seen)| Reverse(seen));
+        self.key.guesses.extend(kinds.into_iter().take(GUESSES).map(|(keys, _)| (place, keys)));
     }
 
     fn may_alias(&self) -> bool {
@@ -193,9 +230,10 @@ impl Bindings {
     pub fn texture(
         &self,
         space: &SpaceGuard,
-        texture: &TextureUse,
+        place: usize,
         [image_index, sampler_index]: [u32; 2],
     ) -> Result<(Site, ImageData, SamplerData), Fault> {
+        let texture = &self.program.textures[place];
         let access = texture.access;
         let resource = self.program.shader.resources[usize::from(access.image)];
         let descriptor = self.descriptor(space, access.image, image_index)?;
@@ -205,7 +243,8 @@ impl Bindings {
         } else {
             (SamplerKey::default(), SamplerData::zeroed())
         };
-        Ok((Site { access, resource, image, sampler }, image_data, sampler_data))
+        let shape = WarpShape::of(self.program.shader.stage);
+        Ok((Site { access, resource, image, sampler, shape }, image_data, sampler_data))
     }
 }
 

@@ -13,11 +13,12 @@ use tuff_spec::limits::PUSH_BYTES;
 use super::bindings::{BindingKey, Bindings, BufferData, Layout};
 use super::probe::ProbeEmitter;
 use super::program::{TextureUse, buffer_operand, is_read_only, memory_access};
-use super::{Program, Tables, TextureRequest, buffer_cache, fault_site, shared_texture};
+use super::shared_texture::SharedTexture;
+use super::{Program, Tables, TextureRequest, descriptor_cache, fault_site};
 use crate::base::{ACCESS_BYTES, Argument, Breadcrumb, Fault, Registers, Service, address_of};
 use crate::lsu::{Access, Buffer, GlobalSite, Miss, Private, Window, pack_words};
 use crate::texture;
-use crate::texture::{Pointers, Site};
+use crate::texture::{Pointers, Site, WarpShape};
 
 /// Once a shader's texture instructions weigh this much, which is 32 plain samples, the rest call shared routines. That
 /// bounds the routine's size.
@@ -92,7 +93,7 @@ impl<'a> Linker<'a> {
     ) -> Result<Tables, Fault> {
         let mut linker =
             Linker { program, bound, inlined_weight: 0, tables: Tables::new(), probes, unhandled: None };
-        program.count_variant();
+        program.count_variant((&bound.textures, &bound.guesses));
         key.generate(b, &mut linker);
         let refusal =
             |what| Fault::BadShader(format!("a {:?} shader cannot use {what}", program.shader.stage));
@@ -212,10 +213,8 @@ impl<'a> Linker<'a> {
                 fields.map(|field| b.load_const_field(bindings, start.then(field)))
             }
             None => {
-                let may_be_speculative = inst.op.info().effect == Effect::Pure;
-                let lanes = if may_be_speculative { b.mask(false) } else { args[0] };
-                let data = buffer_cache::look_up(b, resource, args[operand], lanes);
-                fields.map(|field| b.load_field(data, field))
+                let lanes = (inst.op.info().effect != Effect::Pure).then(|| args[0]);
+                descriptor_cache::buffer(b, resource, args[operand], lanes)
             }
         };
         Buffer { base, size }
@@ -276,28 +275,32 @@ impl<'a> Linker<'a> {
             let live = warp.unit.live_lanes(b);
             args.mask = b.and(args.mask, live);
         }
-        let (request, target) = (warp.texture_request, (place, texture.operands));
+        let (request, unit) = (warp.texture_request, Argument::Core.field(b, field!(Registers, texture_unit)));
+        let shared = SharedTexture { place, kinds: texture.operands, args, request, unit };
         if let Some(probes) = warp.probes.as_ref().filter(|probes| probes.watches_texture(texture.access.op))
         {
             probes.store_site(b, warp.unit, (request, field!(TextureRequest, site)), value, args.mask);
-            return shared_texture::emit_call(b, Service::ProbedTexture, request, target, args);
+            return shared.call_host(b, Service::ProbedTexture);
         }
-        let Some((image, sampler)) =
-            self.bound.textures[place].filter(|_| self.inlined_weight < INLINE_WEIGHT)
-        else {
-            return shared_texture::emit_call(b, Service::Texture, request, target, args);
+        let (bound, resource) = (self.bound, program.shader.resources[usize::from(texture.access.image)]);
+        let mut inline = |(image, sampler), budget| {
+            let shape = WarpShape::of(program.shader.stage);
+            let site = Site { access: texture.access, resource, image, sampler, shape };
+            (self.inlined_weight < budget).then(|| {
+                self.inlined_weight += passes::texture_weight(texture.access.op) * site.bulk();
+                site
+            })
         };
-        let resource = program.shader.resources[usize::from(texture.access.image)];
-        let site = Site { access: texture.access, resource, image, sampler };
-        self.inlined_weight += passes::texture_weight(texture.access.op) * site.bulk();
-        let (bindings, core, layout) = (Argument::Bindings.get(b), Argument::Core.get(b), Layout(program));
-        let pointers = Pointers {
-            image: b.field_address(bindings, layout.image(place)),
-            sampler: b.field_address(bindings, layout.sampler(place)),
-            unit: b.load_const_field(core, field!(Registers, texture_unit)),
-            outcome: None,
+        let Some(site) = bound.textures[place].and_then(|keys| inline(keys, INLINE_WEIGHT)) else {
+            // A second guess must not use up what later instructions need for their first.
+            let guesses = bound.guesses_for(place).zip(1..);
+            let sites: Vec<Site> = guesses.map_while(|(keys, rank)| inline(keys, INLINE_WEIGHT / rank)).collect();
+            return shared.emit(b, &sites);
         };
-        Args::from_buf(texture::emit(b, &site, &args, &pointers))
+        let (bindings, layout) = (Argument::Bindings.get(b), Layout(program));
+        let image = b.field_address(bindings, layout.image(place));
+        let sampler = b.field_address(bindings, layout.sampler(place));
+        Args::from_buf(texture::emit(b, &site, &args, &Pointers { image, sampler, unit, outcome: None }))
     }
 }
 

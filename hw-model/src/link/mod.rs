@@ -1,9 +1,9 @@
 //! The linker: checks a shader and its descriptors, and fuses it with microcode into one routine.
 
 mod bindings;
-mod buffer_cache;
 mod cache;
 mod counting;
+mod descriptor_cache;
 pub mod fault_site;
 mod linker;
 mod perf_map;
@@ -14,12 +14,12 @@ mod shared_texture;
 mod warps;
 
 pub use bindings::{Bindings, Resources, read_buffer_descriptor, read_descriptor};
-pub use buffer_cache::BufferCache;
+pub use descriptor_cache::{DescriptorCache, TextureRecord};
 pub use counting::{count, count_lanes};
 pub use linker::{Linker, Microcode};
 pub use linker::{StageUnit, Unhandled};
 pub use probe::{ProbeMessage, ProbeSite};
 pub use program::{DescriptorUse, Program, Programs, memory_access};
 pub use routines::{Caches, CompiledRoutine, Tables};
-pub use shared_texture::{SharedTextureKey, TextureRequest};
+pub use shared_texture::{SharedTextureKey, TextureChoice, TextureRequest};
 pub use warps::{for_each_warp, lanes_below};

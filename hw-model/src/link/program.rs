@@ -1,9 +1,11 @@
 //! A verified shader, and what the GPU learns from its code.
 
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use rustc_hash::FxHashSet;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use tuff_diag::debug::Switch;
 use tuff_isa::shader::{Dimension, ResourceKind, SlotSet};
 use tuff_isa::unit::{
@@ -18,8 +20,8 @@ use super::cache::Cache;
 use crate::base::Fault;
 use crate::memory::SpaceGuard;
 
-/// A shader that has needed this many routines stops inlining its textures, so that it needs no more for them.
-const VARIANT_LIMIT: u32 = 24;
+/// A shader that has been specialised on this many sets of textures stops inlining them, and so needs no more routines.
+const VARIANT_LIMIT: usize = 24;
 
 /// A device's programs, by content.
 #[derive(Default)]
@@ -77,7 +79,9 @@ pub struct Program {
     pub paired: Option<Function>,
     /// A bit for each stream that it emits vertices to.
     pub streams: u32,
-    variants: AtomicU32,
+    /// Hashes of the sets of textures that it has been specialised on.
+    texture_variants: Mutex<Vec<u64>>,
+    inlines_textures: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,8 +108,8 @@ pub enum Aliasing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureUse {
     pub access: TextureAccess,
-    /// The array indices of the image and the sampler, if both are constant.
-    pub indices: Option<[u32; 2]>,
+    /// The array indices of the image and the sampler, where they are constant.
+    pub indices: [Option<u32>; 2],
     pub operands: OperandKinds,
 }
 
@@ -125,8 +129,8 @@ impl TextureUse {
             zeros: bits(&|arg| arg.op == Op::Const && arg.imm == 0),
             floats: bits(&|arg| arg.ty.elem == Elem::F32),
         };
-        let indices = TextureArgs::from_slice(&inst.args).and_then(|args| {
-            Some([function.constant(args.image_index)? as u32, function.constant(args.sampler_index)? as u32])
+        let indices = TextureArgs::from_slice(&inst.args).map_or([None; 2], |args| {
+            [args.image_index, args.sampler_index].map(|index| function.constant(index).map(|it| it as u32))
         });
         TextureUse { access: TextureAccess::from_bits(inst.imm).unwrap_or_default(), indices, operands }
     }
@@ -162,7 +166,7 @@ fn writes(inst: &Inst) -> bool {
 }
 
 /// Each item once, in the order of its first appearance.
-fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
+fn distinct<T: Copy + Eq + Hash>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = FxHashSet::default();
     items.filter(|&item| seen.insert(item)).collect()
 }
@@ -269,7 +273,8 @@ impl Program {
             weight: function.placed().map(passes::weight).sum(),
             paired,
             streams,
-            variants: AtomicU32::new(0),
+            texture_variants: Mutex::default(),
+            inlines_textures: AtomicBool::new(true),
             shader,
         }
     }
@@ -280,14 +285,19 @@ impl Program {
     }
 
     pub fn without_inlined_textures(self) -> Program {
-        Program { variants: AtomicU32::new(VARIANT_LIMIT), ..self }
+        Program { inlines_textures: AtomicBool::new(false), ..self }
     }
 
-    pub fn count_variant(&self) {
-        self.variants.fetch_add(1, Relaxed);
+    pub fn count_variant(&self, textures: impl Hash) {
+        let (mut variants, hash) = (self.texture_variants.lock(), FxBuildHasher.hash_one(textures));
+        if variants.len() >= VARIANT_LIMIT {
+            self.inlines_textures.store(false, Relaxed);
+        } else if !variants.contains(&hash) {
+            variants.push(hash);
+        }
     }
 
     pub fn inlines_textures(&self) -> bool {
-        self.variants.load(Relaxed) < VARIANT_LIMIT && !Switch::SharedTextures.is_on()
+        self.inlines_textures.load(Relaxed) && !Switch::SharedTextures.is_on()
     }
 }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tuff_isa::{Builder, passes};
+use tuff_isa::{Builder, Op, passes};
 use tuff_shader_core::{Engine, Routine};
 
 use super::cache::Cache;
@@ -27,6 +27,7 @@ pub type Tables = Vec<Box<[u32]>>;
 
 pub struct CompiledRoutine {
     pub routine: Routine,
+    pub uses_descriptor_cache: bool,
     _tables: Tables,
 }
 
@@ -67,6 +68,7 @@ impl Caches {
         let function = passes::optimise(builder.finish());
         tracing::trace!(target: "shader", "routine for {name}:\n{function}");
         let instructions = function.placed().count();
+        let uses_descriptor_cache = function.placed().any(|inst| inst.op == Op::PureCall);
         let routine = Routine::new(function, self.engine)
             .map_err(|error| Fault::BadShader(format!("no routine for {name}: {error}")))?;
         if let Some((map, code)) = self.perf_map.as_ref().zip(routine.code_range()) {
@@ -75,7 +77,7 @@ impl Caches {
         let size = routine.size_bytes() + tables.iter().map(|table| size_of_val(&**table)).sum::<usize>();
         let microseconds = start.elapsed().as_micros() as u64;
         tracing::debug!(target: "hw", instructions, bytes = size, microseconds, "fused {name} with its microcode");
-        Ok((CompiledRoutine { routine, _tables: tables }, size))
+        Ok((CompiledRoutine { routine, uses_descriptor_cache, _tables: tables }, size))
     }
 }
 

@@ -13,6 +13,6 @@ pub use access::Access;
 pub use buffer::Buffer;
 pub use global::{GlobalSite, Miss, Tlb};
 pub use local::{Private, SHARED_SLACK, Window};
-pub use scattered::words_if_in_line;
-pub use transpose::{join_words, split_words};
+pub use scattered::{gather_rows, words_if_in_line};
+pub use transpose::{join_words, load_rows, split_words};
 pub use words::pack_words;

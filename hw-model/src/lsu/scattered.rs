@@ -21,6 +21,12 @@ fn lane_pointers(b: &mut Builder, base: Value, offsets: Value) -> [[Value; 2]; L
     })
 }
 
+/// The first `count` words at each lane's offset, in whole loads of 16 bytes.
+pub fn gather_rows(b: &mut Builder, base: Value, offsets: Value, count: usize) -> Args {
+    let pointers = lane_pointers(b, base, offsets);
+    load_rows(b, pointers, count)
+}
+
 /// Reads in every lane, with one load for each 16 bytes. So it may reach up to 15 bytes past a lane's elements.
 pub fn read_all(b: &mut Builder, access: &Access, base: Value, offsets: Value) -> Args {
     let all = b.mask(true);
@@ -88,10 +94,7 @@ fn read_apart(b: &mut Builder, access: &Access, base: Value, offsets: Value) -> 
             let both = b.gather(Elem::I64, base, offsets, 0, all);
             Args::from_slice(&[b.uconvert(both, Elem::I32), b.high(both)])
         }
-        count => {
-            let pointers = lane_pointers(b, base, offsets);
-            load_rows(b, pointers, count)
-        }
+        count => gather_rows(b, base, offsets, count),
     };
     words::unpack(b, access, &words)
 }

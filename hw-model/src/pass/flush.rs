@@ -47,7 +47,7 @@ pub(super) fn run(pass: &mut Pass, context: &PassContext, ends_pass: bool) -> Re
         owes_clears: AtomicBool::new(std::mem::take(&mut pass.owes_clears)),
         captures: context.stream_out.lock().is_active,
     };
-    context.exec.sm.invalidate_textures();
+    context.exec.sm.invalidate_caches();
     let result = flush.empty_bins().and_then(|()| flush.geometry()).and_then(|()| flush.tiles(ends_pass));
     pass.queue.clear();
     pass.queued_bytes = 0;

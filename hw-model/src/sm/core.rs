@@ -12,7 +12,7 @@ use super::texture_service::SharedTextures;
 use super::watchdog::{self, Watchdog};
 use super::{BoundRoutine, BoundStage, ExecContext, WorkerContext};
 use crate::base::{Breadcrumb, Counters, Fault, Registers, Service, address_of, address_of_mut, timestamp};
-use crate::link::{Bindings, BufferCache, Microcode, fault_site};
+use crate::link::{Bindings, DescriptorCache, CompiledRoutine, Microcode, fault_site};
 use crate::lsu::{SHARED_SLACK, Tlb};
 use crate::texture;
 
@@ -28,12 +28,25 @@ pub struct Core {
     texture_unit: Box<texture::Unit>,
     shared_textures: SharedTextures,
     tlb: Tlb,
-    buffer_cache: BufferCache,
+    descriptor_cache: DescriptorCache,
+    /// The [epoch](super::Sm::invalidate_caches) of the last run.
+    epoch: u64,
 }
 
 impl Core {
-    pub(super) fn invalidate_textures(&mut self) {
-        self.texture_unit.invalidate();
+    /// Forgets what memory may no longer hold, and makes room for a run.
+    fn prepare_caches(&mut self, epoch: u64, routine: &CompiledRoutine) -> Result<(), Fault> {
+        let is_stale = std::mem::replace(&mut self.epoch, epoch) != epoch;
+        if is_stale {
+            self.texture_unit.invalidate();
+        }
+        if is_stale || self.descriptor_cache.is_full() || self.shared_textures.is_full() {
+            self.descriptor_cache.clear();
+        }
+        if self.shared_textures.is_full() {
+            self.shared_textures.clear();
+        }
+        if routine.uses_descriptor_cache { self.descriptor_cache.prepare() } else { Ok(()) }
     }
 
     /// Runs a group of `warps` warps.
@@ -61,6 +74,7 @@ impl Core {
         [work, draw]: [u64; 2],
     ) -> Result<(), Fault> {
         exec.workers.checkpoint()?;
+        self.prepare_caches(exec.sm.epoch(), &stage.routine)?;
         if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
             self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
         }
@@ -70,7 +84,7 @@ impl Core {
             has_progressed: Cell::new(0),
             tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
             breadcrumb: Breadcrumb::default(),
-            buffer_cache: self.buffer_cache.address(),
+            descriptor_cache: self.descriptor_cache.address(),
             serial: stage.bindings.serial,
             counts: address_of_mut(&mut self.counters.values),
             push: address_of(push),
@@ -88,7 +102,7 @@ impl Core {
             texture_unit: &mut self.texture_unit,
             shared_textures: &mut self.shared_textures,
             tlb: &mut self.tlb,
-            buffer_cache: &mut self.buffer_cache,
+            descriptor_cache: &mut self.descriptor_cache,
             watchdog: Watchdog::default(),
             fault: None,
         };
@@ -114,7 +128,7 @@ struct Services<'a> {
     texture_unit: &'a mut texture::Unit,
     shared_textures: &'a mut SharedTextures,
     tlb: &'a mut Tlb,
-    buffer_cache: &'a mut BufferCache,
+    descriptor_cache: &'a mut DescriptorCache,
     watchdog: Watchdog,
     fault: Option<Fault>,
 }
@@ -134,7 +148,7 @@ impl Services<'_> {
     fn lend_memories(&mut self) {
         self.texture_unit.lend();
         self.tlb.address();
-        self.buffer_cache.address();
+        self.descriptor_cache.address();
     }
 
     /// # Safety
@@ -143,7 +157,11 @@ impl Services<'_> {
         let (space, bindings) = (self.exec.space, self.bindings);
         match service {
             Service::DecodeBlocks => self.texture_unit.service(argument),
-            Service::BufferMiss => self.buffer_cache.serve(space, bindings, argument)?,
+            Service::BufferMiss => return self.descriptor_cache.buffer(space, bindings, argument),
+            Service::BadBuffer => _ = bindings.buffer(space, (argument >> 32) as u16, argument as u32)?,
+            Service::TextureMiss => {
+                return self.shared_textures.record(self.exec, bindings, self.descriptor_cache, argument);
+            }
             Service::Texture | Service::ProbedTexture => {
                 // SAFETY: the caller's promise.
                 let (request, is_probed) = (unsafe { record(argument) }, service == Service::ProbedTexture);

@@ -14,7 +14,7 @@ mod watchdog;
 pub use core::Core;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use bound::{BoundRoutine, BoundStage};
@@ -50,6 +50,7 @@ pub struct Sm {
     is_watched: AtomicBool,
     /// The bits of the [`Probes`] that the attached instruments need.
     probes: AtomicU8,
+    epoch: AtomicU64,
 }
 
 impl Sm {
@@ -63,6 +64,7 @@ impl Sm {
             factory,
             is_watched: AtomicBool::new(false),
             probes: AtomicU8::new(0),
+            epoch: AtomicU64::new(0),
         }
     }
 
@@ -147,8 +149,12 @@ impl Sm {
         }
     }
 
-    /// Makes the texture units forget decoded blocks, since memory may have changed.
-    pub fn invalidate_textures(&self) {
-        self.cores.iter().for_each(|core| core.lock().invalidate_textures());
+    /// Starts a new epoch, in which the cores forget descriptors and decoded blocks, since memory may have changed.
+    pub fn invalidate_caches(&self) {
+        self.epoch.fetch_add(1, Relaxed);
+    }
+
+    fn epoch(&self) -> u64 {
+        self.epoch.load(Relaxed)
     }
 }

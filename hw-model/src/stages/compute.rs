@@ -68,7 +68,7 @@ pub fn dispatch(
     let runs_per_row = u64::from(count[0].div_ceil(run_length));
     let (runs, next) = (runs_per_row * rows, AtomicU64::new(first_run));
     let warps = if program.has_barriers { invocations.div_ceil(LANES as u32) } else { 1 };
-    exec.sm.invalidate_textures();
+    exec.sm.invalidate_caches();
     exec.drain(runs as usize, &|worker| {
         let index = next.fetch_add(1, Relaxed);
         if index >= runs {

@@ -69,7 +69,9 @@ impl Coordinate {
             }
             None => {
                 let limit = if is_unnormalized { TEXEL_LIMIT } else { TEXEL_LIMIT / IMAGE_SIDE as f32 };
-                b.fclamp(value, -limit, limit)
+                // What is too small converts to the least integer, which will do unless an offset is added.
+                let raised = if offset.is_some() { b.fmax(value, -limit) } else { value };
+                b.fmin(raised, limit)
             }
         };
         Coordinate { mode, reduced, is_unnormalized, offset }
@@ -99,7 +101,26 @@ impl Coordinate {
         self.confine(b, index, side)
     }
 
-    pub fn linear(&self, b: &mut Builder, side: Side, purpose: Purpose) -> Taps {
+    /// The texel that [`Self::nearest`] gives wherever that is inside the level, if it is simple to find.
+    pub fn interior_index(&self, b: &mut Builder, side: Side) -> Option<Value> {
+        let position = self.floor(b, side);
+        let index = b.ashr(position, SUB_TEXEL_BITS);
+        match self.offset {
+            Some(offset) => periods(self.mode).is_none().then(|| b.iadd(index, offset)),
+            None => Some(index),
+        }
+    }
+
+    /// The first texel and the weight that [`Self::linear`] gives wherever both texels are inside the level.
+    pub fn interior_position(&self, b: &mut Builder, side: Side, purpose: Purpose) -> Value {
+        let position = self.position(b, side, purpose);
+        self.offset.map_or(position, |offset| {
+            let fixed = b.shl(offset, SUB_TEXEL_BITS);
+            b.iadd(position, fixed)
+        })
+    }
+
+    fn position(&self, b: &mut Builder, side: Side, purpose: Purpose) -> Value {
         let scale = self.scale(b, side);
         let centred = b.fma(self.reduced, scale, -TEXEL / 2);
         let mut position = b.fround_to_int(centred);
@@ -108,13 +129,15 @@ impl Coordinate {
             let nearest = b.and(floor, -TEXEL);
             position = b.select(is_filtered, position, nearest);
         }
+        position
+    }
+
+    pub fn linear(&self, b: &mut Builder, side: Side, purpose: Purpose) -> Taps {
         if periods(self.mode).is_some() {
+            let position = self.position(b, side, purpose);
             return self.repeating_taps(b, position, side);
         }
-        if let Some(offset) = self.offset {
-            let fixed = b.shl(offset, SUB_TEXEL_BITS);
-            position = b.iadd(position, fixed);
-        }
+        let position = self.interior_position(b, side, purpose);
         if self.mode == AddressMode::ClampToEdge && !matches!(purpose, Purpose::Gather) {
             return clamped_taps(b, position, side);
         }

@@ -5,6 +5,7 @@ use tuff_isa::unit::{AtomicAccess, TextureAccess, TextureArgs};
 use tuff_isa::{Builder, Elem, Value};
 
 use super::cube::FACES;
+use super::dense::{self, Patch, Place, WarpShape};
 use super::levels::Level;
 use super::view::{Position, View};
 use super::{as_int, nonzero};
@@ -80,9 +81,12 @@ pub fn fetch(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 4] {
         let [base, offsets, mask] = locate(b, view, args);
         texel::gather(b, format, base, offsets, mask)
     } else {
-        let target = Target::new(b, view, args);
-        let words = view.read(b, &target.level, target.position);
-        words.into_iter().map(|word| b.select(target.is_inside, word, 0)).collect()
+        let general = |b: &mut Builder| {
+            let target = Target::new(b, view, args);
+            let words = view.read(b, &target.level, target.position);
+            words.into_iter().map(|word| b.select(target.is_inside, word, 0)).collect()
+        };
+        patch_or_else(b, view, args, None, |b, patch| patch.read(b, 0).into_vec(), general).into()
     };
     let color = texel::decode(b, format, &words);
     view.swizzle(b, color)
@@ -91,11 +95,57 @@ pub fn fetch(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 4] {
 pub fn store(b: &mut Builder, view: &View, args: &TextureArgs) {
     let format = view.key.format;
     if !format.is_compressed() {
-        let [base, offsets, mask] = locate(b, view, args);
         let [red, green, blue, alpha, ..] = args.data;
         let words = texel::encode(b, format, [red, green, blue, alpha]);
-        texel::scatter(b, format, base, offsets, mask, &words);
+        let general = |b: &mut Builder| {
+            let [base, offsets, mask] = locate(b, view, args);
+            texel::scatter(b, format, base, offsets, mask, &words);
+            Vec::new()
+        };
+        let dense = |b: &mut Builder, patch: Patch| {
+            patch.write(b, &words);
+            Vec::new()
+        };
+        patch_or_else(b, view, args, Some(args.mask), dense, general);
     }
+}
+
+/// Tries `dense` where the texels may well be a patch of the first level. It needs all the lanes that are `written`.
+fn patch_or_else(
+    b: &mut Builder,
+    view: &View,
+    args: &TextureArgs,
+    written: Option<Value>,
+    dense: impl FnOnce(&mut Builder, Patch) -> Vec<Value>,
+    general: impl FnOnce(&mut Builder) -> Vec<Value>,
+) -> Vec<Value> {
+    let (level, layer) = (view.first_level(b), as_int(b, args.layer));
+    let position = [0, 1].map(|axis| {
+        let [coordinate, offset] = [args.coords[axis], args.offsets[axis]].map(|value| as_int(b, value));
+        b.iadd(coordinate, offset)
+    });
+    let is_likely = match view.shape {
+        WarpShape::Row => b.likely_stride(position[0]).is_none_or(|stride| stride == 1),
+        _ => written.is_none() && b.uniform(position[0]).is_none(),
+    };
+    let is_first_level = nonzero(b, args.lod).is_none() && !view.key.has_min_lod;
+    if !(is_likely && is_first_level && view.has_patches(b, &level, layer)) {
+        return general(b);
+    }
+    let attempt = |b: &mut Builder, other| {
+        if let Some(layer) = nonzero(b, layer).and_then(|layer| b.uniform(layer)) {
+            let layers = view.layers(b);
+            let has_layer = b.ult(layer, layers);
+            b.require(has_layer, other);
+        }
+        if let Some(lanes) = written {
+            let is_full = b.all(lanes);
+            b.require(is_full, other);
+        }
+        let patch = Patch::find(b, view, &Place { level: &level, layer, position, fraction_bits: 0 }, other);
+        dense(b, patch)
+    };
+    dense::or_else(b, attempt, general)
 }
 
 /// The words of the old texels; none, with nothing done, unless a texel is as wide as the atomic.

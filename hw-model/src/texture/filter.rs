@@ -35,7 +35,7 @@ pub enum Arithmetic {
 }
 
 impl Arithmetic {
-    /// `is_plain` says that a linear filter reads nothing but texels as they are stored.
+    /// `is_plain` says that a linear filter reads nothing but texels as they could be stored.
     pub fn new(format: Format, is_plain: bool, compares: bool, reduction: Reduction) -> Arithmetic {
         let info = format.info();
         let has_bytes = info.channels.iter().all(|channel| matches!(channel.bits, 0 | 8));
@@ -61,6 +61,14 @@ impl Arithmetic {
         }
         let [from, to] = texels.map(|texel| linearise(b, texel));
         self.blend(b, &from, &to, weight)
+    }
+
+    /// The packed colour of one texel of bytes, which is what a blend gives it with no weight on the other.
+    pub fn widen_texel(self, b: &mut Builder, texel: Value) -> Color {
+        if self == Arithmetic::PackedSrgb {
+            return linearise(b, texel).to_vec();
+        }
+        vec![b.pshl16(texel, 8), b.and(texel, 0xff00 * BOTH_HALVES)]
     }
 
     pub fn blend(self, b: &mut Builder, from: &[Value], to: &[Value], weight: Value) -> Color {

@@ -5,8 +5,10 @@ use tuff_isa::field;
 use tuff_isa::{Args, Builder, Elem, Value};
 use tuff_spec::descriptor::AddressMode;
 use tuff_spec::format::Numeric;
+use tuff_spec::limits::SUB_TEXEL_BITS;
 
 use super::address::{Coordinate, Purpose, Tap, Taps};
+use super::dense::{self, Patch, Place};
 use super::filter::Color;
 use super::levels::Level;
 use super::report::Reader;
@@ -50,6 +52,28 @@ impl Sampling<'_> {
         point: &[Coordinate],
         reader: Reader,
     ) -> Color {
+        let general = |b: &mut Builder| self.read_nearest_anywhere(b, level, point, reader);
+        if !self.view.has_patches(b, level, self.layer) {
+            return general(b);
+        }
+        let [Some(x), Some(y)] = [0, 1].map(|axis| point[axis].interior_index(b, level.sides[axis])) else {
+            return general(b);
+        };
+        let dense = |b: &mut Builder, other| {
+            let place = Place { level, layer: self.layer, position: [x, y], fraction_bits: 0 };
+            let words = Patch::find(b, &self.view, &place, other).read(b, 0);
+            self.color(b, &words, &[])
+        };
+        dense::or_else(b, dense, general)
+    }
+
+    fn read_nearest_anywhere(
+        &self,
+        b: &mut Builder,
+        level: &Level,
+        point: &[Coordinate],
+        reader: Reader,
+    ) -> Color {
         let mut taps = [b.int(0), b.int(0), self.layer].map(|index| Tap { index, is_outside: None });
         for (axis, coordinate) in point.iter().enumerate() {
             taps[axis] = coordinate.nearest(b, level.sides[axis]);
@@ -60,6 +84,45 @@ impl Sampling<'_> {
     }
 
     pub fn read_linear(
+        &self,
+        b: &mut Builder,
+        level: &Level,
+        point: &[Coordinate],
+        purpose: Purpose,
+        reader: Reader,
+    ) -> Color {
+        let general = |b: &mut Builder| self.read_linear_anywhere(b, level, point, purpose, reader);
+        if !self.view.has_patches(b, level, self.layer) {
+            return general(b);
+        }
+        let position = [0, 1].map(|axis| point[axis].interior_position(b, level.sides[axis], purpose));
+        let dense = |b: &mut Builder, other| {
+            let place = Place { level, layer: self.layer, position, fraction_bits: SUB_TEXEL_BITS };
+            let patch = Patch::find(b, &self.view, &place, other);
+            b.choose(patch.is_whole, |b, is_whole| self.filter_patch(b, &patch, position, is_whole))
+        };
+        dense::or_else(b, dense, general)
+    }
+
+    fn filter_patch(&self, b: &mut Builder, patch: &Patch, weights: [Value; 2], is_whole: bool) -> Color {
+        let color = if is_whole {
+            let words = patch.read(b, 0);
+            if self.arithmetic.is_packed() {
+                self.arithmetic.widen_texel(b, words[0])
+            } else {
+                self.color(b, &words, &[])
+            }
+        } else {
+            let [top, bottom] = [patch, &patch.next_row(b)].map(|row| {
+                let texels = [0, 1].map(|right| row.read(b, right));
+                self.filter_row(b, &texels, [&[]; 2], weights[0])
+            });
+            self.arithmetic.blend(b, &top, &bottom, weights[1])
+        };
+        color.into_iter().map(|channel| b.splat(channel)).collect()
+    }
+
+    fn read_linear_anywhere(
         &self,
         b: &mut Builder,
         level: &Level,
@@ -90,21 +153,35 @@ impl Sampling<'_> {
     }
 
     fn filter_slice(&self, b: &mut Builder, level: &Level, footprint: &Footprint) -> Color {
-        let weight = footprint.x.weight;
-        let mut rows: Vec<Color> = if self.arithmetic.is_packed() {
-            let texels = self.read_texels(b, level, footprint);
-            texels
-                .chunks(2)
-                .map(|row| self.arithmetic.blend_texels(b, [row[0][0], row[1][0]], weight))
-                .collect()
-        } else {
-            let colors = self.read_colors(b, level, footprint);
-            colors.chunks(2).map(|row| self.arithmetic.blend(b, &row[0], &row[1], weight)).collect()
+        let (texels, corners) = (self.read_texels(b, level, footprint), footprint.corners(b));
+        let filter = |(texels, corners): (&[Args], &[([Tap; 3], _)])| {
+            self.filter_row(b, texels, [&corners[0].0, &corners[1].0], footprint.x.weight)
         };
+        let mut rows: Vec<Color> = texels.chunks(2).zip(corners.chunks(2)).map(filter).collect();
         match footprint.y {
             Some(y) => self.arithmetic.blend(b, &rows[0], &rows[1], y.weight),
             None => rows.remove(0),
         }
+    }
+
+    /// Blends two texels. Each has the taps that say where it is in the border.
+    fn filter_row(&self, b: &mut Builder, texels: &[Args], taps: [&[Tap]; 2], weight: Value) -> Color {
+        if !self.arithmetic.is_packed() {
+            let [left, right] = [0, 1].map(|side| self.color(b, &texels[side], taps[side]));
+            return self.arithmetic.blend(b, &left, &right, weight);
+        }
+        let words = [0, 1].map(|side| match self.in_border(b, taps[side]) {
+            Some(is_outside) => {
+                let border = b.load_const_field(self.sampler_data, field!(SamplerData, border_texel));
+                b.select(is_outside, border, texels[side][0])
+            }
+            None => texels[side][0],
+        });
+        self.arithmetic.blend_texels(b, words, weight)
+    }
+
+    fn in_border(&self, b: &mut Builder, taps: &[Tap]) -> Option<Value> {
+        any_outside(b, taps).filter(|_| self.seamless_cube().is_none())
     }
 
     pub fn read_colors(&self, b: &mut Builder, level: &Level, footprint: &Footprint) -> Vec<Color> {
@@ -166,7 +243,7 @@ impl Sampling<'_> {
     fn color(&self, b: &mut Builder, words: &[Value], taps: &[Tap]) -> Color {
         let format = self.view.texel_format();
         let mut color = texel::decode(b, format, words);
-        if let Some(is_outside) = any_outside(b, taps).filter(|_| self.seamless_cube().is_none()) {
+        if let Some(is_outside) = self.in_border(b, taps) {
             for index in (0..color.len()).filter(|&index| format.info().channels[index].bits != 0) {
                 let field = field!(SamplerData, border).at(index);
                 let border = if format.is_integer() {

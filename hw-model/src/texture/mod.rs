@@ -7,6 +7,7 @@ mod address;
 mod blocks;
 mod cube;
 mod decompress;
+mod dense;
 mod direct;
 mod filter;
 mod footprint;
@@ -22,6 +23,7 @@ mod unit;
 mod view;
 mod ycbcr;
 
+pub use dense::WarpShape;
 pub use image::{ImageData, ImageKey, bind_image, bind_surface};
 use sample::Sampling;
 pub use sampler::{SamplerData, SamplerKey, bind_sampler};
@@ -41,6 +43,7 @@ pub struct Site {
     pub resource: Resource,
     pub image: ImageKey,
     pub sampler: SamplerKey,
+    pub shape: WarpShape,
 }
 
 /// Scalar pointers to the [`ImageData`] and [`SamplerData`] that came with the keys, and to the worker's [`Unit`].

@@ -81,7 +81,7 @@ impl<'a> Sampling<'a> {
         let is_linear = [sampler.mag_filter, sampler.min_filter].contains(&Filter::Linear);
         let arithmetic = Arithmetic::new(
             view.texel_format(),
-            is_linear && !has_border,
+            is_linear && !(has_border && sampler.has_odd_border),
             site.access.compares,
             sampler.reduction,
         );

@@ -6,7 +6,10 @@ use tuff_spec::limits::{ANISOTROPY, LOD_BIAS};
 use tuff_spec::state::CompareOp;
 
 use super::ImageKey;
+use super::decompress::decoded_format;
 use super::lod::LOD_ONE;
+
+const ONE: u32 = 1f32.to_bits();
 
 /// What microcode is specialised on. A choice that the range of the level of detail rules out is left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,6 +24,8 @@ pub struct SamplerKey {
     pub(super) is_unnormalized: bool,
     pub(super) is_anisotropic: bool,
     pub(super) has_cube_seams: bool,
+    /// There is a border, and it has a channel that is neither zero nor one.
+    pub(super) has_odd_border: bool,
     pub(super) ycbcr: YcbcrConversion,
 }
 
@@ -33,6 +38,9 @@ pub struct SamplerData {
     pub(super) max_lod: f32,
     pub(super) max_anisotropy_squared: f32,
     pub(super) border: [u32; 4],
+    /// The border as a texel of bytes, unless it is odd.
+    pub(super) border_texel: u32,
+    padding: u32,
 }
 
 /// Any descriptor is safe to sample with, so none is refused.
@@ -49,6 +57,8 @@ pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (Sample
         is_unnormalized: descriptor.is_unnormalized,
         is_anisotropic: descriptor.max_anisotropy > 1.0,
         has_cube_seams: descriptor.has_cube_seams,
+        has_odd_border: descriptor.address_modes.contains(&AddressMode::ClampToBorder)
+            && descriptor.border.iter().any(|bits| ![0, ONE].contains(bits)),
         ycbcr: descriptor.ycbcr,
     };
     let anisotropy = descriptor.max_anisotropy.clamp(1.0, ANISOTROPY.into());
@@ -58,6 +68,10 @@ pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (Sample
         max_lod: max_lod * LOD_ONE,
         max_anisotropy_squared: anisotropy * anisotropy,
         border: descriptor.border,
+        border_texel: std::iter::zip(decoded_format(image.format).info().channels, descriptor.border)
+            .filter(|&(channel, bits)| channel.bits == 8 && bits == ONE)
+            .fold(0, |texel, (channel, _)| texel | 0xff << (channel.shift % 32)),
+        padding: 0,
     };
     (key, data)
 }

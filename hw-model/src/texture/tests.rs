@@ -103,7 +103,7 @@ impl Image {
     ) -> impl FnMut(Operands) -> Vec<Lanes> {
         let (image, image_data) = bind_image(&self.descriptor, &self.resource, &self.space.enter()).unwrap();
         let (sampler, sampler_data) = bind_sampler(&sampler, &image);
-        let site = Site { access, resource: self.resource, image, sampler };
+        let site = Site { access, resource: self.resource, image, sampler, shape: WarpShape::Quads };
         let mut rig = Rig::new(7, |b, inputs| {
             let &[x, y, z, layer, lod, offset, datum] = inputs else { unreachable!() };
             let (coords, offsets, data) = ([x, y, z], [offset; 3], [datum; 6]);

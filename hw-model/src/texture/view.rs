@@ -10,7 +10,8 @@ use tuff_spec::format::Compression;
 use tuff_spec::limits::SUB_TEXEL_BITS;
 
 use super::levels::Level;
-use super::{ImageData, ImageKey, Pointers, Site, blocks, decompress};
+use super::{ImageData, ImageKey, Pointers, Site, WarpShape, blocks, decompress};
+use crate::lsu::gather_rows;
 use crate::texel;
 use tuff_instrument::TextureOutcome;
 use tuff_isa::{Loadable, StructField};
@@ -18,6 +19,7 @@ use tuff_isa::{Loadable, StructField};
 pub struct View {
     pub key: ImageKey,
     pub resource: Resource,
+    pub shape: WarpShape,
     pub data: Value,
     pub unit: Value,
     pub outcome: Option<Value>,
@@ -37,6 +39,7 @@ impl View {
         View {
             key: site.image,
             resource: site.resource,
+            shape: site.shape,
             data: pointers.image,
             unit: pointers.unit,
             outcome: pointers.outcome,
@@ -120,6 +123,9 @@ impl View {
         let (format, base) = (self.key.format, self.base(b));
         if !format.is_compressed() {
             let (offset, all) = (self.offset(b, level, position), b.mask(true));
+            if format.bytes() == 16 && b.likely_stride(offset).is_none() {
+                return gather_rows(b, base, offset, 4);
+            }
             let whole_words = if format.bytes() < 4 { Format::R32_UINT } else { format };
             return texel::gather(b, whole_words, base, offset, all);
         }
@@ -137,19 +143,21 @@ impl View {
 
     /// Whether [`View::read_pair`] works.
     pub fn has_pairs(&self) -> bool {
-        matches!(self.key.format.bytes(), 1 | 2 | 4)
+        matches!(self.key.format.bytes(), 1 | 2 | 4 | 8) && !self.key.format.is_compressed()
     }
 
-    /// A texel and the one after it in memory, in one access. An image's tail bytes cover the last texel's pair.
-    pub fn read_pair(&self, b: &mut Builder, level: &Level, position: Position) -> [Value; 2] {
+    /// The words of a texel and of the one after it in memory, in one access. That may reach past the image's end.
+    pub fn read_pair(&self, b: &mut Builder, level: &Level, position: Position) -> Args {
         let (base, offset, all) = (self.base(b), self.offset(b, level, position), b.mask(true));
         let bytes = self.key.format.bytes();
-        if bytes == 4 {
-            let pair = texel::gather(b, Format::R32G32_UINT, base, offset, all);
-            return [pair[0], pair[1]];
+        match bytes {
+            8 => gather_rows(b, base, offset, 4),
+            4 => texel::gather(b, Format::R32G32_UINT, base, offset, all),
+            _ => {
+                let word = b.gather(Elem::I32, base, offset, 0, all);
+                Args::from_slice(&[word, b.lshr(word, 8 * bytes)])
+            }
         }
-        let word = b.gather(Elem::I32, base, offset, 0, all);
-        [word, b.lshr(word, 8 * bytes)]
     }
 
     /// What the shader sees of a texel's colour.

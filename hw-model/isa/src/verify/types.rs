@@ -71,7 +71,7 @@ fn is_immediate_valid(inst: &Inst) -> bool {
         Op::Argument => inst.imm < ARGUMENTS,
         Op::Atomic => AtomicAccess::from_bits(inst.imm).is_some(),
         Op::Poll => u16::try_from(inst.imm).is_ok(),
-        Op::Call => u32::try_from(inst.imm).is_ok(),
+        Op::Call | Op::PureCall => u32::try_from(inst.imm).is_ok(),
         _ => true,
     }
 }

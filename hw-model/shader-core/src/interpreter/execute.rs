@@ -6,7 +6,7 @@ use std::sync::atomic::{Ordering, fence};
 use tuff_isa::unit::{AtomicAccess, Field};
 use tuff_isa::{Elem, Function, Inst, LANES, Op, Value, eval};
 
-use crate::{Abort, Host, POLL_INTERVAL, memory};
+use crate::{Abort, Frames, Host, POLL_INTERVAL, Routine, memory};
 
 /// Zero-extended elements. A scalar is the same in all.
 pub type Lanes = [u64; LANES];
@@ -19,6 +19,7 @@ pub struct Warp<'a> {
     pub index: u64,
     pub scratch: u64,
     pub polls_left: u32,
+    pub callee_frames: &'a mut Option<Box<Frames>>,
 }
 
 impl Warp<'_> {
@@ -57,6 +58,17 @@ impl Warp<'_> {
             Op::Scratch => [self.scratch; LANES],
             Op::WarpIndex => [self.index; LANES],
             Op::Call => [self.host.call(inst.imm as u32, a[0])?; LANES],
+            Op::PureCall if a[0] != 0 => b,
+            Op::PureCall => [self.host.call(inst.imm as u32, self.operand(inst, 2)[0])?; LANES],
+            Op::Invoke => {
+                let arguments = from_fn(|index| self.operand(inst, 1 + index)[0]);
+                // SAFETY: the caller vouches for the routine's address, and for what that does with its arguments.
+                unsafe {
+                    let routine = &*std::ptr::with_exposed_provenance::<Routine>(a[0] as usize);
+                    routine.run(self.callee_frames.get_or_insert_default(), 1, arguments, self.host)?;
+                }
+                a
+            }
             Op::Poll => self.poll(inst.imm as u32 + 1).map(|()| a)?,
             Op::Fence => {
                 fence(Ordering::SeqCst);

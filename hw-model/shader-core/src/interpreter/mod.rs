@@ -6,7 +6,7 @@ use execute::{Lanes, Warp};
 use tuff_isa::{Block, Function, Inst, LANES, Op, Terminator, Value};
 
 use crate::frames::FrameMemory;
-use crate::{Abort, Host, POLL_INTERVAL};
+use crate::{Abort, Frames, Host, POLL_INTERVAL};
 
 pub struct Interpreted {
     function: Function,
@@ -32,6 +32,7 @@ pub struct State {
     /// `None` for a warp that has returned.
     places: Vec<Option<ProgramCounter>>,
     edge_args: Vec<Lanes>,
+    callee_frames: Option<Box<Frames>>,
 }
 
 impl Interpreted {
@@ -39,6 +40,10 @@ impl Interpreted {
         let has_barrier = function.placed().any(|inst| inst.op == Op::Barrier);
         let lasting = if has_barrier { lasting_values(&function) } else { Vec::new() };
         Interpreted { function, has_barrier, lasting }
+    }
+
+    pub fn has_barrier(&self) -> bool {
+        self.has_barrier
     }
 
     pub fn size_bytes(&self) -> usize {
@@ -51,7 +56,7 @@ impl Interpreted {
     pub unsafe fn run(
         &self,
         frames: &mut FrameMemory,
-        State { values, saved, places, edge_args }: &mut State,
+        State { values, saved, places, edge_args, callee_frames }: &mut State,
         warps: u32,
         arguments: [u64; 4],
         host: &mut dyn Host,
@@ -70,7 +75,7 @@ impl Interpreted {
         places.clear();
         places.resize(warps, Some(ProgramCounter { block: Block::ENTRY, index: 0 }));
         let mut warp =
-            Warp { function, values, arguments, host, index: 0, scratch: 0, polls_left: POLL_INTERVAL };
+            Warp { function, values, arguments, host, index: 0, scratch: 0, polls_left: POLL_INTERVAL, callee_frames };
         while places.iter().any(Option::is_some) {
             for (index, place) in places.iter_mut().enumerate() {
                 let Some(start) = *place else { continue };

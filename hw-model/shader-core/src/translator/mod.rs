@@ -26,6 +26,8 @@ use crate::{Abort, Error, Host};
 
 /// Keeps every offset in code and frames within a signed 32-bit displacement.
 const MAX_BYTES: usize = 1 << 30;
+/// An invoked routine has its frame on the stack.
+const CALLEE_FRAME_BYTES: usize = 16 << 10;
 const CACHE_LINE: usize = 64;
 
 /// A host architecture: its instruction selection, and an encoder for one routine.
@@ -58,7 +60,7 @@ pub struct Translated {
     /// The constant pool, then the code.
     pages: Mmap,
     entry: usize,
-    frame_bytes: usize,
+    callee: x86::Callee,
     has_barrier: bool,
 }
 
@@ -105,13 +107,19 @@ impl Translated {
         if Switch::Print.is_on() {
             debug::print_after("translation", &x86::disassemble(&pages, entry));
         }
+        // An odd number of lines spreads the warps' frames over the cache's sets.
+        let frame_bytes = (program.frame_bytes.div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
         Ok(Translated {
+            callee: x86::Callee { code: pages.as_ptr() as usize + entry, frame_bytes },
             pages,
             entry,
-            // An odd number of lines spreads the warps' frames over the cache's sets.
-            frame_bytes: (program.frame_bytes.div_ceil(CACHE_LINE) | 1) * CACHE_LINE,
             has_barrier: function.placed().any(|inst| inst.op == Op::Barrier),
         })
+    }
+
+    pub fn callable(&self) -> Option<u64> {
+        (!self.has_barrier && self.callee.frame_bytes <= CALLEE_FRAME_BYTES)
+            .then(|| (&raw const self.callee).expose_provenance() as u64)
     }
 
     pub fn size_bytes(&self) -> usize {
@@ -143,8 +151,8 @@ impl Translated {
         }
         // Without barriers each warp ends before the next starts, so one frame serves all.
         let count = if self.has_barrier { warps as usize } else { 1 };
-        let first = frames.reserve(count * self.frame_bytes)?;
-        let ring = x86::Ring { first, count, stride: self.frame_bytes };
+        let first = frames.reserve(count * self.callee.frame_bytes)?;
+        let ring = x86::Ring { first, count, stride: self.callee.frame_bytes };
         // SAFETY: the code was made for frames of this size, on a CPU that was checked; the caller vouches for the
         // addresses that it uses.
         unsafe { x86::run(self.code_range().start, ring, warps, arguments, host) }

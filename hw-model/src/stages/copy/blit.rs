@@ -72,6 +72,7 @@ impl Engine {
         );
         let dimension = if packet.is_volume { Dimension::D3 } else { Dimension::D2 };
         let site = Site {
+            shape: texture::WarpShape::Row,
             access: TextureAccess { lod_mode: LodMode::Explicit, ..TextureAccess::default() },
             resource: Resource { dimension, is_arrayed: !packet.is_volume, ..Resource::default() },
             image: image_key,

@@ -24,6 +24,15 @@ pub struct X86 {
     zero: Option<SpillLoc>,
     /// For each poll, where it goes when its count runs out, and where it comes back to.
     polls: Vec<[Label; 2]>,
+    misses: Vec<Miss>,
+}
+
+/// The part of a pure call that lies out of line.
+struct Miss {
+    labels: [Label; 2],
+    service: u32,
+    argument: u8,
+    result: u8,
 }
 
 /// An instruction with the places of its inputs.
@@ -203,6 +212,25 @@ impl X86 {
         self.polls.push([expired, self.encoder.here()]);
     }
 
+    fn pure_call(&mut self, test: Test, service: u32, placed: &Placed) {
+        let missed = self.encoder.new_label();
+        self.compare(test, placed);
+        self.encoder.jump(Some(test.condition.holding(false)), missed);
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(placed.result(), Q), placed.operand(2, Q)]);
+        let (labels, argument) = ([missed, self.encoder.here()], placed.register(3).unwrap_or_default());
+        self.misses.push(Miss { labels, service, argument, result: placed.result() });
+    }
+
+    fn miss(&mut self, Miss { labels: [missed, back], service, argument, result }: Miss) {
+        let [word, next] = [0, 8].map(|offset| Operand::from(in_context(context::OWN + offset)));
+        self.bind(missed);
+        self.encoder.emit(Code::Mov_rm64_r64, &[word, reg(argument, Q)]);
+        self.encoder.emit(Code::Mov_rm32_imm32, &[next, Operand::word(service as i32, D)]);
+        self.request(Request::PureCall.encode());
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(result, Q), word]);
+        self.jump(back);
+    }
+
     /// Goes on with the next warp of the ring, where that left off.
     fn barrier(&mut self) {
         let (after, resume) = (self.encoder.new_label(), Memory::at(RBP, frame::RESUME).into());
@@ -240,7 +268,7 @@ impl Target for X86 {
             .iter()
             .position(|lanes| *lanes == Lanes::default())
             .map(|index| SpillLoc::Pool(index as u32));
-        X86 { encoder: Encoder::new(data), zero, polls: Vec::new() }
+        X86 { encoder: Encoder::new(data), zero, polls: Vec::new(), misses: Vec::new() }
     }
 
     fn instruction(&mut self, inst: &Inst<Opcode>, locations: &InputLocations) {
@@ -255,6 +283,8 @@ impl Target for X86 {
             Opcode::LoadLanes { bytes } => self.encoder.load_lanes(bytes, placed),
             Opcode::EachLane(job) => self.encoder.each_lane(job, placed),
             Opcode::Request => self.request(inst.imm),
+            Opcode::PureCall(test, service) => self.pure_call(test, service, placed),
+            Opcode::Invoke => self.encoder.emit(Code::Call_rm64, &[in_context(context::INVOKE).into()]),
             Opcode::Poll => self.poll(inst.imm + 1),
             Opcode::Barrier => self.barrier(),
             Opcode::Jump => {}
@@ -312,6 +342,7 @@ impl Target for X86 {
             self.request(Request::Poll.encode());
             self.jump(back);
         }
+        std::mem::take(&mut self.misses).into_iter().for_each(|miss| self.miss(miss));
         self.encoder.finish()
     }
 }

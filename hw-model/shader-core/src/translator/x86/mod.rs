@@ -17,7 +17,7 @@ use std::fmt::Write;
 pub use emit::X86;
 use forms::Form;
 use iced_x86::{Code, Decoder, DecoderOptions, FastFormatter};
-pub use runtime::{Ring, run};
+pub use runtime::{Callee, Ring, run};
 use tuff_isa::unit::AtomicAccess;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,6 +109,10 @@ pub enum Opcode {
     EachLane(LaneJob),
     /// Makes the request `imm` of the runtime, with staged operands.
     Request,
+    /// Operand 2 if the test holds, else what this service answers to operand 3.
+    PureCall(Test, u32),
+    /// Runs the routine in stage B, with the arguments in stage A.
+    Invoke,
     Poll,
     Barrier,
     Jump,

@@ -57,11 +57,13 @@ struct Context {
     serve: usize,
     polls_left: u32,
     warps_left: u32,
+    /// In the context of an invoked routine, that of its caller.
     after_return: usize,
     caller: *mut Caller<'static>,
     caller_stack: usize,
     caller_control_word: u32,
-    padding: [u32; 5],
+    invoke: usize,
+    padding: u64,
     staged: [Staged; 4],
 }
 
@@ -78,6 +80,8 @@ pub mod context {
     pub const ARGUMENTS: i32 = at(offset_of!(Context, arguments));
     /// The address to call with a request in `eax`. The call keeps all other registers.
     pub const SERVE: i32 = at(offset_of!(Context, serve));
+    /// The address to call to run the routine in stage B, with the arguments in stage A. It keeps no register.
+    pub const INVOKE: i32 = at(offset_of!(Context, invoke));
     pub const POLLS_LEFT: i32 = at(offset_of!(Context, polls_left));
 }
 
@@ -86,6 +90,8 @@ pub enum Request {
     Poll,
     /// The service in stage B, with the argument in stage A.
     Call,
+    /// The same, with the service and the argument in the context's own words. The answer replaces the argument.
+    PureCall,
     /// A lanewise instruction that has no translation of its own.
     Evaluate {
         op: Op,
@@ -99,6 +105,7 @@ impl Request {
         match self {
             Request::Poll => 0,
             Request::Call => 1,
+            Request::PureCall => 3,
             Request::Evaluate { op, result, source } => {
                 i32::from_le_bytes([2, op as u8, result as u8, source as u8])
             }
@@ -109,6 +116,7 @@ impl Request {
         match word.to_le_bytes().map(usize::from) {
             [0, ..] => Request::Poll,
             [1, ..] => Request::Call,
+            [3, ..] => Request::PureCall,
             [_, op, result, source] => {
                 Request::Evaluate { op: Op::ALL[op], result: Elem::ALL[result], source: Elem::ALL[source] }
             }
@@ -187,6 +195,8 @@ unsafe extern "sysv64" fn enter(
         "mov dword ptr [rsp + {polls_left}], {poll_interval}",
         "lea rax, [rip + 5f]",
         "mov [rsp + {serve_address}], rax",
+        "lea rax, [rip + {invoke}]",
+        "mov [rsp + {invoke_address}], rax",
         "2:",
         "call [rbp + {resume}]",
         "mov eax, 1",
@@ -249,6 +259,67 @@ unsafe extern "sysv64" fn enter(
         poll_interval = const POLL_INTERVAL,
         control_word = sym CONTROL_WORD,
         serve = sym serve,
+        invoke = sym invoke,
+        invoke_address = const offset_of!(Context, invoke),
+    )
+}
+
+/// What `invoke` is given.
+#[repr(C)]
+pub struct Callee {
+    pub code: usize,
+    /// A multiple of 32.
+    pub frame_bytes: usize,
+}
+
+/// Called from translated code. It makes a frame and a context on the stack. The context has what a request needs to
+/// abort the outermost routine, and counts polls on its behalf.
+#[unsafe(naked)]
+unsafe extern "sysv64" fn invoke() {
+    naked_asm!(
+        // Two return addresses lie below the caller's context.
+        "lea rcx, [rsp + 16]",
+        "mov rdx, [rcx + {staged} + {stage_b}]",
+        "push rbp",
+        "sub rsp, 8",
+        "sub rsp, [rdx + {frame_bytes}]",
+        "mov rbp, rsp",
+        "mov qword ptr [rbp + {warp}], 0",
+        "sub rsp, {size}",
+        "mov [rsp + {after_return}], rcx",
+        ".irp offset, 0, 8, 16, 24",
+        "mov rax, [rcx + {staged} + \\offset]",
+        "mov [rsp + {arguments} + \\offset], rax",
+        ".endr",
+        ".irp offset, {serve}, {caller}, {caller_stack}, {invoke}",
+        "mov rax, [rcx + \\offset]",
+        "mov [rsp + \\offset], rax",
+        ".endr",
+        ".irp offset, {polls_left}, {caller_control_word}",
+        "mov eax, [rcx + \\offset]",
+        "mov [rsp + \\offset], eax",
+        ".endr",
+        "call [rdx + {code}]",
+        "mov rcx, [rsp + {after_return}]",
+        "mov eax, [rsp + {polls_left}]",
+        "mov [rcx + {polls_left}], eax",
+        "lea rsp, [rcx - 24]",
+        "pop rbp",
+        "ret",
+        size = const size_of::<Context>(),
+        staged = const offset_of!(Context, staged),
+        stage_b = const Stage::B as usize * size_of::<Staged>(),
+        arguments = const offset_of!(Context, arguments),
+        serve = const offset_of!(Context, serve),
+        invoke = const offset_of!(Context, invoke),
+        polls_left = const offset_of!(Context, polls_left),
+        after_return = const offset_of!(Context, after_return),
+        caller = const offset_of!(Context, caller),
+        caller_stack = const offset_of!(Context, caller_stack),
+        caller_control_word = const offset_of!(Context, caller_control_word),
+        warp = const frame::WARP,
+        code = const offset_of!(Callee, code),
+        frame_bytes = const offset_of!(Callee, frame_bytes),
     )
 }
 
@@ -290,6 +361,11 @@ unsafe extern "sysv64" fn serve(context: *mut Context, request: i32) -> bool {
             let answer = caller.host.call(read(Stage::B, false, 0) as u32, read(Stage::A, true, 0));
             answer.map(|bits| write(true, 0, bits))
         }
+        // SAFETY: translated code has written both words, and the context is this thread's alone.
+        Request::PureCall => unsafe {
+            let own = (&raw mut (*context).own).cast::<u64>();
+            caller.host.call(own.add(1).cast::<u32>().read(), own.read()).map(|answer| own.write(answer))
+        },
         Request::Evaluate { op, result, source } => {
             for lane in 0..LANES {
                 let mut args = [0; 3];

@@ -227,6 +227,15 @@ impl<'a> Selector<'a> {
         self.load(forms::MOV[1], staged(Stage::Result), Effect::Read)
     }
 
+    fn invoke(&mut self, inst: &isa::Inst) {
+        let offsets = (0..).map(|index| Stage::A.offset() + index * size_of::<u64>() as i32);
+        for (&arg, offset) in inst.args.iter().zip([Stage::B.offset()].into_iter().chain(offsets)) {
+            let reg = self.scalar(arg);
+            self.store(forms::STORE[1], Address::at(Reg::CONTEXT, offset), reg, 0);
+        }
+        self.push(Inst::new(Opcode::Invoke, Constraints { is_barrier: true, ..Constraints::WRITE }, &[]));
+    }
+
     fn lower_effect(&mut self, inst: &isa::Inst) {
         match inst.op {
             Op::Barrier => self.push(Inst::new(
@@ -240,6 +249,7 @@ impl<'a> Selector<'a> {
                 let form = if inst.imm == FenceKind::Acquire.to_bits() { forms::NOP } else { forms::MFENCE };
                 self.push(Inst::new(Opcode::Plain(form), Constraints::WRITE, &[]));
             }
+            Op::Invoke => self.invoke(inst),
             Op::Scatter => self.scatter(inst),
             _ => self.lower_store(inst),
         }

@@ -62,6 +62,13 @@ impl Selector<'_> {
             Op::WarpIndex => self.program.new_reg(Class::Scalar, SpillLoc::Fixed(Reg::FRAME, frame::WARP)),
             Op::Scratch => self.load(LEA[1], Address::at(Reg::FRAME, frame::SCRATCH), Effect::Pure),
             Op::Call => self.call(inst),
+            Op::PureCall => {
+                let Comparison { test, operands: [a, b], imm } = self.condition(inst.args[0]);
+                let operands = [a, b, self.scalar(inst.args[1]), self.scalar(inst.args[2])];
+                let constraints = Constraints { is_slow: true, ..Constraints::PURE };
+                let call = Inst::new(Opcode::PureCall(test, inst.imm as u32), constraints, &operands);
+                self.define(Class::Scalar, call.with_imm(imm))
+            }
             Op::MaskBits => {
                 let [mask, _] = self.vector(inst.args[0]);
                 self.op(VMOVMSKPS, [mask])
