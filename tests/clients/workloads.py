@@ -41,7 +41,9 @@ def whole_run(workshop: Workshop, command: Command, variables: Mapping[str, str]
         return Time(1e3 * time.monotonic(), 1e3 * (usage.ru_utime + usage.ru_stime))
 
     start = now()
-    workshop.run(command, variables)
+    result = workshop.attempt(command, variables)
+    # FFmpeg 9 sometimes crashes as it frees its filters after the last frame, on lavapipe too.
+    require(result.returncode == 0 or "All streams finished" in result.stderr, f"it ended with {result.returncode}")
     return Time(*(end - begin for begin, end in zip(start, now(), strict=True)))
 
 
@@ -103,7 +105,6 @@ def ffmpeg(workshop: Workshop, driver: Command) -> Times:
 
     def frame(name: str, frames: int) -> Time:
         def command(count: int) -> Command:
-            # The source ends by itself, since FFmpeg may crash if it stops while frames are on the device.
             source = f"testsrc2=size=1280x720,format=yuv420p,loop=-1:1,trim=end_frame={count}"
             steps = f"hwupload,{name},hwdownload,format=yuv420p"
             return [*program, "-f", "lavfi", "-i", source, "-vf", steps, "-f", "null", "-"]

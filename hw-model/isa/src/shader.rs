@@ -178,6 +178,8 @@ pub struct Shader {
     /// It gains from `passes::pair`, and allows it: it does no harm to take an `any` as true when it is not.
     pub may_pair: bool,
     pub workgroup_size: [u32; 3],
+    /// A warp holds as many whole workgroups as fit. They follow each other in x, from the one that `system` names.
+    pub packs_workgroups: bool,
     pub tess: TessModes,
     pub geometry: GeometryModes,
     pub fragment: FragmentModes,
@@ -187,6 +189,14 @@ pub struct Shader {
 }
 
 impl Shader {
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    pub fn workgroups_per_warp(&self) -> u32 {
+        if self.packs_workgroups { (crate::LANES as u32 / self.invocations().max(1)).max(1) } else { 1 }
+    }
+
     /// Names the shader for a report, with the source line of this number if there is one. Numbers start at 1.
     pub fn describe(&self, source: u32) -> String {
         let line = (source as usize).checked_sub(1).and_then(|index| self.sources.get(index));

@@ -60,8 +60,9 @@ fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
         Stage::Fragment => format!("pixel ({}, {})", float(0) as u32, float(1) as u32),
         Stage::Compute => {
             let ([width, height, _], index) = (shader.workgroup_size, words[3] * LANES as u32 + lane as u32);
+            let (skipped, index) = (index / shader.invocations(), index % shader.invocations());
             let local = (index % width, index / width % height, index / width / height);
-            format!("invocation {local:?} of workgroup {:?}", (words[0], words[1], words[2]))
+            format!("invocation {local:?} of workgroup {:?}", (words[0].wrapping_add(skipped), words[1], words[2]))
         }
     }
 }

@@ -63,6 +63,8 @@ pub trait StageUnit {
 pub struct Linker<'a> {
     pub program: &'a Program,
     bound: &'a BindingKey,
+    /// No other worker runs meanwhile, so atomics on buffers need no lock.
+    pub runs_alone: bool,
     inlined_weight: usize,
     tables: Tables,
     probes: Probes,
@@ -92,7 +94,7 @@ impl<'a> Linker<'a> {
         probes: Probes,
     ) -> Result<Tables, Fault> {
         let mut linker =
-            Linker { program, bound, inlined_weight: 0, tables: Tables::new(), probes, unhandled: None };
+            Linker { program, bound, runs_alone: false, inlined_weight: 0, tables: Tables::new(), probes, unhandled: None };
         program.count_variant((&bound.textures, &bound.guesses));
         key.generate(b, &mut linker);
         let refusal =
@@ -217,7 +219,7 @@ impl<'a> Linker<'a> {
                 descriptor_cache::buffer(b, resource, args[operand], lanes)
             }
         };
-        Buffer { base, size }
+        Buffer { base, size, is_local: self.runs_alone }
     }
 
     fn memory(&self, b: &mut Builder, warp: &mut Warp, value: Value, inst: &Inst, args: &[Value]) -> Args {

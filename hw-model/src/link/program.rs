@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tuff_diag::debug::Switch;
+use tuff_isa::cfg::Cfg;
 use tuff_isa::shader::{Dimension, ResourceKind, SlotSet};
 use tuff_isa::unit::{
     BufferHandle, Field, Interpolation, InterpolationMode, MemoryAccess, Space, TextureAccess, TextureArgs,
@@ -71,8 +72,11 @@ pub struct Program {
     pub linear_inputs: SlotSet,
     pub discards: bool,
     pub has_barriers: bool,
+    pub has_loops: bool,
     /// It reads memory in a way that is sure to see what others write meanwhile.
     pub watches_memory: bool,
+    /// Its atomics may well take most of its time, and it never looks at their results.
+    pub is_bound_by_atomics: bool,
     /// Roughly the instructions of one pass through all its code.
     pub weight: usize,
     /// Its code for two warps in step, if it has any.
@@ -219,6 +223,18 @@ fn aliasing(shader: &Shader, buffers: &[(u16, u32)]) -> Aliasing {
     }
 }
 
+fn is_bound_by_atomics(function: &Function) -> bool {
+    /// What eight locked instructions weigh.
+    const ATOMIC_WEIGHT: usize = 240;
+    let is_atomic = |inst: &Inst| inst.op == Op::Update && buffer_operand(inst).is_some();
+    let atomics = function.placed().filter(|inst| is_atomic(inst)).count();
+    let edges = function.blocks.iter().flat_map(|block| block.terminator.edges());
+    let mut operands = function.placed().flat_map(|inst| &inst.args).chain(edges.flat_map(|edge| &edge.args));
+    atomics * ATOMIC_WEIGHT > function.placed().map(passes::weight).sum()
+        && !operands.any(|&arg| is_atomic(function.inst(arg)))
+        && !function.placed().any(|inst| inst.op == Op::Read && memory_access(inst).is_some_and(|it| it.is_volatile))
+}
+
 /// The resource and index of the buffer that an instruction names, if the index is a constant.
 fn fixed_buffer(function: &Function, inst: &Inst) -> Option<(u16, u32)> {
     let (resource, operand) = buffer_operand(inst)?;
@@ -264,12 +280,14 @@ impl Program {
             linear_inputs: interpolated(InterpolationMode::Linear),
             discards: has(&|inst| inst.op == Op::Discard),
             has_barriers: has(&|inst| inst.op == Op::Barrier),
+            has_loops: function.blocks.len() > 1 && !Cfg::new(function).loops.is_empty(),
             watches_memory: has(&|inst| {
                 let is_shared = is_in(inst, Space::Buffer) || is_in(inst, Space::Global);
                 is_shared && memory_access(inst).is_some_and(|access| access.is_volatile)
                     || TextureAccess::from_bits(inst.imm)
                         .is_some_and(|it| inst.op == Op::TextureWrite && it.op == TextureOp::Atomic)
             }),
+            is_bound_by_atomics: is_bound_by_atomics(function),
             weight: function.placed().map(passes::weight).sum(),
             paired,
             streams,

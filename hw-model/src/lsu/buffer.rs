@@ -3,16 +3,19 @@
 use tuff_isa::unit::MemoryAccess;
 use tuff_isa::{Args, Builder, Elem, Op, Type, Value};
 
-use super::Access;
-use super::scattered::{access_lanes, read_all};
+use super::scattered::{access_lanes, lane_pointers, read_all};
 use super::strided::Strided;
+use super::words::{self, WORD_BYTES};
+use super::{Access, load_rows};
 use crate::memory::Span;
 
-/// Two scalar i64 values. The size is below 2^31, and 32 bytes past the end are readable.
+/// Base and size are scalar i64 values. The size is below 2^31, and 32 bytes past the end are readable.
 #[derive(Clone, Copy)]
 pub struct Buffer {
     pub base: Value,
     pub size: Value,
+    /// No other worker touches it meanwhile.
+    pub is_local: bool,
 }
 
 impl Buffer {
@@ -44,12 +47,14 @@ impl Buffer {
 
     pub fn access(self, b: &mut Builder, access: &Access) -> Args {
         let by_lanes = |b: &mut Builder| self.access_lanes(b, access);
-        match (access.op, b.uniform(access.offset), Strided::of(b, access)) {
+        let mut conditions = Vec::new();
+        match (access.op, b.uniform(access.offset), Strided::of(b, access, Some(&mut conditions))) {
             (Op::Read | Op::ReadConst, Some(offset), _) => {
                 self.read_uniform(b, &Access { offset, ..*access })
             }
             (Op::Read | Op::ReadConst | Op::Write, _, Some(strided)) => {
                 let is_inside = self.holds(b, strided.first, strided.extent(access));
+                let is_inside = conditions.into_iter().fold(is_inside, |all, holds| b.and(all, holds));
                 strided.access_or_else(
                     b,
                     access,
@@ -58,8 +63,35 @@ impl Buffer {
                     by_lanes,
                 )
             }
+            (Op::Read | Op::ReadConst, ..)
+                if access.bytes() > 2 * WORD_BYTES && b.likely_stride(access.offset).is_none() =>
+            {
+                self.read_rows(b, access)
+            }
             _ => by_lanes(b),
         }
+    }
+
+    /// Reads whose offsets differ by a constant share their lanes' pointers, and need no clearing, while all lie inside.
+    fn read_rows(self, b: &mut Builder, access: &Access) -> Args {
+        const LARGEST_CONSTANT: u64 = 1 << 20;
+        let (variable, constant) = Some(b.split_constant(access.offset))
+            .filter(|&(_, constant)| constant <= LARGEST_CONSTANT)
+            .unwrap_or((access.offset, 0));
+        let offsets = b.select(access.mask, variable, 0);
+        let rows = lane_pointers(b, self.base, offsets);
+        let is_inside = self.holds(b, offsets, constant as usize + access.bytes());
+        let are_inside = b.all(is_inside);
+        let results = b.choose(are_inside, |b, are_inside| {
+            if !are_inside {
+                b.mark_cold();
+                return self.access_lanes(b, access).into_vec();
+            }
+            let rows = rows.map(|halves| halves.map(|pointer| b.iadd(pointer, constant as u32)));
+            let words = load_rows(b, rows, access.bytes().div_ceil(WORD_BYTES));
+            words::unpack(b, access, &words).into_vec()
+        });
+        results.into()
     }
 
     fn read_uniform(self, b: &mut Builder, access: &Access) -> Args {
@@ -83,7 +115,7 @@ impl Buffer {
             let bounds = if access.op == Op::Update { self.in_whole_words(b) } else { self };
             let is_inside = bounds.holds(b, access.offset, access.bytes());
             let mask = b.and(access.mask, is_inside);
-            return access_lanes(b, access, self.base, access.offset, mask, false);
+            return access_lanes(b, access, self.base, access.offset, mask, self.is_local);
         }
         let bytes = access.bytes();
         if !access.memory.is_per_element || access.count() == 1 || b.alignment(access.offset) >= bytes {

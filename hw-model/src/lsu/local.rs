@@ -40,7 +40,7 @@ impl Window {
             let pointer = self.pointer(b, offset);
             return load_scalars(b, access, pointer);
         }
-        match Strided::of(b, access).filter(|it| {
+        match Strided::of(b, access, None).filter(|it| {
             self.is_shared && access.op != Op::Update && it.extent(access) + ACCESS_BYTES <= SHARED_SLACK
         }) {
             Some(strided) => self.access_strided(b, access, strided),

@@ -9,13 +9,12 @@ use super::words::WORD_BYTES;
 use super::{Access, join_words, words};
 
 /// The addresses of lanes `i` and `i + 4`, for each `i` below four.
-fn lane_pointers(b: &mut Builder, base: Value, offsets: Value) -> [[Value; 2]; LANES / 2] {
+pub fn lane_pointers(b: &mut Builder, base: Value, offsets: Value) -> [[Value; 2]; LANES / 2] {
     let offsets = b.splat(offsets);
-    let upper = b.shuffle(offsets, offsets, [4, 5, 6, 7, 4, 5, 6, 7]);
     std::array::from_fn(|lane| {
-        let lane = b.int(lane as i32);
-        [offsets, upper].map(|half| {
-            let offset = b.read_lane(half, lane);
+        [lane, lane + LANES / 2].map(|lane| {
+            let lane = b.int(lane as i32);
+            let offset = b.read_lane(offsets, lane);
             b.advance(base, offset)
         })
     })

@@ -22,9 +22,10 @@ pub struct Strided {
 }
 
 impl Strided {
-    /// The form of an access that wide instructions can serve.
-    pub fn of(b: &mut Builder, access: &Access) -> Option<Strided> {
-        let LanePattern { base, steps } = b.lane_pattern(access.offset)?;
+    /// The form of an access that wide instructions can serve. If there is a list of `conditions`, it may hold only
+    /// where the scalars that are added to that do.
+    pub fn of(b: &mut Builder, access: &Access, conditions: Option<&mut Vec<Value>>) -> Option<Strided> {
+        let LanePattern { base, steps } = b.lane_pattern_if(access.offset, conditions)?;
         let lowest = steps.into_iter().map(|step| step as i32).min()?;
         let steps = steps.map(|step| step.wrapping_sub(lowest as u32) as usize);
         Strided { first: b.iadd(base, lowest), steps }.serving(access)
@@ -64,6 +65,11 @@ impl Strided {
         let count = access.bytes().div_ceil(WORD_BYTES);
         let is_in_one_vector =
             self.extent(access) <= LANES * WORD_BYTES && self.steps.iter().all(|step| step % WORD_BYTES == 0);
+        let starts = [0, HALF].map(|first| self.steps[first..][..HALF].iter().fold(usize::MAX, |a, &b| a.min(b)));
+        // Each half of the warp reads whole words from 16 bytes.
+        let has_windows = (0..LANES)
+            .map(|lane| self.steps[lane] - starts[lane / HALF])
+            .all(|step| step % WORD_BYTES == 0 && step + count * WORD_BYTES <= HALF_BYTES);
         let words = match (self.stride(), count) {
             (Some(stride), _) if stride == 0 || stride == access.elem_bytes() => {
                 let ty = if stride == 0 { access.elem.scalar() } else { access.elem.vector() };
@@ -78,6 +84,12 @@ impl Strided {
                 (0..count)
                     .map(|word| b.shuffle(row, row, self.steps.map(|step| (step / WORD_BYTES + word) as u8)))
                     .collect()
+            }
+            _ if has_windows => {
+                let halves = starts.map(|start| b.iadd(pointer, start as u32));
+                let row = b.load_halves(Elem::I32, halves, 0);
+                let pick = |lane: usize| (self.steps[lane] - starts[lane / HALF]) / WORD_BYTES + lane / HALF * HALF;
+                (0..count).map(|word| b.shuffle(row, row, std::array::from_fn(|lane| (pick(lane) + word) as u8))).collect()
             }
             (Some(8), 1 | 2) => {
                 let halves = self.halves(b, pointer, 0);

@@ -4,6 +4,7 @@
 //! the routine for that. Everything else reaches the routine as data, through its four arguments.
 
 mod bound;
+mod contention;
 mod context;
 mod core;
 mod draw_counters;
@@ -44,6 +45,7 @@ impl fmt::Display for ShaderName<'_> {
 /// The shader cores that one slice runs on, one for each worker.
 pub struct Sm {
     pub caches: Arc<Caches>,
+    pub contention: Mutex<contention::Contention>,
     hang_time: Option<Duration>,
     cores: Vec<Mutex<Core>>,
     factory: Factory,
@@ -58,6 +60,7 @@ impl Sm {
         let slowdown = if settings.engine == Engine::Interp { INTERPRETER_SLOWDOWN } else { 1 };
         Sm {
             caches,
+            contention: Mutex::default(),
             hang_time: (settings.hang_ms != 0)
                 .then(|| Duration::from_millis(settings.hang_ms.saturating_mul(slowdown))),
             cores: (0..settings.threads).map(|_| Mutex::default()).collect(),

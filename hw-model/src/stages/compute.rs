@@ -19,12 +19,16 @@ use tuff_isa::StructField;
 
 /// A run covers neighbouring workgroups of about this many invocations, to spread its set-up over them.
 const RUN_INVOCATIONS: u32 = 4096;
-/// But a dispatch is cut into at least this many runs where it can be, so that heavy ones balance.
-const MIN_RUNS: u64 = 256;
+/// But a dispatch is cut into at least this many runs for each worker where it can be, so that heavy ones balance.
+const MIN_RUNS: u64 = 24;
+/// Handing work to another worker takes about as long as instructions of this weight.
+const WORTH_SHARING: u64 = 16384;
 
-/// A compute routine depends on no state.
-#[derive(Debug, Hash)]
-pub struct Key;
+#[derive(Debug, Default, Hash)]
+pub struct Key {
+    /// One worker runs the whole dispatch.
+    runs_alone: bool,
+}
 
 /// Workgroups that follow each other in x.
 #[repr(C)]
@@ -34,16 +38,12 @@ pub struct Run {
     dispatch_count: [u32; 3],
 }
 
-fn invocations(program: &Program) -> u32 {
-    program.shader.workgroup_size.iter().product()
-}
-
 pub fn bind(
     exec: &ExecContext,
     program: &Arc<Program>,
     resources: &Resources,
 ) -> Result<BoundStage<Key>, Fault> {
-    exec.sm.bind(exec.space, program, resources, &Key)
+    exec.sm.bind(exec.space, program, resources, &Key::default())
 }
 
 /// Runs the dispatch from run `first_run` on. If the deadline passes first, gives the run to go on from.
@@ -59,17 +59,26 @@ pub fn dispatch(
     let groups = rows.checked_mul(count[0].into()).filter(|&groups| groups < 1 << 63);
     let groups =
         groups.ok_or_else(|| Fault::MalformedPacket(format!("a dispatch of {count:?} workgroups")))?;
-    let invocations = invocations(program);
+    let invocations = program.shader.invocations();
     if groups == 0 || invocations == 0 {
         return Ok(None);
     }
-    let stage = bind(exec, program, resources)?;
-    let run_length = u64::from(RUN_INVOCATIONS / invocations).min(groups / MIN_RUNS).max(1) as u32;
+    let may_run_alone = program.is_bound_by_atomics && groups >= MIN_RUNS && exec.workers.count() > 1;
+    let runs_alone = may_run_alone && exec.sm.contention.lock().runs_alone(program.id);
+    let stage = exec.sm.bind(exec.space, program, resources, &Key { runs_alone })?;
+    let (packed, warps_each) = (program.shader.workgroups_per_warp(), invocations.div_ceil(LANES as u32));
+    let weight = u64::from(warps_each) * program.weight as u64 / u64::from(packed);
+    // A loop may make a workgroup any amount heavier.
+    let worth_a_run = if program.has_loops { 1 } else { WORTH_SHARING / weight.max(1) };
+    let balanced = groups / (MIN_RUNS * exec.sm.cores() as u64);
+    let run_length = u64::from(RUN_INVOCATIONS / invocations).min(balanced.max(worth_a_run));
+    let run_length = (run_length.max(1) as u32).next_multiple_of(packed);
     let runs_per_row = u64::from(count[0].div_ceil(run_length));
     let (runs, next) = (runs_per_row * rows, AtomicU64::new(first_run));
-    let warps = if program.has_barriers { invocations.div_ceil(LANES as u32) } else { 1 };
+    let warps = if program.has_barriers { warps_each } else { 1 };
     exec.sm.invalidate_caches();
-    exec.drain(runs as usize, &|worker| {
+    let start = may_run_alone.then(Instant::now);
+    exec.drain(if runs_alone { 1 } else { runs as usize }, &|worker| {
         let index = next.fetch_add(1, Relaxed);
         if index >= runs {
             return Ok(false);
@@ -81,13 +90,18 @@ pub fn dispatch(
         exec.begin_task(worker, Task::Workgroups, None);
         let mut core = exec.sm.core(worker);
         core.counters[Counter::Workgroups] += u64::from(run.length);
-        core.counters[Counter::ComputeWarps] += u64::from(run.length * invocations.div_ceil(LANES as u32));
+        core.counters[Counter::ComputeWarps] += u64::from(run.length.div_ceil(packed) * warps_each);
         core.counters[Counter::ComputeInvocations] += u64::from(run.length * invocations);
         // SAFETY: a `Run` holds no address, and the stage was bound above.
         unsafe { core.run(WorkerContext { exec, worker, push }, &stage, warps, &run, &()) }?;
         Ok(Instant::now() < deadline)
     })?;
-    Ok(Some(next.into_inner()).filter(|&next| next < runs))
+    let next = next.into_inner().min(runs);
+    if let Some(start) = start {
+        let done = next.saturating_sub(first_run) * u64::from(run_length);
+        exec.sm.contention.lock().note(program.id, runs_alone, start.elapsed(), done);
+    }
+    Ok((next < runs).then_some(next))
 }
 
 impl Microcode for Key {
@@ -99,11 +113,16 @@ impl Microcode for Key {
     fn generate(&self, b: &mut Builder, linker: &mut Linker) {
         let run = Argument::Work.get(b);
         let length = b.load_const_field(run, field!(Run, length));
-        let invocations = invocations(linker.program);
-        b.count_to(length, |b, group| {
+        let invocations = linker.program.shader.invocations();
+        let packed = linker.program.shader.workgroups_per_warp();
+        let raised = b.iadd(length, packed - 1);
+        let turns = b.udiv(raised, packed);
+        linker.runs_alone = self.runs_alone;
+        b.count_to(turns, |b, turn| {
+            let group = b.imul(turn, packed);
             if linker.program.has_barriers {
                 let subgroup = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
-                linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations });
+                linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations, packed });
                 // The next workgroup takes over the shared memory.
                 b.emit(Op::Barrier, Type::VOID, &[], 0);
             } else {
@@ -113,7 +132,7 @@ impl Microcode for Key {
                 b.count_to(turns, |b, turn| {
                     let first = b.imul(turn, together);
                     let warp =
-                        |member| Workgroup { run, group, subgroup: b.iadd(first, member), invocations };
+                        |member| Workgroup { run, group, subgroup: b.iadd(first, member), invocations, packed };
                     let mut warps: Vec<Workgroup> = (0..together).map(warp).collect();
                     linker.run_warps(
                         b,
@@ -130,6 +149,8 @@ struct Workgroup {
     group: Value,
     subgroup: Value,
     invocations: u32,
+    /// How many workgroups the warp has room for.
+    packed: u32,
 }
 
 impl StageUnit for Workgroup {
@@ -164,7 +185,13 @@ impl StageUnit for Workgroup {
     }
 
     fn live_lanes(&mut self, b: &mut Builder) -> Value {
-        if self.invocations.is_multiple_of(LANES as u32) {
+        if self.packed > 1 {
+            let (length, zero) = (b.load_const_field(self.run, field!(Run, length)), b.int(0));
+            let left = b.isub(length, self.group);
+            let held = b.umin(left, self.packed);
+            let count = b.imul(held, self.invocations);
+            return lanes_below(b, zero, count);
+        } else if self.invocations.is_multiple_of(LANES as u32) {
             return b.mask(true);
         }
         let (first, count) = (b.imul(self.subgroup, LANES as u32), b.int(self.invocations as i32));

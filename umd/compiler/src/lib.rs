@@ -11,6 +11,7 @@ mod const_loads;
 mod decorations;
 mod error;
 mod grammar;
+mod half_precision;
 mod limits;
 mod load_vectorise;
 mod marks;
@@ -85,9 +86,12 @@ pub fn compile_observed(
         observe(pass, shader);
     };
     let instructions = reader::read(request.words)?;
-    let translate::Draft { mut shader, arrays, uniform_buffers } =
+    let translate::Draft { mut shader, arrays, uniform_buffers, may_widen_halves } =
         translate::translate(request, &instructions, marks)?;
     inspect("translate", &shader);
+    if may_widen_halves && half_precision::widen(&mut shader.function) {
+        inspect("widen-halves", &shader);
+    }
     if marks != Marks::Accesses && !Switch::NoConstLoads.is_on() {
         const_loads::promote(&mut shader, &uniform_buffers);
         inspect("const-loads", &shader);

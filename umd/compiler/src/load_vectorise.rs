@@ -15,6 +15,8 @@ struct Key {
     ty: Type,
     access: MemoryAccess,
     operands: [Value; 3],
+    /// The variable part is a ramp with this stride, and the last operand is its first lane.
+    stride: Option<u64>,
     /// The writes that came before it in its block.
     epoch: usize,
 }
@@ -57,10 +59,13 @@ fn classify(function: &Function, value: Value, position: usize, epochs: Epochs) 
     {
         return None;
     }
-    let addend = (offset.op == Op::IAdd).then(|| function.constant(offset.args[1])).flatten();
+    let stride = (offset.op == Op::Ramp).then_some(offset.imm);
+    let whole = if stride.is_some() { offset.args[0] } else { inst.args[2] };
+    let sum = function.inst(whole);
+    let addend = (sum.op == Op::IAdd).then(|| function.constant(sum.args[1])).flatten();
     let (variable, start) = match addend.and_then(|bits| i32::try_from(bits).ok()) {
-        Some(start) => (offset.args[0], start.into()),
-        None => (inst.args[2], 0),
+        Some(start) => (sum.args[0], start.into()),
+        None => (whole, 0),
     };
     let end = start + i64::from(access.count) * i64::from(inst.ty.elem.bytes());
     let key = Key {
@@ -68,6 +73,7 @@ fn classify(function: &Function, value: Value, position: usize, epochs: Epochs) 
         ty: inst.ty,
         access: MemoryAccess { count: 0, is_per_element: access.space == Space::Buffer, ..access },
         operands: [inst.args[0], inst.args[1], variable],
+        stride,
         epoch: match inst.op {
             Op::ReadConst => 0,
             _ if access.is_read_only => epochs.read_only,
@@ -87,14 +93,16 @@ fn merged_read(function: &mut Function, key: Key, start: i64, end: i64) -> (Vec<
     let ([mask, element, variable], count) = (key.operands, (end - start) as u32 / key.ty.elem.bytes());
     let offset_ty = function.ty(variable);
     let addend = define(function, Op::Const, offset_ty, &[], start as u64);
-    let offset = define(function, Op::IAdd, offset_ty, &[variable, addend], 0);
+    let sum = define(function, Op::IAdd, offset_ty, &[variable, addend], 0);
+    let ramp = key.stride.map(|stride| define(function, Op::Ramp, offset_ty.elem.vector(), &[sum], stride));
+    let offset = ramp.unwrap_or(sum);
     let access = MemoryAccess { count: count as u8, ..key.access };
     let mut elements =
         Args::from_elem(define(function, key.op, key.ty, &[mask, element, offset], access.to_bits()), 1);
     for part in 1..count {
         elements.push(define(function, Op::Part, key.ty, &[elements[0]], part.into()));
     }
-    ([offset].into_iter().chain(elements.iter().copied()).collect(), elements)
+    ([sum].into_iter().chain(ramp).chain(elements.iter().copied()).collect(), elements)
 }
 
 /// Takes an optimised draft, and says whether it needs optimising again.

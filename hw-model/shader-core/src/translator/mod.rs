@@ -4,6 +4,7 @@
 
 mod allocate;
 mod assemble;
+mod lcssa;
 mod liveness;
 mod machine;
 mod prune;
@@ -97,6 +98,7 @@ impl Translated {
         if !Switch::NoSchedule.is_on() {
             schedule::schedule(&mut program, cfg);
         }
+        lcssa::close_loops(&mut program, cfg);
         let allocation = allocate::allocate(&mut program, cfg, X86::REGISTERS.map(usable_registers));
         let bytes = assemble::assemble::<X86>(&program, cfg, &allocation)?;
         if bytes.len().max(program.frame_bytes) > MAX_BYTES {

@@ -47,7 +47,8 @@ impl Translator<'_> {
         let (built_in, axis) =
             (if is_replaced { BuiltIn::DeviceIndex } else { built_in }, component as usize);
         if let Some(&value) = components(built_in).get(axis) {
-            return Ok(self.system(value));
+            let first = self.system(value);
+            return Ok(if value == SystemValue::WorkgroupIdX { self.own_workgroup(first) } else { first });
         }
         if let Some(first_word) = lane_mask(&mut self.b, built_in) {
             return Ok(if axis == 0 { first_word } else { self.b.int(0) });
@@ -97,9 +98,29 @@ impl Translator<'_> {
         self.b.imul(warp, LANES as u32)
     }
 
+    pub(super) fn workgroups_per_warp(&self) -> u32 {
+        if self.may_pack_workgroups { (LANES as u32 / self.workgroup_invocations().max(1)).max(1) } else { 1 }
+    }
+
+    /// Each lane's workgroup along x, from the first lane's.
+    fn own_workgroup(&mut self, first: Value) -> Value {
+        match (self.workgroups_per_warp(), self.workgroup_invocations() as usize) {
+            (1, _) => first,
+            (_, 1) => self.b.ramp(first, 1),
+            (_, size) => {
+                let later = self.b.lanes(std::array::from_fn(|lane| (lane / size) as i8));
+                self.b.iadd(first, later)
+            }
+        }
+    }
+
     pub(super) fn local_index(&mut self) -> Value {
-        let start = self.warp_start();
-        self.b.ramp(start, 1)
+        let (start, size) = (self.warp_start(), self.workgroup_invocations() as usize);
+        match (self.workgroups_per_warp(), size) {
+            (1, _) => self.b.ramp(start, 1),
+            (_, 1) => start,
+            _ => self.b.lanes(std::array::from_fn(|lane| (lane % size) as i8)),
+        }
     }
 
     /// Each four lanes are a 2x2 quad, and the quads go row by row.

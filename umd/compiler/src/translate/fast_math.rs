@@ -1,5 +1,5 @@
-//! The liberties that a shader allows with floats. The compiler takes two: it fuses products with sums, and it lets
-//! either zero be the minimum or the maximum of both.
+//! The liberties that a shader allows with floats. The compiler takes three: it fuses products with sums, it keeps
+//! chains of f16 arithmetic in f32, and it lets either zero be the minimum or the maximum of both.
 
 use spirv::{Decoration, FPFastMathMode as Flags};
 
@@ -29,6 +29,12 @@ impl Translator<'_> {
 
     pub(super) fn may_fuse(&self, inst: &Instruction) -> bool {
         self.fast_math_flags(inst).contains(Flags::ALLOW_CONTRACT)
+    }
+
+    /// A remainder gets its sign right only from a rounded product.
+    pub(super) fn may_skip_rounding(&self, inst: &Instruction) -> bool {
+        let needed = Flags::ALLOW_CONTRACT | Flags::ALLOW_REASSOC | Flags::ALLOW_TRANSFORM | Flags::NOT_INF;
+        self.fast_math_flags(inst).contains(needed) && !matches!(inst.op, spirv::Op::FRem | spirv::Op::FMod)
     }
 
     pub(super) fn tells_zeros_apart(&self, inst: &Instruction) -> bool {

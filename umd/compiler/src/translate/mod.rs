@@ -37,13 +37,14 @@ mod stage_io;
 mod subgroup;
 mod synchronisation;
 mod variables;
+mod workgroup_packing;
 
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op as Spv;
 use tuff_diag::debug::Switch;
-use tuff_isa::{Args, Block, Builder, Elem, ElemSet, Shader, Value};
+use tuff_isa::{Args, Block, Builder, Elem, ElemSet, Shader, Stage, Value};
 
 use crate::arrays::Array;
 use crate::decorations::DecorationTable;
@@ -68,6 +69,8 @@ pub struct Draft {
     pub arrays: Vec<Array>,
     /// The resources that no write of the shader may reach.
     pub uniform_buffers: FxHashSet<u16>,
+    /// Its f16 arithmetic need not round at each step.
+    pub may_widen_halves: bool,
 }
 
 /// The scalars of a value.
@@ -139,6 +142,10 @@ struct Translator<'a> {
     /// The floats whose denormals must not even survive a change of sign.
     flushed: Vec<Elem>,
     fast_math_defaults: Vec<(Elem, spirv::FPFastMathMode)>,
+    /// Some f16 arithmetic must round exactly as it is written.
+    rounds_halves: bool,
+    /// A warp may hold several workgroups, if they are small.
+    may_pack_workgroups: bool,
     /// A compute shader's invocations are dealt to lanes in 2x2 quads.
     has_derivative_quads: bool,
     /// The workgroup's variables are blocks with explicit layouts, which all start at the same byte.
@@ -193,6 +200,12 @@ fn attempt<'a>(
         flushed: Vec::new(),
         fast_math_defaults: Vec::new(),
         has_derivative_quads: false,
+        // Outputs that are declared invariant must not depend on what else a shader does.
+        rounds_halves: !matches!(request.stage, Stage::Fragment | Stage::Compute),
+        // The profiler counts lanes as a GPU would fill them.
+        may_pack_workgroups: request.stage == Stage::Compute
+            && marks == crate::Marks::None
+            && workgroup_packing::is_hidden(instructions),
         has_shared_blocks: false,
         clears_shared_memory: false,
         initialiser_depth: 0,
@@ -207,10 +220,11 @@ fn attempt<'a>(
         translator.clear_shared_memory();
     }
     translator.b.jump(start);
-    let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, .. } = translator;
+    translator.shader.packs_workgroups = translator.workgroups_per_warp() > 1;
+    let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, rounds_halves, .. } = translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
-    Ok((Draft { shader, arrays: locals.arrays, uniform_buffers }, hazards))
+    Ok((Draft { shader, arrays: locals.arrays, uniform_buffers, may_widen_halves: !rounds_halves }, hazards))
 }
 
 impl Translator<'_> {
@@ -357,6 +371,9 @@ impl Translator<'_> {
 
     /// Gives an instruction its result.
     fn define(&mut self, inst: &Instruction, mut scalars: Scalars) -> Result<()> {
+        if scalars.first().is_some_and(|&first| self.elem(first) == Elem::F16) {
+            self.rounds_halves |= !self.may_skip_rounding(inst);
+        }
         if matches!(inst.op, Spv::FNegate | Spv::ExtInst | Spv::FConvert) {
             for scalar in &mut scalars {
                 if self.flushed.contains(&self.elem(*scalar)) {

@@ -83,7 +83,8 @@ impl Translator<'_> {
             Mode::InputPoints | Mode::InputLines | Mode::InputLinesAdjacency => {}
             Mode::Triangles | Mode::InputTrianglesAdjacency | Mode::OriginUpperLeft => {}
             Mode::DepthReplacing | Mode::DepthGreater | Mode::DepthLess | Mode::DepthUnchanged => {}
-            Mode::StencilRefReplacingEXT | Mode::SignedZeroInfNanPreserve | Mode::RoundingModeRTE => {}
+            Mode::SignedZeroInfNanPreserve => self.rounds_halves |= inst.word(2)? == 16,
+            Mode::StencilRefReplacingEXT | Mode::RoundingModeRTE => {}
             mode @ (Mode::DenormPreserve | Mode::DenormFlushToZero) => {
                 let bits = inst.word(2)?;
                 let is_kept = bits == Elem::F16.bits();

@@ -5,13 +5,18 @@ use crate::builder::fold_integer::BIT_SEARCH_DEPTH;
 use crate::{Elem, LANES, Op, Value, eval};
 
 /// How many instructions one search may look at.
-const FUEL: u32 = 64;
+const FUEL: u32 = 96;
 
 /// Lane `i` is `base + steps[i]`, wrapping.
 #[derive(Clone, Copy)]
 pub struct LanePattern {
     pub base: Value,
     pub steps: [u32; LANES],
+}
+
+struct Search<'a> {
+    fuel: u32,
+    conditions: Option<&'a mut Vec<Value>>,
 }
 
 fn each_lane(op: Op, a: [u32; LANES], b: [u32; LANES]) -> [u32; LANES] {
@@ -23,7 +28,13 @@ fn each_lane(op: Op, a: [u32; LANES], b: [u32; LANES]) -> [u32; LANES] {
 impl Builder {
     /// Emits the scalar instructions for the base, which are dead if it is not used.
     pub fn lane_pattern(&mut self, value: Value) -> Option<LanePattern> {
-        self.pattern(value, &mut { FUEL })
+        self.lane_pattern_if(value, None)
+    }
+
+    /// With a list of `conditions`, it also finds patterns that need a scalar to be aligned, as indices usually are.
+    /// They hold wherever all the scalars that it adds to the list do.
+    pub fn lane_pattern_if(&mut self, value: Value, conditions: Option<&mut Vec<Value>>) -> Option<LanePattern> {
+        self.pattern(value, &mut Search { fuel: FUEL, conditions })
     }
 
     /// The lanes of an i32 that depends on nothing but the lane's number.
@@ -32,8 +43,8 @@ impl Builder {
         self.known(base).map(|base| steps.map(|step| step.wrapping_add(base as u32)))
     }
 
-    fn pattern(&mut self, value: Value, fuel: &mut u32) -> Option<LanePattern> {
-        *fuel = fuel.checked_sub(1).filter(|_| self.ty(value).elem == Elem::I32)?;
+    fn pattern(&mut self, value: Value, search: &mut Search) -> Option<LanePattern> {
+        search.fuel = search.fuel.checked_sub(1).filter(|_| self.ty(value).elem == Elem::I32)?;
         if let Some((base, stride)) = self.affine(value) {
             return Some(LanePattern {
                 base,
@@ -46,7 +57,7 @@ impl Builder {
             return Some(LanePattern { base: self.int(0), steps: bytes.map(|byte| byte as i8 as u32) });
         }
         let [a, b] = self.operands(value, op).filter(|_| op.is_lanewise())?;
-        let (a, b) = (self.pattern(a, fuel)?, self.pattern(b, fuel)?);
+        let (a, b) = (self.pattern(a, search)?, self.pattern(b, search)?);
         let [whole_a, whole_b] = [a, b]
             .map(|it| self.known(it.base).map(|base| it.steps.map(|step| step.wrapping_add(base as u32))));
         let is_by_constant = whole_b.is_some() && b.steps == [0; LANES];
@@ -57,6 +68,15 @@ impl Builder {
             (Op::And | Op::LShr | Op::AShr, _) if is_by_constant && self.are_disjoint(a) => whole_b?,
             (Op::And, _) if is_by_constant && self.is_cleared_by(a.base, whole_b?[0]) => {
                 return Some(LanePattern { base: self.int(0), steps: each_lane(op, a.steps, whole_b?) });
+            }
+            (Op::And | Op::LShr | Op::AShr, _) if is_by_constant => {
+                let (conditions, constant) = (search.conditions.as_mut()?, whole_b?[0]);
+                let low = match op {
+                    Op::And => [constant, !constant].into_iter().find(|low| low & low.wrapping_add(1) == 0)?,
+                    _ => (1 << (constant % u32::BITS)) - 1,
+                };
+                conditions.push(self.carries_nothing(a, low)?);
+                whole_b?
             }
             _ => return None,
         };
@@ -70,6 +90,18 @@ impl Builder {
     fn are_disjoint(&self, pattern: LanePattern) -> bool {
         let zeros = self.zero_bits(pattern.base, BIT_SEARCH_DEPTH) as u32;
         pattern.steps.iter().all(|&step| step & !zeros == 0 && (step as i32) >= 0)
+    }
+
+    /// A scalar that says that no lane's sum carries out of its `low` bits or into its sign, unless that is unlikely.
+    fn carries_nothing(&mut self, LanePattern { base, steps }: LanePattern, low: u32) -> Option<Value> {
+        const LIMIT: u32 = 1 << 30;
+        let room = low - steps.iter().fold(0, |most, step| most.max(step & low));
+        let (_, added) = self.split_constant(base);
+        (steps.iter().all(|&step| step < LIMIT) && added as u32 & low <= room).then(|| {
+            let used = self.and(base, low);
+            let (has_room, is_small) = (self.ule(used, room), self.ult(base, LIMIT));
+            self.and(has_room, is_small)
+        })
     }
 
     /// Whether `base` has no say in the bits that are `kept` of a sum.

@@ -1,7 +1,7 @@
 //! How an instruction's result varies across lanes, for an analysis that goes forwards through loops.
 
 use super::linear_stride;
-use crate::unit::{Field, MemoryAccess, Space};
+use crate::unit::{Field, Interpolation, InterpolationMode, MemoryAccess, Space};
 use crate::{Function, Inst, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,10 @@ impl Shape {
             _ if !inst.ty.is_vector => return Shape::UNIFORM,
             Op::Ramp => return Shape::Affine(inst.imm as i32),
             Op::Ballot => return Shape::UNIFORM,
+            // A warp holds one primitive.
+            Op::Interpolate if Interpolation::from_bits(inst.imm).is_some_and(|it| it.mode == InterpolationMode::Flat) => {
+                return Shape::UNIFORM;
+            }
             Op::Exchange if operand(0) == Shape::UNIFORM || operand(1) == Shape::UNIFORM => {
                 return Shape::UNIFORM;
             }

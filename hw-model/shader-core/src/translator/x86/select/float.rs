@@ -3,10 +3,9 @@
 use std::array::from_fn;
 
 use iced_x86::Code;
-use tuff_isa::{Elem, Inst as IsaInst, Op, Value, eval};
+use tuff_isa::{Elem, Inst as IsaInst, Op, Value};
 
 use super::integer::SIGN;
-use super::wide::SWAP_MIDDLE;
 use super::{Parts, Selector, is_wide, single};
 use crate::translator::machine::{Class, Constraints, Inst, Reg};
 use crate::translator::x86::Opcode;
@@ -15,7 +14,7 @@ use crate::translator::x86::forms::*;
 const TWO_TO_31: f32 = SIGN as f32;
 
 /// Immediates of `vroundps` and `vcvtps2ph`.
-const TO_NEAREST: i32 = 0;
+pub(super) const TO_NEAREST: i32 = 0;
 pub(super) const DOWN: i32 = 1;
 const UP: i32 = 2;
 pub(super) const TOWARDS_ZERO: i32 = 3;
@@ -230,35 +229,5 @@ impl Selector<'_> {
             .map(|half| self.op(VSUBPD, [half, bias]));
         let words = self.doubles_to_words(centred, true);
         self.op_word(VPXOR, words, SIGN)
-    }
-
-    /// Converts an f16 where it is defined, so that all its users share the work.
-    pub(super) fn prepare_single(&mut self, value: Value) {
-        let [half, _] = self.vectors[value.index()];
-        if self.function.ty(value).elem == Elem::F16 && half.is_virtual() {
-            let single = self.half_to_single(half);
-            // The lanes may be those of an integer from an earlier block, whose other users this does not reach.
-            self.singles.insert(half, (single, self.block));
-        }
-    }
-
-    fn half_to_single(&mut self, a: Reg) -> Reg {
-        if let Some(&(single, _)) =
-            self.singles.get(&a).filter(|(_, block)| self.cfg.dominates(*block, self.block))
-        {
-            return single;
-        } else if let Some(bits) = self.known_word(a) {
-            return self.word(eval::lane(Op::FConvert, Elem::F32, Elem::F16, [bits.into(), 0, 0], 0) as u32);
-        }
-        let packed = self.op(VPACKUSDW, [a, a]);
-        let packed = self.op_imm(VPERMQ, &[packed], SWAP_MIDDLE);
-        self.op(VCVTPH2PS, [packed])
-    }
-
-    fn single_to_half(&mut self, a: Reg) -> Reg {
-        let packed = self.op_imm(VCVTPS2PH, &[a], TO_NEAREST);
-        let [half, single] = [VPMOVZXWD, VCVTPH2PS].map(|form| self.op(form, [packed]));
-        self.singles.insert(half, (single, self.block));
-        half
     }
 }

@@ -2,11 +2,11 @@
 
 use std::array::from_fn;
 
-use tuff_isa::{Elem, Inst, LANES, Op};
+use tuff_isa::{Effect, Elem, Function, Inst, LANES, Op};
 
 use super::wide::SWAP_MIDDLE;
 use super::{Parts, Selector, is_wide, single};
-use crate::translator::machine::Reg;
+use crate::translator::machine::{Address, Lanes, Reg};
 use crate::translator::x86::forms::*;
 
 const HALF: usize = LANES / 2;
@@ -51,7 +51,46 @@ fn in_groups(picks: Picks, lanes: usize, width: usize) -> Option<i32> {
     fields(picks, width, |lane, pick| (pick % lanes == lane % lanes).then_some((lane / lanes, pick / lanes)))
 }
 
+/// The one known lane of its first operand that an instruction reads, if that has words.
+fn single_lane(function: &Function, inst: &Inst) -> Option<usize> {
+    let [first, rest @ ..] = inst.imm.to_le_bytes();
+    let lane = match inst.op {
+        Op::Shuffle if rest.iter().all(|&pick| pick == first) => first.into(),
+        Op::ReadLane => function.constant(inst.args[1])? as usize,
+        _ => return None,
+    };
+    (lane < LANES && inst.ty.elem.bits() == 32).then_some(lane)
+}
+
+pub fn count_lane_reads(function: &Function) -> Vec<u8> {
+    let mut counts = vec![0u8; function.insts.len()];
+    for inst in function.placed().filter(|inst| single_lane(function, inst).is_some()) {
+        counts[inst.args[0].index()] = counts[inst.args[0].index()].saturating_add(1);
+    }
+    counts
+}
+
 impl Selector<'_> {
+    /// A load picks a lane with no help from the vector unit, so a vector with many such uses is stored first.
+    fn stored_lane(&mut self, inst: &Inst, source: Reg) -> Option<Address> {
+        let lane = single_lane(self.function, inst)?;
+        if usize::from(self.lane_reads[inst.args[0].index()]) <= HALF {
+            return None;
+        }
+        let address = match self.stored.get(&source) {
+            Some(&(address, block)) if self.cfg.dominates(block, self.block) => address,
+            _ => {
+                let offset = self.program.frame_bytes.next_multiple_of(size_of::<Lanes>());
+                let address = Address::at(Reg::FRAME, offset as i32);
+                self.program.frame_bytes = offset + size_of::<Lanes>();
+                self.store(STORE_Y, address, source, 0);
+                self.stored.insert(source, (address, self.block));
+                address
+            }
+        };
+        Some(Address { displacement: address.displacement + (lane * size_of::<u32>()) as i32, ..address })
+    }
+
     /// Lowers an instruction that is not lanewise and touches no memory.
     pub(super) fn lower_lanes(&mut self, inst: &Inst) -> Parts {
         let ([a, b, _], elem, bytes) = (self.operands(inst), inst.ty.elem, inst.imm.to_le_bytes());
@@ -65,6 +104,9 @@ impl Selector<'_> {
             }
             Op::Lanes => single(self.constant(bytes.map(|byte| byte as i8 as u32))),
             Op::Shuffle => {
+                if let Some(address) = self.stored_lane(inst, a[0]) {
+                    return single(self.load(VPBROADCASTD, address, Effect::Read));
+                }
                 let picks = bytes.map(|byte| Some(usize::from(byte) % (2 * LANES)));
                 self.each_part(elem, |this, part| this.shuffle([a[part], b[part]], picks))
             }
@@ -84,6 +126,9 @@ impl Selector<'_> {
     pub(super) fn read_known_lane(&mut self, inst: &Inst) -> Option<Reg> {
         let (lane, parts) =
             (self.function.constant(inst.args[1])? as usize % LANES, self.vector(inst.args[0]));
+        if let Some(address) = self.stored_lane(inst, parts[0]) {
+            return Some(self.load(MOV[0], address, Effect::Read));
+        }
         let picks = from_fn(|place| (place == 0).then_some(lane));
         let moved = self.each_part(inst.ty.elem, |this, part| this.rearrange(parts[part], picks));
         Some(self.first_lane(moved, inst.ty.elem))

@@ -140,6 +140,10 @@ impl Selector<'_> {
             (8, _) => return self.load_rows(halves, effect),
             (4, false) => self.load(LOAD_Y, halves[0], effect),
             (4, true) => self.load_halves(halves, effect),
+            (_, false) if elem == Elem::F16 => {
+                let packed = self.load(LOAD_X, halves[0], effect);
+                self.unpack_halves(packed)
+            }
             (_, false) => self.load(widen, halves[0], effect),
             (bytes, true) => {
                 let packed =
@@ -190,6 +194,10 @@ impl Selector<'_> {
         match (bytes, inst.op) {
             (8, _) => self.store_rows(halves, parts),
             (4, Op::Store) => self.store(STORE_Y, halves[0], parts[0], 0),
+            (2, Op::Store) => {
+                let packed = self.pack_halves(parts[0]);
+                self.store(STORE_X, halves[0], packed, 0);
+            }
             (4, _) => {
                 self.store(STORE_X, halves[0], parts[0], 0);
                 self.store(VEXTRACTF128, halves[1], parts[0], 1);

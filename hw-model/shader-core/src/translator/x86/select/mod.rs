@@ -5,6 +5,7 @@
 
 mod float;
 mod gather;
+mod half;
 mod integer;
 mod lanes;
 mod memory;
@@ -58,8 +59,11 @@ struct Selector<'a> {
     complements: FxHashMap<Reg, Reg>,
     /// For parts that were split from 64-bit elements, those.
     interleavings: FxHashMap<Parts, [Reg; 2]>,
-    /// For f16 lanes, the same numbers as f32, and the block that makes those.
-    singles: FxHashMap<Reg, (Reg, Block)>,
+    halves: half::Forms,
+    /// How many instructions read one known lane of each value.
+    lane_reads: Vec<u8>,
+    /// For a vector that has been stored so that its lanes can be loaded, where, and in which block.
+    stored: FxHashMap<Reg, (Address, Block)>,
 }
 
 pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
@@ -85,7 +89,9 @@ pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
         immediates: FxHashMap::default(),
         complements: FxHashMap::default(),
         interleavings: FxHashMap::default(),
-        singles: FxHashMap::default(),
+        halves: half::Forms::default(),
+        lane_reads: lanes::count_lane_reads(function),
+        stored: FxHashMap::default(),
     };
     cfg.order.iter().for_each(|&block| selector.lower_block(block));
     selector.program
@@ -146,10 +152,20 @@ impl<'a> Selector<'a> {
             self.vectors[param.index()] = parts;
         }
         self.program.blocks[self.block.index()].params.extend(parts.iter().filter(|reg| reg.is_virtual()));
+        if ty.elem == Elem::F16 {
+            self.vectors[param.index()] = single(self.unpack_halves(parts[0]));
+        }
     }
 
     fn usual_form(&mut self, value: Value) -> Parts {
-        if is_general(self.function.ty(value)) { single(self.scalar(value)) } else { self.vector(value) }
+        match self.function.ty(value) {
+            ty if is_general(ty) => single(self.scalar(value)),
+            Type { elem: Elem::F16, .. } => {
+                let [lanes, _] = self.vector(value);
+                single(self.pack_halves(lanes))
+            }
+            _ => self.vector(value),
+        }
     }
 
     fn lower(&mut self, value: Value) {
