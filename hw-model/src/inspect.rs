@@ -31,7 +31,7 @@ pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
         compute::bind(&exec, &program, &resources)?.bound.disassemble()
     } else {
         let mut pipeline =
-            Pipeline::new(&exec, &state_around(program), &resources, &plain_framebuffer(), false)?;
+            Pipeline::new(&exec, &state_around(program), &resources, &plain_framebuffer(), Default::default())?;
         pipeline
             .stages()
             .find(|bound| bound.program().shader.stage == shader.stage)

@@ -113,7 +113,7 @@ records! {
     Capture { slot, stream, buffer, offset }
     Shader {
         stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
-        sources, may_pair, workgroup_size, packs_workgroups, tess, geometry, fragment, captures, capture_strides
+        sources, may_pair, workgroup_size, packs_workgroups, packed_form, tess, geometry, fragment, captures, capture_strides
     }
 }
 

@@ -1,6 +1,6 @@
 //! A shader: its code, and the header that tells the GPU how to run it.
 
-use crate::Function;
+use crate::{Function, LANES};
 use crate::unit::indexed_enum;
 
 pub use tuff_spec::packet::Stage;
@@ -178,8 +178,11 @@ pub struct Shader {
     /// It gains from `passes::pair`, and allows it: it does no harm to take an `any` as true when it is not.
     pub may_pair: bool,
     pub workgroup_size: [u32; 3],
-    /// A warp holds as many whole workgroups as fit. They follow each other in x, from the one that `system` names.
+    /// A warp holds one row each of as many workgroups as fit. They follow each other in x from the one that `system`
+    /// names, and the subgroup's id is the row's.
     pub packs_workgroups: bool,
+    /// The binary form of the same shader with packed workgroups, if it has one.
+    pub packed_form: Vec<u8>,
     pub tess: TessModes,
     pub geometry: GeometryModes,
     pub fragment: FragmentModes,
@@ -194,7 +197,13 @@ impl Shader {
     }
 
     pub fn workgroups_per_warp(&self) -> u32 {
-        if self.packs_workgroups { (crate::LANES as u32 / self.invocations().max(1)).max(1) } else { 1 }
+        if self.packs_workgroups { (LANES as u32 / self.workgroup_size[0].max(1)).max(1) } else { 1 }
+    }
+
+    /// The warps that a workgroup is spread over.
+    pub fn warps(&self) -> u32 {
+        let [_, height, depth] = self.workgroup_size;
+        if self.packs_workgroups { height * depth } else { self.invocations().div_ceil(LANES as u32) }
     }
 
     /// Names the shader for a report, with the source line of this number if there is one. Numbers start at 1.

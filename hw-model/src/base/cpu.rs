@@ -32,3 +32,15 @@ pub fn prefetch(_address: u64) {
         _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(_address as usize))
     }
 }
+
+/// As [`prefetch`], for a line that will be written, and that another core may have read.
+#[inline(always)]
+pub fn prefetch_for_writing(address: u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and a CPU without this one takes it for a no-op.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(address);
+}

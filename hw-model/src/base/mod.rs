@@ -18,7 +18,7 @@ pub(crate) use abi::{ACCESS_BYTES, Argument, Breadcrumb, Push, Registers, Servic
 pub(crate) use address::{address_of, address_of_mut};
 pub(crate) use clock::timestamp;
 pub(crate) use counters::{Counter, Counters, STATISTICS};
-pub(crate) use cpu::{CACHE_LINE, prefetch, with_best_instructions};
+pub(crate) use cpu::{CACHE_LINE, prefetch, prefetch_for_writing, with_best_instructions};
 pub use event_count::EventCount;
 pub use fault::{Fault, FaultSite, PageFault};
 pub use origin::Origin;

@@ -5,6 +5,7 @@ use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
@@ -23,7 +24,8 @@ const TIERS: usize = OPEN.ilog2() as usize;
 pub struct WorkerPool {
     slot: Arc<JobSlot>,
     helpers: Vec<JoinHandle<()>>,
-    in_use: Mutex<()>,
+    /// Held while a job runs. It counts the time that jobs have been open to several workers.
+    in_use: Mutex<Duration>,
     pub(crate) preempt: Arc<PreemptFlag>,
 }
 
@@ -59,7 +61,7 @@ impl WorkerPool {
     }
 
     pub(crate) fn alone() -> Self {
-        Self { slot: Arc::default(), helpers: Vec::new(), in_use: Mutex::new(()), preempt: Arc::default() }
+        Self { slot: Arc::default(), helpers: Vec::new(), in_use: Mutex::default(), preempt: Arc::default() }
     }
 
     pub(crate) fn grow_to(&mut self, count: usize) -> io::Result<()> {
@@ -85,6 +87,11 @@ impl WorkerPool {
     /// Says that a warp seems to wait for memory to change.
     pub fn note_spinning(&self) {
         self.preempt.is_spinning.store(true, SeqCst);
+    }
+
+    /// How long, so far, there has been work for more than one worker.
+    pub fn shared_time(&self) -> Duration {
+        *self.in_use.lock()
     }
 
     pub fn count(&self) -> usize {
@@ -124,8 +131,8 @@ impl WorkerPool {
         if wanted < 2 {
             return job(0);
         }
-        let _in_use = self.in_use.try_lock().expect("the workers run one job at a time");
-        let slot = &*self.slot;
+        let mut shared_time = self.in_use.try_lock().expect("the workers run one job at a time");
+        let (slot, start) = (&*self.slot, Instant::now());
         slot.job.store((&raw const job).cast_mut().cast(), SeqCst);
         let generation = slot.gate.fetch_add(GENERATION | OPEN, SeqCst).wrapping_add(GENERATION) / GENERATION;
         for tier in &slot.tiers[..=(wanted - 1).ilog2() as usize] {
@@ -133,6 +140,7 @@ impl WorkerPool {
             tier.posted.notify();
         }
         slot.call(job, 0);
+        *shared_time += start.elapsed();
         slot.gate.fetch_and(!OPEN, SeqCst);
         slot.left.wait(None, || (slot.gate.load(SeqCst) & JOINED == 0).then_some(()));
         if let Some(payload) = slot.panic.lock().take() {

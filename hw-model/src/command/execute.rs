@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tuff_isa::Stage;
-use tuff_spec::packet::{BindPoint, Dispatch, Draw, Packet, Predicate, QueryKind};
+use tuff_spec::packet::{BeginQuery, BindPoint, Dispatch, Draw, EndQuery, Packet, Predicate, QueryKind};
 
+use super::bound::Structure;
 use super::registers::{Change, put};
 use super::{Job, active, indirect, query};
 use crate::base::{Fault, Progress, timestamp};
 use crate::link::Resources;
-use crate::pass::{Framebuffer, Pass, PassContext, Pipeline, QueuedDraw};
+use crate::pass::{Framebuffer, Pass, PassContext, Pipeline, QueuedDraw, SampleCount};
 use crate::stages::compute;
 
 fn refuse(packet: &Packet, why: &str) -> Fault {
@@ -54,6 +55,7 @@ impl Job {
                 let framebuffer = Framebuffer::new(std::mem::take(&mut self.registers.attachments), begin)?;
                 tracing::debug!(target: "hw", layers = framebuffer.layers, "pass begins over {:?}", begin.area);
                 (self.pass, self.change) = (Some(Pass::new(framebuffer)), Change::All);
+                self.bound.clear();
             }
             Packet::EndPass(_) => {
                 self.pass.take().ok_or_else(|| refuse(packet, "no pass has begun"))?.end(context)?
@@ -64,13 +66,36 @@ impl Job {
                     .ok_or_else(|| refuse(packet, "no pass has begun"))?
                     .clear(context, clear)?;
             }
-            _ => {
+            Packet::BeginQuery(BeginQuery { kind: QueryKind::Occlusion, .. }) => {
+                (self.queries.occlusion, self.change) = (Some(SampleCount::default()), Change::All)
+            }
+            Packet::EndQuery(EndQuery { kind: QueryKind::Occlusion, slot, .. }) => {
                 self.change = Change::All;
-                self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
+                if self.queries.end_occlusion(slot, self.views())? {
+                    self.drain(context)?;
+                }
+            }
+            _ => {
+                self.drain(context)?;
                 return self.execute_drained(context, packet, deadline);
             }
         }
+        if self.pass.as_ref().is_none_or(Pass::is_idle) {
+            self.queries.publish_ended(space)?;
+        }
         Ok(Progress::Done)
+    }
+
+    fn views(&self) -> u32 {
+        self.pass.as_ref().map_or(0, |pass| pass.framebuffer.views.count_ones())
+    }
+
+    /// Finishes all earlier draws.
+    fn drain(&mut self, context: &PassContext) -> Result<(), Fault> {
+        self.change = Change::All;
+        self.bound.clear();
+        self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
+        self.queries.publish_ended(context.exec.space)
     }
 
     /// The packets that need all earlier draws to have finished.
@@ -82,7 +107,7 @@ impl Job {
     ) -> Result<Progress, Fault> {
         let exec = context.exec;
         let (space, workers, copy) = (exec.space, exec.workers, context.copy);
-        let views = self.pass.as_ref().map_or(0, |pass| pass.framebuffer.views.count_ones());
+        let views = self.views();
         let misaligned = || refuse(packet, "the word is misaligned");
         match packet {
             Packet::Flush(_) => {}
@@ -144,16 +169,15 @@ impl Job {
                 std::mem::take(&mut self.pipelines).into_iter().filter(|_| change == Change::Buffers);
             for view in pass.framebuffer.view_indices() {
                 let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
-                let pipeline = match old
-                    .next()
-                    .map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))?
-                {
-                    Some(pipeline) => pipeline,
-                    None => {
-                        Pipeline::new(exec, state, &resources, &pass.framebuffer, self.queries.are_active())?
-                    }
+                let (framebuffer, counting) = (&pass.framebuffer, self.queries.counting());
+                let bind = |similar: Option<&Pipeline>| {
+                    let reused = similar.map_or(Ok(None), |it| it.with_values(exec, state, &resources, framebuffer))?;
+                    reused.map_or_else(|| Pipeline::new(exec, state, &resources, framebuffer, counting), Ok)
                 };
-                self.pipelines.push(Arc::new(pipeline));
+                self.pipelines.push(match old.next().map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))? {
+                    Some(pipeline) => Arc::new(pipeline),
+                    None => self.bound.bind(Structure::of(state, view, counting), bind)?,
+                });
             }
         }
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
@@ -163,7 +187,8 @@ impl Job {
             }
             let (pipeline, push, origin) =
                 (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
-            pass.draw(context, QueuedDraw { pipeline, push, draw, origin })?;
+            let occlusion = self.queries.occlusion.clone();
+            pass.draw(context, QueuedDraw { pipeline, push, draw, origin, occlusion })?;
             if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
                 watcher.settle(exec);
             }

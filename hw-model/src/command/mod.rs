@@ -1,5 +1,6 @@
 //! The command processor: decodes a job's packets, keeps their state, and drives the other units.
 
+mod bound;
 mod execute;
 mod fetch;
 mod footprint;
@@ -83,6 +84,7 @@ struct Job {
     /// The bound form of the registers for each view, and what has happened to them since. It ends with the slice.
     pipelines: SmallVec<[Arc<Pipeline>; 1]>,
     change: Change,
+    bound: bound::BoundPipelines,
     /// A predicate has failed.
     skips_work: bool,
     queries: Queries,
@@ -120,6 +122,8 @@ impl Context {
             renderer: &env.shared.renderer,
             stream_out: &self.stream_out,
         };
+        let is_timed = tracing::enabled!(target: "sched", tracing::Level::DEBUG);
+        let started = is_timed.then(|| (Instant::now(), env.workers.shared_time()));
         exec.sm.set_watched(false);
         if let Some(watcher) = &mut self.job.watcher {
             watcher.begin_slice(&exec);
@@ -127,6 +131,12 @@ impl Context {
         let mut result = run_packets(&mut self.fetcher, &mut self.job, &context, env.deadline)
             .map_err(|fault| self.job.origin.blame(fault));
         self.job.pipelines.clear();
+        self.job.bound.clear();
+        if let Some((start, shared)) = started {
+            let (time, shared) = (start.elapsed(), env.workers.shared_time() - shared);
+            let [microseconds, serial] = [time, time.saturating_sub(shared)].map(|it| it.as_micros() as u64);
+            tracing::debug!(target: "sched", microseconds, serial, "a slice has run");
+        }
         if let Some(watcher) = active(&mut self.job.watcher) {
             result = watcher.end_slice(&exec, result);
         }

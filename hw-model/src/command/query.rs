@@ -5,8 +5,11 @@ use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
 use crate::base::{Counter, Counters, Fault, STATISTICS};
 use crate::memory::SpaceGuard;
+use crate::pass::SampleCount;
 use crate::sm::{ExecContext, Sm};
+use crate::stages::fragment::Counting;
 
+const ENDED_QUERIES: usize = 8192;
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
 
 #[derive(Default)]
@@ -14,12 +17,28 @@ pub struct Queries {
     totals: Counters,
     /// Each active query, with the totals when it began.
     active: Vec<(QueryKind, usize, Counters)>,
+    pub occlusion: Option<SampleCount>,
+    /// Occlusion queries that have ended while their draws are queued, each with its pass's number of views.
+    ended: Vec<(SampleCount, QuerySlot, u32)>,
 }
 
 impl Queries {
     /// Performance queries do not count, since they must not change how the work is done.
-    pub fn are_active(&self) -> bool {
-        self.active.iter().any(|active| active.0 != QueryKind::Performance)
+    pub fn counting(&self) -> Counting {
+        let statistics = self.active.iter().any(|active| active.0 == QueryKind::Statistics);
+        Counting { occlusion: self.occlusion.is_some(), statistics }
+    }
+
+    /// Says whether so many have ended that they should be published.
+    pub fn end_occlusion(&mut self, slot: QuerySlot, views: u32) -> Result<bool, Fault> {
+        let count = self.occlusion.take().ok_or_else(|| has_not_begun(QueryKind::Occlusion))?;
+        self.ended.push((count, slot, views));
+        Ok(self.ended.len() >= ENDED_QUERIES)
+    }
+
+    /// No draw may be queued.
+    pub fn publish_ended(&mut self, space: &SpaceGuard) -> Result<(), Fault> {
+        self.ended.drain(..).try_for_each(|(count, slot, views)| publish(space, slot, views, &[count.get()]))
     }
 
     /// Takes in what the cores have counted, before another queue runs on them.
@@ -43,10 +62,11 @@ impl Queries {
         let stream = usize::from(stream) % STREAMS;
         self.collect(sm);
         let start = self.remove(kind, stream);
-        let start = start.ok_or_else(|| Fault::MalformedPacket(format!("no {kind:?} query has begun")))?;
+        let start = start.ok_or_else(|| has_not_begun(kind))?;
         let [start, now] = [start, self.totals].map(|it| Counters { values: it.values.completed(), ..it });
         let [before, after] = [&start, &now].map(|counters| match kind {
-            QueryKind::Occlusion => std::slice::from_ref(&counters[Counter::SamplesPassed]),
+            // Draws count those for themselves.
+            QueryKind::Occlusion => &[],
             QueryKind::Statistics => &counters.values.0[..STATISTICS],
             QueryKind::StreamOut => &counters.streams[stream][..2],
             QueryKind::Generated => &counters.streams[stream][2..],
@@ -54,6 +74,10 @@ impl Queries {
         });
         Ok(std::iter::zip(before, after).map(|(before, after)| after - before).collect())
     }
+}
+
+fn has_not_begun(kind: QueryKind) -> Fault {
+    Fault::MalformedPacket(format!("no {kind:?} query has begun"))
 }
 
 /// Gives a query its values, and zeros to one more for each of the `views` after the first.

@@ -59,8 +59,12 @@ fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
         Stage::Geometry => format!("invocation {} of primitive {}", words[1], words[0]),
         Stage::Fragment => format!("pixel ({}, {})", float(0) as u32, float(1) as u32),
         Stage::Compute => {
-            let ([width, height, _], index) = (shader.workgroup_size, words[3] * LANES as u32 + lane as u32);
-            let (skipped, index) = (index / shader.invocations(), index % shader.invocations());
+            let ([width, height, _], lane) = (shader.workgroup_size, lane as u32);
+            let (skipped, index) = if shader.packs_workgroups {
+                (lane / width, words[3] * width + lane % width)
+            } else {
+                (0, words[3] * LANES as u32 + lane)
+            };
             let local = (index % width, index / width % height, index / width / height);
             format!("invocation {local:?} of workgroup {:?}", (words[0].wrapping_add(skipped), words[1], words[2]))
         }

@@ -1,7 +1,7 @@
 //! A verified shader, and what the GPU learns from its code.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -83,6 +83,7 @@ pub struct Program {
     pub paired: Option<Function>,
     /// A bit for each stream that it emits vertices to.
     pub streams: u32,
+    packed: OnceLock<Option<Arc<Program>>>,
     /// Hashes of the sets of textures that it has been specialised on.
     texture_variants: Mutex<Vec<u64>>,
     inlines_textures: AtomicBool,
@@ -291,6 +292,7 @@ impl Program {
             weight: function.placed().map(passes::weight).sum(),
             paired,
             streams,
+            packed: OnceLock::new(),
             texture_variants: Mutex::default(),
             inlines_textures: AtomicBool::new(true),
             shader,
@@ -300,6 +302,17 @@ impl Program {
     /// Whether [`super::Linker::run_warps`] may be given two.
     pub fn pairs(&self) -> bool {
         self.paired.is_some()
+    }
+
+    /// Its form with packed workgroups, if it has a valid one.
+    pub fn packed(&self) -> Option<&Arc<Program>> {
+        let decode = || {
+            let shader = Shader::from_bytes(&self.shader.packed_form).ok()?;
+            let is_alike = (shader.stage, shader.workgroup_size) == (self.shader.stage, self.shader.workgroup_size);
+            let id = xxhash_rust::xxh3::xxh3_128(&self.shader.packed_form);
+            is_alike.then(|| Arc::new(Program::new(id, shader)))
+        };
+        self.packed.get_or_init(decode).as_ref()
     }
 
     pub fn without_inlined_textures(self) -> Program {

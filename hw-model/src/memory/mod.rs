@@ -6,6 +6,7 @@
 mod address_space;
 mod page_table;
 mod pages;
+mod recycle;
 mod span;
 
 pub use address_space::{AddressSpace, MapError, SpaceGuard};

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 
@@ -9,7 +10,7 @@ use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use rustix::fs::{self, MemfdFlags, SealFlags};
 
-use super::Span;
+use super::{Span, recycle};
 
 /// Host bytes that are readable past the end of any span, so that a wide load of its last element is safe.
 /// Their values mean nothing.
@@ -20,7 +21,8 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Page-aligned host memory that stays in place until it is dropped.
 #[derive(Debug)]
 pub struct Pages {
-    map: MmapRaw,
+    map: ManuallyDrop<MmapRaw>,
+    is_recyclable: bool,
     offset: usize,
     len: usize,
     receipt: Option<Box<dyn Any + Send + Sync>>,
@@ -33,13 +35,24 @@ impl Pages {
         let huge = len >= HUGE_PAGE;
         let slack = OVERREAD + if huge { HUGE_PAGE } else { 0 };
         let total = len.checked_add(slack).ok_or(io::ErrorKind::OutOfMemory)?;
-        let map = MmapRaw::from(MmapOptions::new().len(total).map_anon()?);
+        let recycled = recycle::FREED.try_lock().and_then(|mut freed| freed.take(total));
+        let is_recycled = recycled.is_some();
+        let map = recycled.map_or_else(|| MmapOptions::new().len(total).map_anon().map(MmapRaw::from), Ok)?;
         let offset = if huge { map.as_ptr().align_offset(HUGE_PAGE) } else { 0 };
-        if huge {
+        if is_recycled {
+            // SAFETY: these bytes lie in the mapping, which nothing else uses.
+            unsafe { map.as_mut_ptr().add(offset).write_bytes(0, len) };
+        } else if huge {
             // Only a hint: the memory works the same where it is refused.
             let _ = map.advise_range(Advice::HugePage, offset, len);
         }
-        Ok(Self { map, offset, len, receipt: None })
+        let mut pages = Self::new(map, offset, len);
+        pages.is_recyclable = recycle::SIZES.contains(&len);
+        Ok(pages)
+    }
+
+    fn new(map: MmapRaw, offset: usize, len: usize) -> Self {
+        Self { map: ManuallyDrop::new(map), is_recyclable: false, offset, len, receipt: None }
     }
 
     /// As [`Self::zeroed`], for memory of which little will be touched.
@@ -47,7 +60,7 @@ impl Pages {
         let map = MmapRaw::from(MmapOptions::new().len(with_overread(len)?).map_anon()?);
         // Only a hint.
         let _ = map.advise(Advice::NoHugePage);
-        Ok(Self { map, offset: 0, len: len as usize, receipt: None })
+        Ok(Self::new(map, 0, len as usize))
     }
 
     /// As [`Self::zeroed`], in a file that other processes can [`Self::import`]. Its size is sealed.
@@ -75,7 +88,7 @@ impl Pages {
             // Most systems refuse this for shared memory.
             let _ = map.advise(Advice::HugePage);
         }
-        Ok(Self { map, offset: 0, len: total - OVERREAD, receipt: None })
+        Ok(Self::new(map, 0, total - OVERREAD))
     }
 
     /// Keeps `receipt` until the memory is released, which may be well after it is unmapped from the GPU.
@@ -93,6 +106,16 @@ impl Pages {
     /// All the bytes. The span must not be used after `self` is dropped.
     pub(super) fn span(&self) -> Span<'static> {
         Span::new(self.host(), self.len as u64)
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let map = unsafe { ManuallyDrop::take(&mut self.map) };
+        if let Some(mut freed) = self.is_recyclable.then(|| recycle::FREED.try_lock()).flatten() {
+            freed.keep(map);
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod batches;
 mod flush;
 mod framebuffer;
 mod hsr;
+mod occlusion;
 mod pipeline;
 mod tile_renderer;
 mod tiles;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub use framebuffer::Framebuffer;
 use framebuffer::among_views;
 use parking_lot::{Mutex, RwLock};
+pub use occlusion::SampleCount;
 pub use pipeline::Pipeline;
 use tuff_spec::packet::{ClearAttachment, Draw};
 
@@ -54,6 +56,7 @@ pub struct QueuedDraw {
     pub push: Arc<Push>,
     pub draw: Draw,
     pub origin: Origin,
+    pub occlusion: Option<SampleCount>,
 }
 
 impl QueuedDraw {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use tuff_isa::shader::SlotSet;
 use tuff_spec::packet::DEPTH_ATTACHMENT;
 
 use super::Framebuffer;
 use crate::base::Fault;
 use crate::link::Resources;
 use crate::sm::{BoundRoutine, ExecContext};
-use crate::stages::fragment::FragmentStage;
+use crate::stages::fragment::{Counting, FragmentStage};
 use crate::stages::geometry::FrontEnd;
 use crate::stages::setup::{Layers, Setup};
 use crate::stages::state::GraphicsState;
@@ -26,27 +27,27 @@ pub struct Pipeline {
     pub(super) binding_bytes: usize,
 }
 
+fn setup(state: &GraphicsState, slots: SlotSet, framebuffer: &Framebuffer, view: u32) -> Arc<Setup> {
+    let Framebuffer { attachments, area, layers, views } = framebuffer;
+    let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(view) };
+    Arc::new(Setup::new(state, slots, *area, layers, attachments[DEPTH_ATTACHMENT].surface.format))
+}
+
 impl Pipeline {
-    /// `counts` says that a query is active.
     pub fn new(
         exec: &ExecContext,
         state: &GraphicsState,
         resources: &Resources,
         framebuffer: &Framebuffer,
-        counts: bool,
+        counting: Counting,
     ) -> Result<Pipeline, Fault> {
         let front_end = FrontEnd::new(exec, state, resources)?;
-        let Framebuffer { attachments, area, layers, views } = framebuffer;
+        let (attachments, slots) = (&framebuffer.attachments, front_end.outputs);
         let back_end = if state.rasteriser.discards {
             None
         } else {
-            let depth_format = attachments[DEPTH_ATTACHMENT].surface.format;
-            let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(resources.view) };
-            let setup = Setup::new(state, front_end.outputs, *area, layers, depth_format);
-            Some((
-                Arc::new(setup),
-                FragmentStage::new(exec, state, resources, attachments, front_end.outputs, counts)?,
-            ))
+            let fragment = FragmentStage::new(exec, state, resources, attachments, slots, counting)?;
+            Some((setup(state, slots, framebuffer, resources.view), fragment))
         };
         // A stipple pattern runs on from one batch into the next.
         let is_serial = front_end.is_unbounded() || state.rasteriser.stipples_lines;
@@ -70,6 +71,22 @@ impl Pipeline {
             serves = serves && stage.rebind(exec.space, resources)?;
         }
         Ok(serves.then_some(pipeline))
+    }
+
+    /// The same, and with other viewports, scissors, stencil values or blend constants.
+    pub fn with_values(
+        &self,
+        exec: &ExecContext,
+        state: &GraphicsState,
+        resources: &Resources,
+        framebuffer: &Framebuffer,
+    ) -> Result<Option<Pipeline>, Fault> {
+        let mut pipeline = self.with_buffers(exec, state, resources)?;
+        if let Some((own_setup, fragment)) = pipeline.as_mut().and_then(|it| it.back_end.as_mut()) {
+            *own_setup = setup(state, self.front_end.outputs, framebuffer, resources.view);
+            fragment.set_values(state);
+        }
+        Ok(pipeline)
     }
 
     pub fn stages(&mut self) -> impl Iterator<Item = &mut BoundRoutine> {

@@ -144,6 +144,9 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
         // any of its layers. The bins are locked, and all these warps are of this draw.
         let tested = unsafe { stage.test(context, warps.part(fresh.clone()), work) };
         let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
+        if let Some(count) = self.queue[self.draw as usize].occlusion.as_ref().filter(|_| stage.decides_early) {
+            count.add(warps.part(fresh.clone()).iter().map(|warp| u64::from(warp.passed.count_ones())).sum());
+        }
         if stage.effect == Effect::Nothing || stage.samples.enabled == 0 {
             fresh.end = fresh.start;
         } else if were_tested {
@@ -222,8 +225,14 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
     fn shade(&mut self, draw: u32, range: Range<usize>) -> Result<(), Fault> {
         let (stage, Scratch { warps, spare, work, .. }) = (self.stage(draw), &mut *self.scratch);
         let context = self.queue[draw as usize].context(self.core);
+        let passed = || context.core().counters[Counter::SamplesPassed];
+        let count = self.queue[draw as usize].occlusion.as_ref().filter(|_| !stage.decides_early);
+        let count = count.map(|count| (count, passed()));
         // SAFETY: as for the tests.
-        unsafe { stage.shade(context, warps.part(range), spare, work) }
-            .map_err(|fault| self.queue[draw as usize].origin.blame(fault))
+        let shaded = unsafe { stage.shade(context, warps.part(range), spare, work) };
+        if let Some((count, before)) = count {
+            count.add(passed() - before);
+        }
+        shaded.map_err(|fault| self.queue[draw as usize].origin.blame(fault))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use tuff_isa::field;
 
 use tuff_isa::unit::SystemValue;
-use tuff_isa::{Builder, Elem, Inst, LANES, Op, Type, Value};
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Shader, Type, Value};
 use tuff_records::Task;
 use tuff_spec::packet::Dispatch;
 
@@ -46,6 +46,13 @@ pub fn bind(
     exec.sm.bind(exec.space, program, resources, &Key::default())
 }
 
+/// The packed form leaves lanes idle at the end of each row of `width` workgroups. Instruments see the plain one.
+fn best_form<'a>(exec: &ExecContext, program: &'a Arc<Program>, width: u32) -> &'a Arc<Program> {
+    let Some(packed) = program.packed().filter(|_| !exec.sm.is_watched()) else { return program };
+    let [plain_warps, packed_warps] = [program, packed].map(|form| u64::from(width.div_ceil(form.shader.workgroups_per_warp())) * u64::from(form.shader.warps()));
+    if packed_warps < 2 * plain_warps && width > 1 { packed } else { program }
+}
+
 /// Runs the dispatch from run `first_run` on. If the deadline passes first, gives the run to go on from.
 pub fn dispatch(
     exec: &ExecContext,
@@ -63,10 +70,11 @@ pub fn dispatch(
     if groups == 0 || invocations == 0 {
         return Ok(None);
     }
+    let program = best_form(exec, program, count[0]);
     let may_run_alone = program.is_bound_by_atomics && groups >= MIN_RUNS && exec.workers.count() > 1;
     let runs_alone = may_run_alone && exec.sm.contention.lock().runs_alone(program.id);
     let stage = exec.sm.bind(exec.space, program, resources, &Key { runs_alone })?;
-    let (packed, warps_each) = (program.shader.workgroups_per_warp(), invocations.div_ceil(LANES as u32));
+    let (packed, warps_each) = (program.shader.workgroups_per_warp(), program.shader.warps());
     let weight = u64::from(warps_each) * program.weight as u64 / u64::from(packed);
     // A loop may make a workgroup any amount heavier.
     let worth_a_run = if program.has_loops { 1 } else { WORTH_SHARING / weight.max(1) };
@@ -113,8 +121,8 @@ impl Microcode for Key {
     fn generate(&self, b: &mut Builder, linker: &mut Linker) {
         let run = Argument::Work.get(b);
         let length = b.load_const_field(run, field!(Run, length));
-        let invocations = linker.program.shader.invocations();
-        let packed = linker.program.shader.workgroups_per_warp();
+        let shader = &linker.program.shader;
+        let packed = shader.workgroups_per_warp();
         let raised = b.iadd(length, packed - 1);
         let turns = b.udiv(raised, packed);
         linker.runs_alone = self.runs_alone;
@@ -122,17 +130,17 @@ impl Microcode for Key {
             let group = b.imul(turn, packed);
             if linker.program.has_barriers {
                 let subgroup = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
-                linker.run_shader(b, &mut Workgroup { run, group, subgroup, invocations, packed });
+                linker.run_shader(b, &mut Workgroup { run, group, subgroup, shader });
                 // The next workgroup takes over the shared memory.
                 b.emit(Op::Barrier, Type::VOID, &[], 0);
             } else {
-                let subgroups = invocations.div_ceil(LANES as u32);
+                let subgroups = shader.warps();
                 let together = if linker.program.pairs() && subgroups.is_multiple_of(2) { 2 } else { 1 };
                 let turns = b.int((subgroups / together) as i32);
                 b.count_to(turns, |b, turn| {
                     let first = b.imul(turn, together);
                     let warp =
-                        |member| Workgroup { run, group, subgroup: b.iadd(first, member), invocations, packed };
+                        |member| Workgroup { run, group, subgroup: b.iadd(first, member), shader };
                     let mut warps: Vec<Workgroup> = (0..together).map(warp).collect();
                     linker.run_warps(
                         b,
@@ -144,16 +152,14 @@ impl Microcode for Key {
     }
 }
 
-struct Workgroup {
+struct Workgroup<'a> {
     run: Value,
     group: Value,
     subgroup: Value,
-    invocations: u32,
-    /// How many workgroups the warp has room for.
-    packed: u32,
+    shader: &'a Shader,
 }
 
-impl StageUnit for Workgroup {
+impl StageUnit for Workgroup<'_> {
     fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
         use SystemValue::*;
         let mut word = |axes: StructField<Run, [u32; 3]>, first: SystemValue| {
@@ -185,16 +191,17 @@ impl StageUnit for Workgroup {
     }
 
     fn live_lanes(&mut self, b: &mut Builder) -> Value {
-        if self.packed > 1 {
+        let invocations = self.shader.invocations();
+        if self.shader.packs_workgroups {
             let (length, zero) = (b.load_const_field(self.run, field!(Run, length)), b.int(0));
             let left = b.isub(length, self.group);
-            let held = b.umin(left, self.packed);
-            let count = b.imul(held, self.invocations);
+            let held = b.umin(left, self.shader.workgroups_per_warp());
+            let count = b.imul(held, self.shader.workgroup_size[0]);
             return lanes_below(b, zero, count);
-        } else if self.invocations.is_multiple_of(LANES as u32) {
+        } else if invocations.is_multiple_of(LANES as u32) {
             return b.mask(true);
         }
-        let (first, count) = (b.imul(self.subgroup, LANES as u32), b.int(self.invocations as i32));
+        let (first, count) = (b.imul(self.subgroup, LANES as u32), b.int(invocations as i32));
         lanes_below(b, first, count)
     }
 }

@@ -21,9 +21,11 @@ mod spirv_text;
 mod translate;
 mod types;
 mod vectorise;
+mod workgroup_packing;
 
 pub use error::Error;
 pub use marks::{Marks, source_files};
+use translate::Form;
 use tuff_diag::debug::Switch;
 use tuff_isa::shader::{DescriptorArray, ResourceKind};
 use tuff_isa::unit::{Field, Interpolation};
@@ -81,13 +83,30 @@ pub fn compile_observed(
     marks: Marks,
     observe: &mut dyn FnMut(&str, &Shader),
 ) -> Result<Shader, Error> {
+    let instructions = reader::read(request.words)?;
+    let mut shader = compile_form(request, &instructions, Form { marks, packs_workgroups: false }, observe)?;
+    // The profiler counts lanes as a GPU would fill them.
+    if marks == Marks::None && workgroup_packing::is_possible(&shader, &instructions) {
+        let packed = compile_form(request, &instructions, Form { marks, packs_workgroups: true }, &mut |_, _| {})?;
+        if workgroup_packing::gains(&shader, &packed) {
+            shader.packed_form = packed.to_bytes();
+        }
+    }
+    Ok(shader)
+}
+
+fn compile_form(
+    request: &Request,
+    instructions: &[reader::Instruction],
+    form @ Form { marks, .. }: Form,
+    observe: &mut dyn FnMut(&str, &Shader),
+) -> Result<Shader, Error> {
     let mut inspect = |pass: &str, shader: &Shader| {
         passes::inspect(pass, &shader.function);
         observe(pass, shader);
     };
-    let instructions = reader::read(request.words)?;
     let translate::Draft { mut shader, arrays, uniform_buffers, may_widen_halves } =
-        translate::translate(request, &instructions, marks)?;
+        translate::translate(request, instructions, form)?;
     inspect("translate", &shader);
     if may_widen_halves && half_precision::widen(&mut shader.function) {
         inspect("widen-halves", &shader);

@@ -108,13 +108,14 @@ fn combine(b: &mut Builder, format: Format, mode: ResolveMode, texels: &[Args]) 
     if mode == ResolveMode::Average && info.numeric == Numeric::Unorm && has_bytes {
         return Args::from_elem(average_bytes(b, texels), 1);
     }
-    if info.numeric != Numeric::Srgb {
+    // Conversions may flush a denormal f32, and that must not depend on its neighbours.
+    if info.channels.iter().any(|channel| channel.bits == 32) || format.is_integer() {
         return combine_colors(b, format, mode, texels);
     }
     // Most pixels have one colour, which survives the costly conversions unchanged.
-    let zero = b.int(0);
-    let differences = texels[1..].iter().fold(zero, |all, texel| {
-        let difference = b.xor(texel[0], texels[0][0]);
+    let words = texels[1..].iter().flat_map(|texel| texel.iter().zip(&texels[0]));
+    let differences = words.fold(b.int(0), |all, (&word, &first)| {
+        let difference = b.xor(word, first);
         b.or(all, difference)
     });
     let differs = b.ine(differences, 0);

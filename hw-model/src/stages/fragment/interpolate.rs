@@ -10,7 +10,7 @@ use tuff_isa::{Builder, Elem, Value};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 
 use crate::stages::geometry::vertices::ROW_BYTES;
-use crate::stages::raster::{Coverage, LANE_X, LANE_Y, Primitive};
+use crate::stages::raster::{Coverage, LANE_X, LANE_Y, Primitive, Warp};
 use tuff_isa::Loadable;
 use tuff_isa::StructField;
 
@@ -29,14 +29,18 @@ pub struct Interpolator {
     /// Points at a [`Primitive`].
     primitive: Value,
     slots: SlotSet,
+    /// The warp's, as scalar i32.
+    pub position: [Value; 2],
     /// Each pixel's top left corner on the screen.
     pub pixel: [Value; 2],
     pub centre: Point,
 }
 
 impl Interpolator {
-    /// `position` is the warp's, as scalar i32.
-    pub fn new(b: &mut Builder, primitive: Value, slots: SlotSet, position: [Value; 2]) -> Interpolator {
+    /// `warp` points at a [`Warp`].
+    pub fn new(b: &mut Builder, warp: Value, slots: SlotSet) -> Interpolator {
+        let position = [field!(Warp, x), field!(Warp, y)].map(|field| b.load_const_field(warp, field));
+        let primitive = b.load_const_field(warp, field!(Warp, primitive));
         let pixel = [(position[0], LANE_X), (position[1], LANE_Y)].map(|(first, lanes)| {
             let lanes = b.lanes(lanes);
             let (first, lanes) = (b.stof(first, Elem::F32), b.stof(lanes, Elem::F32));
@@ -46,7 +50,7 @@ impl Interpolator {
             let origin = b.load_const_field(primitive, field!(Primitive, shape.origin).at(axis));
             b.fsub(pixel[axis], origin)
         });
-        Interpolator { primitive, slots, pixel, centre }
+        Interpolator { primitive, slots, position, pixel, centre }
     }
 
     /// A field of the primitive; integers are widened to i32.

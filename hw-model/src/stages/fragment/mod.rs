@@ -125,11 +125,32 @@ pub struct Work {
     pub targets: [Target; ATTACHMENTS],
 }
 
+/// Which kinds of queries are active.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Counting {
+    pub occlusion: bool,
+    pub statistics: bool,
+}
+
+impl DrawData {
+    fn new(state: &GraphicsState) -> DrawData {
+        DrawData {
+            depth_stencil: state.depth_stencil_values.into(),
+            blend_constants: state.blend_constants.color,
+            depth_ranges: state
+                .viewports
+                .map(|view| [view.min_depth.min(view.max_depth), view.min_depth.max(view.max_depth)]),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct FragmentStage {
     stage: BoundStage<Key>,
     early_tests: Option<BoundStage<EarlyTests>>,
     pub effect: Effect,
+    /// The samples that pass are those that the early tests leave.
+    pub decides_early: bool,
     pub hi_z: HiZUse,
     data: DrawData,
     pub samples: SamplePattern,
@@ -137,14 +158,14 @@ pub struct FragmentStage {
 }
 
 impl FragmentStage {
-    /// `inputs` are the slots stored for each vertex; `counts` says that a query is active.
+    /// `inputs` are the slots stored for each vertex.
     pub fn new(
         exec: &ExecContext,
         state: &GraphicsState,
         resources: &Resources,
         attachments: &[Attachment; ATTACHMENTS],
         inputs: SlotSet,
-        counts: bool,
+        counting: Counting,
     ) -> Result<FragmentStage, Fault> {
         let program = state.program(Stage::Fragment).unwrap_or(&NO_SHADER);
         let Multisample { samples, sample_mask, has_own_locations, locations, .. } = state.multisample;
@@ -159,10 +180,13 @@ impl FragmentStage {
             samples > 1 && (state.multisample.is_per_sample || program.shader.fragment.is_per_sample);
         let tests =
             rop::effective(state.depth_stencil, formats[DEPTH_ATTACHMENT], formats[STENCIL_ATTACHMENT]);
+        let timing = Timing::new(program, tests, state.multisample);
+        let decides_early = timing == Timing::Early && !removes_samples(program, state.multisample);
+        let counts = counting.statistics || counting.occlusion && !decides_early;
         let mut key = Key {
             inputs,
             multisample: Multisample { sample_mask: 0, is_per_sample, ..state.multisample },
-            timing: Timing::new(program, tests, state.multisample),
+            timing,
             depth_stencil: tests,
             depth_format: formats[DEPTH_ATTACHMENT],
             depth_clamp: match state.rasteriser {
@@ -190,13 +214,7 @@ impl FragmentStage {
                 "a draw has {samples} samples, and its attachments do not"
             )));
         }
-        let data = DrawData {
-            depth_stencil: state.depth_stencil_values.into(),
-            blend_constants: state.blend_constants.color,
-            depth_ranges: state
-                .viewports
-                .map(|view| [view.min_depth.min(view.max_depth), view.min_depth.max(view.max_depth)]),
-        };
+        let data = DrawData::new(state);
         let enabled_samples = WarpList::enabled_samples(samples, sample_mask);
         let keeps_samples =
             key.timing == Timing::Early && enabled_samples == WarpList::enabled_samples(samples, u8::MAX);
@@ -238,7 +256,11 @@ impl FragmentStage {
             enabled: enabled_samples,
             locations: sample_locations(&state.multisample),
         };
-        Ok(FragmentStage { stage, early_tests, effect, data, samples, hi_z, is_per_sample })
+        Ok(FragmentStage { stage, early_tests, effect, decides_early, data, samples, hi_z, is_per_sample })
+    }
+
+    pub fn set_values(&mut self, state: &GraphicsState) {
+        self.data = DrawData::new(state);
     }
 
     pub fn bound(&mut self) -> &mut BoundRoutine {

@@ -11,7 +11,7 @@ use tuff_isa::LANES;
 
 use super::vertex_pages::VertexPages;
 use super::{Primitive, TileGrid};
-use crate::base::{CACHE_LINE, Fault, address_of, prefetch};
+use crate::base::{CACHE_LINE, Fault, address_of, prefetch, prefetch_for_writing};
 use crate::stages::geometry::vertices::{ROW_BYTES, Row};
 
 /// What an emptied list may keep of its memory, so that a moving mesh does not leave every tile large; and what
@@ -19,6 +19,8 @@ use crate::stages::geometry::vertices::{ROW_BYTES, Row};
 const KEPT_ENTRIES: usize = 2048;
 const ALL_KEPT_ENTRIES: usize = 1 << 19;
 const GROWTH: usize = 64;
+/// How many primitives ahead the memory is claimed back from the workers that have read it.
+const WRITE_AHEAD: usize = 12;
 const LOOK_AHEAD: usize = 4;
 
 /// Where primitives come from.
@@ -160,6 +162,8 @@ impl Bins {
             self.is_incomplete = true;
             return 0;
         }
+        let ahead = address_of(&self.primitives[index]) + (WRITE_AHEAD * size_of::<Primitive>()) as u64;
+        (0..3).for_each(|line| prefetch_for_writing(ahead + line * CACHE_LINE));
         self.primitives[index] = primitive;
         self.primitive_count += 1;
         let entries = match self.grid.only_tile(primitive.bounds) {

@@ -64,7 +64,7 @@ impl Translator<'_> {
             }
             (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
             (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),
-            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) if self.has_derivative_quads => {
+            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) if self.has_derivative_quads || self.shader.packs_workgroups => {
                 (0..3).rfold(self.b.int(0), |index, axis| {
                     let (earlier, id) = (self.b.imul(index, size[axis]), self.local_id(axis));
                     self.b.iadd(earlier, id)
@@ -72,6 +72,11 @@ impl Translator<'_> {
             }
             (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) => self.local_index(),
             (BuiltIn::LocalInvocationId, Stage::Compute, 0..3) => self.local_id(axis),
+            (BuiltIn::GlobalInvocationId, Stage::Compute, 0) if self.shader.packs_workgroups => {
+                let group = self.system(SystemValue::WorkgroupIdX);
+                let first = self.b.imul(group, size[0]);
+                self.b.ramp(first, 1)
+            }
             (BuiltIn::GlobalInvocationId, Stage::Compute, 0..3) => {
                 let (group, local) = (self.built_in(BuiltIn::WorkgroupId, component)?, self.local_id(axis));
                 let first = self.b.imul(group, size[axis]);
@@ -98,28 +103,30 @@ impl Translator<'_> {
         self.b.imul(warp, LANES as u32)
     }
 
-    pub(super) fn workgroups_per_warp(&self) -> u32 {
-        if self.may_pack_workgroups { (LANES as u32 / self.workgroup_invocations().max(1)).max(1) } else { 1 }
-    }
-
     /// Each lane's workgroup along x, from the first lane's.
     fn own_workgroup(&mut self, first: Value) -> Value {
-        match (self.workgroups_per_warp(), self.workgroup_invocations() as usize) {
-            (1, _) => first,
-            (_, 1) => self.b.ramp(first, 1),
-            (_, size) => {
-                let later = self.b.lanes(std::array::from_fn(|lane| (lane / size) as i8));
+        match self.shader.workgroup_size[0] as usize {
+            _ if !self.shader.packs_workgroups => first,
+            1 => self.b.ramp(first, 1),
+            width => {
+                let later = self.b.lanes(std::array::from_fn(|lane| (lane / width) as i8));
                 self.b.iadd(first, later)
             }
         }
     }
 
     pub(super) fn local_index(&mut self) -> Value {
-        let (start, size) = (self.warp_start(), self.workgroup_invocations() as usize);
-        match (self.workgroups_per_warp(), size) {
-            (1, _) => self.b.ramp(start, 1),
-            (_, 1) => start,
-            _ => self.b.lanes(std::array::from_fn(|lane| (lane % size) as i8)),
+        let start = self.warp_start();
+        self.b.ramp(start, 1)
+    }
+
+    /// A warp holds the same row of each of its workgroups, and its subgroup's id says which.
+    fn packed_id(&mut self, axis: usize) -> Value {
+        let ([width, height, _], row) = (self.shader.workgroup_size, self.system(SystemValue::SubgroupId));
+        match axis {
+            0 => self.b.lanes(std::array::from_fn(|lane| (lane as u32 % width) as i8)),
+            1 => self.b.urem(row, height),
+            _ => self.b.udiv(row, height),
         }
     }
 
@@ -140,7 +147,9 @@ impl Translator<'_> {
         if size[axis] == 1 {
             return self.b.int(0);
         }
-        if self.has_derivative_quads && axis < 2 {
+        if self.shader.packs_workgroups {
+            return self.packed_id(axis);
+        } else if self.has_derivative_quads && axis < 2 {
             return self.id_among_quads(axis);
         }
         let (period, is_last) =

@@ -37,7 +37,6 @@ mod stage_io;
 mod subgroup;
 mod synchronisation;
 mod variables;
-mod workgroup_packing;
 
 use std::rc::Rc;
 
@@ -144,8 +143,6 @@ struct Translator<'a> {
     fast_math_defaults: Vec<(Elem, spirv::FPFastMathMode)>,
     /// Some f16 arithmetic must round exactly as it is written.
     rounds_halves: bool,
-    /// A warp may hold several workgroups, if they are small.
-    may_pack_workgroups: bool,
     /// A compute shader's invocations are dealt to lanes in 2x2 quads.
     has_derivative_quads: bool,
     /// The workgroup's variables are blocks with explicit layouts, which all start at the same byte.
@@ -156,31 +153,32 @@ struct Translator<'a> {
     work: usize,
 }
 
-pub fn translate(request: &Request, instructions: &[Instruction], marks: crate::Marks) -> Result<Draft> {
+pub fn translate(request: &Request, instructions: &[Instruction], form: Form) -> Result<Draft> {
     let mut copied = FxHashSet::default();
     for _ in (0..MAX_ATTEMPTS).take_while(|_| !Switch::NoCopyProp.is_on()) {
-        let (draft, hazards) = attempt(request, instructions, marks, &Copies::Of(copied.clone()))?;
+        let (draft, hazards) = attempt(request, instructions, form, &Copies::Of(copied.clone()))?;
         let culprits = hazards.culprits(&draft.shader.function);
         if culprits.is_empty() {
             return Ok(draft);
         }
         copied.extend(culprits);
     }
-    attempt(request, instructions, marks, &Copies::All).map(|(draft, _)| draft)
+    attempt(request, instructions, form, &Copies::All).map(|(draft, _)| draft)
 }
 
 /// The draft is right only if none of the hazards comes true.
 fn attempt<'a>(
     request: &'a Request<'a>,
     instructions: &'a [Instruction<'a>],
-    marks: crate::Marks,
+    form: Form,
     copies: &'a Copies,
 ) -> Result<(Draft, Hazards)> {
+    let Form { marks, packs_workgroups } = form;
     let mut translator = Translator {
         request,
         instructions,
         b: Builder::default(),
-        shader: Shader { stage: request.stage, name: request.entry.to_owned(), ..Shader::default() },
+        shader: Shader { stage: request.stage, name: request.entry.to_owned(), packs_workgroups, ..Shader::default() },
         decorations: DecorationTable::default(),
         types: FxHashMap::default(),
         pointees: FxHashMap::default(),
@@ -202,10 +200,6 @@ fn attempt<'a>(
         has_derivative_quads: false,
         // Outputs that are declared invariant must not depend on what else a shader does.
         rounds_halves: !matches!(request.stage, Stage::Fragment | Stage::Compute),
-        // The profiler counts lanes as a GPU would fill them.
-        may_pack_workgroups: request.stage == Stage::Compute
-            && marks == crate::Marks::None
-            && workgroup_packing::is_hidden(instructions),
         has_shared_blocks: false,
         clears_shared_memory: false,
         initialiser_depth: 0,
@@ -220,11 +214,17 @@ fn attempt<'a>(
         translator.clear_shared_memory();
     }
     translator.b.jump(start);
-    translator.shader.packs_workgroups = translator.workgroups_per_warp() > 1;
     let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, rounds_halves, .. } = translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
     Ok((Draft { shader, arrays: locals.arrays, uniform_buffers, may_widen_halves: !rounds_halves }, hazards))
+}
+
+/// Which form of a shader is wanted.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub marks: crate::Marks,
+    pub packs_workgroups: bool,
 }
 
 impl Translator<'_> {

@@ -196,6 +196,7 @@ forms! {
     VPMOVZXWD = VEX_Vpmovzxwd_ymm_xmmm128, WIDENING;
     VPMOVZXBD = VEX_Vpmovzxbd_ymm_xmmm64, WIDENING;
     VPBROADCASTD = VEX_Vpbroadcastd_ymm_xmmm32, WIDENING;
+    VPBROADCASTW = VEX_Vpbroadcastw_ymm_xmmm16, WIDENING;
 
     VCVTPD2PS = VEX_Vcvtpd2ps_xmm_ymmm256, shape(&[X, Y]).folding(0b1);
     VCVTTPD2DQ = VEX_Vcvttpd2dq_xmm_ymmm256, shape(&[X, Y]).folding(0b1);

@@ -41,7 +41,8 @@ impl Microcode for EarlyTests {
 fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
     let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
-    for_each_listed(b, linker, key, pairs, &mut |b, linker, warps| {
+    let pace = if pairs { Pace::Pairs } else { Pace::LookAhead };
+    for_each_listed(b, linker, key, pace, &mut |b, linker, warps| {
         let done = b.new_block();
         shade(b, linker, warps, done);
         b.enter(done);
@@ -50,7 +51,7 @@ fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
 
 /// The routine that does the early tests alone, and notes in each warp what passed.
 fn generate_tests(b: &mut Builder, linker: &mut Linker, key: &Key) {
-    for_each_listed(b, linker, key, false, &mut |b, _, warps| {
+    for_each_listed(b, linker, key, Pace::Plain, &mut |b, _, warps| {
         let fragments = &mut warps[0];
         fragments.test_early(b, key.depth_stencil);
         let none = b.constant(Elem::I64.scalar(), 0);
@@ -64,18 +65,33 @@ fn generate_tests(b: &mut Builder, linker: &mut Linker, key: &Key) {
     });
 }
 
-/// Gives `body` the list's warps in order, alone or in `pairs`. A warp that has no partner gets one without samples.
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    Plain,
+    /// Each warp works out the next one's barycentrics. All else in a warp waits for those, and they are slow.
+    LookAhead,
+    /// Two at a time. A warp that has no partner gets one without samples.
+    Pairs,
+}
+
+fn centre_barycentrics(b: &mut Builder, key: &Key, warp: Value) -> [Value; 2] {
+    let interpolator = Interpolator::new(b, warp, key.inputs);
+    interpolator.barycentrics(b, InterpolationMode::Perspective, interpolator.centre)
+}
+
+/// Gives `body` the list's warps in order.
 fn for_each_listed(
     b: &mut Builder,
     linker: &mut Linker,
     key: &Key,
-    pairs: bool,
+    pace: Pace,
     body: &mut dyn FnMut(&mut Builder, &mut Linker, &mut [Fragments]),
 ) {
     let warps = Argument::Work.field(b, field!(Work, warps));
     let count = Argument::Work.field(b, field!(Work, count));
     let (zero, last) = (b.int(0), b.isub(count, 1));
     let next = b.var_with(zero);
+    let ahead = (pace == Pace::LookAhead).then(|| centre_barycentrics(b, key, warps).map(|value| b.var_with(value)));
     b.repeat(|b| {
         let first = b.get(next);
         let warp_at = |b: &mut Builder, index| {
@@ -84,7 +100,12 @@ fn for_each_listed(
         };
         let (warp, mut after) = (warp_at(b, first), b.iadd(first, 1));
         let mut members = vec![Fragments::new(b, linker, key, warp)];
-        if pairs {
+        if let Some(ahead) = ahead {
+            members[0].centre_barycentrics = Some(ahead.map(|var| b.get(var)));
+            let index = b.umin(after, last);
+            let next_warp = warp_at(b, index);
+            std::iter::zip(ahead, centre_barycentrics(b, key, next_warp)).for_each(|(var, value)| b.set(var, value));
+        } else if pace == Pace::Pairs {
             let index = b.umin(after, last);
             let warp = warp_at(b, index);
             let mut partner = Fragments::new(b, linker, key, warp);
@@ -139,7 +160,7 @@ struct Fragments<'a> {
     warp: Value,
     position: [Value; 2],
     interpolator: Interpolator,
-    /// Worked out once, after the early tests.
+    /// Worked out once.
     centre_barycentrics: Option<[Value; 2]>,
     /// All samples, or the one that is shaded.
     samples: Vec<Sample>,
@@ -167,9 +188,7 @@ fn sample_offsets(state: &Multisample) -> impl Iterator<Item = [f32; 2]> {
 
 impl<'a> Fragments<'a> {
     fn new(b: &mut Builder, linker: &mut Linker, key: &'a Key, warp: Value) -> Fragments<'a> {
-        let position = [field!(Warp, x), field!(Warp, y)].map(|field| b.load_const_field(warp, field));
-        let primitive = b.load_const_field(warp, field!(Warp, primitive));
-        let interpolator = Interpolator::new(b, primitive, key.inputs, position);
+        let interpolator = Interpolator::new(b, warp, key.inputs);
         let offset_table =
             linker.table(b, sample_offsets(&key.multisample).flatten().map(f32::to_bits).collect());
         let sample = |b: &mut Builder, byte: usize, index, offset| {
@@ -203,7 +222,7 @@ impl<'a> Fragments<'a> {
         Fragments {
             key,
             warp,
-            position,
+            position: interpolator.position,
             centre_barycentrics: None,
             interpolator,
             samples,
@@ -220,8 +239,7 @@ impl<'a> Fragments<'a> {
         let live = self.remaining(b);
         b.set(self.live, live);
         self.count_warp(b, live);
-        self.centre_barycentrics =
-            Some(self.interpolator.barycentrics(b, InterpolationMode::Perspective, self.interpolator.centre));
+        self.centre_barycentrics.get_or_insert_with(|| centre_barycentrics(b, self.key, self.warp));
         live
     }
 

@@ -34,13 +34,24 @@ impl Selector<'_> {
         if self.function.ty(value).elem != Elem::F16 || !lanes.is_virtual() {
             return;
         }
-        if let Some((words, is_high)) = self.containing_words(value) {
+        if self.known_form(&self.halves.singles, lanes).is_some() {
+            return;
+        } else if let Some(bits) = self.scalar_bits(value) {
+            let first = self.op(VMOVD_IN, [bits]);
+            let packed = self.op(VPBROADCASTW, [first]);
+            self.halves.packed.insert(lanes, (packed, self.block));
+        } else if let Some((words, is_high)) = self.containing_words(value) {
             let both = self.separate(words);
             let packed = if is_high { self.op_imm(VEXTRACTF128, &[both], 1) } else { both };
             self.halves.packed.insert(lanes, (packed, self.block));
         }
         let single = self.half_to_single(lanes);
         self.halves.singles.insert(lanes, (single, self.block));
+    }
+
+    /// The general register that has the bits of an f16 which is the same in all lanes, if one has.
+    fn scalar_bits(&self, value: Value) -> Option<Reg> {
+        Some(self.scalars[value.index()]).filter(|reg| reg.is_virtual() && !self.function.ty(value).is_vector)
     }
 
     /// The vector of words that an f16 was cut from, and whether it is their high half.

@@ -110,6 +110,13 @@ impl Selector<'_> {
         }
         let condition = condition_of(inst.op)?;
         let (a, b) = (inst.args[0], inst.args[1]);
+        if let Some(bits) = self.local(a, Op::MaskBits).filter(|_| inst.op == Op::IEq)
+            && self.small_constant(b) == Some(ALL_LANES)
+            && let [mask, _] = self.vector(bits.args[0])
+            && let Some(&inverse) = self.complements.get(&mask)
+        {
+            return Some(Comparison::with_imm(Condition::Equal, false, self.op(VMOVMSKPS, [inverse]), 0));
+        }
         let elem = self.function.ty(a).elem;
         if elem.bits() < 32 && matches!(inst.op, Op::SLt | Op::SLe) {
             return None;

@@ -1,6 +1,13 @@
-//! Decides whether a warp may hold several tiny workgroups, which is so where the shader cannot tell.
+//! Decides whether a compute shader gets a second form, in which a warp holds one row each of several narrow workgroups.
+//!
+//! That fills the lanes of tiny workgroups. It also makes x count up across the warp and y the same in all lanes, so
+//! that loads are wide or scalar. It is done only where the shader cannot tell.
 
 use spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass};
+use tuff_diag::debug::Switch;
+use tuff_isa::shader::limits::WORKGROUP_INVOCATIONS;
+use tuff_isa::unit::TextureArgs;
+use tuff_isa::{LANES, Op, Shader, Stage};
 
 use crate::reader::Instruction;
 
@@ -12,8 +19,39 @@ fn reveals_subgroups(capability: Capability) -> bool {
         || matches!(capability, CooperativeMatrixKHR | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR)
 }
 
+pub fn is_possible(shader: &Shader, instructions: &[Instruction]) -> bool {
+    let [width, height, depth] = shader.workgroup_size;
+    shader.stage == Stage::Compute
+        && matches!(width, 1 | 2 | 4)
+        && height * depth <= WORKGROUP_INVOCATIONS / LANES as u32
+        && !Switch::NoPacking.is_on()
+        && is_hidden(instructions)
+}
+
+/// A shader that steps through memory along y may be better off as it is.
+pub fn gains(plain: &Shader, packed: &Shader) -> bool {
+    plain.invocations() < LANES as u32 || access_cost(packed) <= access_cost(plain)
+}
+
+/// Roughly what its accesses cost, by how their lanes lie.
+fn access_cost(shader: &Shader) -> usize {
+    const NEAR_BYTES: u64 = 16;
+    let function = &shader.function;
+    let places = function.placed().filter_map(|inst| match inst.op {
+        Op::Read | Op::ReadConst | Op::Write => Some(inst.args[2]),
+        Op::TextureRead | Op::TextureWrite => Some(TextureArgs::from_slice(&inst.args)?.coords[0]),
+        _ => None,
+    });
+    let cost = |place: &tuff_isa::Inst| match place.op {
+        _ if !place.ty.is_vector => 1,
+        Op::Ramp if place.imm <= NEAR_BYTES => 2,
+        _ => 5,
+    };
+    places.map(|place| cost(function.inst(place))).sum()
+}
+
 /// Judges the whole module, which errs on the safe side.
-pub fn is_hidden(instructions: &[Instruction]) -> bool {
+fn is_hidden(instructions: &[Instruction]) -> bool {
     let (mut has_loop, mut synchronises, mut tells_workgroups_apart) = (false, false, false);
     for inst in instructions {
         let word = |index: usize| inst.operands.get(index).copied().unwrap_or(0);
@@ -21,6 +59,7 @@ pub fn is_hidden(instructions: &[Instruction]) -> bool {
             Spv::Capability if Capability::from_u32(word(0)).is_none_or(reveals_subgroups) => return false,
             Spv::Capability => synchronises |= word(0) == Capability::VulkanMemoryModel as u32,
             Spv::Variable if word(2) == StorageClass::Workgroup as u32 => return false,
+            Spv::ControlBarrier => return false,
             Spv::LoopMerge => has_loop = true,
             Spv::Decorate | Spv::MemberDecorate => {
                 let first = if inst.op == Spv::Decorate { 1 } else { 2 };

@@ -1,0 +1,71 @@
+//! Remembers the pipelines that a pass has bound, so that going back to one looks up no routine.
+
+use std::sync::Arc;
+
+use tuff_isa::Stage;
+use tuff_spec::limits::VERTEX_ATTRIBUTES;
+use tuff_spec::state::{Blend, DepthStencil, InputAssembly, Multisample, Rasteriser, VertexAttribute};
+
+use crate::pass::Pipeline;
+use crate::stages::fragment::Counting;
+use crate::stages::state::GraphicsState;
+
+/// Finding a pipeline takes a look at each, so there are at most this many.
+const REMEMBERED: usize = 64;
+
+/// The state that [`Pipeline::with_values`] cannot change. What tells pipelines apart soonest comes first.
+#[derive(PartialEq)]
+pub struct Structure {
+    /// Addresses, which the remembered pipeline or the job's registers keep in use.
+    programs: [usize; Stage::Compute as usize],
+    view: u32,
+    counting: Counting,
+    input_assembly: InputAssembly,
+    depth_stencil: DepthStencil,
+    multisample: Multisample,
+    rasteriser: Rasteriser,
+    blend: Blend,
+    attributes: [VertexAttribute; VERTEX_ATTRIBUTES],
+}
+
+impl Structure {
+    pub fn of(state: &GraphicsState, view: u32, counting: Counting) -> Structure {
+        let GraphicsState { input_assembly, depth_stencil, multisample, rasteriser, blend, attributes, .. } = *state;
+        let address = |stage: usize| state.programs[stage].as_ref().map_or(0, |it| Arc::as_ptr(it).addr());
+        let programs = std::array::from_fn(address);
+        Structure { programs, view, counting, input_assembly, depth_stencil, multisample, rasteriser, blend, attributes }
+    }
+}
+
+#[derive(Default)]
+pub struct BoundPipelines {
+    entries: Vec<(Structure, Arc<Pipeline>)>,
+    /// The entry that the next new one replaces, once there is no room.
+    next: usize,
+}
+
+impl BoundPipelines {
+    /// Needed whenever descriptors, attachments or instruments may have changed.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    /// Has `bind` make a pipeline, from the last one with this structure if there was one.
+    pub fn bind<E>(
+        &mut self,
+        structure: Structure,
+        bind: impl FnOnce(Option<&Pipeline>) -> Result<Pipeline, E>,
+    ) -> Result<Arc<Pipeline>, E> {
+        let found = self.entries.iter().position(|entry| entry.0 == structure);
+        let pipeline = Arc::new(bind(found.map(|place| &*self.entries[place].1))?);
+        match found {
+            Some(place) => self.entries[place].1 = pipeline.clone(),
+            None if self.entries.len() < REMEMBERED => self.entries.push((structure, pipeline.clone())),
+            None => {
+                self.entries[self.next] = (structure, pipeline.clone());
+                self.next = (self.next + 1) % REMEMBERED;
+            }
+        }
+        Ok(pipeline)
+    }
+}
