@@ -35,6 +35,7 @@ switches! {
     NoSchedule "no-schedule" "Machine instructions keep their order";
     NoHiZ "no-hiz" "No Hi-Z";
     NoHsr "no-hsr" "No hidden-surface removal";
+    NoMerge "no-merge" "The warps of small primitives are shaded apart";
     Spill "spill" "The register allocator has as few registers as it can work with";
     SharedTextures "shared-textures" "Every texture instruction calls a shared routine";
     GeneralMemory "general-memory" "Every buffer is looked up at run time, and every access goes lane by lane";

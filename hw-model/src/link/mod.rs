@@ -3,6 +3,7 @@
 mod bindings;
 mod cache;
 mod counting;
+mod coupling;
 mod descriptor_cache;
 pub mod fault_site;
 mod linker;
@@ -14,6 +15,7 @@ mod shared_texture;
 mod warps;
 
 pub use bindings::{Bindings, Resources, read_buffer_descriptor, read_descriptor};
+pub use coupling::Coupling;
 pub use descriptor_cache::{DescriptorCache, TextureRecord};
 pub use counting::{count, count_lanes};
 pub use linker::{Linker, Microcode};

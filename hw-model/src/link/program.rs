@@ -17,6 +17,7 @@ use tuff_isa::{Elem, Function, Inst, Op, Shader, passes};
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{DESCRIPTOR_TABLES, SHADER_BYTES};
 
+use super::Coupling;
 use super::cache::Cache;
 use crate::base::Fault;
 use crate::memory::SpaceGuard;
@@ -70,6 +71,7 @@ pub struct Program {
     /// The fragment inputs that are interpolated with perspective, and without.
     pub perspective_inputs: SlotSet,
     pub linear_inputs: SlotSet,
+    pub coupling: Coupling,
     pub discards: bool,
     pub has_barriers: bool,
     pub has_loops: bool,
@@ -279,6 +281,7 @@ impl Program {
             }),
             perspective_inputs: interpolated(InterpolationMode::Perspective),
             linear_inputs: interpolated(InterpolationMode::Linear),
+            coupling: Coupling::of(function),
             discards: has(&|inst| inst.op == Op::Discard),
             has_barriers: has(&|inst| inst.op == Op::Barrier),
             has_loops: function.blocks.len() > 1 && !Cfg::new(function).loops.is_empty(),

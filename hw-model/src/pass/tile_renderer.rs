@@ -9,7 +9,7 @@ use super::framebuffer::BoundFramebuffer;
 use super::hsr::HsrMask;
 use crate::base::{Counter, Fault, prefetch, with_best_instructions};
 use crate::sm::ExecContext;
-use crate::stages::fragment::{Effect, FragmentStage, Work};
+use crate::stages::fragment::{self, Effect, FragmentStage, Work};
 use crate::stages::raster::{BinnedBatch, Bounds, HiZ, Primitive, TILE_WARPS, Warp, WarpList};
 
 /// Warps are tested once there are this many, while they and their primitives are still in the cache.
@@ -23,7 +23,7 @@ pub struct Scratch {
     warps: WarpList,
     /// Each draw that has warps waiting, and where they are.
     waiting: Vec<(u32, Range<usize>)>,
-    spare: Vec<Warp>,
+    fragment: fragment::Scratch,
     work: Work,
 }
 
@@ -223,13 +223,13 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
     }
 
     fn shade(&mut self, draw: u32, range: Range<usize>) -> Result<(), Fault> {
-        let (stage, Scratch { warps, spare, work, .. }) = (self.stage(draw), &mut *self.scratch);
+        let (stage, Scratch { warps, fragment, work, .. }) = (self.stage(draw), &mut *self.scratch);
         let context = self.queue[draw as usize].context(self.core);
         let passed = || context.core().counters[Counter::SamplesPassed];
         let count = self.queue[draw as usize].occlusion.as_ref().filter(|_| !stage.decides_early);
         let count = count.map(|count| (count, passed()));
         // SAFETY: as for the tests.
-        let shaded = unsafe { stage.shade(context, warps.part(range), spare, work) };
+        let shaded = unsafe { stage.shade(context, warps.part(range), fragment, work) };
         if let Some((count, before)) = count {
             count.add(passed() - before);
         }

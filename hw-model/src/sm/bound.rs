@@ -17,6 +17,12 @@ impl<M> BoundStage<M> {
     pub(super) fn new(routine: Arc<CompiledRoutine>, bindings: Arc<Bindings>) -> Self {
         BoundStage { bound: BoundRoutine { routine, bindings }, microcode: PhantomData }
     }
+
+    /// Its routine, with the descriptors of a stage whose own routine has served for both.
+    pub fn with_bindings_of(&self, other: &BoundRoutine) -> Self {
+        assert!(self.bound.bindings.key == other.bindings.key, "the routine is for other descriptors");
+        BoundStage::new(self.bound.routine.clone(), other.bindings.clone())
+    }
 }
 
 impl<M> Clone for BoundStage<M> {

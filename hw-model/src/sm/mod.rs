@@ -26,7 +26,7 @@ use tuff_isa::Shader;
 use tuff_records::{Record, Span};
 
 use crate::base::{Counters, Engine, Fault, Settings, timestamp};
-use crate::link::{Bindings, Caches, Linker, Microcode, Program, Resources};
+use crate::link::{Bindings, Caches, CompiledRoutine, Linker, Microcode, Program, Resources};
 use crate::memory::SpaceGuard;
 
 /// A shader must not hang because its probes, or the interpreter, make it slower.
@@ -120,7 +120,17 @@ impl Sm {
         resources: &Resources,
         key: &M,
     ) -> Result<BoundStage<M>, Fault> {
-        let (bindings, probes) = (Arc::new(Bindings::new(space, program, resources)?), self.probes());
+        let bindings = Arc::new(Bindings::new(space, program, resources)?);
+        Ok(BoundStage::new(self.link(&bindings, key)?, bindings))
+    }
+
+    /// The same shader and descriptors, with other microcode.
+    pub fn bind_again<M: Microcode>(&self, bound: &BoundRoutine, key: &M) -> Result<BoundStage<M>, Fault> {
+        Ok(BoundStage::new(self.link(&bound.bindings, key)?, bound.bindings.clone()))
+    }
+
+    fn link<M: Microcode>(&self, bindings: &Bindings, key: &M) -> Result<Arc<CompiledRoutine>, Fault> {
+        let (program, probes) = (&bindings.program, self.probes());
         let (shader, mut build_start) = (&program.shader, None);
         let name = ShaderName(shader);
         let routine = self.caches.routine(
@@ -130,14 +140,14 @@ impl Sm {
             &mut |b| {
                 build_start = Some(timestamp());
                 tracing::trace!(target: "shader", "{name} is specialised on {key:?}");
-                Linker::link(b, key, &bindings, probes)
+                Linker::link(b, key, bindings, probes)
             },
         )?;
         if let Some(start) = build_start.filter(|_| self.is_watched()) {
             let record = Record::Routine { name: name.to_string(), span: Span { start, end: timestamp() } };
             self.core(0).instruments.output.records.push(record);
         }
-        Ok(BoundStage::new(routine, bindings))
+        Ok(routine)
     }
 
     /// Moves what the cores have counted into `total`.

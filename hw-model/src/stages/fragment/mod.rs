@@ -3,9 +3,10 @@
 //! Tests that do not depend on the shader run first, in a routine of their own.
 
 mod interpolate;
+mod merge;
 mod routine;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use smallvec::SmallVec;
 use tuff_diag::debug::Switch;
@@ -16,15 +17,19 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample, Rasteriser};
 
-use crate::base::{Fault, address_of_mut};
+use crate::base::{Fault, address_of_mut, with_best_instructions};
 use crate::link::Microcode;
-use crate::link::{Program, Resources};
+use crate::link::{Coupling, Program, Resources};
 use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 use crate::stages::raster::{HiZUse, SamplePattern, Warp, WarpList, sample_locations};
 use crate::stages::rop;
 use crate::stages::rop::{ColorOutput, DepthStencilData, Target};
 use crate::stages::state::GraphicsState;
+
+/// A lighter shader runs in about the time that merging its warps takes. One that needs whole quads saves
+/// less, and must weigh twice this.
+const WORTH_MERGING: usize = 250;
 
 /// What runs in a draw that has no fragment shader.
 static NO_SHADER: LazyLock<Arc<Program>> = LazyLock::new(|| {
@@ -91,6 +96,22 @@ enum DepthClamp {
 #[derive(Debug, Hash)]
 struct EarlyTests(Key);
 
+#[derive(Debug, Hash)]
+struct Merged(Key);
+
+/// The routine for merged warps is made when it is first needed.
+struct Merging {
+    key: Merged,
+    stage: OnceLock<BoundStage<Merged>>,
+}
+
+/// A worker's memory for the stage.
+#[derive(Default)]
+pub struct Scratch {
+    by_sample: Vec<Warp>,
+    merger: merge::Merger,
+}
+
 #[derive(Debug, Default, Hash)]
 struct Key {
     /// The slots that are stored for each vertex.
@@ -132,6 +153,16 @@ pub struct Counting {
     pub statistics: bool,
 }
 
+impl Merging {
+    fn stage(&self, exec: &ExecContext, plain: &BoundRoutine) -> Result<BoundStage<Merged>, Fault> {
+        if let Some(stage) = self.stage.get() {
+            return Ok(stage.with_bindings_of(plain));
+        }
+        let stage = exec.sm.bind_again(plain, &self.key)?;
+        Ok(self.stage.get_or_init(|| stage).with_bindings_of(plain))
+    }
+}
+
 impl DrawData {
     fn new(state: &GraphicsState) -> DrawData {
         DrawData {
@@ -148,6 +179,7 @@ impl DrawData {
 pub struct FragmentStage {
     stage: BoundStage<Key>,
     early_tests: Option<BoundStage<EarlyTests>>,
+    merging: Option<Arc<Merging>>,
     pub effect: Effect,
     /// The samples that pass are those that the early tests leave.
     pub decides_early: bool,
@@ -251,12 +283,17 @@ impl FragmentStage {
             Effect::Other
         };
         let stage = exec.sm.bind(exec.space, program, resources, &key)?;
+        let merges = effect == Effect::Replaces
+            && program.coupling != Coupling::Warp
+            && program.weight >= WORTH_MERGING << usize::from(program.coupling == Coupling::Quad)
+            && !(is_per_sample || key.smooths_lines || key.counts_all || Switch::NoMerge.is_on());
+        let merging = merges.then(|| Arc::new(Merging { key: Merged(key), stage: OnceLock::new() }));
         let samples = SamplePattern {
             count: samples,
             enabled: enabled_samples,
             locations: sample_locations(&state.multisample),
         };
-        Ok(FragmentStage { stage, early_tests, effect, decides_early, data, samples, hi_z, is_per_sample })
+        Ok(FragmentStage { stage, early_tests, merging, effect, decides_early, data, samples, hi_z, is_per_sample })
     }
 
     pub fn set_values(&mut self, state: &GraphicsState) {
@@ -283,7 +320,7 @@ impl FragmentStage {
         unsafe { self.run(context, tests, warps, work) }.map(|()| true)
     }
 
-    /// Shades warps that [`Self::test`] has seen. `spare` is for the stage's own use.
+    /// Shades warps that [`Self::test`] has seen.
     ///
     /// # Safety
     /// As for [`Self::test`].
@@ -291,13 +328,25 @@ impl FragmentStage {
         &self,
         context: WorkerContext,
         mut warps: &'a mut [Warp],
-        spare: &'a mut Vec<Warp>,
+        Scratch { by_sample, merger }: &'a mut Scratch,
         work: &mut Work,
     ) -> Result<(), Fault> {
         if self.is_per_sample {
-            spare.clear();
-            spare.extend(warps.iter().flat_map(Warp::by_sample));
-            warps = spare;
+            by_sample.clear();
+            by_sample.extend(warps.iter().flat_map(Warp::by_sample));
+            warps = by_sample;
+        } else if let Some(merging) = &self.merging {
+            let coupling = self.stage.bound.program().coupling;
+            let alone = with_best_instructions(
+                #[inline(always)]
+                || merger.merge(warps, coupling),
+            );
+            warps = &mut warps[..alone];
+            if !merger.merged.is_empty() {
+                let stage = merging.stage(context.exec, &self.stage.bound)?;
+                // SAFETY: the caller's promise, and each head counts the members that follow it.
+                unsafe { self.run(context, &stage, &mut merger.merged, work) }?;
+            }
         }
         // SAFETY: the caller's promise.
         unsafe { self.run(context, &self.stage, warps, work) }

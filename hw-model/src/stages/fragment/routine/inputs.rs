@@ -50,7 +50,14 @@ impl Fragments<'_> {
         self.interpolator.off_centre(b, offset)
     }
 
-    fn input(&self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+    fn gathered(&self, op: Op, imm: u64) -> Option<Value> {
+        self.gathered.iter().find(|(inst, _)| (inst.op, inst.imm) == (op, imm)).map(|(_, value)| *value)
+    }
+
+    pub(super) fn input(&self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Value> {
+        if let Some(value) = self.gathered(inst.op, inst.imm) {
+            return Some(value);
+        }
         let Interpolation { slot, mode, place } = Interpolation::from_bits(inst.imm)?;
         if mode == InterpolationMode::Flat {
             return self.interpolator.stored(b, inst.ty.elem, 0, slot);
@@ -77,6 +84,9 @@ impl Fragments<'_> {
 impl StageUnit for Fragments<'_> {
     fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
         use SystemValue::*;
+        if let Some(value) = self.gathered(Op::System, value.to_bits()) {
+            return Some(value);
+        }
         let (interpolator, offset) = (&self.interpolator, self.own_offset(b));
         let point = interpolator.off_centre(b, offset);
         let axis = usize::from(matches!(value, FragCoordY | PointCoordY | SamplePositionY));

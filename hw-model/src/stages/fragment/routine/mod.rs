@@ -1,13 +1,14 @@
 //! Generates the fragment routine: for each warp, the early tests, the shader, the late tests and the colours.
 
 mod inputs;
+mod merged;
 mod outputs;
 
 use tuff_isa::field;
 
 use tuff_isa::shader::slot;
 use tuff_isa::unit::InterpolationMode;
-use tuff_isa::{Block, Builder, Elem, Type, Value, Var};
+use tuff_isa::{Block, Builder, Elem, Inst, Type, Value, Var};
 use tuff_spec::state::{DepthStencil, Multisample};
 
 use super::DrawData;
@@ -169,6 +170,8 @@ struct Fragments<'a> {
     /// Inputs are taken at the sample, though the shader does not say so.
     is_forced_per_sample: bool,
     has_post_depth_coverage: bool,
+    /// The inputs that have been worked out beforehand, since the lanes are of several primitives.
+    gathered: Vec<(Inst, Value)>,
     exports: Exports,
     /// The lanes that are neither helpers nor discarded.
     live: Var,
@@ -229,6 +232,7 @@ impl<'a> Fragments<'a> {
             offset_table,
             is_forced_per_sample: key.multisample.is_per_sample && !shader.fragment.is_per_sample,
             has_post_depth_coverage: shader.fragment.has_post_depth_coverage,
+            gathered: Vec::new(),
             exports: Exports::new(b, shader.outputs),
             live: b.var(Type::MASK),
         }
