@@ -168,7 +168,7 @@ indexed_enum! {
 
 indexed_enum! {
     AtomicOp { Add, Sub, SMin, SMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange,
-        /// Of the bits as floats. A NaN result is all ones.
+        /// Of the bits as floats. A NaN result is all ones, or any NaN if the access is local and of 32 bits.
         FAdd }
 }
 

@@ -7,6 +7,7 @@ mod local;
 mod scattered;
 mod strided;
 mod transpose;
+mod warp_atomic;
 mod words;
 
 pub use access::Access;

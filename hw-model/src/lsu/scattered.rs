@@ -6,7 +6,7 @@ use tuff_isa::{Args, Builder, Elem, LANES, Op, Value};
 use super::strided::Strided;
 use super::transpose::load_rows;
 use super::words::WORD_BYTES;
-use super::{Access, join_words, words};
+use super::{Access, join_words, warp_atomic, words};
 
 /// The addresses of lanes `i` and `i + 4`, for each `i` below four.
 pub fn lane_pointers(b: &mut Builder, base: Value, offsets: Value) -> [[Value; 2]; LANES / 2] {
@@ -112,7 +112,8 @@ pub fn access_lanes(
         (Op::Update, &[value, comparand]) => {
             let aligned = b.and(offsets, -(step as i32));
             let atomic = AtomicAccess { op: access.memory.atomic, is_local };
-            Args::from_elem(b.atomic(atomic, base, aligned, mask, [value, comparand]), 1)
+            let combined = warp_atomic::combine(b, atomic, [base, aligned, mask, value]);
+            Args::from_elem(combined.unwrap_or_else(|| b.atomic(atomic, base, aligned, mask, [value, comparand])), 1)
         }
         (Op::Write, _) => if_in_line(b, access, base, offsets, mask, |b| {
             write_apart(b, access, base, offsets, mask);

@@ -34,6 +34,7 @@ impl Builder {
             (Op::Select, &[condition, a, b]) => self.fold_select(condition, a, b),
             (Op::And | Op::Or | Op::Xor | Op::AndNot, &[a, b]) => self.fold_logic(op, ty, a, b),
             (Op::FMul | Op::FDiv, &[a, b]) => self.fold_scaling(op, a, b),
+            (Op::FMin | Op::FMax, &[a, b]) => self.fold_clamp(op, a, b),
             (Op::Fma, &[a, b, c]) if self.known_float(b) == Some(1.0) => Some(self.fadd(a, c)),
             (Op::Pair, &[low, high]) => {
                 let [whole] = self.operands(high, Op::High)?;

@@ -7,6 +7,7 @@ mod arithmetic;
 mod control;
 mod copy;
 mod fields;
+mod float_range;
 mod fold;
 mod fold_integer;
 mod gvn_licm;

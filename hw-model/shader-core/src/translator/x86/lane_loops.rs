@@ -109,6 +109,9 @@ impl Encoder {
         let [load, store] = scalar_access(job.bytes.into());
         match job.access {
             LaneAccess::Read => self.emit(load.code, &[reg(RAX, width), target.into()]),
+            LaneAccess::Update(AtomicAccess { op: AtomicOp::FAdd, is_local: true }) if !is_wide => {
+                return self.add_float_unlocked(target, lane, placed);
+            }
             LaneAccess::Update(access) => self.update(access, target, is_wide, lane, placed),
             LaneAccess::Write => {
                 self.emit(
@@ -122,6 +125,15 @@ impl Encoder {
             forms::STORE[usize::from(is_wide)].code,
             &[lane.staged(Stage::Result, is_wide), reg(RAX, width)],
         );
+    }
+
+    /// Stays in the vector unit.
+    fn add_float_unlocked(&mut self, target: Memory, lane: Lane, placed: &Placed) {
+        let sum = reg(placed.temporary(Class::Vector, 0), X);
+        self.emit(forms::VMOVD_IN.code, &[sum, target.into()]);
+        self.emit(forms::VMOVD_OUT.code, &[lane.staged(Stage::Result, false), sum]);
+        self.emit(Code::VEX_Vaddss_xmm_xmm_xmmm32, &[sum, sum, lane.staged(Stage::B, false)]);
+        self.emit(forms::VMOVD_OUT.code, &[target.into(), sum]);
     }
 
     /// Leaves the old value in `rax`.
