@@ -31,6 +31,7 @@ switches! {
     NoConstLoads "no-const-loads" "Loads from read-only buffers stay where they are, as others do";
     NoLoadMerge "no-load-merge" "Loads of neighbouring elements stay apart";
     NoPair "no-pair" "No two warps run in step";
+    EagerTwins "eager-twins" "Fragment routines run two warps in step from their first use, wherever they can";
     NoPacking "no-packing" "A warp never holds more than one workgroup";
     NoSchedule "no-schedule" "Machine instructions keep their order";
     NoHiZ "no-hiz" "No Hi-Z";

@@ -30,8 +30,13 @@ pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
     let text = if shader.stage == Stage::Compute {
         compute::bind(&exec, &program, &resources)?.bound.disassemble()
     } else {
-        let mut pipeline =
-            Pipeline::new(&exec, &state_around(program), &resources, &plain_framebuffer(), Default::default())?;
+        let mut pipeline = Pipeline::new(
+            &exec,
+            &state_around(program),
+            &resources,
+            &plain_framebuffer(),
+            Default::default(),
+        )?;
         pipeline
             .stages()
             .find(|bound| bound.program().shader.stage == shader.stage)

@@ -218,6 +218,10 @@ instructions! {
         Ballot "ballot" [MASK] -> Vector(I32), "In every lane, a bit for each executing lane that is set.";
         Exchange "exchange" [Same, Vector(I32)] -> Vector(ANY), "As `permute`, among the executing lanes.";
     }
+    Draft Pure {
+        Twin "twin" [Same, Same] -> Either(NUMBER), "`a` for the first of two warps that will be paired, and `b` for the second.";
+        Shortcut "shortcut" [Scalar(BOOL)] -> Scalar(BOOL), "Whether `a` holds for both of two warps that will be paired.";
+    }
     Draft Write {
         SetVar "setvar" [Either(ANY)] -> VOID, "Sets variable `imm`.";
     }

@@ -1,7 +1,7 @@
 //! A shader: its code, and the header that tells the GPU how to run it.
 
-use crate::{Function, LANES};
 use crate::unit::indexed_enum;
+use crate::{Function, LANES};
 
 pub use tuff_spec::packet::Stage;
 

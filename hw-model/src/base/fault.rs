@@ -46,6 +46,9 @@ pub enum Fault {
     InCommand { origin: Box<Origin>, cause: Box<Fault> },
     #[error("the host has no memory left for this work")]
     OutOfMemory,
+    /// Its caller falls back to one warp at a time, so no client sees this.
+    #[error("the routine cannot run two warps in step")]
+    CannotPair,
     /// kmd gave the job up, or another worker has faulted.
     #[error("the job was aborted")]
     Aborted,

@@ -30,10 +30,22 @@ pub struct Structure {
 
 impl Structure {
     pub fn of(state: &GraphicsState, view: u32, counting: Counting) -> Structure {
-        let GraphicsState { input_assembly, depth_stencil, multisample, rasteriser, blend, attributes, .. } = *state;
+        let GraphicsState {
+            input_assembly, depth_stencil, multisample, rasteriser, blend, attributes, ..
+        } = *state;
         let address = |stage: usize| state.programs[stage].as_ref().map_or(0, |it| Arc::as_ptr(it).addr());
         let programs = std::array::from_fn(address);
-        Structure { programs, view, counting, input_assembly, depth_stencil, multisample, rasteriser, blend, attributes }
+        Structure {
+            programs,
+            view,
+            counting,
+            input_assembly,
+            depth_stencil,
+            multisample,
+            rasteriser,
+            blend,
+            attributes,
+        }
     }
 }
 

@@ -171,13 +171,16 @@ impl Job {
                 let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
                 let (framebuffer, counting) = (&pass.framebuffer, self.queries.counting());
                 let bind = |similar: Option<&Pipeline>| {
-                    let reused = similar.map_or(Ok(None), |it| it.with_values(exec, state, &resources, framebuffer))?;
+                    let reused = similar
+                        .map_or(Ok(None), |it| it.with_values(exec, state, &resources, framebuffer))?;
                     reused.map_or_else(|| Pipeline::new(exec, state, &resources, framebuffer, counting), Ok)
                 };
-                self.pipelines.push(match old.next().map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))? {
-                    Some(pipeline) => Arc::new(pipeline),
-                    None => self.bound.bind(Structure::of(state, view, counting), bind)?,
-                });
+                self.pipelines.push(
+                    match old.next().map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))? {
+                        Some(pipeline) => Arc::new(pipeline),
+                        None => self.bound.bind(Structure::of(state, view, counting), bind)?,
+                    },
+                );
             }
         }
         tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");

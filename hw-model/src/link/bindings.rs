@@ -128,7 +128,8 @@ impl Bindings {
                 continue;
             };
             // A bad descriptor is left to the host, which faults if an invocation reaches it.
-            let Ok((site, image, sampler)) = bindings.texture(space, place, [image_index, sampler_index]) else {
+            let Ok((site, image, sampler)) = bindings.texture(space, place, [image_index, sampler_index])
+            else {
                 continue;
             };
             bindings.put(layout.image(place), &image);
@@ -142,7 +143,9 @@ impl Bindings {
 
     fn guess(&mut self, space: &SpaceGuard, place: usize) {
         let TextureUse { access, indices, .. } = self.program.textures[place];
-        let count = |resource: u16| self.program.shader.resources.get(usize::from(resource)).map_or(1, |it| it.array.count);
+        let count = |resource: u16| {
+            self.program.shader.resources.get(usize::from(resource)).map_or(1, |it| it.array.count)
+        };
         let counts = [count(access.image), count(access.sampler)];
         let mut kinds = SmallVec::<[(TextureKeys, u32); GUESSED_FROM as usize]>::new();
         for element in 0..counts[usize::from(indices[0].is_some())].min(GUESSED_FROM) {

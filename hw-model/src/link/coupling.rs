@@ -17,7 +17,8 @@ pub enum Coupling {
 impl Coupling {
     pub fn of(function: &Function) -> Coupling {
         let coupling = function.placed().map(Coupling::of_instruction).max().unwrap_or(Coupling::Pixel);
-        let sees_helpers = coupling == Coupling::Quad && function.placed().any(|inst| inst.op == Op::IsHelper);
+        let sees_helpers =
+            coupling == Coupling::Quad && function.placed().any(|inst| inst.op == Op::IsHelper);
         if sees_helpers { Coupling::Warp } else { coupling }
     }
 

@@ -66,7 +66,10 @@ fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
                 (0, words[3] * LANES as u32 + lane)
             };
             let local = (index % width, index / width % height, index / width / height);
-            format!("invocation {local:?} of workgroup {:?}", (words[0].wrapping_add(skipped), words[1], words[2]))
+            format!(
+                "invocation {local:?} of workgroup {:?}",
+                (words[0].wrapping_add(skipped), words[1], words[2])
+            )
         }
     }
 }

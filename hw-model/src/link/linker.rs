@@ -93,8 +93,15 @@ impl<'a> Linker<'a> {
         Bindings { program, key: bound, .. }: &Bindings,
         probes: Probes,
     ) -> Result<Tables, Fault> {
-        let mut linker =
-            Linker { program, bound, runs_alone: false, inlined_weight: 0, tables: Tables::new(), probes, unhandled: None };
+        let mut linker = Linker {
+            program,
+            bound,
+            runs_alone: false,
+            inlined_weight: 0,
+            tables: Tables::new(),
+            probes,
+            unhandled: None,
+        };
         program.count_variant((&bound.textures, &bound.guesses));
         key.generate(b, &mut linker);
         let refusal =
@@ -277,7 +284,8 @@ impl<'a> Linker<'a> {
             let live = warp.unit.live_lanes(b);
             args.mask = b.and(args.mask, live);
         }
-        let (request, unit) = (warp.texture_request, Argument::Core.field(b, field!(Registers, texture_unit)));
+        let (request, unit) =
+            (warp.texture_request, Argument::Core.field(b, field!(Registers, texture_unit)));
         let shared = SharedTexture { place, kinds: texture.operands, args, request, unit };
         if let Some(probes) = warp.probes.as_ref().filter(|probes| probes.watches_texture(texture.access.op))
         {
@@ -296,7 +304,8 @@ impl<'a> Linker<'a> {
         let Some(site) = bound.textures[place].and_then(|keys| inline(keys, INLINE_WEIGHT)) else {
             // A second guess must not use up what later instructions need for their first.
             let guesses = bound.guesses_for(place).zip(1..);
-            let sites: Vec<Site> = guesses.map_while(|(keys, rank)| inline(keys, INLINE_WEIGHT / rank)).collect();
+            let sites: Vec<Site> =
+                guesses.map_while(|(keys, rank)| inline(keys, INLINE_WEIGHT / rank)).collect();
             return shared.emit(b, &sites);
         };
         let (bindings, layout) = (Argument::Bindings.get(b), Layout(program));

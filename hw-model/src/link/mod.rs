@@ -15,9 +15,9 @@ mod shared_texture;
 mod warps;
 
 pub use bindings::{Bindings, Resources, read_buffer_descriptor, read_descriptor};
+pub use counting::{count, count_lanes};
 pub use coupling::Coupling;
 pub use descriptor_cache::{DescriptorCache, TextureRecord};
-pub use counting::{count, count_lanes};
 pub use linker::{Linker, Microcode};
 pub use linker::{StageUnit, Unhandled};
 pub use probe::{ProbeMessage, ProbeSite};

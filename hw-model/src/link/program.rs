@@ -1,8 +1,8 @@
 //! A verified shader, and what the GPU learns from its code.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -85,6 +85,10 @@ pub struct Program {
     pub paired: Option<Function>,
     /// A bit for each stream that it emits vertices to.
     pub streams: u32,
+    /// How many warps of large primitives it has shaded, up to a limit.
+    pub large_warps: AtomicU32,
+    /// One of its routines could not run two warps in step.
+    pub refuses_twins: AtomicBool,
     packed: OnceLock<Option<Arc<Program>>>,
     /// Hashes of the sets of textures that it has been specialised on.
     texture_variants: Mutex<Vec<u64>>,
@@ -235,7 +239,9 @@ fn is_bound_by_atomics(function: &Function) -> bool {
     let mut operands = function.placed().flat_map(|inst| &inst.args).chain(edges.flat_map(|edge| &edge.args));
     atomics * ATOMIC_WEIGHT > function.placed().map(passes::weight).sum()
         && !operands.any(|&arg| is_atomic(function.inst(arg)))
-        && !function.placed().any(|inst| inst.op == Op::Read && memory_access(inst).is_some_and(|it| it.is_volatile))
+        && !function
+            .placed()
+            .any(|inst| inst.op == Op::Read && memory_access(inst).is_some_and(|it| it.is_volatile))
 }
 
 /// The resource and index of the buffer that an instruction names, if the index is a constant.
@@ -295,6 +301,8 @@ impl Program {
             weight: function.placed().map(passes::weight).sum(),
             paired,
             streams,
+            large_warps: AtomicU32::new(0),
+            refuses_twins: AtomicBool::new(false),
             packed: OnceLock::new(),
             texture_variants: Mutex::default(),
             inlines_textures: AtomicBool::new(true),
@@ -311,7 +319,8 @@ impl Program {
     pub fn packed(&self) -> Option<&Arc<Program>> {
         let decode = || {
             let shader = Shader::from_bytes(&self.shader.packed_form).ok()?;
-            let is_alike = (shader.stage, shader.workgroup_size) == (self.shader.stage, self.shader.workgroup_size);
+            let is_alike =
+                (shader.stage, shader.workgroup_size) == (self.shader.stage, self.shader.workgroup_size);
             let id = xxhash_rust::xxh3::xxh3_128(&self.shader.packed_form);
             is_alike.then(|| Arc::new(Program::new(id, shader)))
         };

@@ -61,11 +61,16 @@ impl Caches {
         name: Arguments,
         generate: &mut dyn FnMut(&mut Builder) -> Result<Tables, Fault>,
     ) -> Result<(CompiledRoutine, usize), Fault> {
-        let mut builder = Builder::default();
+        let (mut builder, start) = (Builder::default(), Instant::now());
         let tables = generate(&mut builder)?;
-        let start = Instant::now();
+        let has_twins = builder.has_twins;
         passes::inspect("link", builder.function());
-        let function = passes::optimise(builder.finish());
+        let mut function = passes::optimise(builder.finish());
+        if has_twins {
+            let Some(paired) = passes::pair_twins(&function) else { return Err(Fault::CannotPair) };
+            passes::inspect("pair-twins", &paired);
+            function = passes::optimise(paired);
+        }
         tracing::trace!(target: "shader", "routine for {name}:\n{function}");
         let instructions = function.placed().count();
         let uses_descriptor_cache = function.placed().any(|inst| inst.op == Op::PureCall);

@@ -136,27 +136,29 @@ impl SharedTexture {
     /// `skipped` has a bit for each operand.
     fn store_operands(&self, b: &mut Builder, skipped: u32) {
         let SharedTexture { request, args, .. } = *self;
-    for (index, operand) in args.to_array().into_iter().enumerate().skip(FIRST_WORD_OPERAND) {
-        if skipped >> index & 1 == 0 {
-            let operand = b.splat(operand);
-            b.store_field(request, field!(TextureRequest, operands).at(index), operand);
+        for (index, operand) in args.to_array().into_iter().enumerate().skip(FIRST_WORD_OPERAND) {
+            if skipped >> index & 1 == 0 {
+                let operand = b.splat(operand);
+                b.store_field(request, field!(TextureRequest, operands).at(index), operand);
+            }
         }
+        let mask_bits = b.mask_bits(args.mask);
+        b.store_field(request, field!(TextureRequest, mask_bits), mask_bits);
     }
-    let mask_bits = b.mask_bits(args.mask);
-    b.store_field(request, field!(TextureRequest, mask_bits), mask_bits);
-}
 
-fn request_service(&self, b: &mut Builder, service: Service) {
-let SharedTexture { request, args, place, .. } = *self;
-    for (index, word) in [b.int(place as i32), args.image_index, args.sampler_index].into_iter().enumerate() {
-        b.store_field(request, field!(TextureRequest, target).at(index), word);
+    fn request_service(&self, b: &mut Builder, service: Service) {
+        let SharedTexture { request, args, place, .. } = *self;
+        for (index, word) in
+            [b.int(place as i32), args.image_index, args.sampler_index].into_iter().enumerate()
+        {
+            b.store_field(request, field!(TextureRequest, target).at(index), word);
+        }
+        service.call(b, request);
     }
-    service.call(b, request);
-}
 
-fn results(&self, b: &mut Builder) -> Args {
-    (0..4).map(|index| b.load_field(self.request, field!(TextureRequest, results).at(index))).collect()
-}
+    fn results(&self, b: &mut Builder) -> Args {
+        (0..4).map(|index| b.load_field(self.request, field!(TextureRequest, results).at(index))).collect()
+    }
 }
 
 /// All that a shared routine depends on.

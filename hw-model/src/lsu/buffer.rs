@@ -82,6 +82,7 @@ impl Buffer {
         let rows = lane_pointers(b, self.base, offsets);
         let is_inside = self.holds(b, offsets, constant as usize + access.bytes());
         let are_inside = b.all(is_inside);
+        let are_inside = b.shortcut(are_inside);
         let results = b.choose(are_inside, |b, are_inside| {
             if !are_inside {
                 b.mark_cold();

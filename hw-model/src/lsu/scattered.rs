@@ -52,6 +52,7 @@ fn if_in_line(
     let is_in_place = b.ieq(starts, spread);
     let is_served = b.and(mask, is_in_place);
     let is_in_line = b.all(is_served);
+    let is_in_line = b.shortcut(is_in_line);
     let results = b.choose(is_in_line, |b, is_in_line| {
         if !is_in_line {
             return otherwise(b).into_vec();
@@ -113,7 +114,10 @@ pub fn access_lanes(
             let aligned = b.and(offsets, -(step as i32));
             let atomic = AtomicAccess { op: access.memory.atomic, is_local };
             let combined = warp_atomic::combine(b, atomic, [base, aligned, mask, value]);
-            Args::from_elem(combined.unwrap_or_else(|| b.atomic(atomic, base, aligned, mask, [value, comparand])), 1)
+            Args::from_elem(
+                combined.unwrap_or_else(|| b.atomic(atomic, base, aligned, mask, [value, comparand])),
+                1,
+            )
         }
         (Op::Write, _) => if_in_line(b, access, base, offsets, mask, |b| {
             write_apart(b, access, base, offsets, mask);

@@ -65,7 +65,8 @@ impl Strided {
         let count = access.bytes().div_ceil(WORD_BYTES);
         let is_in_one_vector =
             self.extent(access) <= LANES * WORD_BYTES && self.steps.iter().all(|step| step % WORD_BYTES == 0);
-        let starts = [0, HALF].map(|first| self.steps[first..][..HALF].iter().fold(usize::MAX, |a, &b| a.min(b)));
+        let starts =
+            [0, HALF].map(|first| self.steps[first..][..HALF].iter().fold(usize::MAX, |a, &b| a.min(b)));
         // Each half of the warp reads whole words from 16 bytes.
         let has_windows = (0..LANES)
             .map(|lane| self.steps[lane] - starts[lane / HALF])
@@ -88,8 +89,11 @@ impl Strided {
             _ if has_windows => {
                 let halves = starts.map(|start| b.iadd(pointer, start as u32));
                 let row = b.load_halves(Elem::I32, halves, 0);
-                let pick = |lane: usize| (self.steps[lane] - starts[lane / HALF]) / WORD_BYTES + lane / HALF * HALF;
-                (0..count).map(|word| b.shuffle(row, row, std::array::from_fn(|lane| (pick(lane) + word) as u8))).collect()
+                let pick =
+                    |lane: usize| (self.steps[lane] - starts[lane / HALF]) / WORD_BYTES + lane / HALF * HALF;
+                (0..count)
+                    .map(|word| b.shuffle(row, row, std::array::from_fn(|lane| (pick(lane) + word) as u8)))
+                    .collect()
             }
             (Some(8), 1 | 2) => {
                 let halves = self.halves(b, pointer, 0);
@@ -125,6 +129,7 @@ impl Strided {
             let is_full = b.all(access.mask);
             is_inside = b.and(is_inside, is_full);
         }
+        let is_inside = b.shortcut(is_inside);
         let results = b.choose(is_inside, |b, is_plain| {
             if !is_plain {
                 b.mark_cold();

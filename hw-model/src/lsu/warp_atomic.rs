@@ -19,12 +19,20 @@ fn combination(op: AtomicOp) -> Option<(Op, i32)> {
 }
 
 /// Gives what each lane of `mask` would have read, had they gone in order. `None` if the access is not of this kind.
-pub fn combine(b: &mut Builder, atomic: AtomicAccess, [base, offset, mask, value]: [Value; 4]) -> Option<Value> {
+pub fn combine(
+    b: &mut Builder,
+    atomic: AtomicAccess,
+    [base, offset, mask, value]: [Value; 4],
+) -> Option<Value> {
     let (op, identity) = combination(atomic.op).filter(|_| b.ty(value).elem == Elem::I32)?;
     b.uniform(offset)?;
     let identity = b.constant(Elem::I32.vector(), identity as u64);
     let shifted = |b: &mut Builder, values: Value, distance: u8| {
-        b.shuffle(values, identity, std::array::from_fn(|lane| (lane as u8).checked_sub(distance).unwrap_or(LANES as u8)))
+        b.shuffle(
+            values,
+            identity,
+            std::array::from_fn(|lane| (lane as u8).checked_sub(distance).unwrap_or(LANES as u8)),
+        )
     };
     let own = b.select(mask, value, identity);
     let totals = [1, 2, 4].into_iter().fold(own, |totals, distance| {

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 pub use framebuffer::Framebuffer;
 use framebuffer::among_views;
-use parking_lot::{Mutex, RwLock};
 pub use occlusion::SampleCount;
+use parking_lot::{Mutex, RwLock};
 pub use pipeline::Pipeline;
 use tuff_spec::packet::{ClearAttachment, Draw};
 

@@ -144,7 +144,8 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
         // any of its layers. The bins are locked, and all these warps are of this draw.
         let tested = unsafe { stage.test(context, warps.part(fresh.clone()), work) };
         let were_tested = tested.map_err(|fault| self.queue[self.draw as usize].origin.blame(fault))?;
-        if let Some(count) = self.queue[self.draw as usize].occlusion.as_ref().filter(|_| stage.decides_early) {
+        if let Some(count) = self.queue[self.draw as usize].occlusion.as_ref().filter(|_| stage.decides_early)
+        {
             count.add(warps.part(fresh.clone()).iter().map(|warp| u64::from(warp.passed.count_ones())).sum());
         }
         if stage.effect == Effect::Nothing || stage.samples.enabled == 0 {

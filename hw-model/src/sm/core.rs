@@ -12,7 +12,7 @@ use super::texture_service::SharedTextures;
 use super::watchdog::{self, Watchdog};
 use super::{BoundRoutine, BoundStage, ExecContext, WorkerContext};
 use crate::base::{Breadcrumb, Counters, Fault, Registers, Service, address_of, address_of_mut, timestamp};
-use crate::link::{Bindings, DescriptorCache, CompiledRoutine, Microcode, fault_site};
+use crate::link::{Bindings, CompiledRoutine, DescriptorCache, Microcode, fault_site};
 use crate::lsu::{SHARED_SLACK, Tlb};
 use crate::texture;
 

@@ -109,10 +109,11 @@ impl SharedTextures {
         if let Some(routine) = self.routines.get(&key) {
             return Ok(routine.clone());
         }
-        let routine = exec.sm.caches.routine(&key, (), format_args!("texture {:?}", access.op), &mut |b| {
-            key.generate(b);
-            Ok(Tables::new())
-        })?;
+        let routine =
+            exec.sm.caches.routine(&key, (), format_args!("texture {:?}", access.op), &mut |b| {
+                key.generate(b);
+                Ok(Tables::new())
+            })?;
         self.routines.insert(key, routine.clone());
         Ok(routine)
     }

@@ -49,7 +49,9 @@ pub fn bind(
 /// The packed form leaves lanes idle at the end of each row of `width` workgroups. Instruments see the plain one.
 fn best_form<'a>(exec: &ExecContext, program: &'a Arc<Program>, width: u32) -> &'a Arc<Program> {
     let Some(packed) = program.packed().filter(|_| !exec.sm.is_watched()) else { return program };
-    let [plain_warps, packed_warps] = [program, packed].map(|form| u64::from(width.div_ceil(form.shader.workgroups_per_warp())) * u64::from(form.shader.warps()));
+    let [plain_warps, packed_warps] = [program, packed].map(|form| {
+        u64::from(width.div_ceil(form.shader.workgroups_per_warp())) * u64::from(form.shader.warps())
+    });
     if packed_warps < 2 * plain_warps && width > 1 { packed } else { program }
 }
 
@@ -139,8 +141,7 @@ impl Microcode for Key {
                 let turns = b.int((subgroups / together) as i32);
                 b.count_to(turns, |b, turn| {
                     let first = b.imul(turn, together);
-                    let warp =
-                        |member| Workgroup { run, group, subgroup: b.iadd(first, member), shader };
+                    let warp = |member| Workgroup { run, group, subgroup: b.iadd(first, member), shader };
                     let mut warps: Vec<Workgroup> = (0..together).map(warp).collect();
                     linker.run_warps(
                         b,

@@ -114,6 +114,7 @@ impl Patch {
         let (column, neighbour) = (index(b, x, 0), index(b, x, 1));
         let step = b.isub(neighbour, column);
         let is_in_step = b.ieq(step, 1);
+        let is_in_step = b.shortcut(is_in_step);
         b.require(is_in_step, other);
 
         let rows = [0, shape.leaders()[2]].map(|lane| index(b, y, lane));
@@ -127,19 +128,22 @@ impl Patch {
             [first, room, limit].into_iter().fold(signs, |signs, value| b.or(signs, value))
         });
         let is_inside = b.sle(0, signs);
+        let is_inside = b.shortcut(is_inside);
         b.require(is_inside, other);
 
         let columns = b.lanes(shape.columns().map(|column| column as i8));
         let steps = b.shl(columns, bits);
         let starts = b.isub(x, steps);
-        let [across, down] = [(starts, x, [0; LANES]), (y, y, shape.leaders())].map(|(own, source, lanes)| {
-            let expected = b.shuffle(source, source, lanes);
-            b.xor(own, expected)
-        });
+        let [across, down] =
+            [(starts, x, [0; LANES]), (y, y, shape.leaders())].map(|(own, source, lanes)| {
+                let expected = b.shuffle(source, source, lanes);
+                b.xor(own, expected)
+            });
         let strays = b.or(across, down);
         let whole_strays = b.lshr(strays, bits);
         let fits = b.ieq(whole_strays, 0);
         let all_fit = b.all(fits);
+        let all_fit = b.shortcut(all_fit);
         b.require(all_fit, other);
 
         let both = b.or(x, y);
@@ -154,7 +158,8 @@ impl Patch {
             let offset = multiply_add(b, row, row_pitch, first);
             b.advance(base, offset)
         });
-        Patch { shape, bytes: bytes as usize, starts, row_pitch, is_whole: b.all(are_whole) }
+        let is_whole = b.all(are_whole);
+        Patch { shape, bytes: bytes as usize, starts, row_pitch, is_whole: b.shortcut(is_whole) }
     }
 
     pub fn next_row(&self, b: &mut Builder) -> Patch {
@@ -182,7 +187,8 @@ impl Patch {
         let skipped = usize::from(right) * self.bytes;
         let word = match (self.bytes, self.shape) {
             (16, _) => {
-                let rows = std::array::from_fn(|lane| self.halves(b, lane).map(|at| b.iadd(at, skipped as u32)));
+                let rows =
+                    std::array::from_fn(|lane| self.halves(b, lane).map(|at| b.iadd(at, skipped as u32)));
                 return load_rows(b, rows, 4);
             }
             (8, _) => {

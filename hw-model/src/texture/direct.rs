@@ -126,7 +126,9 @@ fn patch_or_else(
     });
     let is_likely = match view.shape {
         // Whole words that are likely to lie in a line get wide accesses anyway.
-        WarpShape::Row => b.likely_stride(position[0]).is_none_or(|stride| stride == 1 && view.key.format.bytes() < 4),
+        WarpShape::Row => {
+            b.likely_stride(position[0]).is_none_or(|stride| stride == 1 && view.key.format.bytes() < 4)
+        }
         _ => written.is_none() && b.uniform(position[0]).is_none(),
     };
     let is_first_level = nonzero(b, args.lod).is_none() && !view.key.has_min_lod;

@@ -132,7 +132,8 @@ impl View {
         let memory = self.guess_address(b);
         let level = b.load_field(memory, field!(Unit, level_guesses).at(0));
         let matches = b.ieq(index, level);
-        Choice { index, guess: Some(Guess { level, is_right: b.all(matches), memory: Some(memory) }) }
+        let is_right = b.all(matches);
+        Choice { index, guess: Some(Guess { level, is_right: b.shortcut(is_right), memory: Some(memory) }) }
     }
 
     /// Instructions that share a guess only lose speed, so any mix of image and place in the routine will do.

@@ -24,7 +24,8 @@ const CHOICES: [&str; 3] = [
 pub fn materials(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let (torus, image) = (Torus::new(gpu, 48, 24), scale.color(gpu, 1));
     let pass = gpu.pass(&[scale.depth(gpu, 1), image]);
-    let format = |index: usize| if index.is_multiple_of(4) { vk::Format::R8G8B8A8_SRGB } else { COLOR_FORMAT };
+    let format =
+        |index: usize| if index.is_multiple_of(4) { vk::Format::R8G8B8A8_SRGB } else { COLOR_FORMAT };
     let maps: Vec<_> =
         (0..MATERIALS).map(|index| wavy_texture_of(gpu, format(index), 32 << (index % 3), None)).collect();
     let tint = |index: usize| [3, 5, 7, 1].map(|period| 1.0 - 0.1 * (index % period) as f32);

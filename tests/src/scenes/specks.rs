@@ -25,7 +25,8 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
         }}",
         columns + 1
     ));
-    let cells = Picture::from_fn(columns, rows, |x, y| CORNERS.map(|(dx, dy)| (y + dy) * (columns + 1) + x + dx));
+    let cells =
+        Picture::from_fn(columns, rows, |x, y| CORNERS.map(|(dx, dy)| (y + dy) * (columns + 1) + x + dx));
     let (indices, bindings) = (cells.texels.into_flattened(), [wavy_texture(gpu, 512, None)]);
     let frame = gpu.record(|cmd| {
         cmd.bind_indices(&indices);

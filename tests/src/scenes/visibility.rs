@@ -59,7 +59,9 @@ pub fn queries(gpu: &Gpu, scale: Scale) -> Workload<'_> {
         cmd.reset_queries(&queries);
         cmd.bind_indices(&torus.indices);
         cmd.render(&pass, || {
-            for ((object, material), index) in scatter(count, 0.1).iter().zip(materials.iter().cycle()).zip(0..) {
+            for ((object, material), index) in
+                scatter(count, 0.1).iter().zip(materials.iter().cycle()).zip(0..)
+            {
                 cmd.query(&queries, index, || draw(cmd, material, &torus, object));
             }
         });

@@ -35,7 +35,8 @@ pub fn widen(function: &mut Function) -> bool {
         let mut rewriter = Rewriter { function, wide: &wide, body: Vec::new() };
         for edge in terminator.edges_mut() {
             for (place, arg) in edge.args.iter_mut().enumerate() {
-                if rewriter.function.ty(rewriter.function.block(edge.target).params[place]).elem == Elem::F32 {
+                if rewriter.function.ty(rewriter.function.block(edge.target).params[place]).elem == Elem::F32
+                {
                     *arg = rewriter.widened(*arg);
                 }
             }
@@ -109,7 +110,12 @@ impl Rewriter<'_> {
             None if ty.elem != Elem::F16 => value,
             None => {
                 let (widened, args) = (Value(self.function.insts.len() as u32), Args::from_slice(&[value]));
-                self.function.insts.push(Inst { op: Op::FConvert, ty: ty.with_elem(Elem::F32), args, imm: 0 });
+                self.function.insts.push(Inst {
+                    op: Op::FConvert,
+                    ty: ty.with_elem(Elem::F32),
+                    args,
+                    imm: 0,
+                });
                 self.body.push(widened);
                 widened
             }

@@ -87,7 +87,8 @@ pub fn compile_observed(
     let mut shader = compile_form(request, &instructions, Form { marks, packs_workgroups: false }, observe)?;
     // The profiler counts lanes as a GPU would fill them.
     if marks == Marks::None && workgroup_packing::is_possible(&shader, &instructions) {
-        let packed = compile_form(request, &instructions, Form { marks, packs_workgroups: true }, &mut |_, _| {})?;
+        let packed =
+            compile_form(request, &instructions, Form { marks, packs_workgroups: true }, &mut |_, _| {})?;
         if workgroup_packing::gains(&shader, &packed) {
             shader.packed_form = packed.to_bytes();
         }

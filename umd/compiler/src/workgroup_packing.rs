@@ -15,8 +15,14 @@ use crate::reader::Instruction;
 fn reveals_subgroups(capability: Capability) -> bool {
     use Capability::*;
     (GroupNonUniform as u32..=GroupNonUniformQuad as u32).contains(&(capability as u32))
-        || matches!(capability, SubgroupBallotKHR | SubgroupVoteKHR | GroupNonUniformRotateKHR | QuadControlKHR)
-        || matches!(capability, CooperativeMatrixKHR | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR)
+        || matches!(
+            capability,
+            SubgroupBallotKHR | SubgroupVoteKHR | GroupNonUniformRotateKHR | QuadControlKHR
+        )
+        || matches!(
+            capability,
+            CooperativeMatrixKHR | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
+        )
 }
 
 pub fn is_possible(shader: &Shader, instructions: &[Instruction]) -> bool {
@@ -66,7 +72,10 @@ fn is_hidden(instructions: &[Instruction]) -> bool {
                 let decoration = Decoration::from_u32(word(first));
                 synchronises |= matches!(decoration, Some(Decoration::Coherent | Decoration::Volatile));
                 tells_workgroups_apart |= decoration == Some(Decoration::BuiltIn)
-                    && matches!(BuiltIn::from_u32(word(first + 1)), Some(BuiltIn::WorkgroupId | BuiltIn::GlobalInvocationId));
+                    && matches!(
+                        BuiltIn::from_u32(word(first + 1)),
+                        Some(BuiltIn::WorkgroupId | BuiltIn::GlobalInvocationId)
+                    );
             }
             op => synchronises |= (Spv::AtomicLoad as u32..=Spv::AtomicXor as u32).contains(&(op as u32)),
         }

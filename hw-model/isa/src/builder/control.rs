@@ -19,6 +19,11 @@ impl Builder {
         self.switch_to(next);
     }
 
+    /// Marks a condition that only chooses a quicker way, so that it may be taken as false.
+    pub fn shortcut(&mut self, condition: Value) -> Value {
+        if self.has_twins { self.emit(Op::Shortcut, self.ty(condition), &[condition], 0) } else { condition }
+    }
+
     /// Jumps to `block` and goes on there.
     pub fn enter(&mut self, block: Block) {
         self.jump(block);

@@ -24,7 +24,9 @@ impl Builder {
         let operand = |index: usize| self.upper_bound(inst.args[index], depth.checked_sub(1)?);
         let finite = |index: usize| operand(index).filter(|bound| bound.is_finite());
         match inst.op {
-            Op::Const => Some(f32::from_bits(inst.imm as u32)).filter(|it| inst.imm == 0 || *it >= f32::MIN_POSITIVE),
+            Op::Const => {
+                Some(f32::from_bits(inst.imm as u32)).filter(|it| inst.imm == 0 || *it >= f32::MIN_POSITIVE)
+            }
             Op::Splat => operand(0),
             Op::SToF => {
                 let largest = !(self.zero_bits(inst.args[0], BIT_SEARCH_DEPTH) as u32);
@@ -37,7 +39,9 @@ impl Builder {
             Op::FAdd => Some(operand(0)? + operand(1)?),
             Op::FMul => Some(finite(0)? * finite(1)?),
             Op::Fma => Some(finite(0)?.mul_add(finite(1)?, operand(2)?)),
-            Op::FSub => finite(0).filter(|&whole| self.known(inst.args[0]).is_some() && operand(1).is_some_and(|it| it <= whole)),
+            Op::FSub => finite(0).filter(|&whole| {
+                self.known(inst.args[0]).is_some() && operand(1).is_some_and(|it| it <= whole)
+            }),
             _ => None,
         }
     }

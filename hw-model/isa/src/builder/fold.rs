@@ -175,6 +175,7 @@ impl Builder {
         match (op, args) {
             (Op::Const, _) => Some(self.constant(ty, imm)),
             (Op::Splat, &[a]) => Some(a),
+            (Op::Shortcut, &[a]) => self.known(a).map(|_| a),
             (Op::Ramp, &[first]) if imm as u32 == 0 => Some(first),
             (Op::AnyLane | Op::Permute | Op::Exchange, &[a, ..]) => self.uniform(a),
             (Op::Shuffle, &[a, b]) if a == b && self.is_uniform(a) => Some(a),

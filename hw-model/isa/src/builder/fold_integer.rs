@@ -201,7 +201,9 @@ impl Builder {
             Op::Ramp if inst.imm == 1 => sum(operand(0), u32::MAX << LANE_BITS),
             Op::Ramp => ends(operand(0).trailing_ones().min((inst.imm as u32).trailing_zeros()), 0),
             Op::And => operand(0) | operand(1),
-            Op::SwizzleBytes => u32::from_le_bytes((inst.imm as u32).to_le_bytes().map(|pick| 0xff * u8::from(pick > 3))),
+            Op::SwizzleBytes => {
+                u32::from_le_bytes((inst.imm as u32).to_le_bytes().map(|pick| 0xff * u8::from(pick > 3)))
+            }
             Op::IAdd => sum(operand(0), operand(1)),
             Op::IMul => ends(operand(0).trailing_ones() + operand(1).trailing_ones(), 0),
             Op::Shl => shift().map_or(0, |bits| !(!operand(0)).wrapping_shl(bits)),

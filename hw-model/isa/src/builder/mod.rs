@@ -30,12 +30,20 @@ pub struct Builder {
     constants: FxHashMap<(Type, u64), Value>,
     /// Present while the optimiser rebuilds a function, when dominators are known.
     gvn_licm: Option<GvnLicm>,
+    /// The code will go through [`crate::passes::pair_twins`].
+    pub has_twins: bool,
 }
 
 impl Default for Builder {
     fn default() -> Builder {
         let function = Function { blocks: vec![BlockData::default()], ..Function::default() };
-        Builder { function, current: Block::ENTRY, constants: FxHashMap::default(), gvn_licm: None }
+        Builder {
+            function,
+            current: Block::ENTRY,
+            constants: FxHashMap::default(),
+            gvn_licm: None,
+            has_twins: false,
+        }
     }
 }
 

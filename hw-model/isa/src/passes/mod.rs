@@ -8,7 +8,7 @@ mod params;
 mod tests;
 mod unroll;
 
-pub use pair::{pair, unpair};
+pub use pair::{pair, pair_twins, unpair};
 use tuff_diag::debug::{self, Switch};
 pub use unroll::unroll;
 

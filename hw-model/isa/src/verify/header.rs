@@ -20,7 +20,10 @@ pub fn check(shader: &Shader) -> Checked {
         require!(size <= limit, "the shader has {size} {what}; the limit is {limit}");
     }
     require!(shader.stage != Stage::Compute || invocations != 0, "the workgroup is empty");
-    let can_pack = || matches!(shader.workgroup_size[0], 1 | 2 | 4) && shader.warps() <= limits::WORKGROUP_INVOCATIONS / LANES as u32;
+    let can_pack = || {
+        matches!(shader.workgroup_size[0], 1 | 2 | 4)
+            && shader.warps() <= limits::WORKGROUP_INVOCATIONS / LANES as u32
+    };
     require!(!shader.packs_workgroups || can_pack(), "workgroups of this size cannot be packed");
     check_slots(shader.inputs.union(shader.outputs).union(shader.patch_outputs))?;
     for capture in &shader.captures {

@@ -74,8 +74,16 @@ impl Interpreted {
         }
         places.clear();
         places.resize(warps, Some(ProgramCounter { block: Block::ENTRY, index: 0 }));
-        let mut warp =
-            Warp { function, values, arguments, host, index: 0, scratch: 0, polls_left: POLL_INTERVAL, callee_frames };
+        let mut warp = Warp {
+            function,
+            values,
+            arguments,
+            host,
+            index: 0,
+            scratch: 0,
+            polls_left: POLL_INTERVAL,
+            callee_frames,
+        };
         while places.iter().any(Option::is_some) {
             for (index, place) in places.iter_mut().enumerate() {
                 let Some(start) = *place else { continue };

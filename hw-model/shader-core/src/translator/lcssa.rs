@@ -41,7 +41,8 @@ pub fn close_loops<O>(program: &mut Program<O>, cfg: &Cfg) {
     for &block in &cfg.order {
         for place in 0..program.block(block).body.len() {
             let index = program.block(block).body[place] as usize;
-            let [a, b, c, d, base, offset] = program.insts[index].inputs().map(|reg| close(program, reg, block));
+            let [a, b, c, d, base, offset] =
+                program.insts[index].inputs().map(|reg| close(program, reg, block));
             let inst = &mut program.insts[index];
             (inst.operands, inst.address.base, inst.address.index) = ([a, b, c, d], base, offset);
         }

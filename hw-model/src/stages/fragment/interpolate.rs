@@ -6,7 +6,7 @@ use tuff_isa::field;
 
 use tuff_isa::shader::{SlotSet, slot};
 use tuff_isa::unit::InterpolationMode;
-use tuff_isa::{Builder, Elem, Value};
+use tuff_isa::{Builder, Elem, Op, Value};
 use tuff_spec::limits::SUB_PIXEL_BITS;
 
 use crate::stages::geometry::vertices::ROW_BYTES;
@@ -37,10 +37,11 @@ pub struct Interpolator {
 }
 
 impl Interpolator {
-    /// `warp` points at a [`Warp`].
+    /// `warp` points at a [`Warp`], or is a twin of two that have the same primitive.
     pub fn new(b: &mut Builder, warp: Value, slots: SlotSet) -> Interpolator {
         let position = [field!(Warp, x), field!(Warp, y)].map(|field| b.load_const_field(warp, field));
-        let primitive = b.load_const_field(warp, field!(Warp, primitive));
+        let first = b.operands(warp, Op::Twin).map_or(warp, |[first, _]| first);
+        let primitive = b.load_const_field(first, field!(Warp, primitive));
         let pixel = [(position[0], LANE_X), (position[1], LANE_Y)].map(|(first, lanes)| {
             let lanes = b.lanes(lanes);
             let (first, lanes) = (b.stof(first, Elem::F32), b.stof(lanes, Elem::F32));

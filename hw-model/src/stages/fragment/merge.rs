@@ -112,7 +112,8 @@ mod tests {
 
     /// The coverage and the samples of the merged list at the first place, and the samples of the warps left there.
     fn merge(samples: &[u64], coupling: Coupling) -> (Vec<[u64; 2]>, Vec<u64>) {
-        let at = |place: i32| samples.iter().map(move |&passed| Warp { x: 4 * place, passed, ..Warp::default() });
+        let at =
+            |place: i32| samples.iter().map(move |&passed| Warp { x: 4 * place, passed, ..Warp::default() });
         let (mut warps, mut merger): (Vec<Warp>, _) = ((0..16).flat_map(at).collect(), Merger::default());
         let alone = merger.merge(&mut warps, coupling);
         let merged = merger.merged.iter().filter(|warp| warp.x == 0).map(|warp| [warp.coverage, warp.passed]);

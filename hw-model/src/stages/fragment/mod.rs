@@ -5,8 +5,9 @@
 mod interpolate;
 mod merge;
 mod routine;
+mod variants;
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 use tuff_diag::debug::Switch;
@@ -17,19 +18,17 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample, Rasteriser};
 
+use variants::Variants;
+
 use crate::base::{Fault, address_of_mut, with_best_instructions};
 use crate::link::Microcode;
-use crate::link::{Coupling, Program, Resources};
+use crate::link::{Program, Resources};
 use crate::sm::BoundRoutine;
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
 use crate::stages::raster::{HiZUse, SamplePattern, Warp, WarpList, sample_locations};
 use crate::stages::rop;
 use crate::stages::rop::{ColorOutput, DepthStencilData, Target};
 use crate::stages::state::GraphicsState;
-
-/// A lighter shader runs in about the time that merging its warps takes. One that needs whole quads saves
-/// less, and must weigh twice this.
-const WORTH_MERGING: usize = 250;
 
 /// What runs in a draw that has no fragment shader.
 static NO_SHADER: LazyLock<Arc<Program>> = LazyLock::new(|| {
@@ -99,11 +98,8 @@ struct EarlyTests(Key);
 #[derive(Debug, Hash)]
 struct Merged(Key);
 
-/// The routine for merged warps is made when it is first needed.
-struct Merging {
-    key: Merged,
-    stage: OnceLock<BoundStage<Merged>>,
-}
+#[derive(Debug, Hash)]
+struct Twins(Key);
 
 /// A worker's memory for the stage.
 #[derive(Default)]
@@ -112,7 +108,7 @@ pub struct Scratch {
     merger: merge::Merger,
 }
 
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 struct Key {
     /// The slots that are stored for each vertex.
     inputs: SlotSet,
@@ -153,16 +149,6 @@ pub struct Counting {
     pub statistics: bool,
 }
 
-impl Merging {
-    fn stage(&self, exec: &ExecContext, plain: &BoundRoutine) -> Result<BoundStage<Merged>, Fault> {
-        if let Some(stage) = self.stage.get() {
-            return Ok(stage.with_bindings_of(plain));
-        }
-        let stage = exec.sm.bind_again(plain, &self.key)?;
-        Ok(self.stage.get_or_init(|| stage).with_bindings_of(plain))
-    }
-}
-
 impl DrawData {
     fn new(state: &GraphicsState) -> DrawData {
         DrawData {
@@ -179,7 +165,7 @@ impl DrawData {
 pub struct FragmentStage {
     stage: BoundStage<Key>,
     early_tests: Option<BoundStage<EarlyTests>>,
-    merging: Option<Arc<Merging>>,
+    variants: Arc<Variants>,
     pub effect: Effect,
     /// The samples that pass are those that the early tests leave.
     pub decides_early: bool,
@@ -283,17 +269,23 @@ impl FragmentStage {
             Effect::Other
         };
         let stage = exec.sm.bind(exec.space, program, resources, &key)?;
-        let merges = effect == Effect::Replaces
-            && program.coupling != Coupling::Warp
-            && program.weight >= WORTH_MERGING << usize::from(program.coupling == Coupling::Quad)
-            && !(is_per_sample || key.smooths_lines || key.counts_all || Switch::NoMerge.is_on());
-        let merging = merges.then(|| Arc::new(Merging { key: Merged(key), stage: OnceLock::new() }));
+        let variants = Arc::new(Variants::new(program, key, effect));
         let samples = SamplePattern {
             count: samples,
             enabled: enabled_samples,
             locations: sample_locations(&state.multisample),
         };
-        Ok(FragmentStage { stage, early_tests, merging, effect, decides_early, data, samples, hi_z, is_per_sample })
+        Ok(FragmentStage {
+            stage,
+            early_tests,
+            variants,
+            effect,
+            decides_early,
+            data,
+            samples,
+            hi_z,
+            is_per_sample,
+        })
     }
 
     pub fn set_values(&mut self, state: &GraphicsState) {
@@ -335,7 +327,7 @@ impl FragmentStage {
             by_sample.clear();
             by_sample.extend(warps.iter().flat_map(Warp::by_sample));
             warps = by_sample;
-        } else if let Some(merging) = &self.merging {
+        } else if let Some(merging) = &self.variants.merged {
             let coupling = self.stage.bound.program().coupling;
             let alone = with_best_instructions(
                 #[inline(always)]
@@ -348,8 +340,14 @@ impl FragmentStage {
                 unsafe { self.run(context, &stage, &mut merger.merged, work) }?;
             }
         }
+        let twins = self.variants.twins(context.exec, &self.stage.bound, warps)?;
         // SAFETY: the caller's promise.
-        unsafe { self.run(context, &self.stage, warps, work) }
+        unsafe {
+            match twins {
+                Some(twins) => self.run(context, &twins, warps, work),
+                None => self.run(context, &self.stage, warps, work),
+            }
+        }
     }
 
     unsafe fn run<M: Microcode<Work = Work, Draw = DrawData>>(

@@ -42,8 +42,14 @@ pub const SCENES: &[Scene] = &[
     scene("single", "workgroups of one invocation", small::single_invocations, Agreement::Exact),
     scene("chain", "1,000 small dependent dispatches", small::chain, Agreement::Exact),
     Scene { needs: NARROW, ..scene("half", "512x512 products in f16", narrow::halves, Agreement::Exact) },
-    Scene { needs: NARROW, ..scene("quantised", "2,048 rows of 4 and 8 bits", narrow::quantised, Agreement::Exact) },
-    Scene { needs: ATOMICS, ..scene("scatter", "128K particles, float atomics", scatter::prepare, Agreement::Exact) },
+    Scene {
+        needs: NARROW,
+        ..scene("quantised", "2,048 rows of 4 and 8 bits", narrow::quantised, Agreement::Exact)
+    },
+    Scene {
+        needs: ATOMICS,
+        ..scene("scatter", "128K particles, float atomics", scatter::prepare, Agreement::Exact)
+    },
 ];
 
 /// Small integers, which keep every sum exact, fused or not.

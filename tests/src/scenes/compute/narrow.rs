@@ -85,7 +85,8 @@ pub fn halves(gpu: &Gpu, scale: Scale) -> Workload<'_> {
 
 pub fn quantised(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let (n, mut random) = (scale.length(2048), fastrand::Rng::with_seed(1));
-    let word = |index| if index % 9 == 0 { half::f16::from(random.u8(1..4)).to_bits() } else { random.u16(..) };
+    let word =
+        |index| if index % 9 == 0 { half::f16::from(random.u8(1..4)).to_bits() } else { random.u16(..) };
     let weights: Vec<u16> = (0..n * n / 32 * 9).map(word).collect();
     let inputs: Vec<f32> = (0..n).map(|_| random.i8(..).into()).collect();
     let buffers = [gpu.buffer(&weights), gpu.buffer(&inputs), gpu.zeroed::<f32>(n as usize)];

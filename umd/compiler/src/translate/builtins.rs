@@ -64,7 +64,9 @@ impl Translator<'_> {
             }
             (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
             (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),
-            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0) if self.has_derivative_quads || self.shader.packs_workgroups => {
+            (BuiltIn::LocalInvocationIndex, Stage::Compute, 0)
+                if self.has_derivative_quads || self.shader.packs_workgroups =>
+            {
                 (0..3).rfold(self.b.int(0), |index, axis| {
                     let (earlier, id) = (self.b.imul(index, size[axis]), self.local_id(axis));
                     self.b.iadd(earlier, id)

@@ -145,7 +145,9 @@ impl Translator<'_> {
         let b = &mut self.b;
         // A block of rows at a time, whose sums stay in registers.
         let block = (LANES / (columns / LANES)).max(1);
-        let places = |first| (0..depth).flat_map(move |step| (first..rows.min(first + block)).map(move |row| (step, row)));
+        let places = |first| {
+            (0..depth).flat_map(move |step| (first..rows.min(first + block)).map(move |row| (step, row)))
+        };
         for (step, row) in (0..rows).step_by(block).flat_map(places) {
             let neighbours = left[step / LANES * rows + row];
             let factor = b.shuffle(neighbours, neighbours, [(step % LANES) as u8; LANES]);

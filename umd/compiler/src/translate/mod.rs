@@ -178,7 +178,12 @@ fn attempt<'a>(
         request,
         instructions,
         b: Builder::default(),
-        shader: Shader { stage: request.stage, name: request.entry.to_owned(), packs_workgroups, ..Shader::default() },
+        shader: Shader {
+            stage: request.stage,
+            name: request.entry.to_owned(),
+            packs_workgroups,
+            ..Shader::default()
+        },
         decorations: DecorationTable::default(),
         types: FxHashMap::default(),
         pointees: FxHashMap::default(),
@@ -214,7 +219,8 @@ fn attempt<'a>(
         translator.clear_shared_memory();
     }
     translator.b.jump(start);
-    let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, rounds_halves, .. } = translator;
+    let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, rounds_halves, .. } =
+        translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
     Ok((Draft { shader, arrays: locals.arrays, uniform_buffers, may_widen_halves: !rounds_halves }, hazards))

@@ -33,7 +33,11 @@ impl Builder {
 
     /// With a list of `conditions`, it also finds patterns that need a scalar to be aligned, as indices usually are.
     /// They hold wherever all the scalars that it adds to the list do.
-    pub fn lane_pattern_if(&mut self, value: Value, conditions: Option<&mut Vec<Value>>) -> Option<LanePattern> {
+    pub fn lane_pattern_if(
+        &mut self,
+        value: Value,
+        conditions: Option<&mut Vec<Value>>,
+    ) -> Option<LanePattern> {
         self.pattern(value, &mut Search { fuel: FUEL, conditions })
     }
 
@@ -72,7 +76,9 @@ impl Builder {
             (Op::And | Op::LShr | Op::AShr, _) if is_by_constant => {
                 let (conditions, constant) = (search.conditions.as_mut()?, whole_b?[0]);
                 let low = match op {
-                    Op::And => [constant, !constant].into_iter().find(|low| low & low.wrapping_add(1) == 0)?,
+                    Op::And => {
+                        [constant, !constant].into_iter().find(|low| low & low.wrapping_add(1) == 0)?
+                    }
                     _ => (1 << (constant % u32::BITS)) - 1,
                 };
                 conditions.push(self.carries_nothing(a, low)?);

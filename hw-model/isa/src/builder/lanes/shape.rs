@@ -25,7 +25,10 @@ impl Shape {
             Op::Ramp => return Shape::Affine(inst.imm as i32),
             Op::Ballot => return Shape::UNIFORM,
             // A warp holds one primitive.
-            Op::Interpolate if Interpolation::from_bits(inst.imm).is_some_and(|it| it.mode == InterpolationMode::Flat) => {
+            Op::Interpolate
+                if Interpolation::from_bits(inst.imm)
+                    .is_some_and(|it| it.mode == InterpolationMode::Flat) =>
+            {
                 return Shape::UNIFORM;
             }
             Op::Exchange if operand(0) == Shape::UNIFORM || operand(1) == Shape::UNIFORM => {

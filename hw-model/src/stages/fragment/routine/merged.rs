@@ -40,12 +40,21 @@ impl Microcode for Merged {
 
 fn depends_on_primitive(inst: &Inst) -> bool {
     use SystemValue::*;
-    let is_of_pixel = |value| matches!(value, Active | FragCoordX | FragCoordY | SamplePositionX | SamplePositionY);
+    let is_of_pixel =
+        |value| matches!(value, Active | FragCoordX | FragCoordY | SamplePositionX | SamplePositionY);
     inst.op == Op::Interpolate
-        || inst.op == Op::System && inst.ty.is_vector && !SystemValue::from_bits(inst.imm).is_some_and(is_of_pixel)
+        || inst.op == Op::System
+            && inst.ty.is_vector
+            && !SystemValue::from_bits(inst.imm).is_some_and(is_of_pixel)
 }
 
-fn gather_inputs(b: &mut Builder, linker: &mut Linker, key: &Key, head: Value, members: Value) -> Vec<(Inst, Value)> {
+fn gather_inputs(
+    b: &mut Builder,
+    linker: &mut Linker,
+    key: &Key,
+    head: Value,
+    members: Value,
+) -> Vec<(Inst, Value)> {
     let program = linker.program;
     let inputs: Vec<_> = program.shader.function.placed().filter(|inst| depends_on_primitive(inst)).collect();
     let mut vars = Vec::new();
@@ -54,7 +63,8 @@ fn gather_inputs(b: &mut Builder, linker: &mut Linker, key: &Key, head: Value, m
         let before = b.advance(head, skipped);
         let warp = b.iadd(before, WARP_BYTES);
         let mut member = Fragments::new(b, linker, key, warp);
-        let own = if program.coupling == Coupling::Pixel { member.remaining(b) } else { member.active_quads(b) };
+        let own =
+            if program.coupling == Coupling::Pixel { member.remaining(b) } else { member.active_quads(b) };
         // The first member's inputs also fill the lanes that none needs, as a helper's would.
         let is_first = b.ieq(index, 0);
         let lanes = b.or(own, is_first);

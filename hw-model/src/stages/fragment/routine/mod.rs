@@ -8,12 +8,12 @@ use tuff_isa::field;
 
 use tuff_isa::shader::slot;
 use tuff_isa::unit::InterpolationMode;
-use tuff_isa::{Block, Builder, Elem, Inst, Type, Value, Var};
+use tuff_isa::{Builder, Elem, Inst, Op, Type, Value, Var};
 use tuff_spec::state::{DepthStencil, Multisample};
 
 use super::DrawData;
 use super::interpolate::Interpolator;
-use super::{EarlyTests, Key, Timing, Work};
+use super::{EarlyTests, Key, Timing, Twins, Work};
 use crate::base::{Argument, Counter};
 use crate::link;
 use crate::link::Microcode;
@@ -30,6 +30,16 @@ impl Microcode for Key {
     }
 }
 
+impl Microcode for Twins {
+    type Work = Work;
+    type Draw = DrawData;
+
+    fn generate(&self, b: &mut Builder, linker: &mut Linker) {
+        b.has_twins = true;
+        for_each_listed(b, linker, &self.0, Pace::Twins, &mut shade);
+    }
+}
+
 impl Microcode for EarlyTests {
     type Work = Work;
     type Draw = DrawData;
@@ -43,11 +53,7 @@ fn generate(b: &mut Builder, linker: &mut Linker, key: &Key) {
     // A pair's empty warp would be counted, and a helper that is kept going could wait for ever on memory.
     let pairs = linker.program.pairs() && !key.counts_all && !linker.program.has_side_effects;
     let pace = if pairs { Pace::Pairs } else { Pace::LookAhead };
-    for_each_listed(b, linker, key, pace, &mut |b, linker, warps| {
-        let done = b.new_block();
-        shade(b, linker, warps, done);
-        b.enter(done);
-    });
+    for_each_listed(b, linker, key, pace, &mut shade);
 }
 
 /// The routine that does the early tests alone, and notes in each warp what passed.
@@ -73,6 +79,9 @@ enum Pace {
     LookAhead,
     /// Two at a time. A warp that has no partner gets one without samples.
     Pairs,
+    /// The same for two of one primitive, whose microcode then runs in step too. A warp with no partner is its own twin,
+    /// and so writes the same twice.
+    Twins,
 }
 
 fn centre_barycentrics(b: &mut Builder, key: &Key, warp: Value) -> [Value; 2] {
@@ -92,20 +101,31 @@ fn for_each_listed(
     let count = Argument::Work.field(b, field!(Work, count));
     let (zero, last) = (b.int(0), b.isub(count, 1));
     let next = b.var_with(zero);
-    let ahead = (pace == Pace::LookAhead).then(|| centre_barycentrics(b, key, warps).map(|value| b.var_with(value)));
+    let ahead =
+        (pace == Pace::LookAhead).then(|| centre_barycentrics(b, key, warps).map(|value| b.var_with(value)));
     b.repeat(|b| {
         let first = b.get(next);
         let warp_at = |b: &mut Builder, index| {
             let offset = b.imul(index, size_of::<Warp>() as u32);
             b.advance(warps, offset)
         };
-        let (warp, mut after) = (warp_at(b, first), b.iadd(first, 1));
+        let (mut warp, mut after) = (warp_at(b, first), b.iadd(first, 1));
+        if pace == Pace::Twins {
+            let index = b.umin(after, last);
+            let candidate = warp_at(b, index);
+            let [own, other] =
+                [warp, candidate].map(|warp| b.load_const_field(warp, field!(Warp, primitive)));
+            let is_alike = b.ieq(own, other);
+            let (partner, taken) = (b.select(is_alike, candidate, warp), b.select(is_alike, 1, 0));
+            (warp, after) = (b.emit(Op::Twin, Type::POINTER, &[warp, partner], 0), b.iadd(after, taken));
+        }
         let mut members = vec![Fragments::new(b, linker, key, warp)];
         if let Some(ahead) = ahead {
             members[0].centre_barycentrics = Some(ahead.map(|var| b.get(var)));
             let index = b.umin(after, last);
             let next_warp = warp_at(b, index);
-            std::iter::zip(ahead, centre_barycentrics(b, key, next_warp)).for_each(|(var, value)| b.set(var, value));
+            std::iter::zip(ahead, centre_barycentrics(b, key, next_warp))
+                .for_each(|(var, value)| b.set(var, value));
         } else if pace == Pace::Pairs {
             let index = b.umin(after, last);
             let warp = warp_at(b, index);
@@ -128,8 +148,8 @@ fn for_each_listed(
     });
 }
 
-/// Jumps to `done` once no sample is left.
-fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments], done: Block) {
+fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments]) {
+    let done = b.new_block();
     let Key { depth_stencil, timing, .. } = *warps[0].key;
     if timing == Timing::Both {
         let state = DepthStencil { writes_depth: false, ..depth_stencil };
@@ -141,6 +161,7 @@ fn shade(b: &mut Builder, linker: &mut Linker, warps: &mut [Fragments], done: Bl
     let shaded: Vec<Value> = warps.iter_mut().map(|warp| warp.begin(b)).collect();
     linker.run_warps(b, &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>());
     warps.iter_mut().zip(shaded).for_each(|(warp, live)| warp.finish(b, linker.program, live));
+    b.enter(done);
 }
 
 /// One sample of each of a warp's pixels.
