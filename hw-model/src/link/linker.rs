@@ -33,6 +33,8 @@ pub trait Microcode: Hash + Debug + 'static {
     type Work;
     /// What the routine finds at [`Argument::Draw`].
     type Draw: ?Sized;
+    /// Follows the shader's name in the routine's, where one shader has several.
+    const SUFFIX: &str = "";
 
     /// Builds the routine. It has the linker emit the shader where that belongs.
     fn generate(&self, b: &mut Builder, linker: &mut Linker);

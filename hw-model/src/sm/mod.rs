@@ -136,7 +136,7 @@ impl Sm {
         let routine = self.caches.routine(
             key,
             (program.id, &bindings.key, probes),
-            format_args!("{name}"),
+            format_args!("{name}{}", M::SUFFIX),
             &mut |b| {
                 build_start = Some(timestamp());
                 tracing::trace!(target: "shader", "{name} is specialised on {key:?}");

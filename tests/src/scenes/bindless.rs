@@ -10,9 +10,7 @@ const MATERIAL: &str = "#extension GL_EXT_nonuniform_qualifier : require
     layout(binding = 0) uniform sampler2D maps[96];
     layout(binding = 1) readonly buffer Tint { vec4 tint; } tints[96];
     layout(push_constant) uniform Object { vec4 place; vec4 tilt; };
-    vec4 map(uint index, vec2 at) {
-        return textureGrad(maps[nonuniformEXT(index % 96)], at, dFdx(at), dFdy(at));
-    }";
+    vec4 map(uint index, vec2 at) { return texture(maps[nonuniformEXT(index % 96)], at); }";
 
 /// One material for each object, one for each patch of its surface, and one for each small block of pixels.
 const CHOICES: [&str; 3] = [

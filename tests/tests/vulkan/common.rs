@@ -207,3 +207,24 @@ macro_rules! object {
     }};
 }
 pub(crate) use object;
+
+/// Checks a child's own assertions with each of these `TUFF_DEBUG` values on both engines, and that its result never
+/// changes. With the first value, it must have run a routine whose name holds `routine`.
+pub fn assert_same_with_switches(child: &Child, switches: &[&str], routine: &str) {
+    let running = child.start(&[("TUFF_DEBUG", switches[0]), ("TUFF_PERF_MAP", "1")]);
+    let map = format!("/tmp/perf-{}.map", running.pid());
+    let first = running.finish().result;
+    if Driver::current().skips_tuff_test() {
+        return;
+    }
+    let names = std::fs::read_to_string(&map).unwrap();
+    std::fs::remove_file(map).unwrap();
+    if cfg!(target_arch = "x86_64") || !skip("only translated routines are listed") {
+        assert!(names.contains(routine), "no {routine:?} among\n{names}");
+    }
+    for (switches, engine) in switches.iter().flat_map(|it| [(it, None), (it, Some(("TUFF_EXEC", "interp")))])
+    {
+        let settings: Vec<_> = [("TUFF_DEBUG", *switches)].into_iter().chain(engine).collect();
+        assert!(child.run(&settings).result == first, "{settings:?}");
+    }
+}

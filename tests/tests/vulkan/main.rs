@@ -23,6 +23,8 @@ mod doctor;
 mod dynamic_rendering;
 mod dynamic_state;
 mod endurance;
+mod fast_compute;
+mod fast_fragments;
 mod faults;
 mod fragment_extensions;
 mod frame_hashes;

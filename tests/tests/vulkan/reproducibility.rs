@@ -1,15 +1,17 @@
-//! Results are the same bytes for any number of threads, either engine and either render mode.
+//! Results are the same bytes for any number of threads, either engine, either render mode, and any fast path.
 
 use tuff_tests::scenes::{Scale, Scene};
 
 use crate::common::*;
 
-const SETTINGS: [&[(&str, &str)]; 5] = [
+const SETTINGS: [&[(&str, &str)]; 7] = [
     &[("TUFF_THREADS", "2")],
     &[("TUFF_THREADS", "5")],
     &[("TUFF_EXEC", "interp")],
     &[("TUFF_RENDER", "immediate"), ("TUFF_THREADS", "1")],
     &[("TUFF_RENDER", "immediate"), ("TUFF_THREADS", "5"), ("TUFF_EXEC", "interp")],
+    &[("TUFF_DEBUG", "eager-twins")],
+    &[("TUFF_DEBUG", "no-pair,no-merge,no-packing,general-memory,shared-textures")],
 ];
 
 fn assert_reproducible(name: &str) {
@@ -64,7 +66,56 @@ fn anisotropic_ground() {
     assert_reproducible("ground");
 }
 
-/// Paired warps of overlapping triangles must test depth as they would one after the other.
+#[test]
+fn bindless_materials() {
+    assert_reproducible("bindless");
+}
+
+#[test]
+fn uniform_index() {
+    assert_reproducible("chosen");
+}
+
+#[test]
+fn post_processing() {
+    assert_reproducible("post");
+}
+
+#[test]
+fn float_and_compressed_textures() {
+    assert_reproducible("formats");
+}
+
+#[test]
+fn clipped_interface() {
+    assert_reproducible("interface");
+}
+
+#[test]
+fn triangles_of_one_pixel() {
+    assert_reproducible("specks");
+}
+
+#[test]
+fn depth_pre_pass() {
+    assert_reproducible("prepass");
+}
+
+#[test]
+fn workgroups_of_one_invocation() {
+    assert_reproducible("single");
+}
+
+#[test]
+fn half_precision_product() {
+    assert_reproducible("half");
+}
+
+#[test]
+fn quantised_product() {
+    assert_reproducible("quantised");
+}
+
 /// Clumps of small triangles, whose shader applies a subgroup operation to the result of a divergent loop.
 fn draw_clumps(operation: &str) -> Vec<u8> {
     let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));

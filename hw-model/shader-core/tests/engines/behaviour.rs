@@ -117,6 +117,59 @@ fn an_abort_or_a_panic_of_the_host_stops_the_routine() {
 }
 
 #[test]
+fn a_pure_call_reaches_the_host_only_when_its_condition_fails() {
+    let function = parse(
+        "b0:
+           %0: i64 = argument
+           %1: i64 = load %0
+           %2: bool = ine %1, i64(0)
+           %3: i64 = purecall %2, %1, i64(20) #7
+           store %0, %3 #8
+           return",
+    );
+    for engine in ENGINES {
+        for (held, expected, expected_calls) in [(5, 5, 0), (0, 27, 1)] {
+            let (mut memory, mut calls) = ([held, 0], 0);
+            let mut host = Answering(|service, argument| {
+                calls += 1;
+                Ok(u64::from(service) + argument)
+            });
+            run(&function, engine, 1, &mut memory, &mut host).unwrap();
+            assert_eq!((memory[1], calls), (expected, expected_calls), "{engine:?}");
+        }
+    }
+}
+
+#[test]
+fn an_invoked_routine_shares_the_host_and_keeps_its_callers_values() {
+    let caller = parse(
+        "b0:
+           %0: i64 = argument
+           %1: i64 = load %0 #0x48
+           %2: i32x8 = ramp i32(1) #1
+           %3: i32x8 = imul %2, %2
+           invoke %1, %0
+           store %0, %3 #0x50
+           return",
+    );
+    for engine in ENGINES {
+        let callee = Routine::new(parse(CALL_THEN_STORE), engine).unwrap();
+        let mut start = [0; 14];
+        start[9] = callee.callable().unwrap();
+        let mut memory = start;
+        run(&caller, engine, 1, &mut memory, &mut Answering(|service, a| Ok(u64::from(service) + a)))
+            .unwrap();
+        assert_eq!((memory[0] as u32, memory[4]), (1f32.to_bits(), 27), "{engine:?}");
+        assert_eq!(memory[10..], [1 | 4 << 32, 9 | 16 << 32, 25 | 36 << 32, 49 | 64 << 32], "{engine:?}");
+
+        memory = start;
+        assert_eq!(run(&caller, engine, 1, &mut memory, &mut Answering(|_, _| Err(Abort))), Err(Abort));
+        assert_eq!(memory, start, "{engine:?}");
+        assert_eq!(Routine::new(parse("b0:\n barrier\n return"), engine).unwrap().callable(), None);
+    }
+}
+
+#[test]
 fn narrow_gathers_stay_within_their_bytes() {
     const PAGE: usize = 4096;
     let mut pages = memmap2::MmapMut::map_anon(2 * PAGE).unwrap();

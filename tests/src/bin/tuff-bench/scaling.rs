@@ -1,4 +1,6 @@
-//! How Tuff's time changes with a second worker, and with ten times the work.
+//! How Tuff's time changes with a second worker, and with ten times the work, and how much of it is serial.
+
+use std::process::Output;
 
 use serde_json::Value;
 use tuff_tests::scenes::Scene;
@@ -68,34 +70,46 @@ fn frame(
     })
 }
 
-/// The best rounds of two measurements that take turns. Whatever else the machine does can only add time.
+/// The medians of two measurements that take turns.
 fn in_turn(measure: impl Fn(usize) -> f64) -> [f64; 2] {
     let rounds = [(); ROUNDS].map(|()| [0, 1].map(&measure));
-    [0, 1].map(|which| rounds.iter().map(|round| round[which]).fold(f64::INFINITY, f64::min))
+    [0, 1].map(|which| median(&rounds.map(|round| round[which])))
 }
 
-fn time_with(workers: usize, scene: &Scene, seconds: f64) -> f64 {
+fn run_with(settings: &[(&str, &str)], scene: &Scene, seconds: f64) -> Output {
     let mut command = Driver::tuff().command(std::env::current_exe().expect("the program has a path"));
-    command.env("TUFF_THREADS", workers.to_string()).args([
-        "run",
-        scene.name,
-        "--seconds",
-        &seconds.to_string(),
-    ]);
-    let report: Value =
-        serde_json::from_slice(&command.output().expect("it starts").stdout).expect("a run prints JSON");
+    command.envs(settings.iter().copied()).args(["run", scene.name, "--seconds", &seconds.to_string()]);
+    command.output().expect("it starts")
+}
+
+fn time_with(workers: &str, scene: &Scene, seconds: f64) -> f64 {
+    let output = run_with(&[("TUFF_THREADS", workers)], scene, seconds);
+    let report: Value = serde_json::from_slice(&output.stdout).expect("a run prints JSON");
     report["ms"].as_f64().expect("Tuff runs every scene")
 }
 
-/// With no names, it measures every graphics scene, and the growth.
+/// The share of the GPU's time in which only one of two workers had work. The earlier half of the slices is left out,
+/// since they upload and compile.
+fn serial_share(scene: &Scene, seconds: f64) -> f64 {
+    let output = run_with(&[("TUFF_THREADS", "2"), ("TUFF_LOG", "sched=debug")], scene, seconds);
+    let log = String::from_utf8_lossy(&output.stderr);
+    let [serial, whole] = [" serial=", " microseconds="].map(|field| {
+        let slices = log.lines().filter(|line| line.contains("a slice has run"));
+        let values: Vec<f64> =
+            slices.filter_map(|line| line.split_once(field)?.1.split(' ').next()?.parse().ok()).collect();
+        values[values.len() / 2..].iter().sum::<f64>()
+    });
+    serial / whole
+}
+
+/// With no names, it measures every scene, and the growth.
 pub fn run(names: &[String], seconds: f64) {
-    println!("{:14} {:>10} {:>10}", "scene", "1 worker", "2 workers");
-    let is_wanted = |scene: &&Scene| {
-        names.iter().any(|name| name == scene.name) || names.is_empty() && !scene.is_compute()
-    };
+    println!("{:14} {:>10} {:>10} {:>15} {:>7}", "scene", "1 worker", "2 workers", "", "serial");
+    let is_wanted = |scene: &&Scene| names.iter().any(|name| name == scene.name) || names.is_empty();
     for scene in Scene::all().filter(is_wanted) {
-        let [one, two] = in_turn(|which| time_with(which + 1, scene, seconds));
-        println!("{:14} {one:7.2} ms {two:7.2} ms {:6.2}x as fast", scene.name, one / two);
+        let [one, two] = in_turn(|which| time_with(["1", "2"][which], scene, seconds));
+        let serial = 100.0 * median(&[(); 3].map(|()| serial_share(scene, seconds)));
+        println!("{:14} {one:7.2} ms {two:7.2} ms {:6.2}x as fast {serial:6.1}%", scene.name, one / two);
     }
     if !names.is_empty() {
         return;

@@ -133,6 +133,7 @@ impl Encoder {
         self.emit(forms::VMOVD_IN.code, &[sum, target.into()]);
         self.emit(forms::VMOVD_OUT.code, &[lane.staged(Stage::Result, false), sum]);
         self.emit(Code::VEX_Vaddss_xmm_xmm_xmmm32, &[sum, sum, lane.staged(Stage::B, false)]);
+        self.canonicalise_nan(Code::VEX_Vcmpss_xmm_xmm_xmmm32_imm8, placed);
         self.emit(forms::VMOVD_OUT.code, &[target.into(), sum]);
     }
 
@@ -182,7 +183,6 @@ impl Encoder {
     /// Adds the old value in `rax` to the operand in `new`.
     fn add_floats(&mut self, is_wide: bool, new: u8, placed: &Placed) {
         use Code::*;
-        const UNORDERED: i32 = 3;
         let [enter, leave] =
             if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
         let [add, compare] = if is_wide {
@@ -195,9 +195,16 @@ impl Encoder {
         self.emit(enter.code, &[sum, old]);
         self.emit(enter.code, &[other, new]);
         self.emit(add, &[sum, sum, other]);
-        self.emit(compare, &[other, sum, sum, Operand::byte(UNORDERED)]);
-        self.emit(VEX_Vpor_xmm_xmm_xmmm128, &[sum, sum, other]);
+        self.canonicalise_nan(compare, placed);
         self.emit(leave.code, &[new, sum]);
+    }
+
+    /// Sets every bit of the first temporary if it is a NaN, so that both engines store the same one.
+    fn canonicalise_nan(&mut self, compare: Code, placed: &Placed) {
+        const UNORDERED: i32 = 3;
+        let [sum, is_nan] = [0, 1].map(|index| reg(placed.temporary(Class::Vector, index), X));
+        self.emit(compare, &[is_nan, sum, sum, Operand::byte(UNORDERED)]);
+        self.emit(Code::VEX_Vpor_xmm_xmm_xmmm128, &[sum, sum, is_nan]);
     }
 
     /// Combines the old value in `rax` into the operand in `new`.

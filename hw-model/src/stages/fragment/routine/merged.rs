@@ -15,6 +15,7 @@ const WARP_BYTES: u32 = size_of::<Warp>() as u32;
 impl Microcode for Merged {
     type Work = Work;
     type Draw = DrawData;
+    const SUFFIX: &str = " (merged)";
 
     fn generate(&self, b: &mut Builder, linker: &mut Linker) {
         let first = Argument::Work.field(b, field!(Work, warps));

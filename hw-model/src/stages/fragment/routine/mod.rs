@@ -33,6 +33,7 @@ impl Microcode for Key {
 impl Microcode for Twins {
     type Work = Work;
     type Draw = DrawData;
+    const SUFFIX: &str = " (twins)";
 
     fn generate(&self, b: &mut Builder, linker: &mut Linker) {
         b.has_twins = true;
