@@ -51,7 +51,21 @@ def llama_programs(workshop: Workshop) -> tuple[Path, Path]:
 
 def llama(workshop: Workshop) -> str:
     programs, model = llama_programs(workshop)
-    options = ["-p", "Paris", "-n", "4", "--temp", "0", "-no-cnv", "-c", "256", "--no-warmup", "-fit", "off", "--verbose"]
+    options = [
+        "-p",
+        "Paris",
+        "-n",
+        "4",
+        "--temp",
+        "0",
+        "-no-cnv",
+        "-c",
+        "256",
+        "--no-warmup",
+        "-fit",
+        "off",
+        "--verbose",
+    ]
     command = [*workshop.on_tuff, programs / "llama-completion", "-m", model, *options]
     expected = workshop.run([*command, "-dev", "none"]).stdout.strip()
     found = workshop.run([*command, *LLAMA_ON_VULKAN], LLAMA_VARIABLES)

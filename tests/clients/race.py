@@ -55,7 +55,9 @@ def main() -> None:
     print("Milliseconds and ratios, as wall time / CPU time. Above 1, Tuff is faster.")
     with Workshop(arguments.tuff, arguments.folder, None) as workshop:
         for application in arguments.applications or WORKLOADS:
-            for what, times in race(workshop, application, {"Tuff": workshop.on_tuff, **peers}, arguments.rounds).items():
+            for what, times in race(
+                workshop, application, {"Tuff": workshop.on_tuff, **peers}, arguments.rounds
+            ).items():
                 ours = median(times.pop("Tuff"))
                 row = f"{what:24} Tuff {ours.wall:8.2f} /{ours.cpu:8.2f}"
                 for name, theirs in times.items():

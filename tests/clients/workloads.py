@@ -74,7 +74,9 @@ def sdl(workshop: Workshop, driver: Command) -> Times:
 def gtk(workshop: Workshop, driver: Command) -> Times:
     cards, page = (CHECKS / "cards.node").read_text(), workshop.folder / "page.node"
     places = [(420 * column, 160 * row) for row in range(4) for column in range(2)]
-    page.write_text("".join(f"transform {{ transform: translate{at}; child: container {{ {cards} }} }}" for at in places))
+    page.write_text(
+        "".join(f"transform {{ transform: translate{at}; child: container {{ {cards} }} }}" for at in places)
+    )
     tool = [*driver, engines.gtk_tool(workshop), "benchmark", "--renderer=vulkan"]
     return {"GTK 4": difference(workshop, lambda runs: [*tool, f"--runs={runs}", page], 100, engines.GTK_VARIABLES)}
 
