@@ -95,7 +95,7 @@ bench-daemon: workspace
 
 bench-apps: build $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages libvulkan1 python3
-	python3 tests/clients/race.py --tuff $(TUFF) --folder $(BUILD)/clients $(PEERS)
+	python3 tests/clients/race.py --tuff $(TUFF) --folder $(BUILD)/clients $(PEERS) $(APPS)
 
 clients: workspace $(LAVAPIPE)
 	@scripts/install-packages libvulkan1 python3 glslang-tools
