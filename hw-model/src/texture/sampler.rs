@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use tuff_spec::descriptor::{AddressMode, Filter, Reduction, SamplerDescriptor, YcbcrConversion};
+use tuff_spec::format::Compression;
 use tuff_spec::limits::{ANISOTROPY, LOD_BIAS};
 use tuff_spec::state::CompareOp;
 
@@ -47,6 +48,11 @@ pub struct SamplerData {
 pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (SamplerKey, SamplerData) {
     let SamplerDescriptor { mag_filter, min_filter, mip_filter, min_lod, max_lod, .. } = *descriptor;
     let first_level_ends = if mip_filter == Filter::Nearest { 0.5 } else { 0.0 };
+    let mut border = descriptor.border;
+    // These decode to a format with alpha, but have none for the border to replace.
+    if matches!(image.format.info().compression, Some(Compression::Bc1Opaque | Compression::Etc2Opaque)) {
+        border[3] = ONE;
+    }
     let key = SamplerKey {
         mag_filter: if min_lod > 0.0 { min_filter } else { mag_filter },
         min_filter: if max_lod > 0.0 { min_filter } else { mag_filter },
@@ -58,7 +64,7 @@ pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (Sample
         is_anisotropic: descriptor.max_anisotropy > 1.0,
         has_cube_seams: descriptor.has_cube_seams,
         has_odd_border: descriptor.address_modes.contains(&AddressMode::ClampToBorder)
-            && descriptor.border.iter().any(|bits| ![0, ONE].contains(bits)),
+            && border.iter().any(|bits| ![0, ONE].contains(bits)),
         ycbcr: descriptor.ycbcr,
     };
     let anisotropy = descriptor.max_anisotropy.clamp(1.0, ANISOTROPY.into());
@@ -67,8 +73,8 @@ pub fn bind_sampler(descriptor: &SamplerDescriptor, image: &ImageKey) -> (Sample
         min_lod: min_lod * LOD_ONE,
         max_lod: max_lod * LOD_ONE,
         max_anisotropy_squared: anisotropy * anisotropy,
-        border: descriptor.border,
-        border_texel: std::iter::zip(decoded_format(image.format).info().channels, descriptor.border)
+        border,
+        border_texel: std::iter::zip(decoded_format(image.format).info().channels, border)
             .filter(|&(channel, bits)| channel.bits == 8 && bits == ONE)
             .fold(0, |texel, (channel, _)| texel | 0xff << (channel.shift % 32)),
         padding: 0,

@@ -30,6 +30,25 @@ fn an_etc2_block_has_a_colour_for_each_half_and_may_have_holes() {
 }
 
 #[test]
+fn a_transparent_border_is_opaque_in_a_format_without_alpha() {
+    let gpu = Gpu::open();
+    let sampler = gpu.sampler(Filter::LINEAR, SamplerAddressMode::CLAMP_TO_BORDER, |info| info);
+    for (format, alpha) in [
+        (Format::BC1_RGB_UNORM_BLOCK, 1.0),
+        (Format::BC1_RGBA_UNORM_BLOCK, 0.0),
+        (Format::ETC2_R8G8B8_SRGB_BLOCK, 1.0),
+        (Format::ETC2_R8G8B8A1_UNORM_BLOCK, 0.0),
+    ] {
+        if gpu.format_features(format).is_empty() && skip(&format!("the driver lacks {format:?}")) {
+            continue;
+        }
+        let image = gpu.image_with(ImageDesc::new(format, 4, 4), &[[0x55_u8; 8]]);
+        shade(&gpu, 4, &[Binding::Texture(image.view(), sampler)], TEXTURE, "texture(image, uv + 2)")
+            .assert_eq(|_, _| [0.0, 0.0, 0.0, alpha]);
+    }
+}
+
+#[test]
 fn astc_blocks_of_every_size_cover_their_own_texels() {
     const VOID_EXTENT: u128 = 0xffff_ffff_ffff_fdfc;
     const SIZES: [[u32; 2]; 14] = [

@@ -122,6 +122,21 @@ fn f16_sums_round_at_each_step_only_where_they_are_precise() {
     }
 }
 
+/// The sum of squares is a denormal f16 with few bits.
+#[test]
+fn a_short_f16_length_is_rounded_once() {
+    if Driver::current().skips_tuff_test() {
+        return;
+    }
+    let gpu = Gpu::open();
+    let data = gpu.buffer(&[3.0f32, 4.0].map(|side| side / 8192.0));
+    let source = "layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { vec2 sides; };
+        void main() { sides.x = float(length(f16vec2(sides))); }";
+    gpu.compute(&Stage::Compute.modern_glsl(&F16, source), &[Binding::Storage(data)]).run([1; 3]);
+    assert_eq!(data.read::<f32>()[0], 5.0 / 8192.0);
+}
+
 #[test]
 fn bitwise_operations_take_booleans() {
     // Taichi emits these, and other drivers accept them.

@@ -30,6 +30,27 @@ fn advanced_blend_operations_follow_their_formulas() {
     }
 }
 
+#[test]
+fn a_core_operation_in_place_of_an_advanced_one_keeps_the_equations() {
+    let Some(gpu) = gpu_with(ext::extended_dynamic_state3::NAME) else { return };
+    if Driver::current().skips_tuff_test() {
+        return;
+    }
+    let commands = ext::extended_dynamic_state3::Device::new(&gpu.instance, &gpu.device);
+    let (shaders, blend) = ([full_screen(), white()], additive());
+    let dynamic = [vk::DynamicState::COLOR_BLEND_EQUATION_EXT, vk::DynamicState::COLOR_BLEND_ADVANCED_EXT];
+    let graphics = Graphics { blend: &blend, dynamic: &dynamic, ..Graphics::new(&shaders) };
+    let sum = vk::ColorBlendEquationEXT::default()
+        .src_color_blend_factor(BlendFactor::ONE)
+        .dst_color_blend_factor(BlendFactor::ONE);
+    let picture: Picture<Color> = gpu.canvas(8, 8).draw(&graphics, |cmd| {
+        call!(commands.cmd_set_color_blend_equation(cmd.raw, 0, &[sum]));
+        call!(commands.cmd_set_color_blend_advanced(cmd.raw, 0, &[Default::default()]));
+        cmd.draw_instanced(0..3, 0..2);
+    });
+    picture.assert_eq(|_, _| [2.0, 2.0, 2.0, 0.0]);
+}
+
 /// A thin upright rectangle around the line between columns 7 and 8.
 fn sliver(gpu: &Gpu) -> [Vertices<'_>; 1] {
     let corners = [[7.97, 7.97], [8.03, 7.97], [7.97, 99.0], [8.03, 7.97], [8.03, 99.0], [7.97, 99.0]];

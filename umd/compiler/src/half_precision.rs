@@ -1,4 +1,4 @@
-//! Keeps chains of f16 sums and products in f32, and rounds only where something else uses them.
+//! Keeps chains of f16 arithmetic in f32, and rounds only where something else uses them.
 //!
 //! The host computes in f32, so rounding after each step would triple the work. Vulkan lets an implementation rearrange
 //! arithmetic that is not `precise`. This runs before any optimisation that can be switched off, so that the shader's
@@ -8,7 +8,8 @@ use tuff_isa::cfg::Cfg;
 use tuff_isa::{Args, Elem, Function, Inst, Op, Value, passes};
 
 fn is_step(inst: &Inst) -> bool {
-    inst.ty.elem == Elem::F16 && matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma)
+    inst.ty.elem == Elem::F16
+        && matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FDiv | Op::FSqrt)
 }
 
 /// Says whether there was any such arithmetic.

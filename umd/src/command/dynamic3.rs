@@ -115,12 +115,13 @@ impl Recorder {
 
     pub fn set_advanced_blending(&mut self, first: u32, given: &[vk::ColorBlendAdvancedEXT]) -> Result {
         self.fixed(Dynamic::ColorBlendEquationExt);
-        set_attachments(
-            &mut self.fixed(Dynamic::ColorBlendAdvancedExt).colors.formulas,
-            first,
-            given,
-            BlendFormula::advanced,
-        )
+        let formulas = &mut self.fixed(Dynamic::ColorBlendAdvancedExt).colors.formulas;
+        for (index, given) in
+            indices_below(first, given.len(), COLOR_ATTACHMENTS, "colour attachments")?.zip(given)
+        {
+            formulas[index] = formulas[index].with_advanced(given)?;
+        }
+        Ok(())
     }
 
     pub fn enable_sample_locations(&mut self, flag: vk::Bool32) {

@@ -6,7 +6,7 @@ use tuff_spec::state::{AdvancedBlend, AdvancedBlendOp, AttachmentBlend, BlendEqu
 
 use super::dynamic::{Dynamic, DynamicSet};
 use crate::abi::In;
-use crate::error::{Result, misuse};
+use crate::error::Result;
 use crate::render_pass::Presence;
 use crate::translate::{Translate, is_on, unless_ignored};
 
@@ -48,10 +48,14 @@ impl BlendFormula {
         })
     }
 
-    pub fn advanced(given: &vk::ColorBlendAdvancedEXT) -> Result<BlendFormula> {
-        let op = given.advanced_blend_op;
+    /// A core operation is allowed too, and goes back to the equations.
+    pub fn with_advanced(self, given: &vk::ColorBlendAdvancedEXT) -> Result<BlendFormula> {
+        let Some(op) = advanced_op(given.advanced_blend_op) else {
+            equation(vk::BlendFactor::ONE, vk::BlendFactor::ZERO, given.advanced_blend_op)?;
+            return Ok(BlendFormula { advanced: AdvancedBlend::default(), ..self });
+        };
         let advanced = AdvancedBlend {
-            op: advanced_op(op).ok_or_else(|| misuse!("{op:?} is no advanced blend operation"))?,
+            op,
             is_source_premultiplied: is_on(given.src_premultiplied),
             is_destination_premultiplied: is_on(given.dst_premultiplied),
             overlap: given.blend_overlap.translate()?,
@@ -66,7 +70,7 @@ impl BlendFormula {
     ) -> Result<BlendFormula> {
         if advanced_op(own.color_blend_op).is_some() {
             let modes = info.next::<vk::PipelineColorBlendAdvancedStateCreateInfoEXT>();
-            return BlendFormula::advanced(&vk::ColorBlendAdvancedEXT {
+            return BlendFormula::default().with_advanced(&vk::ColorBlendAdvancedEXT {
                 advanced_blend_op: own.color_blend_op,
                 src_premultiplied: modes.map_or(vk::TRUE, |modes| modes.src_premultiplied),
                 dst_premultiplied: modes.map_or(vk::TRUE, |modes| modes.dst_premultiplied),
