@@ -15,6 +15,9 @@ from workshop import CHECKS, Command, Workshop, require
 
 GLMARK_SCENES = ["build", "texture", "shading:shading=phong", "bump", "effect2d", "desktop", "jellyfish", "refract"]
 PROMPT_TOKENS, NEW_TOKENS = 64, 16
+# These programs sometimes fail after they print this, on lavapipe too: FFmpeg 9 crashes as it frees its filters, and
+# Zink presents to a window that glmark2 has closed.
+AFTER_THE_LAST_FRAME = ["All consumers returned EOF", "glmark2 Score"]
 
 
 class Time(NamedTuple):
@@ -42,8 +45,8 @@ def whole_run(workshop: Workshop, command: Command, variables: Mapping[str, str]
 
     start = now()
     result = workshop.attempt(command, variables)
-    # FFmpeg 9 sometimes crashes as it frees its filters after the last frame, on lavapipe too.
-    require(result.returncode == 0 or "All streams finished" in result.stderr, f"it ended with {result.returncode}")
+    has_finished = any(line in result.stdout + result.stderr for line in AFTER_THE_LAST_FRAME)
+    require(result.returncode == 0 or has_finished, f"it ended with {result.returncode}")
     return Time(*(end - begin for begin, end in zip(start, now(), strict=True)))
 
 

@@ -8,7 +8,7 @@ const MATERIALS: usize = 96;
 
 const MATERIAL: &str = "#extension GL_EXT_nonuniform_qualifier : require
     layout(binding = 0) uniform sampler2D maps[96];
-    layout(binding = 1) readonly buffer Tint { vec4 tint; } tints[96];
+    layout(binding = 1) readonly buffer Tints { vec4 tints[]; };
     layout(push_constant) uniform Object { vec4 place; vec4 tilt; };
     vec4 map(uint index, vec2 at) { return texture(maps[nonuniformEXT(index % 96)], at); }";
 
@@ -27,14 +27,15 @@ pub fn materials(gpu: &Gpu, scale: Scale) -> Workload<'_> {
     let maps: Vec<_> =
         (0..MATERIALS).map(|index| wavy_texture_of(gpu, format(index), 32 << (index % 3), None)).collect();
     let tint = |index: usize| [3, 5, 7, 1].map(|period| 1.0 - 0.1 * (index % period) as f32);
-    let tints: Vec<_> = (0..MATERIALS).map(|index| Binding::Storage(gpu.buffer(&tint(index)))).collect();
-    let bindings = [Binding::Array(&maps), Binding::Array(&tints)];
+    // The shader reads its tint first, since lavapipe 26 crashes on a buffer read after a non-uniform sample.
+    let tints: Vec<_> = (0..MATERIALS).map(tint).collect();
+    let bindings = [Binding::Array(&maps), Binding::Storage(gpu.buffer(&tints))];
     let pipelines = CHOICES.map(|choice| {
         let shader = surface(&format!(
             "{MATERIAL}
             void main() {{
                 uint material = {choice};
-                vec3 base = map(material, uv).rgb * tints[nonuniformEXT(material % 96)].tint.rgb;
+                vec3 base = tints[material % 96].rgb * map(material, uv).rgb;
                 vec3 bent = normalize(normal + 0.4 * map(material + 1, uv).xyz);
                 color = vec4(base * (0.3 + max(dot(bent, vec3(0.48, 0.6, -0.64)), 0)), 1);
             }}"
