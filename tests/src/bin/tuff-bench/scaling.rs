@@ -8,7 +8,7 @@ use tuff_tests::{Driver, Gpu, Graphics, ImageDesc, Recording, Stage, vk};
 
 use crate::measure::{frame_times, median};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 
 /// A frame of a grid of lit quads.
 #[derive(Clone, Copy)]
