@@ -42,16 +42,7 @@ pub fn materials(gpu: &Gpu, scale: Scale) -> Workload<'_> {
         ));
         pass.pipeline(&torus.state(&[placed(PROJECT), shader], &bindings))
     });
-    let frame = gpu.record(|cmd| {
-        cmd.bind_indices(&torus.indices);
-        cmd.render(&pass, || {
-            for (object, pipeline) in scatter(36, 0.6).iter().zip(pipelines.iter().cycle()) {
-                cmd.bind(pipeline);
-                cmd.push(0, object);
-                cmd.draw_bound_indices(torus.indices.len(), 0);
-            }
-        });
-    });
+    let frame = torus.record_copies(gpu, &pass, &scatter(36, 0.6), &pipelines);
     Workload { frame, output: Output::Image(image.image) }
 }
 

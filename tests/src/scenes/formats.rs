@@ -23,15 +23,6 @@ pub fn prepare(gpu: &Gpu, scale: Scale) -> Workload<'_> {
         ));
         pass.pipeline(&torus.state(&[placed(PROJECT), shader], &maps))
     });
-    let frame = gpu.record(|cmd| {
-        cmd.bind_indices(&torus.indices);
-        cmd.render(&pass, || {
-            for (object, pipeline) in scatter(24, 0.7).iter().zip(pipelines.iter().cycle()) {
-                cmd.bind(pipeline);
-                cmd.push(0, object);
-                cmd.draw_bound_indices(torus.indices.len(), 0);
-            }
-        });
-    });
+    let frame = torus.record_copies(gpu, &pass, &scatter(24, 0.7), &pipelines);
     Workload { frame, output: Output::Image(image.image) }
 }

@@ -3,7 +3,9 @@
 use std::f32::consts::TAU;
 
 use super::{PROJECT, Scale, Workload};
-use crate::{Attachment, Binding, Gpu, Graphics, Picture, Shader, Stage, Vertices, vk};
+use crate::{
+    Attachment, Binding, Gpu, Graphics, Pass, Picture, Pipeline, Recording, Shader, Stage, Vertices, vk,
+};
 
 const VERTEX: &str = "layout(binding = 0) uniform Scene { mat4 model; };
     layout(location = 0) in vec3 position;
@@ -75,6 +77,26 @@ impl Torus<'_> {
         let mut state = Graphics { bindings, vertices: &self.vertices, ..Graphics::new(shaders) };
         state.raster.cull_mode = vk::CullModeFlags::BACK;
         state.with_depth(vk::CompareOp::LESS)
+    }
+
+    /// One pass that draws a copy for each of [`scatter`]'s objects, with the pipelines in turn.
+    pub fn record_copies<'g>(
+        &self,
+        gpu: &'g Gpu,
+        pass: &Pass,
+        objects: &[[f32; 8]],
+        pipelines: &[Pipeline],
+    ) -> Recording<'g> {
+        gpu.record(|cmd| {
+            cmd.bind_indices(&self.indices);
+            cmd.render(pass, || {
+                for (object, pipeline) in objects.iter().zip(pipelines.iter().cycle()) {
+                    cmd.bind(pipeline);
+                    cmd.push(0, object);
+                    cmd.draw_bound_indices(self.indices.len(), 0);
+                }
+            });
+        })
     }
 }
 
