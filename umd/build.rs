@@ -1,7 +1,29 @@
-//! Link options of the ICD.
+//! Link options of the ICD, and the hash of the sources that tells one build from another.
+
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::Xxh3;
+
+/// All that decides what the driver writes in memory, relative to this crate.
+const SOURCES: [&str; 5] = [".", "../hw-model", "../kmd", "../insight/records", "../Cargo.lock"];
+
+fn is_source(path: &Path) -> bool {
+    let is_test = path.components().any(|part| part.as_os_str() == "tests");
+    !is_test && path.extension().is_some_and(|extension| extension == "rs" || extension == "lock")
+}
 
 fn main() {
     // The loader closes the library while thread-local destructors may still point into it.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    println!("cargo::rerun-if-changed=build.rs");
+
+    let mut hasher = Xxh3::new();
+    for root in SOURCES {
+        println!("cargo::rerun-if-changed={root}");
+        let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
+        let paths = entries.map(|entry| entry.expect("the sources can be listed").into_path());
+        for path in paths.filter(|path: &PathBuf| is_source(path)) {
+            hasher.update(&std::fs::read(path).expect("the sources can be read"));
+        }
+    }
+    println!("cargo::rustc-env=TUFF_SOURCE_HASH={:032x}", hasher.digest128());
 }

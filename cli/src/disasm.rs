@@ -100,6 +100,7 @@ impl Tables {
             ResourceKind::Buffer => Range::SIZE,
             ResourceKind::Image => ImageDescriptor::SIZE,
             ResourceKind::Sampler => SamplerDescriptor::SIZE,
+            ResourceKind::Structure => size_of::<u64>(),
         } as u32;
         Some(*self.placed.entry((set, binding, kind)).or_insert_with(|| {
             let end = self.ends.entry(table).or_default();

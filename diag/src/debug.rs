@@ -33,6 +33,7 @@ switches! {
     NoPair "no-pair" "No two warps run in step";
     EagerTwins "eager-twins" "Fragment routines run two warps in step from their first use, wherever they can";
     NoPacking "no-packing" "A warp never holds more than one workgroup";
+    NoRayPackets "no-ray-packets" "Every ray is traced by itself";
     NoSchedule "no-schedule" "Machine instructions keep their order";
     NoHiZ "no-hiz" "No Hi-Z";
     NoHsr "no-hsr" "No hidden-surface removal";

@@ -6,7 +6,7 @@ use tuff_isa::shader::{SlotSet, TessDomain};
 use tuff_isa::{Builder, Shader, Stage};
 use tuff_spec::Format;
 use tuff_spec::limits::{COLOR_ATTACHMENTS, DESCRIPTOR_TABLES};
-use tuff_spec::packet::ATTACHMENTS;
+use tuff_spec::packet::{ATTACHMENTS, BindPoint};
 use tuff_spec::state::{Attachment, Topology};
 
 use crate::base::{Fault, Settings, WorkerPool};
@@ -14,9 +14,9 @@ use crate::command::UnitSet;
 use crate::link::{Program, Resources};
 use crate::memory::AddressSpace;
 use crate::pass::{Framebuffer, Pipeline};
-use crate::stages::compute;
 use crate::stages::raster::Bounds;
 use crate::stages::state::GraphicsState;
+use crate::stages::{compute, rays};
 
 /// The routine that `shader` becomes under plain state: triangles, attributes of four floats, RGBA8 attachments,
 /// and no tests or blending. With no descriptors to specialise on, textures call shared routines.
@@ -29,6 +29,8 @@ pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
     let program = Arc::new(Program::new(u128::MAX, shader.clone()).without_inlined_textures());
     let text = if shader.stage == Stage::Compute {
         compute::bind(&exec, &program, &resources)?.bound.disassemble()
+    } else if shader.stage.bind_point() == BindPoint::RayTracing {
+        rays::bind(&exec, &program, &resources)?.disassemble()
     } else {
         let mut pipeline = Pipeline::new(
             &exec,
@@ -50,19 +52,23 @@ fn state_around(program: Arc<Program>) -> GraphicsState {
     let own = &program.shader;
     let is_tessellated = matches!(own.stage, Stage::TessControl | Stage::TessEval);
     let mut state = GraphicsState::default();
-    for stage in [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Fragment] {
+    for stage in [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Mesh, Stage::Fragment] {
         let outputs = if stage == Stage::Fragment { SlotSet::default() } else { own.inputs };
         let function = Builder::default().finish();
         let mut shader = Shader {
             stage,
             function,
-            inputs: own.outputs,
+            inputs: if own.stage == Stage::Mesh { own.outputs.union(own.patch_outputs) } else { own.outputs },
             outputs,
             patch_outputs: outputs,
             ..Shader::default()
         };
         (shader.tess.domain, shader.tess.output_vertices) = (Some(TessDomain::Triangles), 3);
-        let is_needed = is_tessellated || matches!(stage, Stage::Vertex | Stage::Fragment);
+        (shader.workgroup_size, shader.mesh.vertices_each) = ([1; 3], 3);
+        let is_needed = match stage {
+            Stage::Mesh => own.stage == Stage::Task,
+            _ => is_tessellated || matches!(stage, Stage::Vertex | Stage::Fragment),
+        };
         state.programs[stage as usize] = is_needed.then(|| Arc::new(Program::new(stage as u128, shader)));
     }
     state.input_assembly.topology = if is_tessellated { Topology::Patches } else { Topology::Triangles };

@@ -16,6 +16,9 @@ mod texel;
 
 mod texture;
 
+#[forbid(unsafe_code)]
+mod ray;
+
 mod link;
 
 mod sm;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ash::vk::{self, QueryResultFlags as Flags};
 use tuff_spec::descriptor::Range;
-use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
+use tuff_spec::packet::{QUERY_VALUES_OFFSET, QueryKind, QuerySlot, StructureProperty};
 
 use crate::abi::{In, Obj};
 use crate::device::{Device, require_feature};
@@ -15,13 +15,14 @@ use crate::gpu::Allocation;
 use crate::insight::performance;
 
 const VALUE_BYTES: u64 = size_of::<u64>() as u64;
-const STATISTICS: u32 = 11;
+const STATISTICS: u32 = 13;
 /// A query may be waited for before its job is submitted, so there is no fence to sleep on.
 const FIRST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
 pub struct QueryPool {
-    /// What counts between a begin and an end; none for timestamps.
+    pub query_type: vk::QueryType,
+    /// What counts between a begin and an end; none for queries that are written at once.
     pub kind: Option<QueryKind>,
     /// Bit `i` says that the application gets value `i`.
     pub reported: u32,
@@ -30,6 +31,21 @@ pub struct QueryPool {
     pub stride: u32,
     count: u32,
     memory: Allocation,
+}
+
+/// What queries of this type ask about an acceleration structure, if they do.
+pub fn structure_property(query_type: vk::QueryType) -> Option<StructureProperty> {
+    use vk::QueryType as Type;
+    match query_type {
+        Type::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR | Type::ACCELERATION_STRUCTURE_SIZE_KHR => {
+            Some(StructureProperty::Bytes)
+        }
+        Type::ACCELERATION_STRUCTURE_SERIALIZATION_SIZE_KHR => Some(StructureProperty::SerialisedBytes),
+        Type::ACCELERATION_STRUCTURE_SERIALIZATION_BOTTOM_LEVEL_POINTERS_KHR => {
+            Some(StructureProperty::Instances)
+        }
+        _ => None,
+    }
 }
 
 impl QueryPool {
@@ -45,7 +61,9 @@ impl QueryPool {
             vk::QueryType::PERFORMANCE_QUERY_KHR => {
                 (Some(QueryKind::Performance), tuff_records::Counter::FULL_SPEED.len() as u32, 0)
             }
+            vk::QueryType::MESH_PRIMITIVES_GENERATED_EXT => (Some(QueryKind::MeshPrimitives), 1, !0),
             vk::QueryType::TIMESTAMP => (None, 1, !0),
+            other if structure_property(other).is_some() => (None, 1, !0),
             other => return Err(misuse!("query type {other:?} is not supported")),
         };
         let stride = QUERY_VALUES_OFFSET + VALUE_BYTES * u64::from(values);
@@ -53,7 +71,15 @@ impl QueryPool {
         let reported = selected & ((1 << values.min(STATISTICS)) - 1);
         let counters =
             (kind == Some(QueryKind::Performance)).then(|| performance::selection(info)).transpose()?;
-        Ok(QueryPool { kind, reported, counters, stride: stride as u32, count: info.query_count, memory })
+        Ok(QueryPool {
+            query_type: info.query_type,
+            kind,
+            reported,
+            counters,
+            stride: stride as u32,
+            count: info.query_count,
+            memory,
+        })
     }
 
     /// The bytes from the first to the last that `count` results take, `stride` apart.

@@ -3,12 +3,13 @@
 use std::ffi::c_char;
 
 use ash::vk;
+use tuff_spec::packet::{BindPoint, Stage};
 use tuff_spec::state::Rect;
 use tuff_spec::{Format, descriptor, state};
 
 use crate::error::{Result, misuse, require};
 
-/// A Vulkan enum whose counterpart in the hardware has the same numbers.
+/// A Vulkan enum that has a counterpart in the hardware.
 pub trait Translate {
     type Hardware;
     fn translate(self) -> Result<Self::Hardware>;
@@ -39,7 +40,6 @@ same_numbers! {
     Filter => descriptor::Filter,
     ImageTiling => tuff_spec::layout::Tiling,
     LogicOp => state::LogicOp,
-    PipelineBindPoint => tuff_spec::packet::BindPoint,
     PolygonMode => state::PolygonMode,
     PrimitiveTopology => state::Topology,
     SamplerAddressMode => descriptor::AddressMode,
@@ -47,6 +47,61 @@ same_numbers! {
     SamplerReductionMode => descriptor::Reduction,
     SamplerYcbcrModelConversion => descriptor::YcbcrModel,
     StencilOp => state::StencilOp,
+}
+
+impl Translate for vk::PipelineBindPoint {
+    type Hardware = BindPoint;
+
+    fn translate(self) -> Result<BindPoint> {
+        match self {
+            Self::GRAPHICS => Ok(BindPoint::Graphics),
+            Self::COMPUTE => Ok(BindPoint::Compute),
+            Self::RAY_TRACING_KHR => Ok(BindPoint::RayTracing),
+            _ => Err(misuse!("{} is not a supported VkPipelineBindPoint", self.as_raw())),
+        }
+    }
+}
+
+impl Translate for vk::IndexType {
+    type Hardware = state::IndexType;
+
+    fn translate(self) -> Result<state::IndexType> {
+        match self {
+            Self::UINT8_EXT => Ok(state::IndexType::U8),
+            Self::UINT16 => Ok(state::IndexType::U16),
+            Self::UINT32 => Ok(state::IndexType::U32),
+            _ => Err(misuse!("index type {self:?} is not supported")),
+        }
+    }
+}
+
+impl Translate for vk::ShaderStageFlags {
+    type Hardware = Stage;
+
+    fn translate(self) -> Result<Stage> {
+        let found = Stage::ALL.iter().copied().find(|&stage| stage_flag(stage) == self);
+        found.ok_or_else(|| misuse!("shader stage {self:?} is not supported"))
+    }
+}
+
+pub fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    use vk::ShaderStageFlags as Flags;
+    match stage {
+        Stage::Vertex => Flags::VERTEX,
+        Stage::TessControl => Flags::TESSELLATION_CONTROL,
+        Stage::TessEval => Flags::TESSELLATION_EVALUATION,
+        Stage::Geometry => Flags::GEOMETRY,
+        Stage::Task => Flags::TASK_EXT,
+        Stage::Mesh => Flags::MESH_EXT,
+        Stage::Fragment => Flags::FRAGMENT,
+        Stage::Compute => Flags::COMPUTE,
+        Stage::RayGeneration => Flags::RAYGEN_KHR,
+        Stage::Miss => Flags::MISS_KHR,
+        Stage::ClosestHit => Flags::CLOSEST_HIT_KHR,
+        Stage::AnyHit => Flags::ANY_HIT_KHR,
+        Stage::Intersection => Flags::INTERSECTION_KHR,
+        Stage::Callable => Flags::CALLABLE_KHR,
+    }
 }
 
 /// The hardware numbers the formats of Vulkan 1.0 as Vulkan does.

@@ -24,10 +24,19 @@ pub enum Event<'a> {
         size: [u32; 2],
     },
     EndPass,
-    BeginDispatch,
+    /// A dispatch or a launch with so many invocations along x and y.
+    BeginDispatch {
+        size: [u32; 2],
+    },
+    EndDispatch,
     EndJob,
     /// A routine is about to run warps of this shader.
     BeginRun {
+        shader_id: u64,
+        shader: &'a Shader,
+    },
+    /// The run goes on in another shader, after a call or a return.
+    SwitchShader {
         shader_id: u64,
         shader: &'a Shader,
     },
@@ -39,6 +48,14 @@ pub enum Event<'a> {
         value: Value,
         lanes: u8,
         taken: u8,
+    },
+    /// The ray unit has worked for these lanes.
+    Traversal {
+        lanes: u8,
+        /// Each lane's pixel, or the x and y of its global invocation or launch.
+        points: [[u32; 2]; LANES],
+        /// The nodes and triangles that its ray was tested against.
+        costs: Row,
     },
     Texture(&'a TextureEvent<'a>),
     BufferOutOfBounds(BufferEvent<'a>),

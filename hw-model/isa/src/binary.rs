@@ -109,11 +109,13 @@ records! {
     Resource { kind, array, dimension, is_arrayed, is_multisampled }
     TessModes { domain, spacing, winding, is_point_mode, output_vertices }
     GeometryModes { output, max_vertices, invocations }
+    MeshModes { vertices_each, max_vertices, max_primitives, payload_offset, payload_bytes }
     FragmentModes { has_early_tests, is_per_sample, reads_attachments, has_post_depth_coverage }
     Capture { slot, stream, buffer, offset }
     Shader {
         stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
-        sources, may_pair, workgroup_size, packs_workgroups, packed_form, tess, geometry, fragment, captures, capture_strides
+        sources, may_pair, workgroup_size, packs_workgroups, packed_form, tess, geometry, fragment, captures, capture_strides,
+        ray_records, outgoing_payload_bytes, mesh
     }
 }
 

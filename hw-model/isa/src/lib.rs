@@ -42,4 +42,5 @@ pub use function::{Args, Block, BlockData, Edge, Function, Inst, Terminator, Val
 pub use op::{Effect, Level, Op, OpInfo, Pattern};
 pub use shader::{Shader, Stage};
 pub use text::ParseError;
+pub use tuff_spec::{bvh, ray};
 pub use types::{Elem, ElemSet, LANES, Type};

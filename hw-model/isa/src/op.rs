@@ -258,8 +258,8 @@ instructions! {
         ReadConst "readconst" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "As `read`, where no write of the shader can come before it. It never faults.";
     }
     Unit Read {
-        Read "read" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "`MemoryAccess` `imm` at byte `c` of array element `b`, with a result for each element. The result has the shape of `c`, but is a vector for private memory. Lanes outside the mask are unspecified.";
-        ReadOutput "readoutput" [Vector(I32), Vector(I32)] -> Vector(WORD), "Slot `b` of output control point `a`, or of the patch if `imm` is 1.";
+        Read "read" [MASK, Scalar(I32), Either(WIDE_INT)] -> Either(NUMBER), "`MemoryAccess` `imm` at byte `c` of array element `b`, with a result for each element. The result has the shape of `c`, but is a vector for a lane's own memory. Lanes outside the mask are unspecified.";
+        ReadOutput "readoutput" [Vector(I32), Vector(I32)] -> Vector(WORD), "Slot `b` of output vertex `a`; or if `imm` is 1, of the patch or of primitive `a`.";
         TextureRead "texture" [Texture] -> Vector(WORD), "The `TextureAccess` `imm` that reads or queries; four results.";
         IsHelper "ishelper" [] -> MASK, "The fragment lanes that are uncovered or discarded.";
     }
@@ -267,14 +267,17 @@ instructions! {
         CheckBuffer "checkbuffer" [MASK, Scalar(I32)] -> VOID, "Faults if a lane is set and element `b` of buffer resource `imm` is stale or garbage. It stands in for a `readconst` or `buffersize`, which may run where it would not have.";
     }
     Unit Write {
-        Write "write" [MASK, Scalar(I32), Either(WIDE_INT), Several(NUMBER)] -> VOID, "`MemoryAccess` `imm` at byte `c` of array element `b`. Helper lanes write private memory only.";
+        Write "write" [MASK, Scalar(I32), Either(WIDE_INT), Several(NUMBER)] -> VOID, "`MemoryAccess` `imm` at byte `c` of array element `b`. Helper lanes write only their own memory.";
         Update "update" [MASK, Scalar(I32), Either(WIDE_INT), Same, Same] -> Vector(WIDE_INT), "The atomic `MemoryAccess` `imm` with value `d` and comparand `e`; gives the old values.";
         TextureWrite "texturewrite" [Texture] -> Vector(WORD), "The `TextureAccess` `imm` that stores or is atomic; gives an atomic's old values.";
         Export "export" [MASK, Vector(WORD)] -> VOID, "Sets output slot `imm`.";
-        WriteOutput "writeoutput" [MASK, Vector(I32), Vector(I32), Vector(WORD)] -> VOID, "Sets slot `c` of output control point `b`, or of the patch if `imm` is 1.";
+        WriteOutput "writeoutput" [MASK, Vector(I32), Vector(I32), Vector(WORD)] -> VOID, "Sets slot `c` of output vertex `b`; or if `imm` is 1, of the patch or of primitive `b`.";
         EmitVertex "emit" [MASK] -> VOID, "Appends the exported slots to stream `imm`.";
         EndPrimitive "endprimitive" [MASK] -> VOID, "Ends the strip of stream `imm`.";
         Discard "discard" [MASK] -> VOID, "Turns these fragment lanes into helpers.";
+        SetCounts "setcounts" [MASK, Vector(I32), Vector(I32), Vector(I32)] -> VOID, "Sets a task's grid of mesh workgroups, or a meshlet's vertices and primitives. The workgroup's first invocation that does so decides.";
+        Traverse "traverse" [MASK, Scalar(I32)] -> VOID, "Takes the rays of record `b` to their next candidates, or to their ends. `imm` is the source line.";
+        CallShader "callshader" [MASK, Scalar(I32), Vector(I32)] -> VOID, "Runs the `ShaderCall` `imm` that entry `c` of its binding table names, on ray record `b` and the outgoing payload. An intersection shader passes on its own ray and payload.";
         Clock "clock" [] -> Vector(I64), "The nanoseconds that a timestamp would give now.";
         Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
         Mark "mark" [MASK, MASK] -> VOID, "Notes, for the profiler, that lanes `a` go on at source line `imm`, and that those of `b` branch off there.";

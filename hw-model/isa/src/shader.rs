@@ -17,7 +17,10 @@ pub mod slot {
     pub const LAYER: u8 = CULL_DISTANCE + DISTANCES;
     pub const VIEWPORT: u8 = LAYER + 1;
     pub const PRIMITIVE_ID: u8 = VIEWPORT + 1;
-    pub const COUNT: usize = PRIMITIVE_ID as usize + 1;
+    /// Per primitive of a mesh: its vertices, and whether it is dropped.
+    pub const INDICES: u8 = PRIMITIVE_ID + 1;
+    pub const CULL_PRIMITIVE: u8 = INDICES + 3;
+    pub const COUNT: usize = CULL_PRIMITIVE as usize + 1;
     /// Clip distances, and as many cull distances.
     pub const DISTANCES: u8 = 8;
 
@@ -77,7 +80,13 @@ impl FromIterator<u8> for SlotSet {
     }
 }
 
-indexed_enum!(ResourceKind { Buffer, Image, Sampler });
+indexed_enum!(ResourceKind {
+    Buffer,
+    Image,
+    Sampler,
+    /// Its descriptor is an address, which a shader reads as it would an inline block.
+    Structure,
+});
 indexed_enum!(Dimension { D1, D2, D3, Cube, Buffer });
 
 /// Where an array of descriptors lies: element `i` is at `offset + i * stride` in descriptor table `table`.
@@ -135,6 +144,17 @@ pub struct GeometryModes {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MeshModes {
+    /// 1 for points, 2 for lines and 3 for triangles.
+    pub vertices_each: u32,
+    pub max_vertices: u32,
+    pub max_primitives: u32,
+    /// Where in its shared memory a task shader keeps the payload.
+    pub payload_offset: u32,
+    pub payload_bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FragmentModes {
     pub has_early_tests: bool,
     /// It uses a sample's index, position or inputs, and so runs for each sample.
@@ -168,9 +188,12 @@ pub struct Shader {
     pub inputs: SlotSet,
     /// The slots that it may write, per vertex or fragment.
     pub outputs: SlotSet,
+    /// Those per patch, or per primitive of a mesh.
     pub patch_outputs: SlotSet,
     pub private_bytes: u32,
     pub shared_bytes: u32,
+    pub ray_records: u32,
+    pub outgoing_payload_bytes: u32,
     /// Constant tables that are indexed at run time.
     pub constants: Vec<u32>,
     /// Files and lines for fault reports. Instructions number them from one; zero says that the line is unknown.
@@ -185,6 +208,7 @@ pub struct Shader {
     pub packed_form: Vec<u8>,
     pub tess: TessModes,
     pub geometry: GeometryModes,
+    pub mesh: MeshModes,
     pub fragment: FragmentModes,
     pub captures: Vec<Capture>,
     /// Bytes per vertex in each stream-out buffer.

@@ -1,6 +1,6 @@
 //! The immediates and operands of instructions that talk to hardware units.
 
-use crate::{Elem, Type, Value};
+use crate::{Elem, Stage, Type, Value};
 
 /// An enum that is stored as its index.
 macro_rules! indexed_enum {
@@ -92,6 +92,10 @@ indexed_enum! {
         /// The local invocation index is `8 * SubgroupId + lane`.
         SubgroupId,
         WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, WorkgroupCountX, WorkgroupCountY, WorkgroupCountZ,
+        LaunchIdX, LaunchIdY, LaunchIdZ, LaunchSizeX, LaunchSizeY, LaunchSizeZ,
+        /// The halves of the address that follows the group's handle in its binding table.
+        ShaderRecordLow, ShaderRecordHigh,
+        PipelineRayFlags,
     }
 }
 
@@ -103,6 +107,7 @@ impl SystemValue {
             VertexIndex | InstanceIndex | PrimitiveId | InvocationId | SampleMask | Layer | ViewportIndex => {
                 Elem::I32.vector()
             }
+            LaunchIdX | LaunchIdY | LaunchIdZ | ShaderRecordLow | ShaderRecordHigh => Elem::I32.vector(),
             TessCoordU | TessCoordV | TessCoordW | FragCoordX | FragCoordY | FragCoordZ | FragCoordW
             | PointCoordX | PointCoordY | SamplePositionX | SamplePositionY => Elem::F32.vector(),
             _ => Elem::I32.scalar(),
@@ -132,6 +137,41 @@ indexed_enum! {
         Constants,
         /// The offset is an i64 GPU address. A set lane whose address is not mapped raises a page fault.
         Global,
+        /// What a mesh shader's task has left for it.
+        TaskPayload,
+        /// The shader's own [ray records](crate::ray), one after another.
+        Rays,
+        /// The ray record that the shader was called on.
+        IncomingRay,
+        /// The caller's [`Space::OutgoingPayload`].
+        IncomingPayload,
+        /// What the shaders that this one calls will see.
+        OutgoingPayload,
+    }
+}
+
+impl Space {
+    /// Whether each lane has its own, as with [`Space::Private`].
+    pub fn is_per_lane(self) -> bool {
+        use Space::*;
+        matches!(self, Private | Rays | IncomingRay | IncomingPayload | OutgoingPayload)
+    }
+}
+
+indexed_enum!(Callee { Miss, ClosestHit, AnyHit, Intersection, Callable });
+
+impl Callee {
+    pub fn stage(self) -> Stage {
+        Stage::ALL[Stage::Miss as usize + self as usize]
+    }
+}
+
+immediate! {
+    /// The immediate of [`crate::Op::CallShader`].
+    ShaderCall {
+        callee: Callee,
+        /// The source line.
+        source: u16,
     }
 }
 

@@ -10,6 +10,8 @@ pub fn weight(inst: &Inst) -> usize {
             texture_weight(TextureAccess::from_bits(inst.imm).unwrap_or_default().op)
         }
         Op::Barrier => 200,
+        Op::Traverse => 2000,
+        Op::CallShader => 200,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
         Op::Splat | Op::Part | Op::Bitcast | Op::Mark | Op::CheckBuffer | Op::Undefine => 0,
         _ => 1,

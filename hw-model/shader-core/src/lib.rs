@@ -110,7 +110,7 @@ impl Routine {
     }
 
     /// What `invoke` takes to run it, from a routine of the same engine, for as long as it stays where it is. A routine
-    /// with a barrier has none, nor has one whose frame is too large for the stack.
+    /// with a barrier has none. The caller must know that [`Self::stack_bytes`] are left on the stack.
     pub fn callable(&self) -> Option<u64> {
         match &self.0 {
             Code::Translated(code) => code.callable(),
@@ -118,6 +118,13 @@ impl Routine {
                 (!code.has_barrier()).then(|| (&raw const *self).expose_provenance() as u64)
             }
         }
+    }
+
+    /// The most that `invoke` takes from the thread's stack to run it.
+    pub fn stack_bytes(&self) -> usize {
+        /// More than either engine needs besides a routine's frame.
+        const OVERHEAD: usize = 8 << 10;
+        self.translated().map_or(0, Translated::frame_bytes) + OVERHEAD
     }
 
     /// The machine code as text, if it was translated.

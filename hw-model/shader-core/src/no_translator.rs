@@ -22,6 +22,10 @@ impl Translated {
         match *self {}
     }
 
+    pub fn frame_bytes(&self) -> usize {
+        match *self {}
+    }
+
     pub fn callable(&self) -> Option<u64> {
         match *self {}
     }

@@ -247,6 +247,15 @@ impl Format {
             && info.compression.is_none()
             && info.numeric != Numeric::Srgb
     }
+
+    /// Whether the triangles of an acceleration structure may have vertices of this format.
+    pub fn holds_positions(self) -> bool {
+        let is_number = matches!(self.info().numeric, Numeric::Unorm | Numeric::Snorm | Numeric::Sfloat);
+        self.is_fetchable()
+            && is_number
+            && self.channel_count() >= 2
+            && (8..=32).contains(&self.info().channels[0].bits)
+    }
 }
 
 impl fmt::Debug for Format {

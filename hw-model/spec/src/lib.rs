@@ -1,4 +1,5 @@
-//! The hardware manual as code: packets, state blocks, descriptors, formats and image layouts.
+//! The hardware manual as code: packets, state blocks, descriptors, formats, image layouts and
+//! acceleration structures.
 //!
 //! Decoding checks that bytes are a record; whether the record makes sense is for the GPU to check.
 //!
@@ -6,11 +7,13 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bvh;
 pub mod descriptor;
 pub mod format;
 pub mod layout;
 pub mod limits;
 pub mod packet;
+pub mod ray;
 pub mod ring;
 pub mod state;
 mod wire;

@@ -43,3 +43,21 @@ pub const TESS_LEVEL: u32 = 64;
 pub const SHADER_BYTES: u64 = 256 << 20;
 /// How deep command buffers may call each other.
 pub const CALL_DEPTH: usize = 32;
+
+/// What one mesh workgroup can make.
+pub const MESH_VERTICES: u32 = 256;
+pub const MESH_PRIMITIVES: u32 = 256;
+/// In a task shader it is a part of the shared memory.
+pub const TASK_PAYLOAD_BYTES: u32 = 16 << 10;
+/// The task workgroups of a draw, or the mesh workgroups of a draw or of one task.
+pub const MESH_WORKGROUPS: u32 = 1 << 26;
+
+/// The ray queries that an invocation can have at once. All its traces together count as one more.
+pub const RAY_RECORDS: u32 = 1024;
+pub const HIT_ATTRIBUTE_BYTES: u32 = 32;
+pub const RAY_RECURSION: u32 = 64;
+/// What the frames of the shaders that one warp of a launch has called may take.
+pub const RAY_STACK_BYTES: u32 = 12 << 20;
+pub const LAUNCH_INVOCATIONS: u32 = 1 << 30;
+pub const GEOMETRIES: u32 = 1 << 24;
+pub const GROUP_HANDLE_BYTES: u32 = 32;

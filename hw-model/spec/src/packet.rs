@@ -3,16 +3,22 @@
 //! State lasts until the job ends. Outside a pass, each packet finishes before the next begins, so barriers need
 //! no packet there.
 
+use crate::bvh::PrimitiveKind;
 use crate::descriptor::{Filter, Range};
 use crate::layout::Surface;
 use crate::limits::{COLOR_ATTACHMENTS, STREAMS};
 use crate::state::*;
 use crate::wire::{enums, records};
-use crate::{DecodeError, Manual, Wire};
+use crate::{DecodeError, Format, Manual, Wire};
 
 enums! {
-    Stage { Vertex, TessControl, TessEval, Geometry, Fragment, Compute }
-    BindPoint { Graphics, Compute }
+    Stage {
+        Vertex, TessControl, TessEval, Geometry, Task, Mesh, Fragment, Compute,
+        RayGeneration, Miss, ClosestHit, AnyHit, Intersection, Callable,
+    }
+    BindPoint { Graphics, Compute, RayTracing }
+    StructureCopy { Clone, Serialise, Deserialise }
+    StructureProperty { Bytes, SerialisedBytes, Instances }
     LabelKind {
         /// Opens a region, which may outlast the job.
         Begin,
@@ -22,11 +28,12 @@ enums! {
         /// Names the pipeline that is bound from here on.
         GraphicsPipeline,
         ComputePipeline,
+        RayTracingPipeline,
     }
     QueryKind {
         /// One value: the samples that passed.
         Occlusion,
-        /// Eleven values, in the order of Vulkan's statistic bits.
+        /// Thirteen values, in the order of Vulkan's statistic bits.
         Statistics,
         /// Two values: the primitives written, and those that the stream was sent.
         StreamOut,
@@ -34,6 +41,32 @@ enums! {
         Generated,
         /// A value for each counter that runs at full speed.
         Performance,
+        /// One value: the primitives that mesh shaders made.
+        MeshPrimitives,
+    }
+}
+
+impl Stage {
+    /// How many stages a draw can have. They come first.
+    pub const GRAPHICS: usize = Stage::Compute as usize;
+    /// How many stages [`BindShader`] binds. Those of ray tracing are found through shader binding tables.
+    pub const BOUND: usize = Stage::RayGeneration as usize;
+
+    pub fn bind_point(self) -> BindPoint {
+        match self as usize {
+            ..Stage::GRAPHICS => BindPoint::Graphics,
+            Stage::GRAPHICS => BindPoint::Compute,
+            _ => BindPoint::RayTracing,
+        }
+    }
+
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Stage::Compute | Stage::Task | Stage::Mesh)
+    }
+
+    /// Whether another shader calls it.
+    pub fn is_callee(self) -> bool {
+        self as usize > Stage::RayGeneration as usize
     }
 }
 
@@ -57,7 +90,7 @@ records! {
 
     BindTable { bind_point: BindPoint, index: u8, table: Range }
 
-    /// Sets the first `count` of `words`, from word `first` on. Both bind points see them.
+    /// Sets the first `count` of `words`, from word `first` on. All bind points see them.
     PushConstants { first: u8, count: u8, words: [u32; PUSH_WORDS] }
 
     /// Sets an attachment of the next pass. [`EndPass`] makes them all absent.
@@ -93,6 +126,63 @@ records! {
     Dispatch { first: [u32; 3], count: [u32; 3] }
 
     DispatchIndirect { address: u64 }
+    /// Launches task workgroups, or mesh workgroups if there is no task shader. Shaders see `index` as the draw's.
+    DrawMesh { count: [u32; 3], index: u32 }
+    /// As [`DrawIndirect`], for records of three counts.
+    DrawMeshIndirect { address: u64, stride: u32, count: u32, count_address: u64 }
+
+    /// Records that each start with a [`GroupHandle`]. With no address or no size, all its shaders are absent.
+    ShaderTable { address: u64, size: u64, stride: u64 }
+    /// Each is zero for no shader, or else the address of the `Range` that holds a shader's code.
+    GroupHandle {
+        /// A ray generation, miss, closest-hit or callable shader.
+        general: u64,
+        any_hit: u64,
+        intersection: u64,
+    }
+    /// It has the layout of `VkTraceRaysIndirectCommand2KHR`.
+    Launch {
+        ray_generation: Range,
+        miss: ShaderTable,
+        hit: ShaderTable,
+        callable: ShaderTable,
+        size: [u32; 3],
+    }
+    /// Runs a ray generation shader for each point of a grid.
+    TraceRays {
+        launch: Launch,
+        /// If not zero, the launch is read from here.
+        launch_address: u64,
+        /// If not zero, the launch's size is read from here.
+        size_address: u64,
+        /// Ray flags that all of its traces have.
+        flags: u32,
+    }
+
+    /// One input of a build.
+    Geometry {
+        /// Vertices, boxes, instances, or the addresses of instances.
+        address: u64,
+        stride: u64,
+        is_opaque: bool,
+        has_pointers: bool,
+        /// For triangles. An address of zero is absent.
+        format: Format,
+        is_indexed: bool,
+        index_type: IndexType,
+        indices: u64,
+        transform: u64,
+        /// The address of a `VkAccelerationStructureBuildRangeInfoKHR`.
+        range: u64,
+    }
+    /// With a `source`, it keeps that structure's tree, and only fits the boxes to the new geometry.
+    Build { kind: PrimitiveKind, source: u64, destination: Range, geometries: Range }
+    /// Runs a row of `Build` records, each of which names a row of `Geometry` records. None may depend on another.
+    BuildStructures { builds: Range }
+    /// Copies what a structure really takes, so a clone is also a compaction.
+    CopyStructure { mode: StructureCopy, source: u64, destination: Range, version: [u8; 32] }
+    /// Writes one value, and makes the query available.
+    QueryStructure { address: u64, property: StructureProperty, slot: QuerySlot }
 
     StreamOutBuffer { index: u8, range: Range }
 
@@ -243,9 +333,11 @@ packets! {
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,
     0x30 Draw, 0x31 DrawIndirect, 0x32 DrawByteCount, 0x33 Dispatch, 0x34 DispatchIndirect,
+    0x35 DrawMesh, 0x36 DrawMeshIndirect, 0x37 TraceRays,
     0x40 StreamOutBuffer, 0x41 BeginStreamOut, 0x42 EndStreamOut,
     0x50 BeginQuery, 0x51 EndQuery, 0x52 Timestamp, 0x53 CopyQueries,
     0x60 CopyBuffer, 0x61 FillBuffer, 0x62 CopySurface, 0x63 ResolveSurface, 0x64 ClearSurface, 0x65 BlitSurface,
+    0x70 BuildStructures, 0x71 CopyStructure, 0x72 QueryStructure,
 }
 
 /// No packet is longer.

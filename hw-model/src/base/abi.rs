@@ -39,11 +39,16 @@ pub struct Registers {
     pub shared_memory: u64,
     /// The routine sets this when a warp ends, or reaches a barrier that is in no loop.
     pub has_progressed: Cell<u32>,
-    pub tlb: u64,
+    /// A shader that calls another changes this and the next two for the length of the call.
+    pub tlb: Cell<u64>,
+    /// The serial number of the bindings that the routine runs with.
+    pub serial: Cell<u64>,
+    /// Which of the core's callees runs, counting from one.
+    pub callee: Cell<u32>,
     pub breadcrumb: Breadcrumb,
     pub descriptor_cache: u64,
-    /// The serial number of the bindings that the routine runs with.
-    pub serial: u64,
+    /// What `invoke` takes to run the ray unit, if the run may need it.
+    pub ray_unit: u64,
     /// The address of the core's counts.
     pub counts: u64,
     pub push: u64,
@@ -63,9 +68,17 @@ impl Default for Push {
     }
 }
 
-/// What a routine can ask of its core. Each takes one i64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Service {
+macro_rules! services {
+    ($($(#[doc = $doc:literal])* $name:ident,)*) => {
+        /// What a routine can ask of its core. Each takes one i64.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Service { $($(#[doc = $doc])* $name,)* }
+
+        const SERVICES: &[Service] = &[$(Service::$name),*];
+    };
+}
+
+services! {
     /// Takes an image's tag, and fills the cache of decoded blocks.
     DecodeBlocks,
     /// Takes a resource in the high half and an index in the low half, and gives their record in the descriptor cache.
@@ -88,25 +101,23 @@ pub enum Service {
     ProbeWarp,
     /// Takes the address of a probe's message.
     ProbeOutOfBounds,
+    /// Takes the address of a probe's message.
+    ProbeTraversal,
+    /// Takes a ray request for a structure, and gives its record in the descriptor cache.
+    StructureMiss,
+    /// Takes a structure's address, and faults.
+    CorruptStructure,
+    /// Takes a ray request for a shader, and gives its record in the descriptor cache.
+    CalleeMiss,
+    /// Takes the stage of a binding table in the high half and an entry past its memory in the low half, and faults.
+    BadTableEntry,
+    /// Faults, since a call does not fit the stack.
+    StackOverflow,
 }
 
 impl Service {
     pub fn from_number(number: u32) -> Option<Service> {
-        use Service::*;
-        let all = [
-            DecodeBlocks,
-            BufferMiss,
-            BadBuffer,
-            TextureMiss,
-            Texture,
-            ProbedTexture,
-            TlbMiss,
-            Clock,
-            ProbeMark,
-            ProbeWarp,
-            ProbeOutOfBounds,
-        ];
-        all.get(number as usize).copied()
+        SERVICES.get(number as usize).copied()
     }
 
     pub fn call(self, b: &mut Builder, argument: Value) -> Value {
@@ -132,6 +143,12 @@ impl Breadcrumb {
         let mark = b.or(lanes, source);
         b.store_field(core, field!(Registers, breadcrumb.identities), identities);
         b.store_field(core, field!(Registers, breadcrumb.mark), mark);
+    }
+
+    /// Emits code which forgets the mark, since another shader takes over.
+    pub fn sweep(b: &mut Builder) {
+        let (core, zero) = (Argument::Core.get(b), b.int(0));
+        b.store_field(core, field!(Registers, breadcrumb.mark), zero);
     }
 
     pub fn identities(&self) -> u64 {

@@ -6,8 +6,11 @@ pub use tuff_records::Counter;
 use tuff_records::Counts;
 use tuff_spec::limits::STREAMS;
 
-/// The counters up to here are Vulkan's pipeline statistics, in its order.
-pub const STATISTICS: usize = Counter::ComputeInvocations as usize + 1;
+/// Vulkan's pipeline statistics, in its order.
+pub fn statistics() -> impl Iterator<Item = Counter> {
+    let first = Counter::ALL[..=Counter::ComputeInvocations as usize].iter().copied();
+    first.chain([Counter::TaskInvocations, Counter::MeshInvocations])
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use tuff_spec::limits::RAY_STACK_BYTES;
+
 use super::Origin;
 
 /// An access that no single buffer object contains.
@@ -38,6 +40,16 @@ pub enum Fault {
     BadShader(String),
     #[error("bad descriptor: {0}")]
     BadDescriptor(String),
+    #[error("bad acceleration structure at address {address:#x}: {why}")]
+    BadStructure { address: u64, why: String },
+    #[error("page fault: the acceleration structure at address {:#x} is not mapped", .0.address)]
+    FreedStructure(PageFault),
+    #[error("bad shader binding table: {0}")]
+    BadBindingTable(String),
+    #[error(
+        "ray stack overflow: the shaders that one launch has nested need more than {RAY_STACK_BYTES} bytes"
+    )]
+    StackOverflow,
     #[error("hang: the {0} ran for longer than TUFF_HANG_MS allows")]
     Hang(String),
     #[error("{cause}\nin {site}")]
@@ -66,7 +78,7 @@ impl Fault {
     /// The access that failed, if that is the cause.
     pub fn page_fault(&self) -> Option<PageFault> {
         match self {
-            Fault::PageFault(access) => Some(*access),
+            Fault::PageFault(access) | Fault::FreedStructure(access) => Some(*access),
             Fault::InShader { cause, .. } | Fault::InCommand { cause, .. } => cause.page_fault(),
             _ => None,
         }

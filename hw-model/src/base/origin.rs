@@ -15,6 +15,7 @@ pub struct Origin {
     /// How many of each the job has finished with.
     draws: u32,
     dispatches: u32,
+    launches: u32,
     labels: Option<Arc<Labels>>,
 }
 
@@ -25,6 +26,7 @@ enum Command {
     Unknown,
     Draw,
     Dispatch,
+    Launch,
     Other(&'static str),
 }
 
@@ -35,6 +37,7 @@ struct Labels {
     marker: Option<Arc<str>>,
     graphics_pipeline: Option<Arc<str>>,
     compute_pipeline: Option<Arc<str>>,
+    ray_pipeline: Option<Arc<str>>,
 }
 
 impl Origin {
@@ -54,6 +57,8 @@ impl Origin {
     pub(crate) fn begin_packet(&mut self, packet: &Packet) {
         self.command = match packet {
             Packet::Draw(_) | Packet::DrawIndirect(_) | Packet::DrawByteCount(_) => Command::Draw,
+            Packet::DrawMesh(_) | Packet::DrawMeshIndirect(_) => Command::Draw,
+            Packet::TraceRays(_) => Command::Launch,
             Packet::Dispatch(_) | Packet::DispatchIndirect(_) => Command::Dispatch,
             other => Command::Other(other.name()),
         };
@@ -63,6 +68,7 @@ impl Origin {
         match std::mem::take(&mut self.command) {
             Command::Draw => self.draws = self.draws.wrapping_add(1),
             Command::Dispatch => self.dispatches = self.dispatches.wrapping_add(1),
+            Command::Launch => self.launches = self.launches.wrapping_add(1),
             _ => {}
         }
     }
@@ -82,6 +88,7 @@ impl Origin {
             LabelKind::Insert => labels.marker = text,
             LabelKind::GraphicsPipeline => labels.graphics_pipeline = text,
             LabelKind::ComputePipeline => labels.compute_pipeline = text,
+            LabelKind::RayTracingPipeline => labels.ray_pipeline = text,
         }
     }
 
@@ -90,6 +97,7 @@ impl Origin {
         let pipeline = match self.command {
             Command::Draw => labels.graphics_pipeline.as_deref(),
             Command::Dispatch => labels.compute_pipeline.as_deref(),
+            Command::Launch => labels.ray_pipeline.as_deref(),
             _ => None,
         };
         tuff_records::Labels {
@@ -109,6 +117,9 @@ impl fmt::Display for Origin {
             }
             Command::Dispatch => {
                 write!(f, "dispatch {}", u64::from(self.dispatches) + 1).map(|()| labels.compute_pipeline)?
+            }
+            Command::Launch => {
+                write!(f, "ray launch {}", u64::from(self.launches) + 1).map(|()| labels.ray_pipeline)?
             }
             Command::Other(name) => write!(f, "a {name} packet").map(|()| None)?,
             Command::Unknown => write!(f, "the command buffer").map(|()| None)?,

@@ -8,7 +8,7 @@ use std::{io, ptr};
 use tuff_isa::DefaultFloatMode;
 
 /// Address space only: pages are not touched until they are needed.
-const STACK_SIZE: usize = 8 << 20;
+const STACK_SIZE: usize = tuff_spec::limits::RAY_STACK_BYTES as usize + (4 << 20);
 
 /// Signals that concern the thread which receives them. Crash handlers and profilers need these.
 const OWN_SIGNALS: [i32; 7] =

@@ -6,7 +6,10 @@ use tuff_isa::Stage;
 use tuff_spec::limits::VERTEX_ATTRIBUTES;
 use tuff_spec::state::{Blend, DepthStencil, InputAssembly, Multisample, Rasteriser, VertexAttribute};
 
-use crate::pass::Pipeline;
+use crate::base::Fault;
+use crate::link::Resources;
+use crate::pass::{Framebuffer, Pipeline};
+use crate::sm::ExecContext;
 use crate::stages::fragment::Counting;
 use crate::stages::state::GraphicsState;
 
@@ -15,9 +18,9 @@ const REMEMBERED: usize = 64;
 
 /// The state that [`Pipeline::with_values`] cannot change. What tells pipelines apart soonest comes first.
 #[derive(PartialEq)]
-pub struct Structure {
+struct Structure {
     /// Addresses, which the remembered pipeline or the job's registers keep in use.
-    programs: [usize; Stage::Compute as usize],
+    programs: [usize; Stage::GRAPHICS],
     view: u32,
     counting: Counting,
     input_assembly: InputAssembly,
@@ -29,7 +32,7 @@ pub struct Structure {
 }
 
 impl Structure {
-    pub fn of(state: &GraphicsState, view: u32, counting: Counting) -> Structure {
+    fn of(state: &GraphicsState, view: u32, counting: Counting) -> Structure {
         let GraphicsState {
             input_assembly, depth_stencil, multisample, rasteriser, blend, attributes, ..
         } = *state;
@@ -63,7 +66,7 @@ impl BoundPipelines {
     }
 
     /// Has `bind` make a pipeline, from the last one with this structure if there was one.
-    pub fn bind<E>(
+    fn bind<E>(
         &mut self,
         structure: Structure,
         bind: impl FnOnce(Option<&Pipeline>) -> Result<Pipeline, E>,
@@ -79,5 +82,34 @@ impl BoundPipelines {
             }
         }
         Ok(pipeline)
+    }
+}
+
+/// What a pipeline is bound for.
+pub struct Target<'a> {
+    pub exec: &'a ExecContext<'a>,
+    pub state: &'a GraphicsState,
+    pub framebuffer: &'a Framebuffer,
+    pub counting: Counting,
+}
+
+impl Target<'_> {
+    /// Takes the quickest way that serves: from `last` if only buffers have changed since, from a remembered pipeline
+    /// with the same structure, or from nothing.
+    pub fn bind(
+        &self,
+        resources: &Resources,
+        last: Option<Arc<Pipeline>>,
+        remembered: &mut BoundPipelines,
+    ) -> Result<Arc<Pipeline>, Fault> {
+        let Target { exec, state, framebuffer, counting } = *self;
+        if let Some(pipeline) = last.map_or(Ok(None), |last| last.with_buffers(exec, state, resources))? {
+            return Ok(Arc::new(pipeline));
+        }
+        remembered.bind(Structure::of(state, resources.view, counting), |similar| {
+            let reused =
+                similar.map_or(Ok(None), |it| it.with_values(exec, state, resources, framebuffer))?;
+            reused.map_or_else(|| Pipeline::new(exec, state, resources, framebuffer, counting), Ok)
+        })
     }
 }

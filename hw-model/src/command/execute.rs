@@ -1,20 +1,17 @@
 //! What each packet that does work does.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use tuff_isa::Stage;
-use tuff_spec::packet::{BeginQuery, BindPoint, Dispatch, Draw, EndQuery, Packet, Predicate, QueryKind};
+use tuff_records::DispatchKind;
+use tuff_spec::packet::{BeginQuery, EndQuery, Packet, Predicate, QueryKind};
 
-use super::bound::Structure;
 use super::registers::{Change, put};
 use super::{Job, active, indirect, query};
 use crate::base::{Fault, Progress, timestamp};
-use crate::link::Resources;
-use crate::pass::{Framebuffer, Pass, PassContext, Pipeline, QueuedDraw, SampleCount};
-use crate::stages::compute;
+use crate::pass::{Framebuffer, Pass, PassContext, SampleCount};
+use crate::stages::bvh;
 
-fn refuse(packet: &Packet, why: &str) -> Fault {
+pub(super) fn refuse(packet: &Packet, why: &str) -> Fault {
     Fault::MalformedPacket(format!("{why}: {packet:?}"))
 }
 
@@ -32,6 +29,8 @@ impl Job {
             Packet::Draw(_)
             | Packet::DrawByteCount(_)
             | Packet::DrawIndirect(_)
+            | Packet::DrawMesh(_)
+            | Packet::DrawMeshIndirect(_)
             | Packet::Dispatch(_)
             | Packet::DispatchIndirect(_)
             | Packet::ClearAttachment(_)
@@ -40,12 +39,21 @@ impl Job {
                 self.change = Change::All;
                 self.registers.bind_shader(context.exec, bind)?;
             }
-            Packet::Draw(draw) => self.draw(context, draw)?,
-            Packet::DrawByteCount(draw) => self.draw(context, indirect::byte_count_draw(space, &draw)?)?,
+            Packet::Draw(draw) => self.draw(context, draw, None)?,
+            Packet::DrawByteCount(draw) => {
+                self.draw(context, indirect::byte_count_draw(space, &draw)?, None)?
+            }
             Packet::DrawIndirect(draws) => {
-                for index in 0..indirect::draw_count(space, &draws)? {
+                for index in 0..indirect::draw_count(space, draws.count, draws.count_address)? {
                     context.exec.workers.checkpoint()?;
-                    self.draw(context, indirect::draw(space, &draws, index)?)?;
+                    self.draw(context, indirect::draw(space, &draws, index)?, None)?;
+                }
+            }
+            Packet::DrawMesh(draw) => self.draw_mesh(context, draw)?,
+            Packet::DrawMeshIndirect(draws) => {
+                for index in 0..indirect::draw_count(space, draws.count, draws.count_address)? {
+                    context.exec.workers.checkpoint()?;
+                    self.draw_mesh(context, indirect::mesh_draw(space, &draws, index)?)?;
                 }
             }
             Packet::BeginPass(_) if self.pass.is_some() => {
@@ -120,6 +128,20 @@ impl Job {
             Packet::DispatchIndirect(record) => {
                 return self.dispatch(context, indirect::dispatch(space, record.address)?, deadline);
             }
+            Packet::TraceRays(trace) => return self.launch(context, trace, deadline),
+            Packet::BuildStructures(record) => {
+                if let Some(watcher) = active(&mut self.watcher) {
+                    watcher.begin_dispatch(exec, DispatchKind::Build, None, [0; 2]);
+                }
+                bvh::build_all(exec, record.builds)?
+            }
+            Packet::CopyStructure(record) => bvh::copy(exec, record)?,
+            Packet::QueryStructure(record) => query::publish(
+                space,
+                record.slot,
+                0,
+                &[bvh::measure(space, record.address, record.property)?],
+            )?,
             Packet::WriteWord(word) => {
                 space.span(word.address, 4)?.store_u32(0, word.value).ok_or_else(misaligned)?
             }
@@ -154,73 +176,5 @@ impl Job {
             _ => return Err(refuse(packet, "there is no such register")),
         }
         Ok(Progress::Done)
-    }
-
-    fn draw(&mut self, context: &PassContext, draw: Draw) -> Result<(), Fault> {
-        let pass = self.pass.as_mut().ok_or_else(|| refuse(&draw.into(), "no pass has begun"))?;
-        if draw.count == 0 || draw.instances == 0 {
-            return Ok(());
-        }
-        let (exec, state) = (context.exec, &self.registers.graphics);
-        let change = std::mem::take(&mut self.change);
-        let binds = change != Change::Nothing || self.pipelines.is_empty();
-        if binds {
-            let mut old =
-                std::mem::take(&mut self.pipelines).into_iter().filter(|_| change == Change::Buffers);
-            for view in pass.framebuffer.view_indices() {
-                let resources = Resources { view, ..self.registers.resources(BindPoint::Graphics) };
-                let (framebuffer, counting) = (&pass.framebuffer, self.queries.counting());
-                let bind = |similar: Option<&Pipeline>| {
-                    let reused = similar
-                        .map_or(Ok(None), |it| it.with_values(exec, state, &resources, framebuffer))?;
-                    reused.map_or_else(|| Pipeline::new(exec, state, &resources, framebuffer, counting), Ok)
-                };
-                self.pipelines.push(
-                    match old.next().map_or(Ok(None), |old| old.with_buffers(exec, state, &resources))? {
-                        Some(pipeline) => Arc::new(pipeline),
-                        None => self.bound.bind(Structure::of(state, view, counting), bind)?,
-                    },
-                );
-            }
-        }
-        tracing::debug!(target: "hw", vertices = draw.count, instances = draw.instances, "draw is queued");
-        for (pipeline, view) in self.pipelines.iter().zip(pass.framebuffer.view_indices()) {
-            if let Some(watcher) = active(&mut self.watcher) {
-                watcher.draw(exec, (&draw, view), binds, state, pass, &self.origin);
-            }
-            let (pipeline, push, origin) =
-                (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
-            let occlusion = self.queries.occlusion.clone();
-            pass.draw(context, QueuedDraw { pipeline, push, draw, origin, occlusion })?;
-            if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
-                watcher.settle(exec);
-            }
-        }
-        Ok(())
-    }
-
-    fn dispatch(
-        &mut self,
-        context: &PassContext,
-        dispatch: Dispatch,
-        deadline: Instant,
-    ) -> Result<Progress, Fault> {
-        let program = self.registers.graphics.program(Stage::Compute);
-        let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
-        tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
-        if let Some(watcher) = active(&mut self.watcher) {
-            watcher.begin_dispatch(context.exec);
-        }
-        let resources = self.registers.resources(BindPoint::Compute);
-        let rest = compute::dispatch(
-            context.exec,
-            program,
-            (&resources, &self.registers.push),
-            dispatch,
-            self.next_run,
-            deadline,
-        )?;
-        self.next_run = rest.unwrap_or(0);
-        Ok(if rest.is_some() { Progress::Preempted } else { Progress::Done })
     }
 }

@@ -19,7 +19,6 @@ use crate::memory::{AddressSpace, SpaceGuard};
 
 /// A job with more packets and descriptors than this is taken to write everything.
 const MAX_WORK: u64 = 1 << 22;
-const STAGES: usize = Stage::Compute as usize + 1;
 const WORD: u64 = size_of::<u32>() as u64;
 
 type Bytes = ops::Range<u64>;
@@ -69,6 +68,15 @@ impl Footprint {
         self.add_surface(true, destination);
     }
 
+    fn add_draws(&mut self, address: u64, [count, stride]: [u32; 2], record: u64, count_address: u64) {
+        self.add(
+            false,
+            address,
+            count.checked_sub(1).map_or(0, |earlier| u64::from(earlier) * u64::from(stride) + record),
+        );
+        self.add(false, count_address, WORD);
+    }
+
     fn add_query(&mut self, slot: QuerySlot) {
         self.add(true, slot.address, slot.stride.into());
     }
@@ -97,10 +105,10 @@ fn overlap(a: &[Bytes], b: &[Bytes]) -> bool {
 /// What earlier packets have bound.
 #[derive(Default)]
 struct State {
-    shaders: [Option<Arc<Program>>; STAGES],
-    tables: [[Range; DESCRIPTOR_TABLES]; 2],
+    shaders: [Option<Arc<Program>>; Stage::ALL.len()],
+    tables: [[Range; DESCRIPTOR_TABLES]; BindPoint::ALL.len()],
     /// For each bind point, whether its shaders' descriptors are in the footprint.
-    is_scanned: [bool; 2],
+    is_scanned: [bool; BindPoint::ALL.len()],
     scanned_arrays: FxHashSet<(Range, DescriptorArray, DescriptorUse)>,
     work: u64,
 }
@@ -137,26 +145,29 @@ impl Scanner<'_> {
                 self.spend(bind.code.size >> 10)?;
                 let program = (bind.code.size != 0).then(|| self.programs.load(self.space, bind.code));
                 self.state.shaders[bind.stage as usize] = program.transpose()?;
-                self.state.is_scanned = [false; 2];
+                self.state.is_scanned = Default::default();
             }
             Packet::BindTable(bind) => {
                 state.tables[bind.bind_point as usize][usize::from(bind.index) % DESCRIPTOR_TABLES] =
                     bind.table;
                 state.is_scanned[bind.bind_point as usize] = false;
             }
-            Packet::Draw(_) => self.descriptors(BindPoint::Graphics)?,
+            Packet::Draw(_) | Packet::DrawMesh(_) => self.descriptors(BindPoint::Graphics)?,
             Packet::DrawIndirect(draw) => {
                 /// The size of an indexed draw's record, which is the longer kind.
                 const RECORD: u64 = 5 * WORD;
-                let earlier = draw.count.checked_sub(1).map(u64::from);
-                found.add(
-                    false,
-                    draw.address,
-                    earlier.map_or(0, |count| count * u64::from(draw.stride) + RECORD),
-                );
-                found.add(false, draw.count_address, WORD);
+                found.add_draws(draw.address, [draw.count, draw.stride], RECORD, draw.count_address);
                 self.descriptors(BindPoint::Graphics)?;
             }
+            Packet::DrawMeshIndirect(draw) => {
+                found.add_draws(draw.address, [draw.count, draw.stride], 3 * WORD, draw.count_address);
+                self.descriptors(BindPoint::Graphics)?;
+            }
+            // Which shaders and structures these reach is only known as they run.
+            Packet::TraceRays(_) | Packet::BuildStructures(_) | Packet::CopyStructure(_) => {
+                found.writes.push(0..u64::MAX)
+            }
+            Packet::QueryStructure(query) => found.add_query(query.slot),
             Packet::DrawByteCount(draw) => {
                 found.add(false, draw.counter, WORD);
                 self.descriptors(BindPoint::Graphics)?;
@@ -209,7 +220,7 @@ impl Scanner<'_> {
         if std::mem::replace(&mut self.state.is_scanned[bind_point as usize], true) {
             return Ok(());
         }
-        let (graphics, compute) = self.state.shaders.split_at(Stage::Compute as usize);
+        let (graphics, compute) = self.state.shaders.split_at(Stage::GRAPHICS);
         let shaders = if bind_point == BindPoint::Compute { compute } else { graphics };
         for program in shaders.iter().flatten().cloned().collect::<Vec<_>>() {
             self.spend(program.descriptor_uses.len() as u64)?;

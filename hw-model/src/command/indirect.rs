@@ -1,7 +1,9 @@
-//! Draws and dispatches whose sizes lie in GPU memory.
+//! Draws, dispatches and launches whose sizes lie in GPU memory.
 
 use bytemuck::Pod;
-use tuff_spec::packet::{Dispatch, Draw, DrawByteCount, DrawIndirect};
+use tuff_spec::packet::{
+    Dispatch, Draw, DrawByteCount, DrawIndirect, DrawMesh, DrawMeshIndirect, Launch, TraceRays,
+};
 
 use crate::base::Fault;
 use crate::memory::SpaceGuard;
@@ -10,11 +12,23 @@ pub fn read<T: Pod>(space: &SpaceGuard, address: u64) -> Result<T, Fault> {
     Ok(space.span(address, size_of::<T>() as u64)?.read(0).unwrap_or_else(T::zeroed))
 }
 
-pub fn draw_count(space: &SpaceGuard, packet: &DrawIndirect) -> Result<u32, Fault> {
-    Ok(if packet.count_address == 0 {
-        packet.count
+/// `limit`, or the word at `address` if there is one and it is less.
+pub fn draw_count(space: &SpaceGuard, limit: u32, address: u64) -> Result<u32, Fault> {
+    Ok(if address == 0 { limit } else { limit.min(read(space, address)?) })
+}
+
+pub fn mesh_draw(space: &SpaceGuard, packet: &DrawMeshIndirect, index: u32) -> Result<DrawMesh, Fault> {
+    let address = packet.address.wrapping_add(u64::from(index) * u64::from(packet.stride));
+    Ok(DrawMesh { count: read(space, address)?, index })
+}
+
+pub fn launch(space: &SpaceGuard, packet: &TraceRays) -> Result<Launch, Fault> {
+    let launch =
+        if packet.launch_address == 0 { packet.launch } else { space.record(packet.launch_address)? };
+    Ok(if packet.size_address == 0 {
+        launch
     } else {
-        packet.count.min(read(space, packet.count_address)?)
+        Launch { size: read(space, packet.size_address)?, ..launch }
     })
 }
 

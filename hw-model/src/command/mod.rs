@@ -7,6 +7,7 @@ mod footprint;
 mod indirect;
 mod query;
 mod registers;
+mod work;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -88,7 +89,7 @@ struct Job {
     /// A predicate has failed.
     skips_work: bool,
     queries: Queries,
-    /// Where a dispatch that was preempted goes on.
+    /// Where a dispatch or a launch that was preempted goes on.
     next_run: u64,
     origin: Origin,
     watcher: Option<Box<Watcher>>,
@@ -184,8 +185,8 @@ fn run_packets(
         }
         fetcher.advance(&packet, place)?;
         let must_wait = active(&mut job.watcher).map_or(Ok(false), |watcher| {
-            let (state, pass) = (&job.registers.graphics, job.pass.as_ref());
-            watcher.end_packet(context.exec, &packet, sets_state, state, pass, &job.origin)
+            let pass = job.pass.as_ref();
+            watcher.end_packet(context.exec, &packet, sets_state, pass, &job.origin)
         })?;
         job.origin.end_packet();
         if must_wait {

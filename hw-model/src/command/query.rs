@@ -3,7 +3,7 @@
 use tuff_spec::limits::STREAMS;
 use tuff_spec::packet::{CopyQueries, QUERY_VALUES_OFFSET, QueryKind, QuerySlot};
 
-use crate::base::{Counter, Counters, Fault, STATISTICS};
+use crate::base::{Counter, Counters, Fault, statistics};
 use crate::memory::SpaceGuard;
 use crate::pass::SampleCount;
 use crate::sm::{ExecContext, Sm};
@@ -65,12 +65,12 @@ impl Queries {
         let start = start.ok_or_else(|| has_not_begun(kind))?;
         let [start, now] = [start, self.totals].map(|it| Counters { values: it.values.completed(), ..it });
         let [before, after] = [&start, &now].map(|counters| match kind {
-            // Draws count those for themselves.
-            QueryKind::Occlusion => &[],
-            QueryKind::Statistics => &counters.values.0[..STATISTICS],
-            QueryKind::StreamOut => &counters.streams[stream][..2],
-            QueryKind::Generated => &counters.streams[stream][2..],
-            QueryKind::Performance => &counters.values.0[..Counter::FULL_SPEED.len()],
+            QueryKind::Statistics => statistics().map(|counter| counters[counter]).collect(),
+            QueryKind::StreamOut => counters.streams[stream][..2].to_vec(),
+            QueryKind::Generated => counters.streams[stream][2..].to_vec(),
+            QueryKind::MeshPrimitives => vec![counters[Counter::MeshPrimitives]],
+            QueryKind::Performance => counters.values.0[..Counter::FULL_SPEED.len()].to_vec(),
+            QueryKind::Occlusion => unreachable!("draws count their samples for themselves"),
         });
         Ok(std::iter::zip(before, after).map(|(before, after)| after - before).collect())
     }

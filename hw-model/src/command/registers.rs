@@ -94,7 +94,7 @@ impl Registers {
         if let Some(other) = program.as_ref().filter(|program| program.shader.stage != stage) {
             return Err(Fault::BadShader(format!("a {:?} shader is bound as {stage:?}", other.shader.stage)));
         }
-        self.graphics.programs[stage as usize] = program;
-        Ok(())
+        put(&mut self.graphics.programs, stage as u8, program)
+            .ok_or_else(|| Fault::BadShader(format!("a {stage:?} shader cannot be bound")))
     }
 }

@@ -30,7 +30,9 @@ impl Coupling {
             Op::TextureRead if TextureAccess::from_bits(inst.imm).is_none_or(takes_derivatives) => {
                 return Coupling::Quad;
             }
-            Op::Shuffle | Op::Permute | Op::ReadLane | Op::MaskBits | Op::Lanes | Op::Ramp => false,
+            Op::Shuffle | Op::Permute | Op::ReadLane | Op::MaskBits | Op::Lanes | Op::Ramp | Op::Traverse => {
+                false
+            }
             Op::System => inst.imm != SystemValue::SampleMask.to_bits(),
             Op::Interpolate => Interpolation::from_bits(inst.imm).is_some_and(|input| {
                 input.mode != InterpolationMode::Flat

@@ -68,8 +68,13 @@ fn slot_of(serial: u64, request: u64) -> u32 {
 
 /// The address of the record for a request. `service` makes it if the cache does not have it at hand.
 pub fn look_up(b: &mut Builder, service: Service, request: Value) -> Value {
-    let [memory, serial] = [field!(Registers, descriptor_cache), field!(Registers, serial)]
-        .map(|field| Argument::Core.field(b, field));
+    let serial = Argument::Core.field(b, field!(Registers, serial));
+    look_up_under(b, serial, service, request)
+}
+
+/// As [`look_up`], for a record that belongs to another serial number than that of the routine's bindings.
+pub fn look_up_under(b: &mut Builder, serial: Value, service: Service, request: Value) -> Value {
+    let memory = Argument::Core.field(b, field!(Registers, descriptor_cache));
     let terms = [(request, 0), (serial, 1)].map(|(term, index)| b.imul(term, HASH_FACTORS[index] as i64));
     let sum = b.iadd(terms[0], terms[1]);
     let slot = b.lshr(sum, u64::BITS - SLOT_BITS);

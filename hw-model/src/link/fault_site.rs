@@ -17,7 +17,8 @@ fn identifiers(stage: Stage) -> &'static [SystemValue] {
         Stage::TessControl | Stage::Geometry => &[PrimitiveId, InvocationId],
         Stage::TessEval => &[PrimitiveId, TessCoordU, TessCoordV],
         Stage::Fragment => &[FragCoordX, FragCoordY],
-        Stage::Compute => &[WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, SubgroupId],
+        Stage::Compute | Stage::Task | Stage::Mesh => &[WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, SubgroupId],
+        _ => &[LaunchIdX, LaunchIdY, LaunchIdZ],
     }
 }
 
@@ -58,7 +59,7 @@ fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
         Stage::TessEval => format!("point ({}, {}) of patch {}", float(1), float(2), words[0]),
         Stage::Geometry => format!("invocation {} of primitive {}", words[1], words[0]),
         Stage::Fragment => format!("pixel ({}, {})", float(0) as u32, float(1) as u32),
-        Stage::Compute => {
+        Stage::Compute | Stage::Task | Stage::Mesh => {
             let ([width, height, _], lane) = (shader.workgroup_size, lane as u32);
             let (skipped, index) = if shader.packs_workgroups {
                 (lane / width, words[3] * width + lane % width)
@@ -71,5 +72,6 @@ fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
                 (words[0].wrapping_add(skipped), words[1], words[2])
             )
         }
+        _ => format!("launch id {:?}", (words[0], words[1], words[2])),
     }
 }

@@ -6,13 +6,14 @@ use tuff_isa::field;
 
 use tuff_diag::debug::Switch;
 use tuff_instrument::Probes;
-use tuff_isa::unit::{Field, Space, SystemValue, TextureArgs, TextureOp};
+use tuff_isa::unit::{Field, ShaderCall, Space, SystemValue, TextureArgs, TextureOp};
 use tuff_isa::{Args, Builder, Effect, Elem, Inst, Op, Type, Value, passes};
 use tuff_spec::limits::PUSH_BYTES;
 
 use super::bindings::{BindingKey, Bindings, BufferData, Layout};
 use super::probe::ProbeEmitter;
 use super::program::{TextureUse, buffer_operand, is_read_only, memory_access};
+use super::rays::RayRecords;
 use super::shared_texture::SharedTexture;
 use super::{Program, Tables, TextureRequest, descriptor_cache, fault_site};
 use crate::base::{ACCESS_BYTES, Argument, Breadcrumb, Fault, Registers, Service, address_of};
@@ -60,6 +61,11 @@ pub trait StageUnit {
 
     /// The lanes that may write buffers and images now.
     fn live_lanes(&mut self, b: &mut Builder) -> Value;
+
+    /// Serves an access to a memory that only this stage has: a payload, or an incoming ray.
+    fn access(&mut self, _: &mut Builder, _: &Access) -> Result<Args, Unhandled> {
+        Err(Unhandled)
+    }
 }
 
 pub struct Linker<'a> {
@@ -79,6 +85,7 @@ struct Warp<'a> {
     unit: &'a mut dyn StageUnit,
     probes: Option<ProbeEmitter>,
     private: Private,
+    rays: RayRecords,
     constants: Window,
     texture_request: Value,
     miss: Value,
@@ -124,6 +131,7 @@ impl<'a> Linker<'a> {
         let miss_bytes = if self.program.global_accesses == 0 { 0 } else { size_of::<Miss>() };
         Warp {
             private: Private::new(b, shader.private_bytes),
+            rays: RayRecords::new(b, shader.ray_records),
             constants: Window::constant(self.table(b, padded), 4 * shader.constants.len() as u32),
             texture_request: b.scratch(request_bytes as u32),
             miss: b.scratch(miss_bytes as u32),
@@ -161,7 +169,8 @@ impl<'a> Linker<'a> {
             })
         };
         b.splice(function, &mut lower, &|b| report_progress(b, program));
-        if program.weight >= POLLED_WEIGHT {
+        // Callees may call each other without end, and without a loop.
+        if program.weight >= POLLED_WEIGHT || program.shader.stage.is_callee() {
             b.poll(program.weight);
         }
     }
@@ -178,7 +187,7 @@ impl<'a> Linker<'a> {
         let result = match inst.op {
             Op::TextureRead | Op::TextureWrite => return Ok(self.texture(b, warp, value, args)),
             Op::Read | Op::ReadConst | Op::Write | Op::Update => {
-                return Ok(self.memory(b, warp, value, inst, args));
+                return self.memory(b, warp, value, inst, args);
             }
             Op::Clock => {
                 let nothing = b.constant(Type::POINTER, 0);
@@ -187,6 +196,21 @@ impl<'a> Linker<'a> {
             Op::Locate => {
                 Breadcrumb::leave(b, warp.identities, args[0], inst.imm);
                 None
+            }
+            Op::Traverse => {
+                Breadcrumb::leave(b, warp.identities, args[0], inst.imm);
+                warp.rays.traverse(b, args[0], args[1]);
+                if let Some(probes) = &warp.probes {
+                    let rows = warp.rays.rows(b, args[1]);
+                    probes.traversal(b, warp.unit, &self.program.shader, value, (args[0], rows));
+                }
+                None
+            }
+            Op::CallShader => {
+                let source = ShaderCall::from_bits(inst.imm).ok_or(Unhandled)?.source;
+                Breadcrumb::leave(b, warp.identities, args[0], source.into());
+                let rows = warp.rays.rows(b, args[1]);
+                warp.unit.lower(b, self, inst, &[args[0], rows, args[2]])?
             }
             Op::Mark => {
                 if let Some(probes) = &mut warp.probes {
@@ -231,10 +255,17 @@ impl<'a> Linker<'a> {
         Buffer { base, size, is_local: self.runs_alone }
     }
 
-    fn memory(&self, b: &mut Builder, warp: &mut Warp, value: Value, inst: &Inst, args: &[Value]) -> Args {
+    fn memory(
+        &self,
+        b: &mut Builder,
+        warp: &mut Warp,
+        value: Value,
+        inst: &Inst,
+        args: &[Value],
+    ) -> Result<Args, Unhandled> {
         let memory = memory_access(inst).unwrap_or_default();
         let (mut mask, values) = (args[0], &args[3..]);
-        if !values.is_empty() && memory.space != Space::Private {
+        if !values.is_empty() && !memory.space.is_per_lane() {
             let live = warp.unit.live_lanes(b);
             mask = b.and(mask, live);
         }
@@ -249,7 +280,7 @@ impl<'a> Linker<'a> {
             Op::ReadConst
         };
         let access = Access { op, memory, elem, mask, offset: b.uconvert(args[2], Elem::I32), values };
-        match memory.space {
+        Ok(match memory.space {
             Space::Buffer => {
                 let buffer = self.buffer(b, inst, args);
                 if let Some(probes) = &warp.probes {
@@ -273,7 +304,11 @@ impl<'a> Linker<'a> {
                 let memory = Argument::Core.field(b, field!(Registers, shared_memory));
                 Window::shared(b, memory, self.program.shader.shared_bytes).access(b, &access)
             }
-        }
+            Space::Rays => warp.rays.memory.access(b, &access),
+            Space::TaskPayload | Space::IncomingRay | Space::IncomingPayload | Space::OutgoingPayload => {
+                warp.unit.access(b, &access)?
+            }
+        })
     }
 
     fn texture(&mut self, b: &mut Builder, warp: &mut Warp, value: Value, args: &[Value]) -> Args {
@@ -320,7 +355,11 @@ impl<'a> Linker<'a> {
 /// Tells the watchdog that a warp has got further.
 fn report_progress(b: &mut Builder, program: &Program) {
     // Without polls the watchdog never looks.
-    if program.shader.function.blocks.len() > 1 || program.weight >= POLLED_WEIGHT {
+    let shader = &program.shader;
+    let may_poll =
+        shader.function.blocks.len() > 1 || program.weight >= POLLED_WEIGHT || shader.ray_records > 0;
+    // A callee's end says nothing of the loop that it may be called from.
+    if may_poll && !shader.stage.is_callee() {
         let (core, one) = (Argument::Core.get(b), b.int(1));
         b.store_field(core, field!(Registers, has_progressed), one);
     }

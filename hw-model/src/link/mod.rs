@@ -2,7 +2,6 @@
 
 mod bindings;
 mod cache;
-mod counting;
 mod coupling;
 mod descriptor_cache;
 pub mod fault_site;
@@ -10,12 +9,12 @@ mod linker;
 mod perf_map;
 mod probe;
 mod program;
+pub mod rays;
 mod routines;
 mod shared_texture;
 mod warps;
 
 pub use bindings::{Bindings, Resources, read_buffer_descriptor, read_descriptor};
-pub use counting::{count, count_lanes};
 pub use coupling::Coupling;
 pub use descriptor_cache::{DescriptorCache, TextureRecord};
 pub use linker::{Linker, Microcode};

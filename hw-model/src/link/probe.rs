@@ -2,7 +2,7 @@
 
 use tuff_instrument::{Probes, Row};
 use tuff_isa::unit::{SystemValue, TextureOp};
-use tuff_isa::{Builder, Elem, Inst, Op, StructField, Type, Value, field};
+use tuff_isa::{Builder, Elem, Inst, LANES, Op, Shader, Stage, StructField, Type, Value, field};
 
 use super::linker::StageUnit;
 use crate::base::Service;
@@ -30,6 +30,8 @@ pub struct ProbeMessage {
     pub offsets: Row,
     pub index: u32,
     pub bytes: u32,
+    /// For a traversal: what each lane's cost. `pixels` then says where the lanes are, as integers.
+    pub costs: Row,
 }
 
 /// Emits the probes of one splice of a shader.
@@ -101,6 +103,29 @@ impl ProbeEmitter {
         }
     }
 
+    /// Reports what the ray unit has just done for some lanes of the record at an address.
+    pub fn traversal(
+        &self,
+        b: &mut Builder,
+        unit: &mut dyn StageUnit,
+        shader: &Shader,
+        value: Value,
+        (lanes, rows): (Value, Value),
+    ) {
+        if !self.probes.contains(Probes::CONTROL_FLOW) {
+            return;
+        }
+        for axis in 0..2 {
+            let coordinate = coordinate(b, unit, shader, axis).unwrap_or_else(|| b.int(0));
+            let row = b.splat(coordinate);
+            b.store_field(self.message, field!(ProbeMessage, pixels).at(axis), row);
+        }
+        let costs = b.load_field(rows, StructField::<[Row], Row>::element(tuff_spec::ray::COST as usize));
+        b.store_field(self.message, field!(ProbeMessage, costs), costs);
+        self.store_site(b, unit, (self.message, field!(ProbeMessage, site)), value, lanes);
+        Service::ProbeTraversal.call(b, self.message);
+    }
+
     pub fn watches_texture(&self, op: TextureOp) -> bool {
         self.probes.contains(Probes::TEXEL_READS) && op.reads_texels()
             || self.probes.contains(Probes::BOUNDS) && op.names_a_texel()
@@ -131,6 +156,26 @@ impl ProbeEmitter {
             self.store_site(b, unit, (self.message, field!(ProbeMessage, site)), value, outside);
             Service::ProbeOutOfBounds.call(b, self.message);
         });
+    }
+}
+
+/// The x or y of each lane's pixel, global invocation or launch id, if its stage has one of those.
+fn coordinate(b: &mut Builder, unit: &mut dyn StageUnit, shader: &Shader, axis: usize) -> Option<Value> {
+    use SystemValue::*;
+    match shader.stage {
+        Stage::Fragment => {
+            unit.system(b, [FragCoordX, FragCoordY][axis]).map(|centre| b.ftos(centre, Elem::I32))
+        }
+        Stage::Compute => {
+            let (group, warp) =
+                (unit.system(b, [WorkgroupIdX, WorkgroupIdY][axis])?, unit.system(b, SubgroupId)?);
+            let (size, first) = (shader.workgroup_size, b.imul(warp, LANES as u32));
+            let index = b.ramp(first, 1);
+            let steps = b.udiv(index, size[..axis].iter().product::<u32>());
+            let (local, start) = (b.urem(steps, size[axis]), b.imul(group, size[axis]));
+            Some(b.iadd(start, local))
+        }
+        _ => unit.system(b, [LaunchIdX, LaunchIdY][axis]),
     }
 }
 

@@ -13,7 +13,7 @@ use tuff_isa::unit::{
     BufferHandle, Field, Interpolation, InterpolationMode, MemoryAccess, Space, TextureAccess, TextureArgs,
     TextureOp,
 };
-use tuff_isa::{Elem, Function, Inst, Op, Shader, passes};
+use tuff_isa::{Elem, Function, Inst, Op, Shader, Stage, passes};
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{DESCRIPTOR_TABLES, SHADER_BYTES};
 
@@ -74,6 +74,7 @@ pub struct Program {
     pub coupling: Coupling,
     pub discards: bool,
     pub has_barriers: bool,
+    /// It has a loop, or traces rays.
     pub has_loops: bool,
     /// It reads memory in a way that is sure to see what others write meanwhile.
     pub watches_memory: bool,
@@ -210,6 +211,7 @@ fn aliasing(shader: &Shader, buffers: &[(u16, u32)]) -> Aliasing {
     let writes_buffer = |inst: &Inst| match inst.op {
         Op::TextureWrite => descriptor_use(function, inst)
             .is_some_and(|it| shader.resources[usize::from(it.resource)].dimension == Dimension::Buffer),
+        Op::CallShader => true,
         _ => {
             writes(inst)
                 && memory_access(inst).is_some_and(|it| matches!(it.space, Space::Buffer | Space::Global))
@@ -259,7 +261,11 @@ impl Program {
             of_kind(&[Op::TextureRead, Op::TextureWrite]).map(|inst| TextureUse::of(function, inst)),
         );
         let streams = of_kind(&[Op::EmitVertex]).fold(0, |streams, inst| streams | 1 << inst.imm);
-        let paired = (shader.may_pair && !Switch::NoPair.is_on()).then(|| passes::pair(function)).flatten();
+        let paired = (shader.may_pair
+            && matches!(shader.stage, Stage::Fragment | Stage::Compute)
+            && !Switch::NoPair.is_on())
+        .then(|| passes::pair(function))
+        .flatten();
         if let Some(paired) = &paired {
             passes::inspect("pair", paired);
         }
@@ -279,7 +285,9 @@ impl Program {
             textures,
             tables,
             global_accesses: function.placed().filter(|inst| is_in(inst, Space::Global)).count(),
-            leaves_breadcrumbs: has(&|inst| inst.op == Op::Locate || is_in(inst, Space::Global)),
+            leaves_breadcrumbs: has(&|inst| {
+                matches!(inst.op, Op::Locate | Op::Traverse | Op::CallShader) || is_in(inst, Space::Global)
+            }),
             has_side_effects: has(&|inst| {
                 inst.op == Op::TextureWrite
                     || matches!(inst.op, Op::Write | Op::Update)
@@ -290,7 +298,8 @@ impl Program {
             coupling: Coupling::of(function),
             discards: has(&|inst| inst.op == Op::Discard),
             has_barriers: has(&|inst| inst.op == Op::Barrier),
-            has_loops: function.blocks.len() > 1 && !Cfg::new(function).loops.is_empty(),
+            has_loops: shader.ray_records > 0
+                || function.blocks.len() > 1 && !Cfg::new(function).loops.is_empty(),
             watches_memory: has(&|inst| {
                 let is_shared = is_in(inst, Space::Buffer) || is_in(inst, Space::Global);
                 is_shared && memory_access(inst).is_some_and(|access| access.is_volatile)

@@ -25,8 +25,13 @@ impl Window {
 
     /// Workgroup memory in `memory`, which has room for it three times, and for [`SHARED_SLACK`] on both sides.
     pub fn shared(b: &mut Builder, memory: Value, size: u32) -> Window {
-        let size = size.next_multiple_of(64);
-        Window { base: b.iadd(memory, size + SHARED_SLACK as u32), size, is_shared: size > 0 }
+        let base = b.iadd(memory, Window::shared_start(size) as u32);
+        Window { base, size: size.next_multiple_of(64), is_shared: size > 0 }
+    }
+
+    /// Where workgroup memory of this size starts in the core's memory.
+    pub fn shared_start(size: u32) -> usize {
+        size.next_multiple_of(64) as usize + SHARED_SLACK
     }
 
     pub fn access(&self, b: &mut Builder, access: &Access) -> Args {
@@ -93,21 +98,29 @@ impl Window {
 }
 
 /// Each lane's own memory. The lanes' words are interleaved, so that a uniform offset names one vector.
+#[derive(Clone, Copy)]
 pub struct Private {
-    base: Value,
-    size: u32,
+    /// It has [`ACCESS_BYTES`] for each lane to spare behind it.
+    pub base: Value,
+    /// The bytes of one lane, as a scalar i32.
+    pub size: Value,
 }
 
 impl Private {
     pub fn new(b: &mut Builder, size: u32) -> Private {
         let spare = if size == 0 { 0 } else { ACCESS_BYTES as u32 };
-        Private { base: b.scratch((size + spare) * LANES as u32), size }
+        Private { base: b.scratch((size + spare) * LANES as u32), size: b.int(size as i32) }
+    }
+
+    /// As [`Self::new`], for memory that code which does not know its size will use.
+    pub fn for_lending(b: &mut Builder, size: u32) -> Private {
+        Private::new(b, size.max(1))
     }
 
     pub fn access(&self, b: &mut Builder, access: &Access) -> Args {
         const ROW_BYTES: usize = 4 * LANES;
         let ty = access.elem.vector();
-        if self.size == 0 || access.elem_bytes() != 4 || access.op == Op::Update {
+        if b.known(self.size) == Some(0) || access.elem_bytes() != 4 || access.op == Op::Update {
             return Args::from_elem(b.constant(ty, 0), access.count());
         }
         let clamped = b.umin(access.offset, self.size);

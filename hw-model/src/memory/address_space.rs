@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use tuff_spec::Wire;
+use tuff_spec::packet::MAX_PACKET_BYTES;
 
 use super::page_table::{ADDRESS_LIMIT, Extent, PAGE_SIZE, PageTable};
 use super::{Pages, Span};
-use crate::base::PageFault;
+use crate::base::{Fault, PageFault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the range is empty, misaligned, beyond the address space or already mapped")]
@@ -96,6 +98,14 @@ impl SpaceGuard<'_> {
             return Ok(Span::EMPTY);
         }
         self.span_to_end(address).ok().and_then(|rest| rest.sub(0, len)).ok_or(PageFault { address, len })
+    }
+
+    /// Copies and decodes the record at `address`.
+    pub fn record<T: Wire>(&self, address: u64) -> Result<T, Fault> {
+        let mut copy = [0; MAX_PACKET_BYTES];
+        self.span(address, T::SIZE as u64)?.read_bytes(0, &mut copy[..T::SIZE]);
+        T::decode(&copy)
+            .map_err(|error| Fault::MalformedPacket(format!("the record at {address:#x}: {error}")))
     }
 
     /// The first address of the buffer object that has the page of `address`.

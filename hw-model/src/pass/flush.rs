@@ -4,14 +4,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tuff_diag::debug::Switch;
+use tuff_isa::Shader;
 use tuff_records::Task;
 
 use super::batches::Batches;
 use super::framebuffer::{BoundFramebuffer, Framebuffer};
+use super::pipeline::FrontEnd;
 use super::{Pass, PassContext, QueuedDraw, tiles};
 use crate::base::{Counter, Fault};
+use crate::stages::geometry::VertexFrontEnd;
 use crate::stages::geometry::vertices::{Primitives, Vertices};
-use crate::stages::raster::{Tag, TileGrid};
+use crate::stages::raster::TileGrid;
 use crate::stages::setup;
 use crate::stages::setup::{Piece, Setup};
 
@@ -77,7 +80,11 @@ impl Flush<'_> {
             let is_serial = self.is_serial(&draws[0]);
             let size = |queued: &QueuedDraw| {
                 let vertices = u64::from(queued.draw.count) * u64::from(queued.draw.instances);
-                if queued.pipeline.front_end.amplifies() { u64::MAX } else { vertices }
+                if queued.pipeline.front_end.vertices().is_none_or(VertexFrontEnd::amplifies) {
+                    u64::MAX
+                } else {
+                    vertices
+                }
             };
             let vertices = draws.iter().map(size).fold(0, u64::saturating_add);
             let is_small = is_serial || vertices < FEW_VERTICES;
@@ -87,6 +94,9 @@ impl Flush<'_> {
                 self.context.exec.drain(wanted, &step)?;
                 if self.batches.lock().draws.is_empty() {
                     break;
+                }
+                if self.batches.lock().run_tasks(self.context.exec)? {
+                    continue;
                 }
                 self.tiles(false)?;
                 self.batches.lock().restart_sequence();
@@ -99,7 +109,7 @@ impl Flush<'_> {
     fn batch(&self, worker: usize, is_serial: bool) -> Result<bool, Fault> {
         let PassContext { exec, renderer, .. } = self.context;
         let (scratch, setup_scratch) = &mut *renderer.workers[worker].geometry.lock();
-        let Some(tag) = self.batches.lock().next(&mut scratch.batch, exec)? else {
+        let Some(tag) = self.batches.lock().next(scratch, exec)? else {
             return Ok(false);
         };
         renderer.workers[worker].bins.write().begin_batch(bin_bytes());
@@ -107,8 +117,8 @@ impl Flush<'_> {
         exec.begin_task(worker, Task::Geometry, Some(tag.draw));
         let mut sink = |vertices: Vertices, primitives: &Primitives, stream: usize| {
             exec.sm.core(worker).counters.streams[stream][2] += primitives.count();
-            if self.captures {
-                self.capture(tag, (vertices, primitives), stream)?;
+            if let Some(stages) = pipeline.front_end.vertices().filter(|_| self.captures) {
+                self.capture(&stages.last.shader, (vertices, primitives), stream)?;
             }
             let Some((setup, _)) =
                 pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
@@ -128,7 +138,15 @@ impl Flush<'_> {
             }
             Ok(())
         };
-        let result = pipeline.front_end.run(queued.context((exec, worker)), draw, scratch, &mut sink);
+        let context = queued.context((exec, worker));
+        let result = match &pipeline.front_end {
+            FrontEnd::Vertices(stages) => stages.run(context, draw, scratch, &mut sink),
+            FrontEnd::Meshlets(stages) => {
+                stages.run(context, draw.index, &mut scratch.mesh, &mut |vertices, primitives| {
+                    sink(vertices, primitives, 0)
+                })
+            }
+        };
         result.map(|()| true).map_err(|fault| origin.blame(fault))
     }
 
@@ -149,9 +167,8 @@ impl Flush<'_> {
         Ok(rest)
     }
 
-    fn capture(&self, tag: Tag, output: (Vertices, &Primitives), stream: usize) -> Result<(), Fault> {
+    fn capture(&self, shader: &Shader, output: (Vertices, &Primitives), stream: usize) -> Result<(), Fault> {
         let PassContext { exec, stream_out, .. } = self.context;
-        let shader = &self.queue[tag.draw as usize].pipeline.front_end.last.shader;
         let written = stream_out.lock().write(exec.space, shader, output, stream)?;
         let [total_written, total_sent, _] = &mut exec.sm.core(0).counters.streams[stream];
         *total_written += written;

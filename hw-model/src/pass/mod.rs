@@ -8,6 +8,7 @@ mod framebuffer;
 mod hsr;
 mod occlusion;
 mod pipeline;
+mod tasks;
 mod tile_renderer;
 mod tiles;
 
@@ -54,7 +55,9 @@ impl Renderer {
 pub struct QueuedDraw {
     pub pipeline: Arc<Pipeline>,
     pub push: Arc<Push>,
+    /// For meshlets, it counts the workgroups of `grid`.
     pub draw: Draw,
+    pub grid: [u32; 3],
     pub origin: Origin,
     pub occlusion: Option<SampleCount>,
 }

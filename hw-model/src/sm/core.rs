@@ -1,20 +1,25 @@
-//! One worker's shader core: its memories, and the services that it gives a running routine.
+//! One worker's shader core: its memories, and how it runs a routine.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use tuff_instrument::Event;
-use tuff_shader_core::{Abort, Frames, Host};
+use tuff_shader_core::{Abort, Frames};
 use tuff_spec::limits::SHARED_BYTES;
 
+use super::callees::{BindCallee, Callees};
 use super::draw_counters::DrawCounters;
 use super::events::InstrumentPort;
+use super::services::Services;
 use super::texture_service::SharedTextures;
-use super::watchdog::{self, Watchdog};
-use super::{BoundRoutine, BoundStage, ExecContext, WorkerContext};
-use crate::base::{Breadcrumb, Counters, Fault, Registers, Service, address_of, address_of_mut, timestamp};
-use crate::link::{Bindings, CompiledRoutine, DescriptorCache, Microcode, fault_site};
-use crate::lsu::{SHARED_SLACK, Tlb};
+use super::watchdog::Watchdog;
+use super::{BoundRoutine, BoundStage, WorkerContext};
+use crate::base::{Breadcrumb, Counters, Fault, Registers, address_of, address_of_mut};
+use crate::link::{Caches, CompiledRoutine, DescriptorCache, Microcode, rays};
+use crate::lsu::{SHARED_SLACK, Tlb, Window};
 use crate::texture;
+
+const SHARED_ALIGNMENT: usize = 64;
 
 /// Aligned so that neighbouring cores share no cache line.
 #[derive(Default)]
@@ -29,24 +34,41 @@ pub struct Core {
     shared_textures: SharedTextures,
     tlb: Tlb,
     descriptor_cache: DescriptorCache,
+    callees: Callees,
+    ray_unit: Option<Arc<CompiledRoutine>>,
     /// The [epoch](super::Sm::invalidate_caches) of the last run.
     epoch: u64,
 }
 
 impl Core {
     /// Forgets what memory may no longer hold, and makes room for a run.
-    fn prepare_caches(&mut self, epoch: u64, routine: &CompiledRoutine) -> Result<(), Fault> {
+    fn prepare_caches(&mut self, epoch: u64, uses_descriptor_cache: bool) -> Result<(), Fault> {
         let is_stale = std::mem::replace(&mut self.epoch, epoch) != epoch;
         if is_stale {
             self.texture_unit.invalidate();
         }
         if is_stale || self.descriptor_cache.is_full() || self.shared_textures.is_full() {
             self.descriptor_cache.clear();
+            self.callees.clear();
         }
         if self.shared_textures.is_full() {
             self.shared_textures.clear();
         }
-        if routine.uses_descriptor_cache { self.descriptor_cache.prepare() } else { Ok(()) }
+        if uses_descriptor_cache { self.descriptor_cache.prepare() } else { Ok(()) }
+    }
+
+    fn ray_unit(&mut self, caches: &Caches) -> Result<u64, Fault> {
+        let unit = match &self.ray_unit {
+            Some(unit) => unit,
+            None => self.ray_unit.insert(rays::ray_unit(caches)?),
+        };
+        Ok(unit.routine.callable().expect("the ray unit has no barrier"))
+    }
+
+    /// The workgroup memory that a shader with so many bytes of it has left behind.
+    pub fn shared_memory(&self, bytes: u32) -> &[u8] {
+        let start = self.shared_memory.as_ptr().align_offset(SHARED_ALIGNMENT) + Window::shared_start(bytes);
+        self.shared_memory.get(start..start + bytes as usize).unwrap_or_default()
     }
 
     /// Runs a group of `warps` warps.
@@ -63,7 +85,25 @@ impl Core {
         draw: &M::Draw,
     ) -> Result<(), Fault> {
         // SAFETY: the records are those of the routine's generator, and the caller vouches for their contents.
-        unsafe { self.run_routine(context, &stage.bound, warps, [address_of(work), address_of(draw)]) }
+        unsafe { self.run_routine(context, &stage.bound, warps, [address_of(work), address_of(draw)], None) }
+    }
+
+    /// Runs one warp of a routine that may call other shaders.
+    ///
+    /// # Safety
+    /// As for [`Self::run`]. The routines that `bind` gives must read the records that this one passes them, and must be
+    /// the same until the caches are [invalidated](super::Sm::invalidate_caches).
+    pub unsafe fn run_with_callees<M: Microcode>(
+        &mut self,
+        context: WorkerContext,
+        stage: &BoundStage<M>,
+        (work, draw): (&M::Work, &M::Draw),
+        bind: BindCallee,
+    ) -> Result<(), Fault> {
+        // SAFETY: as in `run`.
+        unsafe {
+            self.run_routine(context, &stage.bound, 1, [address_of(work), address_of(draw)], Some(bind))
+        }
     }
 
     unsafe fn run_routine(
@@ -72,20 +112,25 @@ impl Core {
         stage: &BoundRoutine,
         warps: u32,
         [work, draw]: [u64; 2],
+        bind_callee: Option<BindCallee>,
     ) -> Result<(), Fault> {
         exec.workers.checkpoint()?;
-        self.prepare_caches(exec.sm.epoch(), &stage.routine)?;
+        let traces_rays = bind_callee.is_some() || stage.bindings.program.shader.ray_records > 0;
+        self.prepare_caches(exec.sm.epoch(), stage.routine.uses_descriptor_cache || traces_rays)?;
         if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
             self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
         }
         let registers = Registers {
             texture_unit: self.texture_unit.lend(),
-            shared_memory: address_of_mut(&mut self.shared_memory[..]).next_multiple_of(64),
+            shared_memory: address_of_mut(&mut self.shared_memory[..])
+                .next_multiple_of(SHARED_ALIGNMENT as u64),
             has_progressed: Cell::new(0),
-            tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses),
+            tlb: self.tlb.prepare(stage.bindings.serial, stage.bindings.program.global_accesses).into(),
             breadcrumb: Breadcrumb::default(),
             descriptor_cache: self.descriptor_cache.address(),
-            serial: stage.bindings.serial,
+            serial: stage.bindings.serial.into(),
+            callee: Cell::new(0),
+            ray_unit: if traces_rays { self.ray_unit(&exec.sm.caches)? } else { 0 },
             counts: address_of_mut(&mut self.counters.values),
             push: address_of(push),
         };
@@ -103,6 +148,9 @@ impl Core {
             shared_textures: &mut self.shared_textures,
             tlb: &mut self.tlb,
             descriptor_cache: &mut self.descriptor_cache,
+            callees: &mut self.callees,
+            bind_callee,
+            probed_callee: 0,
             watchdog: Watchdog::default(),
             fault: None,
         };
@@ -117,109 +165,5 @@ impl Core {
             self.counters.values += &std::mem::take(&mut self.instruments.output.counts);
         }
         result
-    }
-}
-
-struct Services<'a> {
-    instruments: &'a mut InstrumentPort,
-    exec: &'a ExecContext<'a>,
-    bindings: &'a Bindings,
-    registers: &'a Registers,
-    texture_unit: &'a mut texture::Unit,
-    shared_textures: &'a mut SharedTextures,
-    tlb: &'a mut Tlb,
-    descriptor_cache: &'a mut DescriptorCache,
-    watchdog: Watchdog,
-    fault: Option<Fault>,
-}
-
-/// The record that a routine has passed to a service.
-///
-/// # Safety
-/// `address` must be that of a `T` in the scratch memory of a routine that waits for the service.
-unsafe fn record<'a, T>(address: u64) -> &'a mut T {
-    // SAFETY: scratch memory is aligned, and nothing else uses it while its routine waits.
-    unsafe { &mut *std::ptr::with_exposed_provenance_mut(address as usize) }
-}
-
-impl Services<'_> {
-    /// Lets the routine use the memories that it shares with the services. Their addresses stay the same, but each
-    /// mutable borrow here ends the permission that went with them, so it is given again before the routine goes on.
-    fn lend_memories(&mut self) {
-        self.texture_unit.lend();
-        self.tlb.address();
-        self.descriptor_cache.address();
-    }
-
-    /// # Safety
-    /// A routine must be waiting for this call, and `argument` must be as [`Service`] says.
-    unsafe fn serve(&mut self, service: Service, argument: u64) -> Result<u64, Fault> {
-        let (space, bindings) = (self.exec.space, self.bindings);
-        match service {
-            Service::DecodeBlocks => self.texture_unit.service(argument),
-            Service::BufferMiss => return self.descriptor_cache.buffer(space, bindings, argument),
-            Service::BadBuffer => _ = bindings.buffer(space, (argument >> 32) as u16, argument as u32)?,
-            Service::TextureMiss => {
-                return self.shared_textures.record(self.exec, bindings, self.descriptor_cache, argument);
-            }
-            Service::Texture | Service::ProbedTexture => {
-                // SAFETY: the caller's promise.
-                let (request, is_probed) = (unsafe { record(argument) }, service == Service::ProbedTexture);
-                self.shared_textures.serve(self.exec, bindings, self.texture_unit, request, is_probed)?;
-                if is_probed {
-                    self.instruments.texture(space, bindings, request, &self.texture_unit.outcome)?;
-                }
-            }
-            Service::TlbMiss => {
-                // SAFETY: the caller's promise.
-                let record = unsafe { record(argument) };
-                self.tlb.serve(space, record, &self.registers.breadcrumb)?
-            }
-            Service::Clock => return Ok(timestamp()),
-            Service::ProbeMark => self.instruments.mark(argument),
-            // SAFETY: the caller's promise.
-            Service::ProbeWarp => self.instruments.begin_warp(unsafe { record(argument) }),
-            Service::ProbeOutOfBounds => {
-                // SAFETY: the caller's promise.
-                let record = unsafe { record(argument) };
-                self.instruments.out_of_bounds(space, bindings, record)?
-            }
-        }
-        Ok(0)
-    }
-
-    fn abort(&mut self, cause: Fault) -> Abort {
-        // SAFETY: services are only used while their routine waits for them.
-        let site = unsafe { fault_site::locate(&self.registers.breadcrumb, &self.bindings.program.shader) };
-        self.fault = Some(Fault::InShader { site: site.into(), cause: cause.into() });
-        Abort
-    }
-}
-
-impl Host for Services<'_> {
-    fn call(&mut self, service: u32, argument: u64) -> Result<u64, Abort> {
-        let service = Service::from_number(service).expect("microcode calls only services");
-        // SAFETY: this type is private, and only `run_routine` gives it to a routine, whose microcode makes the calls.
-        let result = unsafe { self.serve(service, argument) };
-        self.lend_memories();
-        result.map_err(|fault| {
-            if service != Service::TlbMiss {
-                self.registers.breadcrumb.clear();
-            }
-            self.abort(fault)
-        })
-    }
-
-    fn poll(&mut self) -> Result<(), Abort> {
-        self.exec.workers.checkpoint().map_err(|fault| self.abort(fault))?;
-        let stuck_for = self.watchdog.look(self.registers.has_progressed.take() != 0);
-        let hang_time = self.exec.sm.hang_time();
-        if stuck_for > watchdog::spin_time(self.bindings.program.watches_memory, hang_time) {
-            self.exec.workers.note_spinning();
-        }
-        if hang_time.is_some_and(|limit| stuck_for > limit) {
-            return Err(self.abort(Fault::Hang("shader".to_owned())));
-        }
-        Ok(())
     }
 }

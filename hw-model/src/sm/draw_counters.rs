@@ -34,6 +34,8 @@ impl Core {
             Task::Geometry => counters[Counter::GeometryTime] += elapsed,
             Task::Tile(_) => counters[Counter::PixelTime] += elapsed,
             Task::Workgroups => counters[Counter::ComputeTime] += elapsed,
+            Task::Rays => counters[Counter::RayTime] += elapsed,
+            Task::Build => counters[Counter::BuildTime] += elapsed,
         }
         instruments.send(&Event::Task { task, span, counts: &counters.values });
         let account = match draw.map(|draw| draw as usize) {

@@ -42,6 +42,11 @@ impl InstrumentPort {
         }));
     }
 
+    pub(super) fn traversal(&mut self, message: &ProbeMessage) {
+        let points = std::array::from_fn(|lane| message.pixels.map(|row| row[lane]));
+        self.send(&Event::Traversal { lanes: message.site.lanes as u8, points, costs: message.costs });
+    }
+
     pub(super) fn out_of_bounds(
         &mut self,
         space: &SpaceGuard,

@@ -4,11 +4,13 @@
 //! the routine for that. Everything else reaches the routine as data, through its four arguments.
 
 mod bound;
+mod callees;
 mod contention;
 mod context;
 mod core;
 mod draw_counters;
 mod events;
+mod services;
 mod texture_service;
 mod watchdog;
 
@@ -48,6 +50,8 @@ pub struct Sm {
     pub contention: Mutex<contention::Contention>,
     hang_time: Option<Duration>,
     cores: Vec<Mutex<Core>>,
+    /// The records of routines that were built for a watched job. A worker may build one with its core locked.
+    pub routine_records: Mutex<Vec<Record>>,
     factory: Factory,
     is_watched: AtomicBool,
     /// The bits of the [`Probes`] that the attached instruments need.
@@ -64,6 +68,7 @@ impl Sm {
             hang_time: (settings.hang_ms != 0)
                 .then(|| Duration::from_millis(settings.hang_ms.saturating_mul(slowdown))),
             cores: (0..settings.threads).map(|_| Mutex::default()).collect(),
+            routine_records: Mutex::default(),
             factory,
             is_watched: AtomicBool::new(false),
             probes: AtomicU8::new(0),
@@ -145,7 +150,7 @@ impl Sm {
         )?;
         if let Some(start) = build_start.filter(|_| self.is_watched()) {
             let record = Record::Routine { name: name.to_string(), span: Span { start, end: timestamp() } };
-            self.core(0).instruments.output.records.push(record);
+            self.routine_records.lock().push(record);
         }
         Ok(routine)
     }

@@ -3,19 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
-use tuff_isa::field;
 
-use tuff_isa::unit::SystemValue;
-use tuff_isa::{Builder, Elem, Inst, LANES, Op, Shader, Type, Value};
+use tuff_isa::Builder;
 use tuff_records::Task;
 use tuff_spec::packet::Dispatch;
 
 use crate::base::{Argument, Counter, Fault, Push};
-use crate::link::Microcode;
-use crate::link::Unhandled;
-use crate::link::{Linker, Program, Resources, StageUnit, lanes_below};
+use crate::link::{Linker, Microcode, Program, Resources};
 use crate::sm::{BoundStage, ExecContext, WorkerContext};
-use tuff_isa::StructField;
+use crate::stages::workgroup::{self, Run};
 
 /// A run covers neighbouring workgroups of about this many invocations, to spread its set-up over them.
 const RUN_INVOCATIONS: u32 = 4096;
@@ -28,14 +24,6 @@ const WORTH_SHARING: u64 = 16384;
 pub struct Key {
     /// One worker runs the whole dispatch.
     runs_alone: bool,
-}
-
-/// Workgroups that follow each other in x.
-#[repr(C)]
-pub struct Run {
-    first: [u32; 3],
-    length: u32,
-    dispatch_count: [u32; 3],
 }
 
 pub fn bind(
@@ -118,91 +106,9 @@ impl Microcode for Key {
     type Work = Run;
     type Draw = ();
 
-    /// With barriers, each warp is a coroutine that goes through the run's workgroups. Without, one loop serves all
-    /// warps, so that what is uniform is worked out once.
     fn generate(&self, b: &mut Builder, linker: &mut Linker) {
-        let run = Argument::Work.get(b);
-        let length = b.load_const_field(run, field!(Run, length));
-        let shader = &linker.program.shader;
-        let packed = shader.workgroups_per_warp();
-        let raised = b.iadd(length, packed - 1);
-        let turns = b.udiv(raised, packed);
         linker.runs_alone = self.runs_alone;
-        b.count_to(turns, |b, turn| {
-            let group = b.imul(turn, packed);
-            if linker.program.has_barriers {
-                let subgroup = b.emit(Op::WarpIndex, Elem::I32.scalar(), &[], 0);
-                linker.run_shader(b, &mut Workgroup { run, group, subgroup, shader });
-                // The next workgroup takes over the shared memory.
-                b.emit(Op::Barrier, Type::VOID, &[], 0);
-            } else {
-                let subgroups = shader.warps();
-                let together = if linker.program.pairs() && subgroups.is_multiple_of(2) { 2 } else { 1 };
-                let turns = b.int((subgroups / together) as i32);
-                b.count_to(turns, |b, turn| {
-                    let first = b.imul(turn, together);
-                    let warp = |member| Workgroup { run, group, subgroup: b.iadd(first, member), shader };
-                    let mut warps: Vec<Workgroup> = (0..together).map(warp).collect();
-                    linker.run_warps(
-                        b,
-                        &mut warps.iter_mut().map(|warp| warp as &mut dyn StageUnit).collect::<Vec<_>>(),
-                    );
-                });
-            }
-        });
-    }
-}
-
-struct Workgroup<'a> {
-    run: Value,
-    group: Value,
-    subgroup: Value,
-    shader: &'a Shader,
-}
-
-impl StageUnit for Workgroup<'_> {
-    fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
-        use SystemValue::*;
-        let mut word = |axes: StructField<Run, [u32; 3]>, first: SystemValue| {
-            b.load_const_field(self.run, axes.at(value as usize - first as usize))
-        };
-        Some(match value {
-            WorkgroupIdX => {
-                let first = word(field!(Run, first), WorkgroupIdX);
-                b.iadd(first, self.group)
-            }
-            WorkgroupIdY | WorkgroupIdZ => word(field!(Run, first), WorkgroupIdX),
-            WorkgroupCountX | WorkgroupCountY | WorkgroupCountZ => {
-                word(field!(Run, dispatch_count), WorkgroupCountX)
-            }
-            SubgroupId => self.subgroup,
-            Active => self.live_lanes(b),
-            _ => return None,
-        })
-    }
-
-    fn lower(
-        &mut self,
-        _: &mut Builder,
-        _: &mut Linker,
-        _: &Inst,
-        _: &[Value],
-    ) -> Result<Option<Value>, Unhandled> {
-        Err(Unhandled)
-    }
-
-    fn live_lanes(&mut self, b: &mut Builder) -> Value {
-        let invocations = self.shader.invocations();
-        if self.shader.packs_workgroups {
-            let (length, zero) = (b.load_const_field(self.run, field!(Run, length)), b.int(0));
-            let left = b.isub(length, self.group);
-            let held = b.umin(left, self.shader.workgroups_per_warp());
-            let count = b.imul(held, self.shader.workgroup_size[0]);
-            return lanes_below(b, zero, count);
-        } else if invocations.is_multiple_of(LANES as u32) {
-            return b.mask(true);
-        }
-        let (first, count) = (b.imul(self.subgroup, LANES as u32), b.int(invocations as i32));
-        lanes_below(b, first, count)
+        let run = Argument::Work.get(b);
+        workgroup::generate(b, linker, run, &());
     }
 }

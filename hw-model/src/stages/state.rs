@@ -11,7 +11,7 @@ use crate::link::Program;
 #[derive(Default)]
 pub struct GraphicsState {
     /// By stage.
-    pub programs: [Option<Arc<Program>>; Stage::ALL.len()],
+    pub programs: [Option<Arc<Program>>; Stage::BOUND],
     pub input_assembly: InputAssembly,
     pub index_buffer: IndexBuffer,
     pub attributes: [VertexAttribute; VERTEX_ATTRIBUTES],

@@ -27,6 +27,7 @@ impl WarpShape {
         match stage {
             Stage::Fragment => WarpShape::Quads,
             Stage::Compute => WarpShape::Row,
+            Stage::RayGeneration => WarpShape::Quads,
             _ => WarpShape::Unknown,
         }
     }

@@ -9,17 +9,16 @@ use tuff_spec::state::IndexType;
 use crate::pass::Framebuffer;
 use crate::stages::state::GraphicsState;
 
-const GRAPHICS_STAGES: [Stage; 5] =
-    [Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry, Stage::Fragment];
-
 pub fn draw(labels: Labels, draw: &Draw, state: &GraphicsState, framebuffer: &Framebuffer) -> records::Draw {
-    let programs = GRAPHICS_STAGES.iter().filter_map(|&stage| state.program(stage));
+    let programs = Stage::ALL[..Stage::GRAPHICS].iter().filter_map(|&stage| state.program(stage));
     records::Draw {
         labels,
         count: draw.count,
         instances: draw.instances,
         is_indexed: draw.is_indexed,
-        topology: format!("{:?}", state.input_assembly.topology),
+        topology: state
+            .program(Stage::Mesh)
+            .map_or(format!("{:?}", state.input_assembly.topology), |_| records::MESHLETS.to_owned()),
         shaders: programs.map(|program| program.id as u64).collect(),
         widths: widths(draw, state, framebuffer),
         ..records::Draw::default()

@@ -4,14 +4,14 @@ use std::mem::take;
 
 use rustc_hash::FxHashMap;
 use tuff_instrument::{Event, Instruments, ModelParameters, Request};
-use tuff_isa::Stage;
-use tuff_records::{self as records, Counter, Counts, End, Record, Span};
+use tuff_records::{self as records, Counter, Counts, DispatchKind, End, Record, Span};
 use tuff_spec::layout::Surface;
 use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
 
 use super::outbox::{Listener, Outbox};
 use super::{describe, picture};
 use crate::base::{Fault, Origin, Progress, timestamp};
+use crate::link::Program;
 use crate::pass::Pass;
 use crate::sm::ExecContext;
 use crate::stages::state::GraphicsState;
@@ -45,7 +45,7 @@ struct Job {
     queued: Vec<records::Draw>,
     /// The open pass and the open dispatch each keep the job's counts as they were at its start.
     pass: Option<OpenPass>,
-    dispatch: Option<(u64, Counts)>,
+    dispatch: Option<records::Dispatch>,
 }
 
 struct OpenPass {
@@ -141,6 +141,7 @@ impl Watcher {
     /// Takes in the cores' counters, and reports the draws that were queued. The queue is empty, or lost.
     pub fn settle(&mut self, exec: &ExecContext) {
         let (job, outbox) = (&mut self.job, &mut self.outbox);
+        exec.sm.routine_records.lock().drain(..).for_each(|record| outbox.push(record));
         for worker in 0..exec.sm.cores() {
             let core = &mut *exec.sm.core(worker);
             core.switch_task(Default::default());
@@ -186,13 +187,28 @@ impl Watcher {
         }
     }
 
-    /// A dispatch is about to run, or to go on.
-    pub fn begin_dispatch(&mut self, exec: &ExecContext) {
+    /// A dispatch, a launch or a build is about to run, or to go on. `size` counts invocations along x and y.
+    pub fn begin_dispatch(
+        &mut self,
+        exec: &ExecContext,
+        kind: DispatchKind,
+        program: Option<&Program>,
+        size: [u32; 2],
+    ) {
         if self.job.dispatch.is_none() {
             self.settle(exec);
-            self.job.dispatch = Some((timestamp(), self.job.end.counts));
-            exec.count(0, Counter::Dispatches, || 1);
-            exec.sm.core(0).instruments.send(&Event::BeginDispatch);
+            let (shader, span) =
+                (program.map_or(0, |program| program.id as u64), Span { start: timestamp(), end: 0 });
+            self.job.dispatch = Some(records::Dispatch {
+                kind,
+                shader,
+                span,
+                counts: self.job.end.counts,
+                ..Default::default()
+            });
+            exec.count(0, Counter::Dispatches, || (kind == DispatchKind::Compute).into());
+            exec.count(0, Counter::Launches, || (kind == DispatchKind::Rays).into());
+            exec.sm.core(0).instruments.send(&Event::BeginDispatch { size });
         }
     }
 
@@ -202,7 +218,6 @@ impl Watcher {
         exec: &ExecContext,
         packet: &Packet,
         sets_state: bool,
-        state: &GraphicsState,
         pass: Option<&Pass>,
         origin: &Origin,
     ) -> Result<bool, Fault> {
@@ -219,6 +234,7 @@ impl Watcher {
                 | ResolveSurface(_)
                 | ClearSurface(_)
                 | BlitSurface(_)
+                | CopyStructure(_)
         );
         self.job.state_changes += u64::from(changes_state);
         {
@@ -237,7 +253,7 @@ impl Watcher {
         match (packet, pass) {
             (BeginPass(_), Some(pass)) => self.begin_pass(exec, pass, origin),
             (EndPass(_), _) => self.end_pass(exec)?,
-            _ => self.end_dispatch(state, origin),
+            _ => self.end_dispatch(exec, origin),
         }
         if self.outbox.is_backed_up() {
             self.outbox.deliver(exec.space)?;
@@ -277,15 +293,16 @@ impl Watcher {
         Ok(())
     }
 
-    fn end_dispatch(&mut self, state: &GraphicsState, origin: &Origin) {
-        let Some((start, before)) = self.job.dispatch.take().filter(|_| self.job.lists()) else { return };
-        let record = records::Dispatch {
-            labels: origin.labels(),
-            shader: state.program(Stage::Compute).map_or(0, |program| program.id as u64),
-            span: Span { start, end: timestamp() },
-            counts: self.job.end.counts - before,
-        };
-        self.outbox.push(Record::Dispatch(record.into()));
+    fn end_dispatch(&mut self, exec: &ExecContext, origin: &Origin) {
+        let Some(mut record) = self.job.dispatch.take() else { return };
+        let instruments = &mut exec.sm.core(0).instruments;
+        instruments.send(&Event::EndDispatch);
+        (record.labels, record.maps, record.span.end) =
+            (origin.labels(), instruments.output.maps.take(), timestamp());
+        record.counts = self.job.end.counts - record.counts;
+        if self.job.lists() {
+            self.outbox.push(Record::Dispatch(record.into()));
+        }
     }
 
     /// Whether the slice can do nothing but deliver.

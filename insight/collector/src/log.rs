@@ -2,7 +2,11 @@
 
 use rustc_hash::FxHashSet;
 use tuff_records::Counter::*;
-use tuff_records::{OutOfBounds, Pass, Submission};
+use tuff_records::{Dispatch, DispatchKind, Labels, OutOfBounds, Pass, Submission};
+
+fn title(labels: &Labels) -> String {
+    labels.title().map(|title| format!(" {title:?}")).unwrap_or_default()
+}
 
 pub fn pass(job: &Submission, Pass { labels, size, counts, span, .. }: &Pass) {
     tracing::info!(
@@ -15,14 +19,29 @@ pub fn pass(job: &Submission, Pass { labels, size, counts, span, .. }: &Pass) {
         rejected = counts[FragmentsRasterised] - counts[FragmentInvocations],
         fragments = counts[FragmentInvocations],
         helpers = counts[HelperLanes],
+        meshlets = (counts[Meshlets] > 0).then_some(counts[Meshlets]),
+        rays = (counts[Rays] > 0).then_some(counts[Rays]),
         microseconds = span.nanoseconds() / 1000,
         "pass {} of submission {}{}, {}x{}",
         job.passes.len() + 1,
         job.submit.number,
-        labels.title().map(|title| format!(" {title:?}")).unwrap_or_default(),
+        title(labels),
         size[0],
         size[1],
     );
+}
+
+/// Builds, launches, and the dispatches that trace rays.
+pub fn ray_work(job: &Submission, Dispatch { labels, kind, counts, span, .. }: &Dispatch) {
+    let microseconds = span.nanoseconds() / 1000;
+    let name = || format!("{} in submission {}{}", kind.name(), job.submit.number, title(labels));
+    if *kind == DispatchKind::Build {
+        let (structures, primitives) = (counts[Builds], counts[PrimitivesBuilt]);
+        tracing::info!(target: "hw", structures, primitives, microseconds, "{}", name());
+    } else if *kind == DispatchKind::Rays || counts[Rays] > 0 {
+        let (rays, nodes, triangles) = (counts[Rays], counts[NodesVisited], counts[TrianglesTested]);
+        tracing::info!(target: "hw", rays, nodes, triangles, calls = counts[ShaderCalls], microseconds, "{}", name());
+    }
 }
 
 /// The sites that have been reported.

@@ -113,8 +113,9 @@ impl Profile {
     }
 
     pub fn end_frame(&mut self) {
-        let has_work =
-            |job: &Submission| job.end.counts[Counter::Passes] + job.end.counts[Counter::Dispatches] > 0;
+        let has_work = |job: &Submission| {
+            [Counter::Passes, Counter::Dispatches, Counter::Launches].iter().any(|&it| job.end.counts[it] > 0)
+        };
         let is_kept =
             self.request.frame == Some(self.current.frame) || self.current.submissions.iter().any(has_work);
         let next = Capture {

@@ -144,7 +144,10 @@ impl Queue {
                 log::pass(job, &pass);
                 job.passes.push((*pass, take(&mut self.draws)));
             }
-            Record::Dispatch(dispatch) => job.dispatches.push(*dispatch),
+            Record::Dispatch(dispatch) => {
+                log::ray_work(job, &dispatch);
+                job.dispatches.push(*dispatch);
+            }
             Record::OutOfBounds(stray) => {
                 outputs.strays.report(&stray, || self.mailbox.as_ref()?.name_at(stray.address));
             }

@@ -79,7 +79,7 @@ fn write_pass(text: &mut String, (pass, draws): &(Pass, Vec<Draw>)) {
 
 fn write_dispatch(text: &mut String, dispatch: &Dispatch) {
     write_labels(text, &dispatch.labels);
-    _ = write!(text, "\"elapsed_ns\":{},", dispatch.span.nanoseconds());
+    _ = write!(text, r#""kind":"{}","elapsed_ns":{},"#, dispatch.kind.name(), dispatch.span.nanoseconds());
     close_with(text, &dispatch.counts, false);
 }
 

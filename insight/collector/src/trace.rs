@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tuff_records::{Compile, Counter, Record, Span, Submission, Submit, Task};
+use tuff_records::{Compile, Counter, DispatchKind, Record, Span, Submission, Submit, Task};
 
 use crate::file::{JsonFile, Sharing};
 use crate::owner::Owner;
@@ -149,6 +149,8 @@ impl Trace {
                 let (name, arguments) = match task {
                     Task::Tile([x, y]) => ("tile", json!({ "x": x, "y": y })),
                     Task::Workgroups => ("workgroups", Value::Null),
+                    Task::Rays => ("rays", Value::Null),
+                    Task::Build => ("build", Value::Null),
                     Task::Geometry | Task::None => ("geometry", Value::Null),
                 };
                 let track = self.worker_track(worker);
@@ -163,19 +165,22 @@ impl Trace {
                     Counter::InputPrimitives,
                     Counter::VertexInvocations,
                     Counter::FragmentInvocations,
+                    Counter::Meshlets,
+                    Counter::Rays,
                 ];
                 let arguments = shown.iter().map(|&counter| (counter.name(), pass.counts[counter])).collect();
                 self.slice(passes, "pass", pass.labels.title().unwrap_or("pass"), pass.span, arguments);
             }
             Record::Dispatch(dispatch) => {
-                let arguments = json!({ "workgroups": dispatch.counts[Counter::Workgroups] });
-                self.slice(
-                    passes,
-                    "dispatch",
-                    dispatch.labels.title().unwrap_or("dispatch"),
-                    dispatch.span,
-                    arguments,
-                );
+                let shown: &[Counter] = match dispatch.kind {
+                    DispatchKind::Compute => &[Counter::Workgroups, Counter::Rays],
+                    DispatchKind::Rays => &[Counter::RayInvocations, Counter::Rays, Counter::NodesVisited],
+                    DispatchKind::Build => &[Counter::Builds, Counter::PrimitivesBuilt],
+                };
+                let arguments =
+                    shown.iter().map(|&counter| (counter.name(), dispatch.counts[counter])).collect();
+                let kind = dispatch.kind.name();
+                self.slice(passes, kind, dispatch.labels.title().unwrap_or(kind), dispatch.span, arguments);
             }
             Record::End(end) => {
                 let span = Span { start: end.span.end.saturating_sub(SIGNAL_NS), end: end.span.end };

@@ -1,7 +1,7 @@
 //! Sorts a shader's instructions into units, and into the sites that its marks begin.
 
 use tuff_isa::unit::{Field, MemoryAccess, Space, TextureAccess, TextureOp};
-use tuff_isa::{Function, Inst, Op, Shader, Stage, Value};
+use tuff_isa::{Function, Inst, Op, Shader, Value};
 use tuff_records::{Code, Site};
 
 pub use crate::registers::peak_registers;
@@ -17,7 +17,7 @@ pub fn unit_of(inst: &Inst) -> Option<usize> {
     Some(match inst.op {
         Const | Param | Part | Splat | Bitcast | System | Locate | Mark | CheckBuffer => return None,
         FDiv | FSqrt | UDiv | SDiv | URem | SRem => SPECIAL,
-        TextureRead | TextureWrite => TEXTURE,
+        TextureRead | TextureWrite | Traverse => TEXTURE,
         Read | ReadConst | Write | Update | BufferSize | Fence => LOAD_STORE,
         Attribute | ReadInput | ReadOutput | WriteOutput | Export | EmitVertex => LOAD_STORE,
         _ => ALU,
@@ -34,7 +34,7 @@ fn is_slow(inst: &Inst) -> bool {
             let space = MemoryAccess::from_bits(inst.imm).map(|access| access.space);
             inst.ty.is_vector && matches!(space, Some(Space::Buffer | Space::Global))
         }
-        op => op == Op::Attribute,
+        op => matches!(op, Op::Attribute | Op::Traverse),
     }
 }
 
@@ -103,14 +103,14 @@ pub fn describe(id: u64, shader: &Shader) -> (Code, Vec<u32>) {
         let home = is_marked.then(|| sites.len() as u32 - 1);
         listing.extend(lines.nth(block.body.len()).map(|terminator| (terminator.to_owned(), home)));
     }
-    let is_compute = shader.stage == Stage::Compute;
+    let has_workgroups = shader.stage.has_workgroups();
     let code = Code {
         id,
         stage: format!("{:?}", shader.stage),
         name: shader.name.clone(),
         registers: peak_registers(function),
         shared_bytes: shader.shared_bytes,
-        workgroup_invocations: if is_compute { shader.workgroup_size.iter().product() } else { 0 },
+        workgroup_invocations: if has_workgroups { shader.workgroup_size.iter().product() } else { 0 },
         sources: shader.sources.clone(),
         sites,
         listing,

@@ -1,9 +1,10 @@
 //! Takes the events of running shaders, one warp at a time, and feeds the models.
 
 use rustc_hash::FxHashMap;
-use tuff_instrument::{Event, Instrument, ModelParameters, Output, Probes, WarpStart};
+use tuff_instrument::{Event, Instrument, ModelParameters, Output, Probes, Row, WarpStart};
 use tuff_isa::{LANES, Shader, Stage};
 use tuff_records::{Counter, Counts, Maps, Record, Site, Usage};
+use tuff_spec::packet::BindPoint;
 
 use crate::cache::{Block, Caches};
 use crate::code;
@@ -35,6 +36,8 @@ pub struct Profiler {
     records: Vec<Record>,
     /// The open pass's heat maps, and its first pixel.
     maps: Option<(Maps, [u32; 2])>,
+    /// The row of a dispatch is cut into pieces of this length.
+    fold_width: Option<u32>,
     counts: Counts,
     // What is running.
     shader: usize,
@@ -48,6 +51,11 @@ fn lanes_of(mask: u8) -> impl Iterator<Item = usize> {
     (0..LANES).filter(move |lane| mask >> lane & 1 != 0)
 }
 
+fn cell_at(maps: &Maps, origin: [u32; 2], point: [u32; 2]) -> Option<usize> {
+    let [x, y] = [0, 1].map(|axis| point[axis].wrapping_sub(origin[axis]) / maps.scale);
+    (x < maps.size[0] && y < maps.size[1]).then(|| (y * maps.size[0] + x) as usize)
+}
+
 impl Instrument for Profiler {
     fn probes(&self) -> Probes {
         Probes::CONTROL_FLOW | Probes::TEXEL_READS | Probes::IN_ORDER
@@ -57,7 +65,12 @@ impl Instrument for Profiler {
         match *event {
             Event::BeginPass { origin, size } => self.begin_pass(origin, size),
             Event::EndPass => output.maps = self.maps.take().map(|(maps, _)| maps),
-            Event::BeginDispatch => self.begin_dispatch(),
+            Event::BeginDispatch { size } => self.begin_dispatch(size),
+            Event::EndDispatch => {
+                output.maps = self.maps.take().map(|(maps, _)| maps).filter(|maps| !maps.traversal.is_empty())
+            }
+            Event::SwitchShader { shader_id, shader } => self.track(shader_id, shader),
+            Event::Traversal { lanes, ref points, ref costs } => self.traversal(lanes, points, costs),
             Event::EndJob => output.records.extend(self.end_job()),
             Event::BeginRun { shader_id, shader } => self.begin_run(shader_id, shader),
             Event::EndRun => output.counts += &std::mem::take(&mut self.counts),
@@ -79,6 +92,7 @@ impl Profiler {
             places: FxHashMap::default(),
             records: Vec::new(),
             maps: None,
+            fold_width: None,
             counts: Counts::default(),
             shader: 0,
             warps_in_run: 0,
@@ -89,17 +103,42 @@ impl Profiler {
     }
 
     fn begin_pass(&mut self, origin: [u32; 2], size: [u32; 2]) {
-        self.begin_dispatch();
-        let scale = size[0].max(size[1]).div_ceil(MAP_SIDE).max(1);
-        let size = size.map(|side| side.div_ceil(scale));
-        let [fragments, helpers, instructions] = [(); 3].map(|()| vec![0; (size[0] * size[1]) as usize]);
-        self.maps =
-            Some((Maps { size, scale, picture: Vec::new(), fragments, helpers, instructions }, origin));
+        self.begin_maps(origin, size);
+        if let Some((maps, _)) = &mut self.maps {
+            let cells = (maps.size[0] * maps.size[1]) as usize;
+            [maps.fragments, maps.helpers, maps.instructions] = [(); 3].map(|()| vec![0; cells]);
+        }
     }
 
-    fn begin_dispatch(&mut self) {
+    /// A single row of invocations is folded into a square.
+    fn begin_dispatch(&mut self, [width, height]: [u32; 2]) {
+        let side = width.isqrt().max(1);
+        self.begin_maps([0; 2], if height == 1 { [side, width.div_ceil(side)] } else { [width, height] });
+        self.fold_width = (height == 1).then_some(side);
+    }
+
+    fn begin_maps(&mut self, origin: [u32; 2], size: [u32; 2]) {
         self.caches.empty_l1();
-        self.sm = 0;
+        let scale = size[0].max(size[1]).div_ceil(MAP_SIDE).max(1);
+        let maps = Maps { size: size.map(|side| side.div_ceil(scale)), scale, ..Maps::default() };
+        (self.maps, self.sm, self.fold_width) = (Some((maps, origin)), 0, None);
+    }
+
+    fn traversal(&mut self, lanes: u8, points: &[[u32; 2]; LANES], costs: &Row) {
+        let Some((maps, origin)) = &mut self.maps else { return };
+        if matches!(self.shaders[self.shader].stage.bind_point(), BindPoint::Graphics)
+            && self.shaders[self.shader].stage != Stage::Fragment
+        {
+            return;
+        }
+        maps.traversal.resize((maps.size[0] * maps.size[1]) as usize, 0);
+        for lane in lanes_of(lanes) {
+            let [x, y] = points[lane];
+            let point = self.fold_width.map_or([x, y], |width| [x % width, x / width]);
+            if let Some(cell) = cell_at(maps, *origin, point) {
+                maps.traversal[cell] = maps.traversal[cell].saturating_add(costs[lane]);
+            }
+        }
     }
 
     /// The code of the shaders that are new, and the usage of all that have run.
@@ -117,6 +156,11 @@ impl Profiler {
     }
 
     fn begin_run(&mut self, id: u64, shader: &Shader) {
+        self.track(id, shader);
+        (self.warps_in_run, self.sm) = (0, (self.sm + 1) % self.caches.sms());
+    }
+
+    fn track(&mut self, id: u64, shader: &Shader) {
         self.shader = *self.places.entry(id).or_insert_with(|| {
             let (code, homes) = code::describe(id, shader);
             let (sites, usage) = (code.sites.clone(), Usage { id, ..Usage::default() });
@@ -130,12 +174,11 @@ impl Profiler {
             self.records.push(Record::Code(code.into()));
             self.shaders.len() - 1
         });
-        (self.warps_in_run, self.sm) = (0, (self.sm + 1) % self.caches.sms());
     }
 
     fn begin_warp(&mut self, warp: &WarpStart) {
         let shader = &mut self.shaders[self.shader];
-        let place = if shader.stage == Stage::Compute { warp.subgroup as usize } else { self.warps_in_run };
+        let place = if shader.stage.has_workgroups() { warp.subgroup as usize } else { self.warps_in_run };
         shader.lanes.begin_warp(warp.slot, warp.slot / self.members, place.is_multiple_of(self.members));
         shader.usage.warps += 1;
         (self.warps_in_run, self.cells) = (self.warps_in_run + 1, [None; LANES]);
@@ -146,9 +189,7 @@ impl Profiler {
             warp.pixels[warp.active.trailing_zeros() as usize % LANES].map(|pixel| pixel / SM_SQUARE);
         self.sm = (x as usize + 2 * y as usize) % self.caches.sms();
         for lane in lanes_of(warp.active) {
-            let [x, y] = [0, 1].map(|axis| warp.pixels[lane][axis].wrapping_sub(origin[axis]) / maps.scale);
-            if x < maps.size[0] && y < maps.size[1] {
-                let cell = (y * maps.size[0] + x) as usize;
+            if let Some(cell) = cell_at(maps, *origin, warp.pixels[lane]) {
                 let map = if warp.live >> lane & 1 != 0 { &mut maps.fragments } else { &mut maps.helpers };
                 map[cell] = map[cell].saturating_add(1);
                 self.cells[lane] = Some(cell);
@@ -165,6 +206,7 @@ impl Profiler {
         self.counts[match shader.stage {
             Stage::Fragment => Counter::FragmentInstructions,
             Stage::Compute => Counter::ComputeInstructions,
+            stage if stage.bind_point() == BindPoint::RayTracing => Counter::RayInstructions,
             _ => Counter::VertexInstructions,
         }] += size;
         self.counts[Counter::LaneInstructions] += size * u64::from(lanes.count_ones());

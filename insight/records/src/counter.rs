@@ -80,9 +80,27 @@ counters! {
     PixelTime "pixel_ns" "Time" "Nanoseconds that workers spent on tiles, summed",
     ComputeTime "compute_ns" "Time" "Nanoseconds that workers spent on workgroups, summed",
 
+    TaskInvocations "task_invocations" "Mesh" "Task shader invocations",
+    MeshInvocations "mesh_invocations" "Mesh" "Mesh shader invocations",
+    Meshlets "meshlets" "Mesh" "Mesh workgroups run",
+    MeshPrimitives "mesh_primitives" "Mesh" "Primitives that they made, culled or not",
+    CulledByMesh "culled_by_mesh_shader" "Mesh" "Primitives that a mesh shader culled, or whose indices named no vertex",
+    Launches "launches" "Command processor" "Launches of ray tracing pipelines",
+    RayInvocations "ray_generation_invocations" "Ray unit" "Ray generation shader invocations",
+    ShaderCalls "ray_shader_calls" "Ray unit" "Invocations of the other ray tracing stages",
+    ShaderCallWarps "ray_shader_warps" "Ray unit" "The warps that those ran in; lanes that call different shaders take turns",
+    Rays "rays" "Ray unit" "Rays traced, by pipelines and by queries",
+    PacketRays "rays_in_packets" "Ray unit" "Those that went the whole way together with their warp",
+    NodesVisited "nodes_visited" "Ray unit" "Nodes of eight boxes that rays were tested against",
+    TrianglesTested "triangles_tested" "Ray unit" "Triangles that rays were tested against",
+    Builds "structures_built" "BVH builder" "Acceleration structures built or updated",
+    PrimitivesBuilt "primitives_built" "BVH builder" "The triangles, boxes and instances that they were given",
+    RayTime "ray_ns" "Time" "Nanoseconds that workers spent on launches, summed",
+    BuildTime "build_ns" "Time" "Nanoseconds that workers spent on acceleration structures, summed",
     VertexInstructions "vertex_instructions" "Profiler" "Instructions that warps of the stages before the rasteriser ran",
     FragmentInstructions "fragment_instructions" "Profiler" "Instructions that warps of fragment shaders ran",
     ComputeInstructions "compute_instructions" "Profiler" "Instructions that warps of compute shaders ran",
+    RayInstructions "ray_instructions" "Profiler" "Instructions that warps of ray tracing stages ran",
     LaneInstructions "lane_instructions" "Profiler" "All those instructions, once for each active lane",
     TextureSamples "texture_samples" "Profiler" "Lanes that sampled, gathered or fetched, helpers included",
     TexelsRequested "texels_requested" "Model" "Texels in the footprints of those lanes",
@@ -97,7 +115,7 @@ impl Counter {
     pub const FULL_SPEED: &[Counter] = Counter::ALL.split_at(Counter::VertexInstructions as usize).0;
 
     pub fn is_time(self) -> bool {
-        matches!(self, Counter::GeometryTime | Counter::PixelTime | Counter::ComputeTime)
+        self.unit() == "Time"
     }
 }
 
@@ -125,7 +143,10 @@ impl Counts {
 
     pub fn instructions(&self) -> u64 {
         use Counter::*;
-        self[VertexInstructions] + self[FragmentInstructions] + self[ComputeInstructions]
+        self[VertexInstructions]
+            + self[FragmentInstructions]
+            + self[ComputeInstructions]
+            + self[RayInstructions]
     }
 }
 

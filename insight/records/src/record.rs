@@ -51,6 +51,8 @@ pub enum Task {
     /// Renders the tile that starts at this pixel.
     Tile([i32; 2]),
     Workgroups,
+    Rays,
+    Build,
 }
 
 /// The application's own words for a command.
@@ -68,6 +70,9 @@ impl Labels {
         self.regions.last().or(self.marker.as_ref()).or(self.pipeline.as_ref()).map(String::as_str)
     }
 }
+
+/// The topology of a draw whose count is of task or mesh workgroups.
+pub const MESHLETS: &str = "Meshlets";
 
 /// One view of a draw.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -131,14 +136,40 @@ pub struct Maps {
     pub fragments: Vec<u32>,
     pub helpers: Vec<u32>,
     pub instructions: Vec<u32>,
+    /// The nodes and triangles that rays were tested against. Empty if there were no rays.
+    pub traversal: Vec<u32>,
+}
+
+/// Work outside a pass that has a record of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DispatchKind {
+    #[default]
+    Compute,
+    Rays,
+    Build,
+}
+
+impl DispatchKind {
+    /// What JSON, logs and reports call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            DispatchKind::Compute => "dispatch",
+            DispatchKind::Rays => "launch",
+            DispatchKind::Build => "build",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dispatch {
     pub labels: Labels,
+    pub kind: DispatchKind,
+    /// The compute or ray generation shader, or zero.
     pub shader: u64,
     pub span: Span,
     pub counts: Counts,
+    /// Of its invocations' x and y, if it traced rays.
+    pub maps: Option<Maps>,
 }
 
 /// An access outside its buffer or image, which robustness made harmless.

@@ -86,6 +86,7 @@ pub fn explain(frame: &Frame) -> String {
         geometry(&mut text, &frame.totals);
         pixels(&mut text, frame);
     }
+    rays(&mut text, &frame.totals);
     ending(&mut text, frame);
     text.lines.join("\n") + "\n"
 }
@@ -173,6 +174,15 @@ fn geometry(text: &mut Text, totals: &Counts) {
         text.fact(format!("geometry shaders emitted {}", many(totals[GeometryPrimitives], "primitive")));
     }
 
+    if totals[Meshlets] + totals[TaskInvocations] > 0 {
+        text.fact(format!(
+            "in place of vertex shaders, {} made {}, and culled {} of them",
+            many(totals[Meshlets], "mesh workgroup"),
+            many(totals[MeshPrimitives], "primitive"),
+            count(totals[CulledByMesh])
+        ));
+    }
+
     text.step("Primitives are culled and clipped", "GPU: clip and cull", "What cannot be seen is dropped before it costs any pixel. Few triangles are really cut: the rasteriser copes with \
         those that only stick out at the sides.");
     text.fact(format!(
@@ -239,6 +249,33 @@ fn pixels(text: &mut Text, frame: &Frame) {
             it.title()
         )
     }));
+}
+
+fn rays(text: &mut Text, totals: &Counts) {
+    if totals[Builds] > 0 {
+        text.step(
+            "Acceleration structures are built",
+            "GPU: BVH builder",
+            "Primitives are sorted into a tree of boxes, eight to a node, \
+            so that a ray need only be tested against those near its path.",
+        );
+        text.fact(format!(
+            "{} from {}",
+            many(totals[Builds], "structure"),
+            many(totals[PrimitivesBuilt], "primitive")
+        ));
+    }
+    if totals[Rays] > 0 {
+        text.step("Rays are traced", "GPU: ray unit", "A ray goes down the tree, nearest box first, and skips whatever lies behind its closest hit so far. \
+            In a ray tracing pipeline, what it hits or misses then chooses the shader to call.");
+        text.fact(format!(
+            "{} visited {:.1} nodes and tested {:.1} triangles each; {} made",
+            many(totals[Rays], "ray"),
+            ratio(totals[NodesVisited], totals[Rays]),
+            ratio(totals[TrianglesTested], totals[Rays]),
+            many(totals[ShaderCalls], "shader call")
+        ));
+    }
 }
 
 fn ending(text: &mut Text, Frame { capture, totals, .. }: &Frame) {

@@ -3,7 +3,9 @@
 use tuff_records::Counter::*;
 use tuff_records::Counts;
 
-use crate::frame::{Frame, NumberedDraw, NumberedPass, helper_share, misses_per_sample};
+use crate::frame::{
+    Frame, NumberedDraw, NumberedPass, call_utilisation, dispatch_title, helper_share, misses_per_sample,
+};
 use crate::shader::{Shader, place};
 use crate::words::{bytes, count, many, percent, ratio, titled};
 
@@ -11,6 +13,8 @@ use crate::words::{bytes, count, many, percent, ratio, titled};
 const MOST_OF_A_KIND: usize = 3;
 /// Fewer lanes, primitives or samples than this say little.
 const ENOUGH: u64 = 256;
+/// A ray through a good tree of millions of triangles visits a third as many.
+const MANY_NODES: f64 = 60.0;
 /// A kind of finding that weighs less than this share of the frame is left out.
 const LEAST_SHARE: f64 = 0.005;
 
@@ -22,7 +26,9 @@ pub fn findings(frame: &Frame) -> Vec<String> {
     let mut found: Vec<Finding> = Vec::new();
     frame.draws.iter().for_each(|draw| of_draw(draw, &mut found));
     for (dispatch, number) in frame.dispatches.iter().zip(1..) {
-        found.extend(of_textures(&titled("dispatch", number, dispatch.labels.title()), &dispatch.counts));
+        let title = dispatch_title(dispatch, number);
+        found.extend(of_textures(&title, &dispatch.counts));
+        of_rays(&title, &dispatch.counts, &mut found);
     }
     found.extend(frame.passes.iter().filter_map(of_pass));
     frame.shaders.iter().for_each(|shader| of_shader(frame, shader, &mut found));
@@ -48,7 +54,7 @@ pub fn findings(frame: &Frame) -> Vec<String> {
 fn costliest(frame: &Frame) -> Option<String> {
     let draws = frame.draws.iter().map(|it| ("draw", it.number, &it.draw.labels, &it.draw.counts));
     let dispatches =
-        frame.dispatches.iter().zip(1..).map(|(it, number)| ("dispatch", number, &it.labels, &it.counts));
+        frame.dispatches.iter().zip(1..).map(|(it, number)| (it.kind.name(), number, &it.labels, &it.counts));
     let (noun, number, labels, counts) =
         draws.chain(dispatches).min_by_key(|it| std::cmp::Reverse(it.3.instructions()))?;
     let (all, share) =
@@ -144,6 +150,27 @@ fn of_draw(numbered: &NumberedDraw, found: &mut Vec<Finding>) {
         ));
     }
     found.extend(of_textures(&title, counts));
+    of_rays(&title, counts, found);
+}
+
+fn of_rays(title: &str, counts: &Counts, found: &mut Vec<Finding>) {
+    let (weight, nodes) = (counts.instructions() as f64, ratio(counts[NodesVisited], counts[Rays]));
+    if nodes >= MANY_NODES && counts[Rays] >= ENOUGH {
+        let cause =
+            "instances or long thin triangles overlap, or a structure was updated too far from its build";
+        found.push((
+            "long traversals",
+            0.5 * weight,
+            format!("{title}: each ray visits {nodes:.0} nodes; {cause}"),
+        ));
+    }
+    let busy = call_utilisation(counts);
+    if busy < 0.5 && counts[ShaderCalls] >= ENOUGH {
+        let cause = "neighbouring rays end in different shaders, which take turns";
+        let text =
+            format!("{title}: its hit and miss shaders start with {} of their lanes; {cause}", percent(busy));
+        found.push(("divergent shader calls", (1.0 - busy) * weight, text));
+    }
 }
 
 fn of_textures(title: &str, counts: &Counts) -> Option<Finding> {

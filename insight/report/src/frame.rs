@@ -93,6 +93,16 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// Launches and builds are numbered among the dispatches.
+pub(crate) fn dispatch_title(dispatch: &Dispatch, number: usize) -> String {
+    titled(dispatch.kind.name(), number, dispatch.labels.title())
+}
+
+/// The share of the lanes that were in use when ray tracing shaders were called.
+pub(crate) fn call_utilisation(counts: &Counts) -> f64 {
+    ratio(counts[ShaderCalls], LANES as u64 * counts[ShaderCallWarps])
+}
+
 pub(crate) fn helper_share(counts: &Counts) -> f64 {
     ratio(counts[HelperLanes], counts[HelperLanes] + counts[FragmentInvocations])
 }
@@ -106,7 +116,10 @@ pub(crate) fn misses_per_sample(counts: &Counts) -> f64 {
 }
 
 pub(crate) fn culled(counts: &Counts) -> u64 {
-    counts[CulledOutside] + counts[CulledFacing] + counts[CulledZeroArea] + counts[CulledNoSample]
+    [CulledOutside, CulledFacing, CulledZeroArea, CulledNoSample, CulledByMesh]
+        .map(|it| counts[it])
+        .iter()
+        .sum()
 }
 
 /// Before the shader.

@@ -37,7 +37,23 @@ pub fn data_url([width, height]: [u32; 2], rgb: &[u8]) -> Option<String> {
     Some(format!("data:image/png;base64,{}", base64::engine::general_purpose::STANDARD.encode(file)))
 }
 
-/// Overdraw, shader cost and quad waste. Black is where no lane ran.
+/// Black where `is_used` says no.
+fn heat(
+    maps: &Maps,
+    (title, unit): (&'static str, &'static str),
+    values: Vec<f32>,
+    top: Option<f32>,
+    is_used: &dyn Fn(usize) -> bool,
+) -> Option<Heat> {
+    let top = top.unwrap_or_else(|| values.iter().fold(2.0, |top: f32, &value| top.max(value)).ceil());
+    let pixels = values
+        .iter()
+        .enumerate()
+        .flat_map(|(cell, value)| if is_used(cell) { color(value / top) } else { EMPTY });
+    Some(Heat { title, unit, top, url: data_url(maps.size, &pixels.collect::<Vec<_>>())? })
+}
+
+/// Overdraw, shader cost, quad waste and traversal cost, as far as `maps` has them. Black is where no lane ran.
 pub fn heats(maps: &Maps) -> Vec<Heat> {
     let per_pixel = |sums: &[u32]| {
         sums.iter().map(|&sum| sum as f32 / (maps.scale * maps.scale) as f32).collect::<Vec<_>>()
@@ -50,18 +66,18 @@ pub fn heats(maps: &Maps) -> Vec<Heat> {
         .collect();
     let waste =
         maps.helpers.iter().zip(&lanes).map(|(&helpers, lanes)| 100.0 * helpers as f32 / lanes).collect();
-    let heat = |title, unit, values: Vec<f32>, top: Option<f32>| {
-        let top = top.unwrap_or_else(|| values.iter().fold(2.0, |top: f32, &value| top.max(value)).ceil());
-        let pixels = values
-            .iter()
-            .zip(&lanes)
-            .flat_map(|(value, &lanes)| if lanes == 0.0 { EMPTY } else { color(value / top) });
-        Some(Heat { title, unit, top, url: data_url(maps.size, &pixels.collect::<Vec<_>>())? })
-    };
+    let (is_shaded, is_traced) = (|cell: usize| lanes[cell] > 0.0, |cell: usize| maps.traversal[cell] > 0);
     let all = [
-        heat("Overdraw", "fragments a pixel", per_pixel(&maps.fragments), None),
-        heat("Shader cost", "instructions a pixel", per_pixel(&maps.instructions), None),
-        heat("Quad waste", "% helper lanes", waste, Some(100.0 * MOST_HELPERS)),
+        heat(maps, ("Overdraw", "fragments a pixel"), per_pixel(&maps.fragments), None, &is_shaded),
+        heat(maps, ("Shader cost", "instructions a pixel"), per_pixel(&maps.instructions), None, &is_shaded),
+        heat(maps, ("Quad waste", "% helper lanes"), waste, Some(100.0 * MOST_HELPERS), &is_shaded),
+        heat(
+            maps,
+            ("Traversal cost", "nodes and triangles a pixel"),
+            per_pixel(&maps.traversal),
+            None,
+            &is_traced,
+        ),
     ];
     all.into_iter().flatten().collect()
 }

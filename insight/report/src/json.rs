@@ -95,7 +95,7 @@ pub fn json(frame: &Frame) -> String {
     });
     let mut dispatches = frame.dispatches.iter().zip(1..).map(|(it, number)| {
         counted(
-            json!({ "dispatch": number, "shaders": frame.shader_numbers(&[it.shader]) }),
+            json!({ "dispatch": number, "kind": it.kind.name(), "shaders": frame.shader_numbers(&[it.shader]) }),
             Some(&it.labels),
             &it.counts,
         )

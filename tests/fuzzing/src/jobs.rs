@@ -1,4 +1,5 @@
-//! The targets that run on the GPU. An input of packets starts with its descriptor table.
+//! The targets that run on the GPU. An input of packets starts with its descriptor table, and the records that
+//! its builds and launches name.
 
 use tuff_isa::shader::ResourceKind;
 use tuff_isa::{Shader, Stage};
@@ -8,10 +9,11 @@ use tuff_spec::packet::*;
 use tuff_spec::state::*;
 use tuff_spec::{Format, Wire};
 
-use crate::rig::{self, DATA, INPUT, SHADER, TARGETS};
-use crate::shaders::{DESCRIPTOR_STRIDE, DESCRIPTORS_OF_A_KIND, descriptor_offset};
+use crate::rays;
+use crate::rig::{self, DATA, INPUT, SUBJECT, TARGETS};
+use crate::shaders::{DESCRIPTOR_STRIDE, DESCRIPTORS_OF_A_KIND, TABLE_BYTES, descriptor_offset};
 
-const TABLE_BYTES: usize = (3 * DESCRIPTORS_OF_A_KIND * DESCRIPTOR_STRIDE) as usize;
+const FIRST_PACKET: usize = TABLE_BYTES + rays::RECORD_BYTES;
 const SIDE: u32 = 16;
 const AREA: Rect = Rect { x: 0, y: 0, width: SIDE, height: SIDE };
 const BUFFER: Range = Range { address: DATA, size: 4096 };
@@ -22,7 +24,20 @@ macro_rules! packets {
 }
 
 pub fn run_packets(input: &[u8]) -> bool {
-    rig::run(input, TABLE_BYTES, &[])
+    rig::run(input, FIRST_PACKET, &[])
+}
+
+/// Traces, updates and copies the acceleration structures that `bytes` hold.
+pub fn run_structures(bytes: &[u8]) -> bool {
+    rig::run(&input_of(rays::using(SUBJECT), SUBJECT, None), FIRST_PACKET, bytes)
+}
+
+pub fn structure_seeds() -> Vec<Vec<u8>> {
+    assert!(
+        rig::run(&input_of(rays::building(SUBJECT), SUBJECT, None), FIRST_PACKET, &[]),
+        "the build fails"
+    );
+    vec![rig::read(SUBJECT, rays::STRUCTURES_BYTES)]
 }
 
 /// Runs a shader among the seeds of the other stages.
@@ -30,15 +45,17 @@ pub fn run_shader(code: &[u8]) -> bool {
     let Ok(Shader { stage, .. }) = Shader::from_bytes(code) else { return false };
     let own = BindShader {
         stage: Stage::ALL[stage as usize],
-        code: Range { address: SHADER, size: code.len() as u64 },
+        code: Range { address: SUBJECT, size: code.len() as u64 },
     };
     let job = match stage {
         Stage::Compute => dispatching(own),
         Stage::Vertex | Stage::Fragment => drawing(1, packets![own]),
         Stage::Geometry => drawing(4, packets![own]),
         Stage::TessControl | Stage::TessEval => drawing(1, [tessellating(), packets![own]].concat()),
+        Stage::Task | Stage::Mesh => drawing_meshlets(own),
+        _ => tracing(),
     };
-    rig::run(&input_of(job), TABLE_BYTES, code)
+    rig::run(&input_of(job, TARGETS, Some(own)), FIRST_PACKET, code)
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -52,8 +69,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         drawing(1, streaming),
         dispatching(seed(Stage::Compute)),
         copying(),
+        drawing_meshlets(seed(Stage::Mesh)),
+        tracing(),
     ]
-    .map(input_of)
+    .map(|job| input_of(job, TARGETS, None))
     .into()
 }
 
@@ -70,7 +89,8 @@ fn seed(stage: Stage) -> BindShader {
     BindShader { stage, code: rig::seed_shader(stage as usize) }
 }
 
-fn input_of(packets: Vec<Packet>) -> Vec<u8> {
+/// The acceleration structures lie at `structures`. A shader of a ray tracing stage may replace that stage's seed.
+fn input_of(packets: Vec<Packet>, structures: u64, shader: Option<BindShader>) -> Vec<u8> {
     let mut input = vec![0; TABLE_BYTES];
     let format = Format::R8G8B8A8_UNORM;
     let image = ImageDescriptor {
@@ -87,7 +107,9 @@ fn input_of(packets: Vec<Packet>) -> Vec<u8> {
         BUFFER.encode(&mut input[place(ResourceKind::Buffer)]);
         image.encode(&mut input[place(ResourceKind::Image)]);
         sampler.encode(&mut input[place(ResourceKind::Sampler)]);
+        structures.encode(&mut input[place(ResourceKind::Structure)]);
     }
+    input.extend(rays::records(structures, shader));
     let table = Range { address: INPUT, size: TABLE_BYTES as u64 };
     let tables = BindPoint::ALL.iter().map(|&bind_point| BindTable { bind_point, index: 0, table }.into());
     tables.chain(packets).for_each(|packet: Packet| packet.append_to(&mut input));
@@ -99,8 +121,24 @@ fn tessellating() -> Vec<Packet> {
     packets![seed(Stage::TessControl), seed(Stage::TessEval), patches]
 }
 
-/// A pass of all kinds of draw, in a plain state that `changes` alter.
-fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
+fn tracing() -> Vec<Packet> {
+    [rays::building(TARGETS), rays::using(TARGETS)].concat()
+}
+
+fn drawing_meshlets(shader: BindShader) -> Vec<Packet> {
+    let work = packets![
+        BindShader { stage: Stage::Vertex, code: Range::default() },
+        seed(Stage::Task),
+        seed(Stage::Mesh),
+        shader,
+        DrawMesh { count: [2, 1, 2], index: 0 },
+        DrawMeshIndirect { address: TEXTURE, stride: 12, count: 2, count_address: 0 },
+        EndPass {},
+    ];
+    [beginning_pass(1), work].concat()
+}
+
+fn beginning_pass(samples: u8) -> Vec<Packet> {
     let attach = |index: usize, format| {
         let resolve = if samples > 1 && index == 0 { surface(3, format, 1) } else { Surface::default() };
         let attachment = Attachment {
@@ -112,7 +150,7 @@ fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
         BindAttachment { index: index as u8, attachment }
     };
     let blend = AttachmentBlend { blends: true, write_mask: 0xf, ..Default::default() };
-    let state = packets![
+    packets![
         seed(Stage::Vertex),
         seed(Stage::Fragment),
         InputAssembly { topology: Topology::Triangles, ..Default::default() },
@@ -133,7 +171,11 @@ fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
         attach(0, Format::R8G8B8A8_UNORM),
         attach(DEPTH_ATTACHMENT, Format::D32_SFLOAT),
         BeginPass { area: AREA, layers: 2, ..Default::default() },
-    ];
+    ]
+}
+
+/// A pass of all kinds of draw, in a plain state that `changes` alter.
+fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
     let work = packets![
         Label { kind: LabelKind::Begin, text: Range { size: 4, ..BUFFER } },
         BeginQuery::default(),
@@ -144,7 +186,7 @@ fn drawing(samples: u8, changes: Vec<Packet>) -> Vec<Packet> {
         EndQuery { slot: QuerySlot { address: DATA, stride: 16, room: 1 }, ..Default::default() },
         EndPass {},
     ];
-    [state, changes, work].concat()
+    [beginning_pass(samples), changes, work].concat()
 }
 
 fn dispatching(shader: BindShader) -> Vec<Packet> {

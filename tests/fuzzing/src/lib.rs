@@ -4,6 +4,7 @@
 //! This crate offers no Rust API outside this repository.
 
 mod jobs;
+mod rays;
 mod rig;
 pub mod shaders;
 mod socket;
@@ -21,4 +22,6 @@ pub struct Target {
 pub const SPIRV: Target = Target { name: "spirv", run: shaders::run_spirv, seeds: shaders::spirv_seeds };
 pub const ISA: Target = Target { name: "isa", run: jobs::run_shader, seeds: shaders::isa_seeds };
 pub const PACKETS: Target = Target { name: "packets", run: jobs::run_packets, seeds: jobs::seeds };
+pub const STRUCTURES: Target =
+    Target { name: "structures", run: jobs::run_structures, seeds: jobs::structure_seeds };
 pub const SOCKET: Target = Target { name: "socket", run: socket::run, seeds: socket::seeds };

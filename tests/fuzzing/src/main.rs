@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-use tuff_fuzzing::{ISA, PACKETS, SOCKET, SPIRV, shaders};
+use tuff_fuzzing::{ISA, PACKETS, SOCKET, SPIRV, STRUCTURES, shaders};
 
 fn main() -> io::Result<()> {
     let mut paths = env::args_os().skip(1).map(PathBuf::from);
@@ -14,7 +14,13 @@ fn main() -> io::Result<()> {
         .filter_map(|module| shaders::compile(module))
         .map(|shader| shader.to_bytes())
         .collect();
-    for (target, more) in [(SPIRV, modules), (ISA, compiled), (PACKETS, Vec::new()), (SOCKET, Vec::new())] {
+    for (target, more) in [
+        (SPIRV, modules),
+        (ISA, compiled),
+        (PACKETS, Vec::new()),
+        (STRUCTURES, Vec::new()),
+        (SOCKET, Vec::new()),
+    ] {
         let folder = folder.join(target.name);
         fs::create_dir_all(&folder)?;
         for (index, seed) in (target.seeds)().iter().chain(&more).enumerate() {

@@ -26,8 +26,8 @@ pub const TARGETS: u64 = 3 << 32;
 /// The seed shaders lie here, each this far from the last.
 const CODE: u64 = 4 << 32;
 const CODE_STRIDE: u64 = 16 << 10;
-/// The ISA target's input lies here.
-pub const SHADER: u64 = 5 << 32;
+/// The input of the ISA target, or of the structure target, lies here.
+pub const SUBJECT: u64 = 5 << 32;
 
 pub fn seed_shader(stage: usize) -> Range {
     Range { address: CODE + stage as u64 * CODE_STRIDE, size: CODE_STRIDE }
@@ -36,6 +36,7 @@ pub fn seed_shader(stage: usize) -> Range {
 thread_local! {
     /// A job that takes longer is aborted, as that of a client that has gone is. One that ignores this is a finding.
     pub static PATIENCE_MS: Cell<u64> = const { Cell::new(100) };
+    static RIG: Rig = Rig::new();
 }
 
 struct Rig {
@@ -55,7 +56,7 @@ impl Rig {
             space.map(address, pages).expect("the regions are apart");
             canary
         };
-        let canaries = [INPUT, DATA, TARGETS, CODE, SHADER].map(map).to_vec();
+        let canaries = [INPUT, DATA, TARGETS, CODE, SUBJECT].map(map).to_vec();
         Rig {
             space,
             shared: UnitSet::new(&Settings::default(), tuff_instruments::create),
@@ -93,16 +94,15 @@ impl Rig {
 }
 
 /// Runs the packets of `input`, which start at byte `start`, and says whether they ran to their end.
-pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
-    thread_local!(static RIG: Rig = Rig::new());
+pub fn run(input: &[u8], start: usize, subject: &[u8]) -> bool {
     let patience = Duration::from_millis(PATIENCE_MS.get());
     RIG.with(|rig| {
-        for region in [INPUT, DATA, TARGETS, CODE, SHADER] {
+        for region in [INPUT, DATA, TARGETS, CODE, SUBJECT] {
             rig.space.enter().span_to_end(region).expect("it is a region").fill(&[0]);
         }
         rig.shaders.iter().enumerate().for_each(|(stage, code)| rig.write(seed_shader(stage).address, code));
         rig.write(INPUT, input);
-        rig.write(SHADER, shader);
+        rig.write(SUBJECT, subject);
         let size = input.len().saturating_sub(start) as u64;
         let result = rig.run(Range { address: INPUT + start as u64, size }, patience);
         // SAFETY: the pages live as long as the rig, and no job runs.
@@ -111,4 +111,11 @@ pub fn run(input: &[u8], start: usize, shader: &[u8]) -> bool {
         result.inspect_err(|fault| assert!(!fault.to_string().starts_with("internal error"), "{fault}"))
             == Ok(Progress::Done)
     })
+}
+
+/// What the last run left in a region.
+pub fn read(address: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    RIG.with(|rig| rig.space.enter().span_to_end(address).expect("it is a region").read_bytes(0, &mut bytes));
+    bytes
 }

@@ -11,11 +11,16 @@ use tuff_isa::shader::{DescriptorArray, ResourceKind};
 /// Every binding of a kind is the same array in table 0.
 pub(crate) const DESCRIPTOR_STRIDE: u32 = 64;
 pub(crate) const DESCRIPTORS_OF_A_KIND: u32 = 2;
+pub(crate) const TABLE_BYTES: usize = (4 * DESCRIPTORS_OF_A_KIND * DESCRIPTOR_STRIDE) as usize;
 
 /// In the order of the stages.
-static MODULES: LazyLock<[Vec<u8>; 6]> = LazyLock::new(|| {
+static MODULES: LazyLock<[Vec<u8>; 14]> = LazyLock::new(|| {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    ["vert", "tesc", "tese", "geom", "frag", "comp"].map(|stage| {
+    let stages = [
+        "vert", "tesc", "tese", "geom", "task", "mesh", "frag", "comp", "rgen", "rmiss", "rchit", "rahit",
+        "rint", "rcall",
+    ];
+    stages.map(|stage| {
         let output = folder.path().join(stage);
         let source = format!("{}/shaders/seed.{stage}", env!("CARGO_MANIFEST_DIR"));
         let result = Command::new("glslangValidator")

@@ -52,6 +52,11 @@ fn the_command_processor_survives_mutants() {
 }
 
 #[test]
+fn the_ray_unit_survives_mutant_structures() {
+    assert_survives(&STRUCTURES);
+}
+
+#[test]
 fn the_daemon_survives_mutants() {
     assert_survives(&SOCKET);
 }

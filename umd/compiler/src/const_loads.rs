@@ -13,6 +13,7 @@ fn writes_buffer(inst: &Inst, resources: &[Resource]) -> bool {
     match inst.op {
         Op::Write | Op::Update => MemoryAccess::from_bits(inst.imm)
             .is_some_and(|it| matches!(it.space, Space::Buffer | Space::Global)),
+        Op::CallShader => true,
         Op::TextureWrite => TextureAccess::from_bits(inst.imm)
             .is_some_and(|it| resources[usize::from(it.image)].dimension == Dimension::Buffer),
         _ => false,

@@ -112,6 +112,14 @@ pub fn entry_point(inst: &Instruction) -> Result<Option<EntryPoint>> {
         ExecutionModel::Geometry => Stage::Geometry,
         ExecutionModel::Fragment => Stage::Fragment,
         ExecutionModel::GLCompute => Stage::Compute,
+        ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+        ExecutionModel::MissKHR => Stage::Miss,
+        ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+        ExecutionModel::AnyHitKHR => Stage::AnyHit,
+        ExecutionModel::IntersectionKHR => Stage::Intersection,
+        ExecutionModel::CallableKHR => Stage::Callable,
         _ => return Ok(None),
     };
     Ok(Some(EntryPoint { name: inst.string(2)?, stage }))

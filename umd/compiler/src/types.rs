@@ -49,6 +49,10 @@ pub enum Kind {
     /// An image, alone or with a sampler.
     Image(ImageType),
     Sampler,
+    /// An acceleration structure, held as its address.
+    Structure,
+    /// Held as the number of its ray record.
+    RayQuery,
 }
 
 #[derive(Debug)]
@@ -77,6 +81,7 @@ pub struct Type {
     /// The size of its widest scalar.
     pub alignment: u32,
     pub has_array: bool,
+    pub has_ray_query: bool,
     /// Equal for types that differ only in their decorations.
     pub shape: u64,
     depth: u32,
@@ -102,8 +107,16 @@ fn align(offset: u32, alignment: u32) -> u32 {
 
 impl Type {
     pub fn new(kind: Kind) -> Result<Rc<Type>> {
-        let mut ty =
-            Type { kind, scalars: 0, packed_bytes: 0, alignment: 1, has_array: false, shape: 0, depth: 0 };
+        let mut ty = Type {
+            kind,
+            scalars: 0,
+            packed_bytes: 0,
+            alignment: 1,
+            has_array: false,
+            has_ray_query: false,
+            shape: 0,
+            depth: 0,
+        };
         match &mut ty.kind {
             Kind::Scalar { elem, .. } => {
                 ty.scalars = 1;
@@ -116,6 +129,7 @@ impl Type {
             | Kind::Array { element, count, .. } => {
                 ty.scalars = element.scalars.saturating_mul(*count);
                 ty.packed_bytes = element.packed_bytes.saturating_mul(*count);
+                ty.has_ray_query = element.has_ray_query;
                 (ty.alignment, ty.has_array, ty.depth) =
                     (element.alignment, element.has_array, element.depth + 1);
             }
@@ -127,6 +141,7 @@ impl Type {
                     ty.packed_bytes = member.packed_offset.saturating_add(member.ty.packed_bytes);
                     ty.alignment = ty.alignment.max(member.ty.alignment);
                     ty.has_array |= member.ty.has_array;
+                    ty.has_ray_query |= member.ty.has_ray_query;
                     ty.depth = ty.depth.max(member.ty.depth + 1);
                 }
                 ty.packed_bytes = align(ty.packed_bytes, ty.alignment);
@@ -135,6 +150,13 @@ impl Type {
                 if let Some((elem, count)) = pointer_scalars(*class) {
                     (ty.scalars, ty.packed_bytes, ty.alignment) = (count, count * elem.bytes(), elem.bytes());
                 }
+            }
+            Kind::Structure => {
+                (ty.scalars, ty.packed_bytes, ty.alignment) = (1, 2 * WORD_BYTES, 2 * WORD_BYTES)
+            }
+            Kind::RayQuery => {
+                (ty.scalars, ty.packed_bytes, ty.alignment, ty.has_ray_query) =
+                    (1, WORD_BYTES, WORD_BYTES, true)
             }
             Kind::Nothing | Kind::Image(_) | Kind::Sampler => {}
         }
@@ -153,6 +175,11 @@ impl Type {
             _ => self.members().iter().for_each(|member| member.ty.shape.hash(&mut hasher)),
         }
         hasher.finish()
+    }
+
+    /// The words that each scalar takes in a lane's own memory.
+    pub fn scalar_words(&self) -> u32 {
+        self.alignment.div_ceil(WORD_BYTES)
     }
 
     pub fn is_large(&self) -> bool {
@@ -219,6 +246,8 @@ impl Type {
     pub fn elem(&self) -> Result<Elem> {
         match &self.kind {
             Kind::Scalar { elem, .. } => Ok(*elem),
+            Kind::Structure => Ok(Elem::I64),
+            Kind::RayQuery => Ok(Elem::I32),
             Kind::Vector(part, _)
             | Kind::Matrix(part, _)
             | Kind::CooperativeMatrix { component: part, .. } => part.elem(),
@@ -267,6 +296,7 @@ impl Type {
         match (&self.kind, self.repetition()) {
             _ if self.scalars == 0 => {}
             (Kind::Scalar { elem, .. }, _) => elems.push(*elem),
+            (Kind::Structure | Kind::RayQuery, _) => elems.extend(self.elem().ok()),
             (Kind::Pointer { class, .. }, _) => {
                 elems.extend(
                     pointer_scalars(*class)

@@ -30,6 +30,8 @@ pub fn is_possible(shader: &Shader, instructions: &[Instruction]) -> bool {
     shader.stage == Stage::Compute
         && matches!(width, 1 | 2 | 4)
         && height * depth <= WORKGROUP_INVOCATIONS / LANES as u32
+        // Which hit ends a ray that takes the first can depend on the rays beside it.
+        && shader.ray_records == 0
         && !Switch::NoPacking.is_on()
         && is_hidden(instructions)
 }

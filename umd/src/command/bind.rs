@@ -5,21 +5,22 @@ use std::sync::Arc;
 use ash::vk;
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::{PUSH_BYTES, STREAMS, VERTEX_BUFFERS};
-use tuff_spec::packet::{LabelKind, PUSH_WORDS, PushConstants, Stage, StreamOutBuffer};
-use tuff_spec::state::{IndexBuffer, IndexType};
+use tuff_spec::packet::{BindPoint, LabelKind, PUSH_WORDS, PushConstants, Stage, StreamOutBuffer};
+use tuff_spec::state::IndexBuffer;
 
 use super::Recorder;
 use super::state::bind_shader;
 use crate::abi::{In, Obj};
 use crate::error::{Result, misuse, require};
-use crate::pipeline::{GraphicsPipeline, Pipeline, ShaderCode, stage_of};
+use crate::pipeline::{GraphicsPipeline, Pipeline, ShaderCode};
 use crate::resource::Buffer;
-use crate::translate::indices_below;
+use crate::translate::{Translate, indices_below};
 
 impl Recorder {
     pub fn bind_pipeline(&mut self, pipeline: &Pipeline) {
         match pipeline {
             Pipeline::Compute(code) => self.bind_compute(Some(code)),
+            Pipeline::RayTracing(pipeline) => self.state.ray_pipeline = Some((pipeline.sets, pipeline.flags)),
             Pipeline::Graphics(pipeline) => {
                 self.state.pipeline = Some(pipeline.clone());
                 (self.state.has_shader_objects, self.state.changed.pipeline) = (false, true);
@@ -41,7 +42,10 @@ impl Recorder {
         for (index, &flags) in stages.iter().enumerate() {
             let code = shaders.and_then(|shaders| shaders[index].optional()).map(|shader| &shader.code);
             // Applications turn off even the stages that the device lacks.
-            let stage = match stage_of(flags) {
+            let stage = match flags.translate() {
+                Ok(stage) if stage.bind_point() == BindPoint::RayTracing => {
+                    return Err(misuse!("no shader object can be bound to the {flags:?} stage"));
+                }
                 Err(_) if code.is_none() => continue,
                 stage => stage?,
             };
@@ -100,12 +104,7 @@ impl Recorder {
         size: u64,
         kind: vk::IndexType,
     ) -> Result {
-        let kind = match kind {
-            vk::IndexType::UINT8_EXT => IndexType::U8,
-            vk::IndexType::UINT16 => IndexType::U16,
-            vk::IndexType::UINT32 => IndexType::U32,
-            _ => return Err(misuse!("index type {kind:?} is not supported")),
-        };
+        let kind = kind.translate()?;
         require!(
             buffer.is_some() || self.behaviour.accepts_null_index_buffer,
             "buffer is null, which needs maintenance6"

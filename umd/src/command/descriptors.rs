@@ -4,7 +4,7 @@ use ash::vk;
 use smallvec::{SmallVec, smallvec};
 use tuff_spec::Wire;
 use tuff_spec::descriptor::Range;
-use tuff_spec::packet::{BindPoint, BindTable};
+use tuff_spec::packet::{BindPoint, BindTable, Stage};
 
 use super::{Recorder, Stream};
 use crate::abi::{In, TemplateData};
@@ -13,15 +13,17 @@ use crate::descriptor::{
 };
 use crate::error::{Result, misuse};
 use crate::physical::limits::{DESCRIPTOR_BUFFERS, DESCRIPTOR_SETS};
-use crate::translate::{Translate, indices_below};
+use crate::translate::{Translate, indices_below, stage_flag};
 
 /// The bind points that have any of these stages.
 fn bind_points(stages: vk::ShaderStageFlags) -> impl Iterator<Item = vk::PipelineBindPoint> {
-    let all = [
-        (vk::ShaderStageFlags::ALL_GRAPHICS, vk::PipelineBindPoint::GRAPHICS),
-        (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE),
-    ];
-    all.into_iter().filter(move |&(own, _)| stages.intersects(own)).map(|(_, bind_point)| bind_point)
+    use vk::PipelineBindPoint as Point;
+    let has = move |point: BindPoint| {
+        Stage::ALL.iter().any(|&stage| stage.bind_point() == point && stages.contains(stage_flag(stage)))
+    };
+    [Point::GRAPHICS, Point::COMPUTE, Point::RAY_TRACING_KHR]
+        .into_iter()
+        .filter(move |point| point.translate().is_ok_and(has))
 }
 
 /// Copies a set's table into the command buffer.

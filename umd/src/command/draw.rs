@@ -1,7 +1,7 @@
 //! Draws, dispatches, stream-out and the conditions on them.
 
 use ash::vk;
-use tuff_spec::limits::STREAMS;
+use tuff_spec::limits::{MESH_WORKGROUPS, STREAMS};
 use tuff_spec::packet::*;
 
 use super::Recorder;
@@ -25,9 +25,22 @@ fn indirect(
     } else {
         size_of::<vk::DrawIndirectCommand>()
     };
-    let size =
-        count.checked_sub(1).map_or(0, |earlier| u64::from(earlier) * u64::from(stride) + record as u64);
-    Ok(DrawIndirect { is_indexed, address: buffer.address(offset, size)?, stride, count, count_address: 0 })
+    Ok(DrawIndirect {
+        is_indexed,
+        address: buffer.address(offset, records_size(record, count, stride))?,
+        stride,
+        count,
+        count_address: 0,
+    })
+}
+
+fn indirect_mesh(buffer: &Obj<Buffer>, offset: u64, count: u32, stride: u32) -> Result<DrawMeshIndirect> {
+    let size = records_size(size_of::<vk::DrawMeshTasksIndirectCommandEXT>(), count, stride);
+    Ok(DrawMeshIndirect { address: buffer.address(offset, size)?, stride, count, count_address: 0 })
+}
+
+fn records_size(record: usize, count: u32, stride: u32) -> u64 {
+    count.checked_sub(1).map_or(0, |earlier| u64::from(earlier) * u64::from(stride) + record as u64)
 }
 
 /// The addresses of stream-out counters; zero for those that are not given.
@@ -50,7 +63,8 @@ impl Recorder {
     fn push_draw(&mut self, is_indexed: bool, draw: impl Into<Packet>) -> Result {
         self.require_inside_pass()?;
         require!(!is_indexed || self.shadow.index_buffer.is_some(), "no index buffer is bound");
-        self.write_graphics_state()?;
+        let draw = draw.into();
+        self.write_graphics_state(matches!(draw, Packet::DrawMesh(_) | Packet::DrawMeshIndirect(_)))?;
         self.stream.push(draw);
         self.draws += 1;
         Ok(())
@@ -163,6 +177,41 @@ impl Recorder {
     ) -> Result {
         let counter = counter.address(counter_offset, COUNTER_BYTES)?;
         self.push_draw(false, DrawByteCount { counter, offset, stride, first_instance, instances })
+    }
+
+    pub fn draw_mesh(&mut self, x: u32, y: u32, z: u32) -> Result {
+        let count = [x, y, z];
+        require!(
+            count.into_iter().fold(1, u32::saturating_mul) <= MESH_WORKGROUPS,
+            "a draw has at most {MESH_WORKGROUPS} workgroups, not {count:?}"
+        );
+        self.push_draw(false, DrawMesh { count, index: 0 })
+    }
+
+    pub fn draw_mesh_indirect(
+        &mut self,
+        buffer: &Obj<Buffer>,
+        offset: u64,
+        count: u32,
+        stride: u32,
+    ) -> Result {
+        self.push_draw(false, indirect_mesh(buffer, offset, count, stride)?)
+    }
+
+    pub fn draw_mesh_indirect_count(
+        &mut self,
+        buffer: &Obj<Buffer>,
+        offset: u64,
+        counter: &Obj<Buffer>,
+        counter_offset: u64,
+        limit: u32,
+        stride: u32,
+    ) -> Result {
+        let count_address = counter.address(counter_offset, COUNTER_BYTES)?;
+        self.push_draw(
+            false,
+            DrawMeshIndirect { count_address, ..indirect_mesh(buffer, offset, limit, stride)? },
+        )
     }
 
     pub fn begin_stream_out(

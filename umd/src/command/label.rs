@@ -27,6 +27,7 @@ impl Recorder {
         let kind = match **pipeline {
             Pipeline::Graphics(_) => LabelKind::GraphicsPipeline,
             Pipeline::Compute(_) => LabelKind::ComputePipeline,
+            Pipeline::RayTracing(_) => LabelKind::RayTracingPipeline,
         };
         self.push_label(kind, pipeline.name().unwrap_or_default().as_bytes())
     }

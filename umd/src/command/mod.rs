@@ -10,8 +10,10 @@ mod label;
 mod pass;
 mod pool;
 mod query;
+mod rays;
 mod state;
 mod stream;
+mod structures;
 mod sync;
 mod transfer;
 mod transfer2;
@@ -20,6 +22,7 @@ pub use buffer::CommandBuffer;
 pub use pool::CommandPool;
 use state::{Shadow, State};
 use stream::Stream;
+pub use structures::{BuildRanges, GeometryData};
 
 use crate::error::{Result, require};
 use crate::physical::features::Behaviour;

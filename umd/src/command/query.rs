@@ -12,7 +12,12 @@ use crate::resource::Buffer;
 use crate::translate::index_below;
 
 fn counter(pool: &Obj<QueryPool>, stream: u32) -> Result<(QueryKind, u8)> {
-    let kind = pool.kind.ok_or_else(|| misuse!("{pool} holds timestamps, which have no begin or end"))?;
+    let kind = pool.kind.ok_or_else(|| {
+        misuse!(
+            "{pool} holds {} queries, which have no begin or end",
+            format!("{:?}", pool.query_type).to_lowercase()
+        )
+    })?;
     Ok((kind, index_below(stream, STREAMS, "streams")?))
 }
 
@@ -38,7 +43,7 @@ impl Recorder {
     }
 
     pub fn write_timestamp(&mut self, pool: &Obj<QueryPool>, query: u32) -> Result {
-        require!(pool.kind.is_none(), "{pool} does not hold timestamps");
+        require!(pool.query_type == ash::vk::QueryType::TIMESTAMP, "{pool} does not hold timestamps");
         self.stream.push(Timestamp { slot: pool.slot(query)? });
         Ok(())
     }

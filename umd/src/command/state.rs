@@ -22,6 +22,8 @@ pub struct State {
     used_buffers: u32,
     /// The descriptor sets that the compute pipeline uses, if there is one.
     pub compute_sets: Option<u8>,
+    /// The same for the ray tracing pipeline, with its ray flags.
+    pub ray_pipeline: Option<(u8, u32)>,
     /// For each bind point, a bit for each set that is bound.
     pub bound_sets: [u8; BindPoint::ALL.len()],
     /// For each bind point, what has been pushed so far.
@@ -52,7 +54,7 @@ pub struct Changed {
 /// The latest packet of each kind; none where the hardware's state is unknown.
 #[derive(Default)]
 pub struct Shadow {
-    pub shaders: [Option<BindShader>; Stage::ALL.len()],
+    pub shaders: [Option<BindShader>; Stage::BOUND],
     pub tables: [[Option<BindTable>; DESCRIPTOR_TABLES]; BindPoint::ALL.len()],
     pub index_buffer: Option<IndexBuffer>,
     attributes: [Option<VertexAttribute>; VERTEX_ATTRIBUTES],
@@ -86,13 +88,18 @@ impl State {
 
 impl Recorder {
     /// Brings the hardware's graphics state up to date.
-    pub(super) fn write_graphics_state(&mut self) -> Result {
+    pub(super) fn write_graphics_state(&mut self, draws_meshlets: bool) -> Result {
         let Recorder { stream, state, shadow, locations, behaviour, .. } = self;
         let pipeline = state.pipeline.as_ref().ok_or_else(|| misuse!("no graphics pipeline is bound"))?;
         if state.changed.pipeline {
             pipeline.check_stages()?;
             state.graphics_sets = pipeline.sets();
         }
+        require!(
+            draws_meshlets || !pipeline.draws_meshlets(),
+            "the pipeline has a mesh shader, and cannot draw vertices"
+        );
+        require!(!draws_meshlets || pipeline.draws_meshlets(), "the pipeline has no mesh shader");
         state.require_sets(BindPoint::Graphics, state.graphics_sets)?;
         let changed = std::mem::take(&mut state.changed);
         if changed.pipeline {

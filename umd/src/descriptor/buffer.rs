@@ -41,6 +41,7 @@ pub fn get(info: &In<vk::DescriptorGetInfoEXT>, out: &mut [MaybeUninit<u8>]) -> 
                 BufferView::of_range(range(own), own.format)?.descriptor.encode(&mut bytes);
             }
         }
+        Contents::Structure => info.structure().encode(&mut bytes),
         Contents::Buffer => info.address()?.map(range).unwrap_or_default().encode(&mut bytes),
         _ => return Err(misuse!("a descriptor buffer holds no {ty:?} descriptors")),
     }

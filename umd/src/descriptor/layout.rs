@@ -25,6 +25,8 @@ pub enum Contents {
     ImageAndSampler,
     TexelBuffer,
     Buffer,
+    /// The address of an acceleration structure, in the room of a buffer's descriptor.
+    Structure,
     /// Not in the set's table: binding the set makes a second table, with the offsets added.
     DynamicBuffer,
     /// A byte of an inline uniform block.
@@ -42,6 +44,7 @@ impl Contents {
             Type::UNIFORM_TEXEL_BUFFER | Type::STORAGE_TEXEL_BUFFER => Contents::TexelBuffer,
             Type::UNIFORM_BUFFER | Type::STORAGE_BUFFER => Contents::Buffer,
             Type::UNIFORM_BUFFER_DYNAMIC | Type::STORAGE_BUFFER_DYNAMIC => Contents::DynamicBuffer,
+            Type::ACCELERATION_STRUCTURE_KHR => Contents::Structure,
             Type::INLINE_UNIFORM_BLOCK => Contents::InlineByte,
             _ => return Err(misuse!("descriptor type {ty:?} is not supported")),
         })
@@ -58,7 +61,7 @@ impl Contents {
         match self {
             Contents::Sampler | Contents::ImageAndSampler => SAMPLER_DESCRIPTOR_BYTES,
             Contents::Image | Contents::TexelBuffer => IMAGE_DESCRIPTOR_BYTES,
-            Contents::Buffer | Contents::DynamicBuffer => BUFFER_DESCRIPTOR_BYTES,
+            Contents::Buffer | Contents::DynamicBuffer | Contents::Structure => BUFFER_DESCRIPTOR_BYTES,
             Contents::InlineByte => 1,
             Contents::Mutable(size) => size,
         }
@@ -105,6 +108,7 @@ impl Contents {
                 Image | ImageAndSampler | TexelBuffer | Mutable(IMAGE_DESCRIPTOR_BYTES..),
                 ResourceKind::Image,
             )
+            | (Structure | Mutable(_), ResourceKind::Structure)
             | (Buffer | DynamicBuffer | Mutable(_), ResourceKind::Buffer) => Some(0),
             _ => None,
         }

@@ -133,6 +133,10 @@ impl Slot<'_> {
         self.write(ResourceKind::Sampler, sampler);
     }
 
+    pub fn set_structure(self, address: u64) {
+        self.write(ResourceKind::Structure, &address);
+    }
+
     pub fn set_buffer(self, buffer: BufferSlice) {
         match self.contents() {
             Contents::DynamicBuffer => self.set.dynamic_buffers.lock()[self.dynamic_index()] = buffer,

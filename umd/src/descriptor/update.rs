@@ -12,6 +12,7 @@ trait Source {
     fn image(&self, index: usize) -> Result<&In<vk::DescriptorImageInfo>>;
     fn buffer(&self, index: usize) -> Result<&In<vk::DescriptorBufferInfo>>;
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>>;
+    fn structure(&self, index: usize) -> Result<&In<vk::AccelerationStructureKHR>>;
     fn byte(&self, index: usize) -> Result<u8>;
 }
 
@@ -26,6 +27,16 @@ impl Source for In<vk::WriteDescriptorSet<'_>> {
 
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
         Ok(&self.texel_buffers()?[index])
+    }
+
+    fn structure(&self, index: usize) -> Result<&In<vk::AccelerationStructureKHR>> {
+        let all = self
+            .next::<vk::WriteDescriptorSetAccelerationStructureKHR>()
+            .map(|own| own.structures())
+            .transpose()?;
+        all.unwrap_or_default()
+            .get(index)
+            .ok_or_else(|| misuse!("the write has too few acceleration structures"))
     }
 
     fn byte(&self, index: usize) -> Result<u8> {
@@ -55,6 +66,10 @@ impl Source for TemplateEntry<'_> {
     }
 
     fn texel_buffer(&self, index: usize) -> Result<&In<vk::BufferView>> {
+        self.element(index)
+    }
+
+    fn structure(&self, index: usize) -> Result<&In<vk::AccelerationStructureKHR>> {
         self.element(index)
     }
 
@@ -118,6 +133,11 @@ fn write<'a>(
             .ok_or_else(|| misuse!("a {ty:?} is written to a binding of another type"))?;
         match contents {
             Contents::Sampler | Contents::Mutable(_) => {}
+            Contents::Structure => {
+                let range =
+                    source.structure(index)?.optional().map(|structure| structure.range()).transpose()?;
+                slot.set_structure(range.map_or(0, |range| range.address))
+            }
             Contents::InlineByte => slot.set_byte(source.byte(index)?),
             Contents::Image | Contents::ImageAndSampler => slot
                 .set_image(&source.image(index)?.view()?.map(|view| view.descriptor(ty)).unwrap_or_default()),

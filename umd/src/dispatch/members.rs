@@ -344,6 +344,11 @@ impl In<vk::DescriptorGetInfoEXT<'_>> {
         unsafe { FromRaw::from_raw(self.data.p_sampled_image) }
     }
 
+    pub fn structure(&self) -> u64 {
+        // SAFETY: this member is a plain number.
+        unsafe { self.data.acceleration_structure }
+    }
+
     pub fn address(&self) -> Result<Option<&vk::DescriptorAddressInfoEXT<'_>>> {
         // SAFETY: the members for all kinds of buffer are such a pointer, which is the application's.
         unsafe { FromRaw::from_raw(self.data.p_storage_buffer) }

@@ -8,6 +8,7 @@ mod insight;
 mod instance;
 mod members;
 mod objects;
+mod rays;
 mod recording;
 mod sync;
 mod wsi;
@@ -115,6 +116,7 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
                 sync::DEVICE,
                 insight::PHYSICAL_DEVICE,
                 insight::DEVICE,
+                rays::DEVICE,
             ];
             find(&tables, name, API_VERSION, available_to(instance))
         }
@@ -132,7 +134,7 @@ fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_
 
 fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
     find(
-        &[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE, insight::DEVICE],
+        &[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE, insight::DEVICE, rays::DEVICE],
         name,
         device.api_version,
         device.extensions,

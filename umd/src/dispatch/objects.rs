@@ -49,6 +49,7 @@ objects! {
     DeviceMemory => resource::DeviceMemory, "memory";
     Buffer => resource::Buffer, "buffer";
     BufferView => resource::BufferView, "buffer view";
+    AccelerationStructureKHR => resource::AccelerationStructure, "acceleration structure";
     Image => resource::Image, "image";
     ImageView => resource::ImageView, "image view";
     Sampler => resource::Sampler, "sampler";

@@ -9,12 +9,13 @@ use tuff_models::sm::Sm;
 use crate::abi::{Enumeration, In};
 use crate::error::{Error, Result, misuse};
 use crate::pipeline::{Pipeline, ShaderCode};
-use crate::translate::fixed_text;
+use crate::translate::{fixed_text, stage_flag};
 
 fn codes(pipeline: &Pipeline) -> Vec<&ShaderCode> {
     match pipeline {
         Pipeline::Graphics(graphics) => graphics.shaders.iter().flatten().map(|code| &**code).collect(),
         Pipeline::Compute(code) => vec![code],
+        Pipeline::RayTracing(rays) => rays.shaders.iter().map(|code| &**code).collect(),
     }
 }
 
@@ -38,17 +39,16 @@ pub fn properties(
     info: &In<vk::PipelineInfoKHR>,
     out: Enumeration<vk::PipelineExecutablePropertiesKHR>,
 ) -> Result<vk::Result> {
-    use vk::ShaderStageFlags as Flags;
     Ok(out.fill_chained(codes(info.get_pipeline()?), |out, code| {
-        let (stages, name) = match code.stage {
-            Stage::Vertex => (Flags::VERTEX, "Vertex"),
-            Stage::TessControl => (Flags::TESSELLATION_CONTROL, "Tessellation control"),
-            Stage::TessEval => (Flags::TESSELLATION_EVALUATION, "Tessellation evaluation"),
-            Stage::Geometry => (Flags::GEOMETRY, "Geometry"),
-            Stage::Fragment => (Flags::FRAGMENT, "Fragment"),
-            Stage::Compute => (Flags::COMPUTE, "Compute"),
+        let name = match code.stage {
+            Stage::TessControl => "Tessellation control".to_owned(),
+            Stage::TessEval => "Tessellation evaluation".to_owned(),
+            Stage::RayGeneration => "Ray generation".to_owned(),
+            Stage::ClosestHit => "Closest-hit".to_owned(),
+            Stage::AnyHit => "Any-hit".to_owned(),
+            stage => format!("{stage:?}"),
         };
-        (out.stages, out.subgroup_size, out.name) = (stages, LANES as u32, fixed_text(name));
+        (out.stages, out.subgroup_size, out.name) = (stage_flag(code.stage), LANES as u32, fixed_text(&name));
         out.description = fixed_text(format!("{name} shader, in Tuff's ISA"));
     }))
 }

@@ -466,6 +466,34 @@ features! {
         workgroup_memory_explicit_layout8_bit_access: true,
         workgroup_memory_explicit_layout16_bit_access: true,
     }
+    PhysicalDeviceAccelerationStructureFeaturesKHR => {
+        acceleration_structure: true,
+        acceleration_structure_capture_replay: false,
+        acceleration_structure_indirect_build: true,
+        acceleration_structure_host_commands: false,
+        descriptor_binding_acceleration_structure_update_after_bind: true,
+    }
+    PhysicalDeviceRayQueryFeaturesKHR => { ray_query: true }
+    PhysicalDeviceRayTracingPipelineFeaturesKHR => {
+        ray_tracing_pipeline: true,
+        ray_tracing_pipeline_shader_group_handle_capture_replay: false,
+        ray_tracing_pipeline_shader_group_handle_capture_replay_mixed: false,
+        ray_tracing_pipeline_trace_rays_indirect: true,
+        ray_traversal_primitive_culling: true,
+    }
+    PhysicalDeviceRayTracingMaintenance1FeaturesKHR => {
+        ray_tracing_maintenance1: true,
+        ray_tracing_pipeline_trace_rays_indirect2: true,
+    }
+    PhysicalDeviceRayTracingPositionFetchFeaturesKHR => { ray_tracing_position_fetch: true }
+    PhysicalDevicePipelineLibraryGroupHandlesFeaturesEXT => { pipeline_library_group_handles: true }
+    PhysicalDeviceMeshShaderFeaturesEXT => {
+        task_shader: true,
+        mesh_shader: true,
+        multiview_mesh_shader: true,
+        primitive_fragment_shading_rate_mesh_shader: false,
+        mesh_shader_queries: true,
+    }
     PhysicalDeviceYcbcrImageArraysFeaturesEXT => { ycbcr_image_arrays: true }
     PhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT => { zero_initialize_device_memory: true }
     PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT => { ycbcr2plane444_formats: true }

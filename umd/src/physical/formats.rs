@@ -65,6 +65,7 @@ fn image_features(format: Format) -> Features {
 fn buffer_features(format: Format) -> Features {
     features_where(&[
         (format.is_fetchable(), Features::VERTEX_BUFFER | Features::UNIFORM_TEXEL_BUFFER),
+        (format.holds_positions(), Features::ACCELERATION_STRUCTURE_VERTEX_BUFFER_KHR),
         (is_storable(format), Features::STORAGE_TEXEL_BUFFER),
         (has_atomics(format), Features::STORAGE_TEXEL_BUFFER_ATOMIC),
     ])

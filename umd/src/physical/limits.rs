@@ -26,7 +26,14 @@ pub const INLINE_BLOCK_BYTES: u32 = 4096;
 pub const OBJECTS: u32 = 1 << 20;
 pub const BUFFER_OFFSET_ALIGNMENT: u64 = 16;
 
-const STAGE_COMPONENTS: u32 = slot::GENERIC as u32;
+/// Along each axis of a dispatch or of a grid of meshlets.
+pub const WORKGROUPS: u32 = 65535;
+/// The least that Vulkan allows. A structure with more than the hardware's own limit would take 20 GiB, and is refused.
+pub const STRUCTURE_PRIMITIVES: u64 = (1 << 29) - 1;
+/// Every vertex and primitive can have every output.
+pub const MESH_OUTPUT_BYTES: u32 =
+    (hardware::MESH_VERTICES + hardware::MESH_PRIMITIVES) * STAGE_COMPONENTS * 4;
+pub const STAGE_COMPONENTS: u32 = slot::GENERIC as u32;
 const DISTANCES: u32 = slot::DISTANCES as u32;
 /// Sizes are snapped as positions are, half on each side.
 const SIZE_GRANULARITY: f32 = 2.0 / (1 << hardware::SUB_PIXEL_BITS) as f32;
@@ -96,7 +103,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_fragment_combined_output_resources: DESCRIPTORS,
 
         max_compute_shared_memory_size: shader::SHARED_BYTES,
-        max_compute_work_group_count: [65535; 3],
+        max_compute_work_group_count: [WORKGROUPS; 3],
         max_compute_work_group_invocations: shader::WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [shader::WORKGROUP_INVOCATIONS; 3],
 

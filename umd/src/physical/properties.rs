@@ -1,12 +1,13 @@
 //! The device's identity, and the table of the properties that came after Vulkan 1.0.
 
+use tuff_spec::bvh::PrimitiveKind;
 use tuff_spec::limits as hardware;
 
 use super::{API_VERSION, heap_size, limits};
 use crate::abi::{Chained, Enumeration};
 use crate::error::Result;
 use crate::headers::{HEADER_VERSION, vk};
-use crate::translate::fixed_text;
+use crate::translate::{fixed_text, stage_flag};
 
 /// Tuff has no registered vendor or driver ID, and borrows no one's.
 pub const VENDOR_ID: u32 = 0;
@@ -21,13 +22,15 @@ fn uuid(text: &str) -> [u8; vk::UUID_SIZE] {
     xxhash_rust::xxh3::xxh3_128(text.as_bytes()).to_le_bytes()
 }
 
-/// Also the driver's UUID: only equal versions are sure to lay images out alike.
+/// Also the driver's UUID: only equal builds are sure to lay images and acceleration structures out alike.
 pub fn pipeline_cache_uuid() -> [u8; vk::UUID_SIZE] {
-    uuid(&format!("{NAME} {VERSION}"))
+    uuid(&format!("{NAME} {VERSION} {}", env!("TUFF_SOURCE_HASH")))
 }
 
 fn subgroup_stages() -> vk::ShaderStageFlags {
-    vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE
+    tuff_spec::packet::Stage::ALL
+        .iter()
+        .fold(vk::ShaderStageFlags::empty(), |all, &stage| all | stage_flag(stage))
 }
 
 fn subgroup_operations() -> vk::SubgroupFeatureFlags {
@@ -385,7 +388,7 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
             advanced_blend_correlated_overlap: vk::TRUE,
             advanced_blend_all_operations: vk::TRUE,
         }
-        PhysicalDeviceComputeShaderDerivativesPropertiesKHR => { mesh_and_task_shader_derivatives: vk::FALSE }
+        PhysicalDeviceComputeShaderDerivativesPropertiesKHR => { mesh_and_task_shader_derivatives: vk::TRUE }
         PhysicalDeviceCooperativeMatrixPropertiesKHR => {
             cooperative_matrix_supported_stages: vk::ShaderStageFlags::COMPUTE,
         }
@@ -417,7 +420,7 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
             robust_uniform_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
             storage_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
             robust_storage_buffer_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
-            acceleration_structure_descriptor_size: 0,
+            acceleration_structure_descriptor_size: limits::BUFFER_DESCRIPTOR_BYTES as usize,
             max_sampler_descriptor_buffer_range: heap_size(),
             max_resource_descriptor_buffer_range: heap_size(),
             sampler_descriptor_buffer_address_space_size: heap_size(),
@@ -439,6 +442,56 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
         PhysicalDeviceMaintenance9PropertiesKHR => {
             image2_d_view_of3_d_sparse: vk::FALSE,
             default_vertex_attribute_value: vk::DEFAULT_VERTEX_ATTRIBUTE_VALUE_ZERO_ZERO_ZERO_ZERO_KHR,
+        }
+        PhysicalDeviceAccelerationStructurePropertiesKHR => {
+            max_geometry_count: hardware::GEOMETRIES.into(),
+            max_instance_count: PrimitiveKind::Instances.limit().into(),
+            max_primitive_count: limits::STRUCTURE_PRIMITIVES,
+            max_per_stage_descriptor_acceleration_structures: limits::DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_acceleration_structures: limits::DESCRIPTORS,
+            max_descriptor_set_acceleration_structures: limits::DESCRIPTORS,
+            max_descriptor_set_update_after_bind_acceleration_structures: limits::DESCRIPTORS,
+            min_acceleration_structure_scratch_offset_alignment: 1,
+        }
+        PhysicalDeviceRayTracingPipelinePropertiesKHR => {
+            shader_group_handle_size: hardware::GROUP_HANDLE_BYTES,
+            max_ray_recursion_depth: hardware::RAY_RECURSION,
+            max_shader_group_stride: 1 << 16,
+            shader_group_base_alignment: hardware::GROUP_HANDLE_BYTES,
+            shader_group_handle_capture_replay_size: 0,
+            max_ray_dispatch_invocation_count: hardware::LAUNCH_INVOCATIONS,
+            shader_group_handle_alignment: 16,
+            max_ray_hit_attribute_size: hardware::HIT_ATTRIBUTE_BYTES,
+        }
+        PhysicalDeviceMeshShaderPropertiesEXT => {
+            max_task_work_group_total_count: hardware::MESH_WORKGROUPS,
+            max_task_work_group_count: [limits::WORKGROUPS; 3],
+            max_task_work_group_invocations: hardware::WORKGROUP_INVOCATIONS,
+            max_task_work_group_size: [hardware::WORKGROUP_INVOCATIONS; 3],
+            max_task_payload_size: hardware::TASK_PAYLOAD_BYTES,
+            max_task_shared_memory_size: hardware::SHARED_BYTES,
+            max_task_payload_and_shared_memory_size: hardware::SHARED_BYTES,
+            max_mesh_work_group_total_count: hardware::MESH_WORKGROUPS,
+            max_mesh_work_group_count: [limits::WORKGROUPS; 3],
+            max_mesh_work_group_invocations: hardware::WORKGROUP_INVOCATIONS,
+            max_mesh_work_group_size: [hardware::WORKGROUP_INVOCATIONS; 3],
+            max_mesh_shared_memory_size: hardware::SHARED_BYTES,
+            max_mesh_payload_and_shared_memory_size: hardware::SHARED_BYTES + hardware::TASK_PAYLOAD_BYTES,
+            max_mesh_output_memory_size: limits::MESH_OUTPUT_BYTES,
+            max_mesh_payload_and_output_memory_size: limits::MESH_OUTPUT_BYTES + hardware::TASK_PAYLOAD_BYTES,
+            max_mesh_output_components: limits::STAGE_COMPONENTS,
+            max_mesh_output_vertices: hardware::MESH_VERTICES,
+            max_mesh_output_primitives: hardware::MESH_PRIMITIVES,
+            max_mesh_output_layers: hardware::IMAGE_LAYERS,
+            max_mesh_multiview_view_count: hardware::VIEWS,
+            mesh_output_per_vertex_granularity: SUBGROUP_SIZE,
+            mesh_output_per_primitive_granularity: SUBGROUP_SIZE,
+            max_preferred_task_work_group_invocations: 32,
+            max_preferred_mesh_work_group_invocations: 32,
+            prefers_local_invocation_vertex_output: vk::TRUE,
+            prefers_local_invocation_primitive_output: vk::TRUE,
+            prefers_compact_vertex_output: vk::TRUE,
+            prefers_compact_primitive_output: vk::FALSE,
         }
         PhysicalDeviceSampleLocationsPropertiesEXT => {
             sample_location_sample_counts: located_sample_counts(),

@@ -33,8 +33,8 @@ dynamic_states! { state;
         // The attributes and each stride are checked by themselves.
         VERTEX_INPUT_EXT => [] if false,
         VERTEX_INPUT_BINDING_STRIDE => [] if false,
-        PRIMITIVE_TOPOLOGY => [input_assembly.topology] if true,
-        PRIMITIVE_RESTART_ENABLE => [input_assembly.restarts] if true,
+        PRIMITIVE_TOPOLOGY => [input_assembly.topology] if !state.has_mesh_shader,
+        PRIMITIVE_RESTART_ENABLE => [input_assembly.restarts] if !state.has_mesh_shader,
     }
     PRE_RASTERIZATION_SHADERS {
         // Each viewport and scissor is checked by itself.
@@ -44,7 +44,8 @@ dynamic_states! { state;
         VIEWPORT_WITH_COUNT => [rasteriser.viewport_count] if rasterises(state),
         DEPTH_CLIP_NEGATIVE_ONE_TO_ONE_EXT => [rasteriser.is_depth_symmetric] if false,
 
-        PATCH_CONTROL_POINTS_EXT => [input_assembly.patch_vertices] if state.input_assembly.topology == Topology::Patches,
+        PATCH_CONTROL_POINTS_EXT => [input_assembly.patch_vertices]
+            if !state.has_mesh_shader && state.input_assembly.topology == Topology::Patches,
         TESSELLATION_DOMAIN_ORIGIN_EXT => [input_assembly.is_domain_lower_left] if false,
 
         RASTERIZER_DISCARD_ENABLE => [rasteriser.discards] if true,
@@ -107,6 +108,7 @@ fn rasterises(state: &FixedState) -> bool {
 fn draws_lines(state: &FixedState) -> bool {
     rasterises(state)
         && !state.has_geometry_shader
+        && !state.has_mesh_shader
         && matches!(state.input_assembly.topology, Topology::Lines | Topology::LineStrip)
 }
 

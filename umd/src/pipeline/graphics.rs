@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Pieces};
 use tuff_isa::Stage;
 use tuff_spec::limits::VIEWPORTS;
+use tuff_spec::packet::BindPoint;
 use tuff_spec::state::{Scissor, Viewport};
 
 use super::dynamic::{Dynamic, DynamicSet};
@@ -15,9 +16,8 @@ use crate::abi::In;
 use crate::device::require_feature;
 use crate::error::{Result, misuse, require};
 use crate::render_pass::Presence;
-use crate::translate::is_on;
+use crate::translate::{Translate, is_on};
 
-const STAGES: usize = Stage::Fragment as usize + 1;
 const GEOMETRY_PIECES: Pieces =
     Pieces::from_raw(Pieces::VERTEX_INPUT_INTERFACE.as_raw() | Pieces::PRE_RASTERIZATION_SHADERS.as_raw());
 const FRAGMENT_PIECES: Pieces =
@@ -27,7 +27,7 @@ const FRAGMENT_PIECES: Pieces =
 #[derive(Clone, Default)]
 pub struct GraphicsPipeline {
     /// By stage.
-    pub shaders: [Option<Arc<ShaderCode>>; STAGES],
+    pub shaders: [Option<Arc<ShaderCode>>; Stage::GRAPHICS],
     pub vertex_input: VertexInput,
     /// Empty if they are dynamic.
     pub viewports: Vec<Viewport>,
@@ -58,14 +58,16 @@ impl GraphicsPipeline {
         let mut pipeline = GraphicsPipeline::default();
         for library in libraries {
             pipeline
-                .link(library.get()?.graphics().ok_or_else(|| misuse!("a library is a compute pipeline"))?);
+                .link(library.get()?.graphics().ok_or_else(|| misuse!("a library is no graphics pipeline"))?);
         }
         pipeline.describe(compilation, info, own_pieces)?;
         pipeline.fixed.has_depth_feedback_loop |=
             compilation.flags.contains(vk::PipelineCreateFlags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT);
         if !is_library {
+            let geometry =
+                if pipeline.draws_meshlets() { Pieces::PRE_RASTERIZATION_SHADERS } else { GEOMETRY_PIECES };
             let needed =
-                GEOMETRY_PIECES | if pipeline.always_discards() { Pieces::empty() } else { FRAGMENT_PIECES };
+                geometry | if pipeline.always_discards() { Pieces::empty() } else { FRAGMENT_PIECES };
             require!(
                 pipeline.pieces.contains(needed),
                 "the pipeline lacks its {:?} state",
@@ -119,8 +121,11 @@ impl GraphicsPipeline {
         self.dynamic = self.dynamic.union(DynamicSet::new(info.dynamic_states()?)?.within(pieces));
         if pieces.intersects(Pieces::PRE_RASTERIZATION_SHADERS | Pieces::FRAGMENT_SHADER) {
             for own in info.get_stages()? {
-                let stage = super::shader::stage_of(own.stage)?;
-                require!(stage != Stage::Compute, "a graphics pipeline has a compute stage");
+                let stage = own.stage.translate()?;
+                require!(
+                    stage.bind_point() == BindPoint::Graphics,
+                    "a graphics pipeline has a {stage:?} stage"
+                );
                 if pieces.contains(piece_of(stage)) {
                     self.shaders[stage as usize] = Some(compilation.compile_stage(own, info.get_layout()?)?);
                 }
@@ -143,7 +148,7 @@ impl GraphicsPipeline {
         if pieces.intersects(FRAGMENT_PIECES) && !self.always_discards() {
             self.fixed.read_fragment_pieces(info, pieces, self.dynamic)?;
         }
-        if pieces.contains(Pieces::VERTEX_INPUT_INTERFACE) {
+        if pieces.contains(Pieces::VERTEX_INPUT_INTERFACE) && !self.draws_meshlets() {
             self.fixed.read_input_assembly(info, self.dynamic)?;
             if !self.dynamic.contains(Dynamic::VertexInputExt) {
                 self.vertex_input = VertexInput::of_pipeline(info.vertex_input()?)?;
@@ -160,8 +165,15 @@ impl GraphicsPipeline {
         self.shaders[stage as usize].is_some()
     }
 
+    pub fn draws_meshlets(&self) -> bool {
+        self.has(Stage::Mesh)
+    }
+
     pub fn check_stages(&self) -> Result {
-        require!(self.has(Stage::Vertex), "a graphics pipeline has no vertex shader");
+        require!(
+            self.has(Stage::Vertex) || self.draws_meshlets(),
+            "a graphics pipeline has no vertex shader"
+        );
         require!(
             self.has(Stage::TessControl) == self.has(Stage::TessEval),
             "only one of the tessellation stages is given"
@@ -201,6 +213,7 @@ impl GraphicsPipeline {
     pub fn state(&self, values: &FixedState, given: DynamicSet) -> Result<FixedState> {
         let mut state = self.fixed;
         state.has_geometry_shader = self.has(Stage::Geometry);
+        state.has_mesh_shader = self.draws_meshlets();
         state.has_fragment_shader = self.has(Stage::Fragment);
         self.dynamic.iter().for_each(|part| part.copy(values, &mut state));
         state.resolve();

@@ -4,6 +4,7 @@ mod blend;
 mod cache;
 mod dynamic;
 mod graphics;
+mod ray_tracing;
 mod shader;
 mod shader_object;
 mod state;
@@ -18,8 +19,9 @@ pub use blend::{BlendFormula, write_mask};
 pub use cache::{PipelineCache, ShaderCache};
 pub use dynamic::{Dynamic, DynamicSet};
 pub use graphics::{GraphicsPipeline, viewport_count};
+pub use ray_tracing::RayPipeline;
 use shader::Compilation;
-pub use shader::{ShaderCode, ShaderModule, stage_of};
+pub use shader::{ShaderCode, ShaderModule};
 pub use shader_object::ShaderObject;
 pub use state::{
     FixedState, bias_representation, line_mode, patch_vertices, sample_locations, scissor, stencil_face,
@@ -29,20 +31,47 @@ pub use vertex_input::VertexInput;
 
 use crate::abi::Factory;
 use crate::abi::In;
+use crate::deferred::DeferredOperation;
 use crate::device::Device;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 pub enum Pipeline {
     Graphics(Arc<GraphicsPipeline>),
     Compute(Arc<ShaderCode>),
+    RayTracing(RayPipeline),
 }
 
 impl Pipeline {
     fn graphics(&self) -> Option<&GraphicsPipeline> {
         match self {
             Pipeline::Graphics(pipeline) => Some(pipeline),
-            Pipeline::Compute(_) => None,
+            _ => None,
         }
+    }
+
+    pub fn ray_tracing(&self) -> Result<&RayPipeline> {
+        match self {
+            Pipeline::RayTracing(pipeline) => Ok(pipeline),
+            _ => Err(Error::misuse("the pipeline is no ray tracing pipeline")),
+        }
+    }
+
+    /// The work is never deferred.
+    pub fn create_ray_tracing(
+        device: &Device,
+        operation: Option<&DeferredOperation>,
+        cache: Option<&PipelineCache>,
+        infos: &[In<vk::RayTracingPipelineCreateInfoKHR>],
+        factory: Factory,
+        out: &mut [MaybeUninit<vk::Pipeline>],
+    ) -> Result<vk::Result> {
+        Batch { device, cache, factory }.create(
+            infos,
+            out,
+            |info| info.flags,
+            |compilation, info| RayPipeline::new(compilation, info).map(Pipeline::RayTracing),
+        )?;
+        Ok(operation.map_or(vk::Result::SUCCESS, |_| vk::Result::OPERATION_NOT_DEFERRED_KHR))
     }
 
     pub fn create_graphics(

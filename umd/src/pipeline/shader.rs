@@ -4,9 +4,12 @@ use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use ash::vk::{self, Handle, ShaderStageFlags as Flags};
+use ash::vk::{self, Handle};
 use tuff_isa::Stage;
 use tuff_isa::shader::SlotSet;
+use tuff_spec::Wire;
+use tuff_spec::descriptor::Range;
+use tuff_spec::packet::BindPoint;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::PipelineCache;
@@ -17,6 +20,7 @@ use crate::error::{Error, Result, misuse};
 use crate::gpu::Allocation;
 use crate::insight;
 use crate::physical::limits::DESCRIPTOR_SETS;
+use crate::translate::Translate;
 
 pub struct ShaderModule {
     words: Vec<u32>,
@@ -50,23 +54,14 @@ impl ShaderModule {
 pub struct ShaderCode {
     pub stage: Stage,
     pub memory: Allocation,
+    /// For a ray tracing stage: holds the range of `memory`. Its address is what a group's handle has.
+    pub handle: Option<Allocation>,
     pub inputs: SlotSet,
+    pub private_bytes: u32,
     /// A bit for each descriptor set that it uses.
     pub sets: u8,
     /// As text, once the application has asked for it.
     pub machine_code: OnceLock<Option<String>>,
-}
-
-pub fn stage_of(flags: Flags) -> Result<Stage> {
-    Ok(match flags {
-        Flags::VERTEX => Stage::Vertex,
-        Flags::TESSELLATION_CONTROL => Stage::TessControl,
-        Flags::TESSELLATION_EVALUATION => Stage::TessEval,
-        Flags::GEOMETRY => Stage::Geometry,
-        Flags::FRAGMENT => Stage::Fragment,
-        Flags::COMPUTE => Stage::Compute,
-        _ => return Err(misuse!("shader stage {flags:?} is not supported")),
-    })
 }
 
 /// Each specialisation constant's id and zero-extended bits.
@@ -137,7 +132,7 @@ impl<'a> Compilation<'a> {
             module,
             subject,
             name: name.as_deref(),
-            stage: stage_of(info.stage)?,
+            stage: info.stage.translate()?,
             entry: &info.entry()?.to_string_lossy(),
             specialization: &constants(info.specialization()?)?,
         };
@@ -189,7 +184,20 @@ impl<'a> Compilation<'a> {
             );
             let tables = shader.resources.iter().map(|resource| usize::from(resource.array.table));
             let sets = tables.fold(0, |sets, table| sets | 1 << (table % DESCRIPTOR_SETS));
-            Ok(ShaderCode { stage, memory, inputs: shader.inputs, sets, machine_code: OnceLock::new() })
+            let mut range = [0; Range::SIZE];
+            memory.range().encode(&mut range);
+            let handle = (stage.bind_point() == BindPoint::RayTracing)
+                .then(|| device.gpu.upload(&range))
+                .transpose()?;
+            Ok(ShaderCode {
+                stage,
+                memory,
+                handle,
+                private_bytes: shader.private_bytes,
+                inputs: shader.inputs,
+                sets,
+                machine_code: OnceLock::new(),
+            })
         })
     }
 }

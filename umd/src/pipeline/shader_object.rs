@@ -8,12 +8,13 @@ use std::sync::Arc;
 use ash::vk;
 use bytemuck::{Pod, Zeroable};
 
-use super::shader::{Compilation, ShaderCode, ShaderModule, StageSource, constants, stage_of};
+use super::shader::{Compilation, ShaderCode, ShaderModule, StageSource, constants};
 use crate::abi::{Enumeration, Factory, In};
 use crate::descriptor::PipelineLayout;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::physical::properties::pipeline_cache_uuid;
+use crate::translate::Translate;
 
 pub struct ShaderObject {
     pub code: Arc<ShaderCode>,
@@ -99,7 +100,7 @@ impl ShaderObject {
             module: &ShaderModule::from_bytes(contents.spirv)?,
             subject: &"a shader object",
             name: None,
-            stage: stage_of(info.stage)?,
+            stage: info.stage.translate()?,
             entry: &contents.entry,
             specialization: &contents.constants,
         };

@@ -24,6 +24,7 @@ pub struct FixedState {
     pub blend: Blend,
     pub blend_constants: BlendConstants,
     pub(super) has_geometry_shader: bool,
+    pub(super) has_mesh_shader: bool,
     pub(super) has_fragment_shader: bool,
     pub(super) presence: Presence,
     pub colors: ColorState,

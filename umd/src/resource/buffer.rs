@@ -1,6 +1,6 @@
 //! Buffers and their texel views.
 
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use ash::vk;
 use tuff_spec::descriptor::{ImageDescriptor, Range};
@@ -14,7 +14,8 @@ use crate::physical::heap_size;
 use crate::translate::Translate;
 
 pub struct Buffer {
-    pub binding: Binding,
+    /// Shared with acceleration structures, which may be made before the buffer is bound.
+    pub binding: Arc<Binding>,
 }
 
 impl Buffer {
@@ -22,7 +23,7 @@ impl Buffer {
         if info.size > heap_size() {
             return Err(too_large(info.size, "maxBufferSize", heap_size()));
         }
-        Ok(Buffer { binding: Binding::new(info.size) })
+        Ok(Buffer { binding: Arc::new(Binding::new(info.size)) })
     }
 
     pub fn size(&self) -> u64 {
@@ -63,6 +64,12 @@ impl Buffer {
 impl Obj<Buffer> {
     /// `size` bytes, or with `VK_WHOLE_SIZE` all, from `offset` on.
     pub fn range(&self, offset: u64, size: u64) -> Result<Range> {
+        let size = self.checked_size(offset, size)?;
+        Ok(Range { address: self.binding.address(self)? + offset, size })
+    }
+
+    /// The size of [`Self::range`], which is known before the buffer is bound.
+    pub(super) fn checked_size(&self, offset: u64, size: u64) -> Result<u64> {
         let total = self.size();
         require!(offset <= total, "offset {offset} is outside the {total} bytes of {self}");
         let size = if size == vk::WHOLE_SIZE { total - offset } else { size };
@@ -70,7 +77,7 @@ impl Obj<Buffer> {
             size <= total - offset,
             "{size} bytes at offset {offset} overrun the {total} bytes of {self}"
         );
-        Ok(Range { address: self.binding.address(self)? + offset, size })
+        Ok(size)
     }
 
     /// As [`Self::range`], cut to what a shader or stream-out can address.

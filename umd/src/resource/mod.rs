@@ -6,6 +6,7 @@ mod image_view;
 mod memory;
 pub mod region;
 mod sampler;
+mod structure;
 mod transient;
 
 pub use buffer::{Buffer, BufferView};
@@ -13,3 +14,4 @@ pub use image::{Image, subrange};
 pub use image_view::{ImageView, Surfaces};
 pub use memory::DeviceMemory;
 pub use sampler::{Sampler, SamplerYcbcrConversion};
+pub use structure::{AccelerationStructure, primitive_kind, serial_version};

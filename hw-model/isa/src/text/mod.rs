@@ -65,6 +65,7 @@ fn decoded_immediate(inst: &Inst) -> Option<String> {
     match inst.op {
         Op::System => show::<SystemValue>(inst.imm),
         Op::Interpolate => show::<Interpolation>(inst.imm),
+        Op::CallShader => show::<crate::unit::ShaderCall>(inst.imm),
         Op::Atomic => show::<AtomicAccess>(inst.imm),
         Op::Read | Op::ReadConst | Op::Write | Op::Update => show::<MemoryAccess>(inst.imm),
         Op::TextureRead | Op::TextureWrite => show::<TextureAccess>(inst.imm),
@@ -135,11 +136,14 @@ impl Display for Shader {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "; {:?} shader {:?}", self.stage, self.name)?;
         match self.stage {
-            Stage::Vertex => {}
             Stage::TessControl | Stage::TessEval => writeln!(f, "; {:?}", self.tess)?,
             Stage::Geometry => writeln!(f, "; {:?}", self.geometry)?,
             Stage::Fragment => writeln!(f, "; {:?}", self.fragment)?,
             Stage::Compute => writeln!(f, "; workgroup size {:?}", self.workgroup_size)?,
+            Stage::Task | Stage::Mesh => {
+                writeln!(f, "; workgroup size {:?}, {:?}", self.workgroup_size, self.mesh)?
+            }
+            _ => {}
         }
         let slots =
             [("inputs", self.inputs), ("outputs", self.outputs), ("patch outputs", self.patch_outputs)];
@@ -147,8 +151,13 @@ impl Display for Shader {
             writeln!(f, "; {name} {:?}", set.iter().collect::<Vec<_>>())?;
         }
         let constant_bytes = size_of_val(&self.constants[..]) as u32;
-        let sizes =
-            [("private", self.private_bytes), ("shared", self.shared_bytes), ("constant", constant_bytes)];
+        let sizes = [
+            ("private", self.private_bytes),
+            ("shared", self.shared_bytes),
+            ("constant", constant_bytes),
+            ("ray record", self.ray_records.saturating_mul(crate::ray::BYTES)),
+            ("outgoing payload", self.outgoing_payload_bytes),
+        ];
         for (name, bytes) in sizes.into_iter().filter(|&(_, bytes)| bytes != 0) {
             writeln!(f, "; {bytes} bytes of {name} memory")?;
         }

@@ -3,7 +3,8 @@
 use super::{Checked, require};
 use crate::shader::{ResourceKind, SlotSet, limits, slot};
 use crate::unit::{
-    BufferHandle, Field, Interpolation, MemoryAccess, Space, SystemValue, TextureAccess, TextureOp,
+    BufferHandle, Callee, Field, Interpolation, MemoryAccess, ShaderCall, Space, SystemValue, TextureAccess,
+    TextureOp,
 };
 use crate::{Elem, Inst, Op, Shader, Stage};
 
@@ -30,6 +31,11 @@ pub fn check(shader: &Shader, inst: &Inst) -> Checked {
         Op::Read | Op::ReadConst | Op::Write | Op::Update => check_memory(shader, inst, decode(inst)?)?,
         Op::TextureRead | Op::TextureWrite => check_texture(shader, inst, decode(inst)?)?,
         Op::Locate | Op::Mark => check_source(shader, inst.imm)?,
+        Op::Traverse => {
+            require!(shader.ray_records > 0, "the shader has no ray record");
+            check_source(shader, inst.imm)?
+        }
+        Op::CallShader => check_call(shader, decode(inst)?)?,
         Op::Part => check_part(shader.function.inst(inst.args[0]), inst.imm)?,
         _ => {}
     }
@@ -40,13 +46,27 @@ fn is_in_stage(op: Op, stage: Stage) -> bool {
     match op {
         Op::Attribute => stage == Stage::Vertex,
         Op::ReadInput => matches!(stage, Stage::TessControl | Stage::TessEval | Stage::Geometry),
-        Op::ReadOutput | Op::WriteOutput => stage == Stage::TessControl,
+        Op::ReadOutput | Op::WriteOutput => matches!(stage, Stage::TessControl | Stage::Mesh),
+        Op::SetCounts => matches!(stage, Stage::Task | Stage::Mesh),
         Op::EmitVertex | Op::EndPrimitive => stage == Stage::Geometry,
         Op::Interpolate | Op::IsHelper | Op::Discard => stage == Stage::Fragment,
-        Op::Export => !matches!(stage, Stage::TessControl | Stage::Compute),
-        Op::Barrier => matches!(stage, Stage::TessControl | Stage::Compute),
+        Op::Export => matches!(stage, Stage::Vertex | Stage::TessEval | Stage::Geometry | Stage::Fragment),
+        Op::Barrier => stage == Stage::TessControl || stage.has_workgroups(),
         _ => true,
     }
+}
+
+fn check_call(shader: &Shader, ShaderCall { callee, source }: ShaderCall) -> Checked {
+    let is_allowed = match shader.stage {
+        Stage::RayGeneration | Stage::ClosestHit | Stage::Miss => {
+            callee == Callee::Callable || shader.ray_records > 0
+        }
+        Stage::Intersection => callee == Callee::AnyHit,
+        Stage::Callable => callee == Callee::Callable,
+        _ => false,
+    };
+    require!(is_allowed, "this {:?} shader cannot call a {callee:?} shader", shader.stage);
+    check_source(shader, source.into())
 }
 
 fn decode<T: Field>(inst: &Inst) -> Result<T, String> {
@@ -85,8 +105,11 @@ fn check_memory(shader: &Shader, inst: &Inst, access: MemoryAccess) -> Checked {
             check_source(shader, access.resource.into())?;
             inst.op != Op::ReadConst && offset.elem == Elem::I64
         }
-        Space::Shared => inst.op != Op::ReadConst && shader.stage == Stage::Compute,
-        Space::Private => matches!(inst.op, Op::Read | Op::Write) && data.elem.bits() == Elem::I32.bits(),
+        Space::Shared => inst.op != Op::ReadConst && shader.stage.has_workgroups(),
+        Space::TaskPayload => matches!(inst.op, Op::Read | Op::ReadConst) && shader.stage == Stage::Mesh,
+        Space::IncomingRay if !shader.stage.is_callee() || shader.stage == Stage::Callable => false,
+        Space::IncomingPayload if !shader.stage.is_callee() => false,
+        _ => matches!(inst.op, Op::Read | Op::Write) && data.elem.bits() == Elem::I32.bits(),
     };
     require!(is_allowed, "{space:?} memory does not allow this access");
     match inst.op {
@@ -100,7 +123,7 @@ fn check_memory(shader: &Shader, inst: &Inst, access: MemoryAccess) -> Checked {
         _ => {
             require!((1..=TEXEL_COMPONENTS).contains(&count), "it cannot read {count} elements");
             require!(
-                data.is_vector == (offset.is_vector || space == Space::Private),
+                data.is_vector == (offset.is_vector || space.is_per_lane()),
                 "its result has the wrong shape"
             );
         }

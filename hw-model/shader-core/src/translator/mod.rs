@@ -27,8 +27,6 @@ use crate::{Abort, Error, Host};
 
 /// Keeps every offset in code and frames within a signed 32-bit displacement.
 const MAX_BYTES: usize = 1 << 30;
-/// An invoked routine has its frame on the stack.
-const CALLEE_FRAME_BYTES: usize = 16 << 10;
 const CACHE_LINE: usize = 64;
 
 /// A host architecture: its instruction selection, and an encoder for one routine.
@@ -120,8 +118,11 @@ impl Translated {
     }
 
     pub fn callable(&self) -> Option<u64> {
-        (!self.has_barrier && self.callee.frame_bytes <= CALLEE_FRAME_BYTES)
-            .then(|| (&raw const self.callee).expose_provenance() as u64)
+        (!self.has_barrier).then(|| (&raw const self.callee).expose_provenance() as u64)
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        self.callee.frame_bytes
     }
 
     pub fn size_bytes(&self) -> usize {

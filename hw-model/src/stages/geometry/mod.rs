@@ -4,6 +4,7 @@ mod assembler;
 mod control_shader;
 mod evaluation_shader;
 mod geometry_shader;
+pub mod mesh;
 pub mod slots;
 mod stream_out;
 mod tessellation;
@@ -40,9 +41,9 @@ const BATCH_PATCHES: u32 = 8;
 /// The vertices that a batch may become in a geometry shader.
 const BATCH_EMITTED_VERTICES: u32 = 16384;
 
-/// The stages before the rasteriser, bound to one state.
+/// The stages before the rasteriser, bound to one state, for draws of vertices.
 #[derive(Clone)]
-pub struct FrontEnd {
+pub struct VertexFrontEnd {
     assembly: Assembly,
     index_buffer: IndexBuffer,
     restarts: bool,
@@ -63,6 +64,7 @@ pub struct Scratch {
     rows: Vec<Row>,
     tessellation: tessellation::Scratch,
     geometry: geometry_shader::Scratch,
+    pub mesh: mesh::Scratch,
 }
 
 /// The outputs of the last stage that the rasteriser, the fragment shader or stream-out reads.
@@ -70,14 +72,21 @@ fn final_outputs(last: &Program, fragment: Option<&Arc<Program>>) -> SlotSet {
     const BUILT_IN: SlotSet = SlotSet([0, 0, u64::MAX, 0]);
     let captured: SlotSet = last.shader.captures.iter().map(|capture| capture.slot).collect();
     let read = fragment.map_or(captured, |fragment| fragment.shader.inputs.union(captured));
+    let per_primitive =
+        if last.shader.stage == Stage::Mesh { last.shader.patch_outputs } else { SlotSet::default() };
     last.shader
         .outputs
+        .union(per_primitive)
         .intersection(read.union(BUILT_IN))
         .union((slot::POSITION..slot::POSITION + 4).collect())
 }
 
-impl FrontEnd {
-    pub fn new(exec: &ExecContext, state: &GraphicsState, resources: &Resources) -> Result<FrontEnd, Fault> {
+impl VertexFrontEnd {
+    pub fn new(
+        exec: &ExecContext,
+        state: &GraphicsState,
+        resources: &Resources,
+    ) -> Result<VertexFrontEnd, Fault> {
         let refuse = |why: &str| Err(Fault::MalformedPacket(format!("a draw {why}")));
         let Some(vertex) = state.program(Stage::Vertex) else { return refuse("has no vertex shader") };
         let tessellation = state.program(Stage::TessControl).zip(state.program(Stage::TessEval));
@@ -129,7 +138,7 @@ impl FrontEnd {
             if are_patches { BATCH_PATCHES } else { BATCH_INDICES / assembly.vertices_each() as u32 };
         let amplified =
             geometry.as_ref().map_or(u32::MAX, |stage| BATCH_EMITTED_VERTICES / stage.amplification());
-        Ok(FrontEnd {
+        Ok(VertexFrontEnd {
             assembly,
             index_buffer: state.index_buffer,
             restarts: input.restarts,
@@ -144,8 +153,12 @@ impl FrontEnd {
 
     /// The input assembler's state for a draw. Only an indexed one needs the index buffer to be mapped.
     pub fn input<'a>(&self, space: &'a SpaceGuard, draw: &Draw) -> Result<InputState<'a>, Fault> {
-        let FrontEnd {
-            assembly, index_buffer: IndexBuffer { range, kind }, restarts, batch_primitives, ..
+        let VertexFrontEnd {
+            assembly,
+            index_buffer: IndexBuffer { range, kind },
+            restarts,
+            batch_primitives,
+            ..
         } = *self;
         let indices = space.span(range.address, if draw.is_indexed { range.size } else { 0 })?;
         Ok(InputState { assembly, indices, index_type: kind, restarts, batch_primitives })
@@ -180,7 +193,7 @@ impl FrontEnd {
         scratch: &mut Scratch,
         sink: &mut dyn FnMut(Vertices, &Primitives, usize) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let Scratch { batch, assembled, rows, tessellation, geometry } = scratch;
+        let Scratch { batch, assembled, rows, tessellation, geometry, .. } = scratch;
         assembled.assemble(&self.input(context.exec.space, draw)?, draw, batch);
         {
             let counters = &mut context.core().counters;

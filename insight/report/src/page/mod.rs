@@ -1,5 +1,6 @@
 //! `report.html`: one file, which needs no network and reads without its script.
 
+mod rays;
 mod shaders;
 mod table;
 
@@ -8,7 +9,7 @@ use std::fmt::Write;
 
 use table::{Cell, table};
 use tuff_records::Counter::{self, *};
-use tuff_records::{Counts, Labels};
+use tuff_records::{Counts, DispatchKind, Labels, Maps};
 
 use crate::frame::{
     Frame, NumberedPass, culled, helper_share, lane_utilisation, misses_per_sample, rejected,
@@ -28,12 +29,15 @@ pub fn page(frame: &Frame) -> String {
         (totals[Passes], "passes"),
         (totals[Draws], "draws"),
         (totals[Dispatches], "dispatches"),
-        (totals[InputPrimitives], "primitives"),
+        (totals[InputPrimitives] + totals[MeshPrimitives], "primitives"),
         (totals[VertexInvocations], "vertices shaded"),
         (totals[FragmentInvocations], "fragments shaded"),
         (totals.instructions(), "warp instructions"),
     ];
-    let figures = figures.map(|(number, noun)| format!("<div><b>{}</b>{noun}</div>", count(number))).concat();
+    let rarer = [(totals[Meshlets], "meshlets"), (totals[Rays], "rays")].into_iter().filter(|it| it.0 > 0);
+    let figures: String = (figures.into_iter().chain(rarer))
+        .map(|(number, noun)| format!("<div><b>{}</b>{noun}</div>", count(number)))
+        .collect();
     let findings: String =
         findings(frame).iter().map(|finding| format!("<li>{}</li>\n", escaped(finding))).collect();
     let sections = [
@@ -46,6 +50,7 @@ pub fn page(frame: &Frame) -> String {
         ("passes", "Passes and memory traffic", passes(frame)),
         ("draws", "Draws", draws(frame)),
         ("dispatches", "Dispatches", dispatches(frame)),
+        ("rays", "Rays", rays::section(frame)),
         ("shaders", "Shaders", shaders::section(frame)),
         ("counters", "Counters", counters(totals)),
         ("model", "The model", model(frame)),
@@ -76,6 +81,17 @@ fn labels(Labels { regions, marker, pipeline }: &Labels) -> Cell {
     Cell::Text(parts.join(" ").trim().to_owned())
 }
 
+/// `title` is escaped already.
+fn heat_figures(maps: &Maps, title: &str) -> String {
+    let figure = |heat::Heat { title: kind, unit, top, url }| {
+        let scale = format!(r#"<span class="scale">0<i></i>{top} {unit}</span>"#);
+        format!(
+            r#"<figure><img alt="{kind} of {title}" src="{url}"><figcaption><b>{kind}</b>{scale}</figcaption></figure>"#
+        )
+    };
+    heat::heats(maps).into_iter().map(figure).collect()
+}
+
 /// The last pass is open, and so is the one whose fragments cost most.
 fn pictures(frame: &Frame) -> String {
     let pictured = || frame.passes.iter().filter(|it| it.pass.maps.is_some());
@@ -98,13 +114,7 @@ fn pictures(frame: &Frame) -> String {
                 r#"<figure><img alt="Result of {title}" src="{url}"><figcaption><b>Result</b></figcaption></figure>"#
             );
         }
-        for heat::Heat { title: kind, unit, top, url } in heat::heats(maps) {
-            let scale = format!(r#"<span class="scale">0<i></i>{top} {unit}</span>"#);
-            _ = write!(
-                html,
-                r#"<figure><img alt="{kind} of {title}" src="{url}"><figcaption><b>{kind}</b>{scale}</figcaption></figure>"#
-            );
-        }
+        html += &heat_figures(maps, &title);
         html += "</div></details>\n";
     }
     html
@@ -170,7 +180,7 @@ fn draws(frame: &Frame) -> String {
             labels(&numbered.draw.labels),
             shaders::links(&frame.shader_numbers(&numbered.draw.shaders)),
             Cell::bar(instructions, frame.totals.instructions()),
-            Cell::count(counts[InputPrimitives]),
+            Cell::count(counts[InputPrimitives] + counts[MeshPrimitives]),
             Cell::decimal(ratio(counts[VertexInvocations], counts[InputPrimitives]))
                 .given(counts[InputPrimitives]),
             Cell::count(culled(counts)),
@@ -188,7 +198,8 @@ fn draws(frame: &Frame) -> String {
 }
 
 fn dispatches(frame: &Frame) -> String {
-    let all = frame.dispatches.iter().zip(1..).map(|(it, number)| (number, it, it.counts.instructions()));
+    let listed = frame.dispatches.iter().zip(1..).filter(|(it, _)| it.kind != DispatchKind::Build);
+    let all = listed.map(|(it, number)| (number, it, it.counts.instructions()));
     let (dispatches, note) =
         shown(all.collect(), if frame.draws.is_empty() { frame.capture.unlisted } else { 0 });
     let rows = dispatches.into_iter().map(|(number, dispatch, instructions)| {
@@ -198,8 +209,8 @@ fn dispatches(frame: &Frame) -> String {
             labels(&dispatch.labels),
             shaders::links(&frame.shader_numbers(&[dispatch.shader])),
             Cell::bar(instructions, frame.totals.instructions()),
-            Cell::count(counts[Workgroups]),
-            Cell::count(counts[ComputeInvocations]),
+            Cell::count(counts[Workgroups]).given((dispatch.kind == DispatchKind::Compute).into()),
+            Cell::count(counts[ComputeInvocations] + counts[RayInvocations]),
             Cell::percent(lane_utilisation(counts)).given(instructions),
             Cell::count(counts[TextureSamples]),
             Cell::decimal(misses_per_sample(counts)).given(counts[TextureSamples]),

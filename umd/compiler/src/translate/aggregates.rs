@@ -83,8 +83,10 @@ impl Slice {
 
 /// Whether a pointer leads to memory, which a loop can walk.
 fn is_addressable(pointer: &Pointer) -> bool {
-    let is_memory =
-        matches!(pointer.root, Root::Local(_) | Root::Array { .. } | Root::Memory { .. } | Root::Address(_));
+    let is_memory = matches!(
+        pointer.root,
+        Root::Local(_) | Root::Array { .. } | Root::Lanes { .. } | Root::Memory { .. } | Root::Address(_)
+    );
     is_memory && pointer.outer_arrays == 0
 }
 
@@ -119,6 +121,7 @@ impl Translator<'_> {
     pub(super) fn storage(&self, pointer: &Pointer) -> Option<Storage> {
         match pointer.root {
             Root::Array { index, .. } => Some(Storage::Array(index)),
+            Root::Lanes { .. } => Some(Storage::Calls),
             Root::Memory { space: Space::Shared, .. } => Some(Storage::Shared),
             Root::Memory { space: Space::Buffer, resource } if !self.uniform_buffers.contains(&resource) => {
                 Some(Storage::Buffers)
@@ -185,7 +188,7 @@ impl Translator<'_> {
         self.copy(&copy, source).map(|()| copy)
     }
 
-    fn copy(&mut self, target: &Pointer, source: &Pointer) -> Result<()> {
+    pub(super) fn copy(&mut self, target: &Pointer, source: &Pointer) -> Result<()> {
         let ty = Rc::clone(&source.place.ty);
         if ty.scalars <= MAX_UNROLLED_SCALARS {
             return self.load(source).and_then(|scalars| self.store(target, &scalars));

@@ -33,6 +33,8 @@ fn components(built_in: BuiltIn) -> &'static [SystemValue] {
         BuiltIn::ViewportIndex => &[ViewportIndex],
         BuiltIn::WorkgroupId => &[WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ],
         BuiltIn::NumWorkgroups => &[WorkgroupCountX, WorkgroupCountY, WorkgroupCountZ],
+        BuiltIn::LaunchIdKHR => &[LaunchIdX, LaunchIdY, LaunchIdZ],
+        BuiltIn::LaunchSizeKHR => &[LaunchSizeX, LaunchSizeY, LaunchSizeZ],
         _ => &[],
     }
 }
@@ -46,6 +48,9 @@ impl Translator<'_> {
         let is_replaced = built_in == BuiltIn::ViewIndex && self.request.is_view_device_index;
         let (built_in, axis) =
             (if is_replaced { BuiltIn::DeviceIndex } else { built_in }, component as usize);
+        if let Some(value) = self.ray_built_in(built_in, component) {
+            return Ok(value);
+        }
         if let Some(&value) = components(built_in).get(axis) {
             let first = self.system(value);
             return Ok(if value == SystemValue::WorkgroupIdX { self.own_workgroup(first) } else { first });
@@ -54,7 +59,8 @@ impl Translator<'_> {
             return Ok(if axis == 0 { first_word } else { self.b.int(0) });
         }
         let size = self.shader.workgroup_size;
-        Ok(match (built_in, self.shader.stage, axis) {
+        let stage = if self.shader.stage.has_workgroups() { Stage::Compute } else { self.shader.stage };
+        Ok(match (built_in, stage, axis) {
             (BuiltIn::HelperInvocation, Stage::Fragment, 0) => self.b.emit(Op::IsHelper, Type::MASK, &[], 0),
             (BuiltIn::SubgroupSize, _, 0) => self.b.int(LANES as i32),
             (BuiltIn::SubgroupLocalInvocationId, _, 0) => self.b.lane_index(),
@@ -84,7 +90,7 @@ impl Translator<'_> {
                 let first = self.b.imul(group, size[axis]);
                 self.b.iadd(first, local)
             }
-            (_, stage, _) => bail!("built-in {built_in:?} is not supported in a {stage:?} shader"),
+            _ => bail!("built-in {built_in:?} is not supported in a {:?} shader", self.shader.stage),
         })
     }
 

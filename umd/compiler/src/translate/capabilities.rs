@@ -43,6 +43,9 @@ const SUPPORTED: &[Capability] = &[
     GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
     GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad, SubgroupBallotKHR, SubgroupVoteKHR,
     GroupNonUniformRotateKHR, QuadControlKHR,
+    // Meshes and rays
+    MeshShadingEXT, RayQueryKHR, RayTracingKHR, RayTraversalPrimitiveCullingKHR, RayCullMaskKHR,
+    RayTracingPositionFetchKHR, RayQueryPositionFetchKHR,
     // Hints
     ExpectAssumeKHR,
 ];

@@ -51,8 +51,11 @@ impl Translator<'_> {
                 Ok(())
             }
             _ => {
-                if inst.op != Spv::Unreachable {
-                    self.discard()?;
+                match inst.op {
+                    Spv::Unreachable => {}
+                    Spv::EmitMeshTasksEXT => self.set_counts(inst, Stage::Task)?,
+                    Spv::IgnoreIntersectionKHR | Spv::TerminateRayKHR => self.judge_hit(inst.op)?,
+                    _ => self.discard()?,
                 }
                 // These lanes leave without passing the exports.
                 self.b.terminate(Terminator::Return);

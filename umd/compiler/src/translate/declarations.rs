@@ -3,6 +3,7 @@
 use spirv::{BuiltIn, Capability, Decoration, Dim, Op as Spv, StorageClass};
 use tuff_isa::{Elem, Stage};
 
+use super::pointer::Pointer;
 use super::pointer_values::Pointee;
 use super::{Item, Scalars, Translator, capabilities};
 use crate::error::{Result, bail, ensure};
@@ -58,9 +59,14 @@ impl<'a> Translator<'a> {
             Spv::String => self.sources.declare_file(inst, index),
             Spv::Variable => {
                 let is_shared =
-                    inst.word(2)? == StorageClass::Workgroup as u32 && self.shader.stage == Stage::Compute;
+                    inst.word(2)? == StorageClass::Workgroup as u32 && self.shader.stage.has_workgroups();
                 if is_shared && self.pointee(&*self.ty(inst.result_type()?)?)?.1.ty.is_block() {
                     self.has_shared_blocks = true;
+                    if self.shader.stage == Stage::Task {
+                        // The payload must come after all of them.
+                        let ty = self.pointee(&*self.ty(inst.result_type()?)?)?.1.ty;
+                        self.reserve_shared_memory(Pointer::in_workgroup(ty, true).place.end()?)?;
+                    }
                     // Blocks overlap, so the initialiser of one that is never used still shows in the others.
                     self.clears_shared_memory |= !inst.rest(3).is_empty();
                 }
@@ -137,6 +143,8 @@ impl<'a> Translator<'a> {
             },
             Spv::TypeCooperativeMatrixKHR => self.matrix_kind(inst)?,
             Spv::TypeSampler => Kind::Sampler,
+            Spv::TypeAccelerationStructureKHR => Kind::Structure,
+            Spv::TypeRayQueryKHR => Kind::RayQuery,
             _ => bail!("this type is not supported"),
         })
     }

@@ -71,6 +71,8 @@ pub struct Frame<'a> {
     pub loops: Loops,
     call: Option<Instruction<'a>>,
     call_line: Option<Line>,
+    /// The ray records from this one on are free again when it returns.
+    first_ray_record: u32,
 }
 
 impl Frame<'_> {
@@ -204,6 +206,7 @@ impl<'a> Translator<'a> {
             loops: Loops::default(),
             call,
             call_line: self.sources.current,
+            first_ray_record: self.rays.live_records,
             body: Rc::clone(&body),
         };
         self.frames.push(frame);
@@ -265,7 +268,9 @@ impl<'a> Translator<'a> {
         {
             (frame.block, frame.rest) = (block, frame.body.blocks[block.index()].iter());
             self.b.switch_to(target);
-        } else if let Some(Frame { exit, call, call_line, result, .. }) = self.frames.pop() {
+        } else if let Some(Frame { exit, call, call_line, result, first_ray_record, .. }) = self.frames.pop()
+        {
+            self.rays.release_from(first_ray_record);
             self.sources.current = call_line;
             self.b.switch_to(exit);
             call.map_or(Ok(()), |call| call.blame(self.finish_call(&call, result)))?;

@@ -15,6 +15,8 @@ pub enum Storage {
     /// Any two descriptors or addresses may overlap.
     Buffers,
     Shared,
+    /// Payloads and hit attributes.
+    Calls,
 }
 
 /// A place in the draft. Within a block, serial numbers give the order.

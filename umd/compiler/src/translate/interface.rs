@@ -28,6 +28,7 @@ pub enum Origin {
 /// What a scalar inherits from its variable and the members around it.
 #[derive(Clone, Copy, Default)]
 pub struct Qualifiers {
+    /// Per patch, or per primitive of a mesh.
     pub is_patch: bool,
     pub mode: InterpolationMode,
     pub place: PixelLocation,
@@ -69,6 +70,10 @@ fn built_in_slots(built_in: BuiltIn, stage: Stage, is_output: bool) -> Option<(u
         (BuiltIn::Layer, true) => (slot::LAYER, 1),
         (BuiltIn::ViewportIndex, true) => (slot::VIEWPORT, 1),
         (BuiltIn::PrimitiveId, true) => (slot::PRIMITIVE_ID, 1),
+        (BuiltIn::PrimitivePointIndicesEXT, true) if stage == Stage::Mesh => (slot::INDICES, 1),
+        (BuiltIn::PrimitiveLineIndicesEXT, true) if stage == Stage::Mesh => (slot::INDICES, 2),
+        (BuiltIn::PrimitiveTriangleIndicesEXT, true) if stage == Stage::Mesh => (slot::INDICES, 3),
+        (BuiltIn::CullPrimitiveEXT, true) if stage == Stage::Mesh => (slot::CULL_PRIMITIVE, 1),
         (BuiltIn::FragDepth, true) if stage == Stage::Fragment => (slot::DEPTH, 1),
         (BuiltIn::FragStencilRefEXT, true) if stage == Stage::Fragment => (slot::STENCIL, 1),
         (BuiltIn::SampleMask, true) if stage == Stage::Fragment => (slot::SAMPLE_MASK, 1),
@@ -94,15 +99,18 @@ impl Assigner {
         if let Some(number) = decorations.get(Decoration::BuiltIn) {
             let Some(built_in) = BuiltIn::from_u32(number) else { bail!("{number} is no BuiltIn") };
             qualifiers.is_patch |= matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner);
+            let slot = built_in_slots(built_in, self.stage, self.is_output).map(|(first, _)| first);
+            qualifiers.is_patch |= self.stage == Stage::Mesh && slot >= Some(slot::LAYER);
             (qualifiers.built_in, self.built_in_scalars) = (Some(built_in), 0);
         }
-        qualifiers.is_patch |= decorations.has(Decoration::Patch);
+        let is_per_primitive = decorations.has(Decoration::PerPrimitiveEXT);
+        qualifiers.is_patch |= decorations.has(Decoration::Patch) || is_per_primitive;
         qualifiers.is_second_source |= decorations.get(Decoration::Index) == Some(1);
         qualifiers.component = decorations.get(Decoration::Component).unwrap_or(0);
         qualifiers.stream = decorations.get(Decoration::Stream).unwrap_or(qualifiers.stream);
         qualifiers.buffer = decorations.get(Decoration::XfbBuffer).or(qualifiers.buffer);
         qualifiers.stride = decorations.get(Decoration::XfbStride).unwrap_or(qualifiers.stride);
-        if decorations.has(Decoration::Flat) {
+        if decorations.has(Decoration::Flat) || is_per_primitive {
             qualifiers.mode = InterpolationMode::Flat;
         } else if decorations.has(Decoration::NoPerspective) {
             qualifiers.mode = InterpolationMode::Linear;
@@ -158,7 +166,8 @@ impl Assigner {
                 None => self.generic(qualifiers, index * width, width)?,
             };
             ensure!(
-                elem != Elem::Bool || matches!(origin, Origin::System(..)),
+                elem != Elem::Bool
+                    || matches!(origin, Origin::System(..) | Origin::Slot(slot::CULL_PRIMITIVE)),
                 "a boolean cannot pass between stages"
             );
             let capture_offset = self.capture_offset;
@@ -220,7 +229,8 @@ fn is_patch_block(ty: &Type) -> bool {
 impl Translator<'_> {
     /// Makes the entry point's inputs and outputs, which have an effect even if they are never used.
     pub(super) fn declare_interface(&mut self, entry: &Instruction) -> Result<()> {
-        let classes = [StorageClass::Input, StorageClass::Output].map(|class| Some(class as u32));
+        let classes = [StorageClass::Input, StorageClass::Output, StorageClass::HitAttributeKHR]
+            .map(|class| Some(class as u32));
         for &id in entry.after_string(2) {
             if let Some(&(Item::Declared(index), _)) = self.items.get(&id)
                 && classes.contains(&self.instructions[index].operands.get(2).copied())
@@ -254,7 +264,8 @@ impl Translator<'_> {
             stage == Stage::TessControl || !is_output && matches!(stage, Stage::TessEval | Stage::Geometry);
         let is_system =
             qualifiers.built_in.is_some_and(|built_in| built_in_slots(built_in, stage, is_output).is_none());
-        let is_per_vertex = has_vertices && !is_system && !qualifiers.is_patch && !is_patch_block(&ty);
+        let is_per_vertex = has_vertices && !is_system && !qualifiers.is_patch && !is_patch_block(&ty)
+            || is_output && stage == Stage::Mesh;
         let one = match &ty.kind {
             Kind::Array { element, .. } if is_per_vertex => element,
             _ if is_per_vertex => bail!("the variable must be an array with an element for each vertex"),
@@ -269,9 +280,11 @@ impl Translator<'_> {
                     stage == Stage::Fragment && leaves.iter().any(runs_per_sample);
                 Root::Input(leaves)
             }
-            (true, Stage::TessControl) => Root::SharedOutput(leaves),
-            (true, Stage::Compute) => bail!("a compute shader has no outputs"),
-            (true, _) => Root::Vars(self.declare_outputs(&ty, &leaves)?),
+            (true, Stage::TessControl | Stage::Mesh) => Root::SharedOutput(leaves),
+            (true, Stage::Vertex | Stage::TessEval | Stage::Geometry | Stage::Fragment) => {
+                Root::Vars(self.declare_outputs(&ty, &leaves)?)
+            }
+            (true, _) => bail!("a {stage:?} shader has no outputs"),
         };
         Ok(Pointer::new(root, ty, is_per_vertex.into()))
     }

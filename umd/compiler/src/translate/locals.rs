@@ -16,7 +16,6 @@ use crate::arrays::Array;
 use crate::error::{Result, ensure};
 use crate::limits;
 use crate::types::Type;
-use crate::types::WORD_BYTES;
 
 /// The ids of the loads and variables that have a copy of their own.
 pub enum Copies {
@@ -55,14 +54,9 @@ pub struct Locals {
     pub arrays: Vec<Array>,
 }
 
-/// The words that each scalar takes in an array of this type.
-fn scalar_words(ty: &Type) -> u32 {
-    ty.alignment.div_ceil(WORD_BYTES)
-}
-
 impl Locals {
     fn new_array(&mut self, ty: &Type, variable: Option<usize>, contents: Option<Vec<u32>>) -> Result<Root> {
-        let (limit, words) = (limits::ARRAYS, scalar_words(ty));
+        let (limit, words) = (limits::ARRAYS, ty.scalar_words());
         ensure!(self.arrays.len() < limit, "inlined, the shader has more than {limit} local arrays");
         self.arrays.push(Array { words: ty.size()? as u32 * words, variable, contents });
         Ok(Root::Array { index: self.arrays.len() as u16 - 1, words })
@@ -143,7 +137,7 @@ impl Translator<'_> {
         let mut contents = Vec::new();
         for &scalar in &data.scalars {
             let Some(bits) = self.b.known(scalar) else { return Ok(None) };
-            contents.extend(&[bits as u32, (bits >> u32::BITS) as u32][..scalar_words(&data.ty) as usize]);
+            contents.extend(&[bits as u32, (bits >> u32::BITS) as u32][..data.ty.scalar_words() as usize]);
         }
         let root = self.locals.new_array(&data.ty, None, Some(contents))?;
         let table = Pointer::new(root, Rc::clone(&data.ty), 0);

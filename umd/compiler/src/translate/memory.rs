@@ -105,6 +105,15 @@ impl Translator<'_> {
                     None => self.in_memory(pointer).and_then(|pointer| self.load(&pointer)),
                 };
             }
+            &Root::Structures { resource, stride, count } => {
+                let (all, zero, element) = (self.b.mask(true), self.b.int(0), self.element(pointer));
+                let element = self.b.umin(element, count);
+                let offset = self.b.imul(element, stride);
+                let operands = [all, zero, self.b.splat(offset)];
+                let access =
+                    MemoryAccess { resource, count: 1, is_read_only: true, ..MemoryAccess::default() };
+                scalars.push(self.b.emit(Op::Read, Elem::I64.vector(), &operands, access.to_bits()));
+            }
             Root::Zero => return self.zeros(&pointer.place.ty),
             Root::Input(leaves) => return self.read_input(pointer, leaves),
             Root::SharedOutput(leaves) => return Ok(self.read_slots(Op::ReadOutput, pointer, leaves)),
@@ -197,7 +206,7 @@ impl Translator<'_> {
     fn runs(&mut self, pointer: &Pointer) -> Result<Vec<Run>> {
         let mut runs = Vec::new();
         pointer.place.runs(&mut runs)?;
-        if let Root::Array { words: 2.., .. } = pointer.root {
+        if let Some(2..) = pointer.root.scalar_words() {
             runs = runs.iter().flat_map(Run::scalars).collect();
         }
         Ok(runs)
@@ -209,7 +218,8 @@ impl Translator<'_> {
             Root::Address(base) => base,
             _ => self.dynamic_offset(pointer, &|index| index.stride.wrapping_mul(unit)),
         };
-        self.b.iadd(dynamic, offset.wrapping_mul(unit))
+        let first = if let Root::Lanes { first, .. } = pointer.root { first } else { 0 };
+        self.b.iadd(dynamic, offset.wrapping_mul(unit).wrapping_add(first))
     }
 
     /// Where `count` elements lie, from `offset` in the pointer's root.
@@ -218,10 +228,11 @@ impl Translator<'_> {
             Root::Memory { space, resource } => (space, resource, 1),
             Root::Address(_) => (Space::Global, self.source(), 1),
             Root::Array { index, words } => (Space::Private, index, words * WORD_BYTES),
+            Root::Lanes { space, words, .. } => (space, 0, words * WORD_BYTES),
             _ => bail!("the pointer does not allow this access"),
         };
         let bytes = self.byte_offset(pointer, offset, unit);
-        let is_volatile = pointer.place.is_volatile && space != Space::Private;
+        let is_volatile = pointer.place.is_volatile && !space.is_per_lane();
         Ok(Address {
             operands: [self.b.mask(true), self.element(pointer), self.b.splat(bytes)],
             access: MemoryAccess {
@@ -237,13 +248,14 @@ impl Translator<'_> {
 
     fn read_run(&mut self, pointer: &Pointer, run: &Run) -> Result<Scalars> {
         let elem = stored_elem(run.elem);
-        let is_in_words = matches!(pointer.root, Root::Array { .. }) && elem.bits() != u32::BITS;
+        let is_in_words = pointer.root.scalar_words().is_some() && elem.bits() != u32::BITS;
         let words = if is_in_words { elem.bytes().div_ceil(WORD_BYTES) as usize } else { 1 };
         let count = run.count as usize * words;
         let Address { operands, mut access } = self.address(pointer, run.offset, count)?;
         access.is_read_only =
             access.space == Space::Buffer && pointer.place.is_read_only && !access.is_volatile;
-        let op = if access.space == Space::Push { Op::ReadConst } else { Op::Read };
+        let op =
+            if matches!(access.space, Space::Push | Space::TaskPayload) { Op::ReadConst } else { Op::Read };
         let ty = if is_in_words { Elem::I32 } else { elem }.vector();
         let parts = self.b.emit_parts(op, ty, &operands, access.to_bits(), count);
         Ok(if is_in_words {
@@ -254,12 +266,13 @@ impl Translator<'_> {
     }
 
     fn write_run(&mut self, pointer: &Pointer, run: &Run, scalars: &[Value]) -> Result<()> {
-        let data: Scalars = match pointer.root {
-            Root::Array { .. } => scalars.iter().flat_map(|&x| to_words(&mut self.b, x)).collect(),
+        let data: Scalars = match pointer.root.scalar_words() {
+            Some(_) => scalars.iter().flat_map(|&x| to_words(&mut self.b, x)).collect(),
             _ => scalars.into(),
         };
         let Address { operands, access } = self.address(pointer, run.offset, data.len())?;
         ensure!(access.space != Space::Push, "push constants cannot be written");
+        ensure!(access.space != Space::TaskPayload, "a mesh shader cannot write its payload");
         let args: Vec<Value> = operands.into_iter().chain(self.map(&data, &Builder::splat)).collect();
         self.b.emit(Op::Write, Type::VOID, &args, access.to_bits());
         Ok(())

@@ -26,11 +26,15 @@ mod interface;
 mod linear_algebra;
 mod locals;
 mod memory;
+mod mesh;
 mod modes;
 mod opaque;
 mod packing;
 mod pointer;
 mod pointer_values;
+mod ray_pipeline;
+mod ray_query;
+mod ray_record;
 mod rounding;
 mod sources;
 mod stage_io;
@@ -138,6 +142,7 @@ struct Translator<'a> {
     resources: FxHashMap<tuff_isa::shader::Resource, u16>,
     outputs: stage_io::Outputs,
     sources: sources::Sources,
+    rays: ray_record::Rays,
     /// The floats whose denormals must not even survive a change of sign.
     flushed: Vec<Elem>,
     fast_math_defaults: Vec<(Elem, spirv::FPFastMathMode)>,
@@ -200,6 +205,7 @@ fn attempt<'a>(
         resources: FxHashMap::default(),
         outputs: Default::default(),
         sources: sources::Sources::new(marks),
+        rays: Default::default(),
         flushed: Vec::new(),
         fast_math_defaults: Vec::new(),
         has_derivative_quads: false,
@@ -272,6 +278,12 @@ impl Translator<'_> {
             Spv::CooperativeMatrixStoreKHR => self.store_matrix(inst),
             Spv::CooperativeMatrixMulAddKHR => self.multiply_add_matrices(inst),
             Spv::CompositeConstructReplicateEXT => self.replicate(inst),
+            Spv::SetMeshOutputsEXT => self.set_counts(inst, Stage::Mesh),
+            Spv::TraceRayKHR => self.trace_ray(inst),
+            Spv::ExecuteCallableKHR => self.execute_callable(inst),
+            Spv::ReportIntersectionKHR => self.report_intersection(inst),
+            Spv::ConvertUToAccelerationStructureKHR => self.structure_at_address(inst),
+            op if ray_query::is_ray_query(op) => self.ray_query(inst),
             Spv::ReadClockKHR => self.read_clock(inst),
             Spv::ImageTexelPointer => self.texel_pointer(inst),
             _ if inst.class() == Class::Image => self.for_each_choice(inst, Self::image_instruction),

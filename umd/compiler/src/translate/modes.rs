@@ -18,7 +18,7 @@ impl Translator<'_> {
                 inst.blame(self.execution_mode(inst))?;
             }
         }
-        if self.shader.stage == Stage::Compute {
+        if self.shader.stage.has_workgroups() {
             let (size, limit) = (self.shader.workgroup_size, limits::WORKGROUP_INVOCATIONS);
             let is_allowed = (1..=limit).contains(&self.workgroup_invocations());
             ensure!(is_allowed, "the workgroup's size is {size:?}; it must have 1 to {limit} invocations");
@@ -37,7 +37,7 @@ impl Translator<'_> {
 
     /// Takes the size from three ids.
     pub(super) fn set_workgroup_size(&mut self, inst: &Instruction, first: usize) -> Result<()> {
-        for axis in 0..3 * usize::from(self.shader.stage == Stage::Compute) {
+        for axis in 0..3 * usize::from(self.shader.stage.has_workgroups()) {
             self.shader.workgroup_size[axis] = self.constant_operand(inst, first + axis)?;
         }
         Ok(())
@@ -46,6 +46,7 @@ impl Translator<'_> {
     fn execution_mode(&mut self, inst: &Instruction) -> Result<()> {
         let shader = &mut self.shader;
         let is_geometry = shader.stage == Stage::Geometry;
+        let is_mesh = shader.stage == Stage::Mesh;
         match inst.enumerant(1, Mode::from_u32)? {
             // A constant that is decorated as the workgroup's size takes precedence.
             Mode::LocalSize | Mode::LocalSizeId if shader.workgroup_size != [0; 3] => {}
@@ -60,6 +61,11 @@ impl Translator<'_> {
             Mode::Triangles if !is_geometry => shader.tess.domain = Some(TessDomain::Triangles),
             Mode::Quads => shader.tess.domain = Some(TessDomain::Quads),
             Mode::Isolines => shader.tess.domain = Some(TessDomain::Isolines),
+            Mode::OutputVertices if is_mesh => shader.mesh.max_vertices = inst.word(2)?,
+            Mode::OutputPrimitivesEXT => shader.mesh.max_primitives = inst.word(2)?,
+            Mode::OutputPoints if is_mesh => shader.mesh.vertices_each = 1,
+            Mode::OutputLinesEXT => shader.mesh.vertices_each = 2,
+            Mode::OutputTrianglesEXT => shader.mesh.vertices_each = 3,
             Mode::OutputVertices if is_geometry => shader.geometry.max_vertices = inst.word(2)?,
             Mode::OutputVertices => shader.tess.output_vertices = inst.word(2)?,
             Mode::Invocations => shader.geometry.invocations = inst.word(2)?.max(1),

@@ -27,6 +27,18 @@ pub enum Root {
         index: u16,
         words: u32,
     },
+    /// Laid out as an array is, from byte `first` of another of a lane's own memories.
+    Lanes {
+        space: Space,
+        first: u32,
+        words: u32,
+    },
+    /// The descriptors of acceleration structures.
+    Structures {
+        resource: u16,
+        stride: u32,
+        count: u32,
+    },
     Memory {
         space: Space,
         resource: u16,
@@ -34,7 +46,7 @@ pub enum Root {
     /// Memory from this i64 GPU address on.
     Address(Value),
     Input(Rc<[Leaf]>),
-    /// An output of a tessellation control shader, which other invocations can see.
+    /// An output of a tessellation control or mesh shader, which other invocations can see.
     SharedOutput(Rc<[Leaf]>),
     /// Images or samplers.
     Descriptors {
@@ -42,6 +54,16 @@ pub enum Root {
         binding: u32,
     },
     Texel(Rc<(TextureAccess, TextureArgs)>),
+}
+
+impl Root {
+    /// The words that each scalar takes, if this is in a lane's own memory.
+    pub fn scalar_words(&self) -> Option<u32> {
+        match *self {
+            Root::Array { words, .. } | Root::Lanes { words, .. } => Some(words),
+            _ => None,
+        }
+    }
 }
 
 /// What offsets count.
@@ -164,8 +186,10 @@ impl Subobject {
 
     /// Whether this is a scalar, a pointer, or a vector without gaps.
     pub fn is_run(&self) -> bool {
-        matches!(self.ty.kind, Kind::Scalar { .. } | Kind::Vector(..) | Kind::Pointer { .. })
-            && self.component_stride.is_none()
+        matches!(
+            self.ty.kind,
+            Kind::Scalar { .. } | Kind::Vector(..) | Kind::Pointer { .. } | Kind::Structure | Kind::RayQuery
+        ) && self.component_stride.is_none()
     }
 
     /// Lists all its scalars, in order.
@@ -188,7 +212,7 @@ impl Run {
 impl Pointer {
     pub fn new(root: Root, ty: Rc<Type>, outer_arrays: u32) -> Pointer {
         let layout = match root {
-            Root::Memory { space: Space::Shared, .. } => Layout::Packed,
+            Root::Memory { space: Space::Shared | Space::TaskPayload, .. } => Layout::Packed,
             Root::Memory { .. } | Root::Address(_) => Layout::Explicit,
             _ => Layout::Scalars,
         };
@@ -212,6 +236,10 @@ impl Pointer {
             vector: None,
             array_stride: None,
         }
+    }
+
+    pub fn in_lanes(space: Space, first: u32, ty: Rc<Type>) -> Pointer {
+        Pointer::new(Root::Lanes { space, first, words: ty.scalar_words() }, ty, 0)
     }
 
     pub fn in_workgroup(ty: Rc<Type>, has_explicit_layout: bool) -> Pointer {

@@ -51,6 +51,7 @@ fn to_slots(b: &mut Builder, leaf: &Leaf, x: Value) -> Scalars {
     let word = match leaf.elem {
         Elem::I64 | Elem::F64 => return reinterpret(b, &[x], Elem::I32),
         Elem::F16 | Elem::F32 => b.fconvert(x, Elem::F32),
+        Elem::Bool => b.select(x, 1, 0),
         _ if leaf.is_signed => b.sconvert(x, Elem::I32),
         _ => b.uconvert(x, Elem::I32),
     };
@@ -61,6 +62,7 @@ fn from_slots(b: &mut Builder, elem: Elem, words: &[Value]) -> Value {
     match elem {
         Elem::I64 | Elem::F64 => reinterpret(b, words, elem)[0],
         Elem::F16 | Elem::F32 => b.fconvert(words[0], elem),
+        Elem::Bool => b.ine(words[0], 0),
         _ => b.uconvert(words[0], elem),
     }
 }
@@ -188,7 +190,7 @@ impl Translator<'_> {
                 Ok(self.b.emit(Op::Interpolate, ty, &operands, Interpolation { slot, mode, place }.to_bits()))
             }
             // Slang declares such inputs, and the validator allows them. Nothing feeds them.
-            Stage::Compute => Ok(self.b.constant(ty, 0)),
+            stage if stage.has_workgroups() => Ok(self.b.constant(ty, 0)),
             stage => bail!("a {stage:?} shader has no such input"),
         };
         let words = leaf.slots().map(read).collect::<Result<Scalars>>()?;

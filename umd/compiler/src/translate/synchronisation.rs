@@ -29,7 +29,7 @@ impl Translator<'_> {
 
     pub(super) fn wait_for_other_warps(&mut self) {
         let has_other_warps = match self.shader.stage {
-            Stage::Compute => self.workgroup_invocations() > LANES as u32,
+            stage if stage.has_workgroups() => self.workgroup_invocations() > LANES as u32,
             stage => stage == Stage::TessControl,
         };
         if has_other_warps {

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use spirv::{Decoration, StorageClass};
-use tuff_isa::shader::{Resource, limits};
+use tuff_isa::shader::{DescriptorArray, Resource, ResourceKind, limits};
 use tuff_isa::unit::{BufferHandle, Field, MemoryAccess, Space};
-use tuff_isa::{Op, Stage, Var};
+use tuff_isa::{Op, Var};
 
 use super::pointer::{Pointer, Root};
 use super::pointer_values::Pointee;
@@ -39,6 +39,9 @@ impl Translator<'_> {
     }
 
     fn initialise(&mut self, variable: &Instruction, pointer: &Pointer) -> Result<()> {
+        if pointer.place.ty.has_ray_query {
+            return self.give_ray_records(pointer);
+        }
         let Some(&id) = variable.operands.get(3) else { return Ok(()) };
         if let Root::Memory { space: Space::Shared, .. } = pointer.root {
             self.clears_shared_memory = true;
@@ -78,15 +81,34 @@ impl Translator<'_> {
     fn global_pointer(&mut self, inst: &Instruction) -> Result<Pointer> {
         let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.result_type()?)?)?;
         let decorations = self.decorations.of(inst.result_id()?, None);
-        let may_be_initialised =
-            matches!(class, StorageClass::Private | StorageClass::Output | StorageClass::Workgroup);
+        let may_be_initialised = matches!(
+            class,
+            StorageClass::Private
+                | StorageClass::Output
+                | StorageClass::Workgroup
+                | StorageClass::RayPayloadKHR
+                | StorageClass::CallableDataKHR
+        );
         ensure!(may_be_initialised || inst.rest(3).is_empty(), "a {class:?} variable cannot be initialised");
         let (arrays, inner) = ty.peel_arrays();
         let is_storage = class == StorageClass::StorageBuffer
             || matches!(&inner.kind, Kind::Struct { decorations, .. } if decorations.has(Decoration::BufferBlock));
         let is_constant = !is_storage && !decorations.has(Decoration::Aliased);
         let mut pointer = match class {
-            StorageClass::Private => return self.own_variable(ty, inst.result_id()?),
+            // A call copies its payload to where the callee finds it, and back.
+            StorageClass::Private | StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR => {
+                return self.own_variable(ty, inst.result_id()?);
+            }
+            StorageClass::IncomingRayPayloadKHR | StorageClass::IncomingCallableDataKHR => {
+                ensure!(self.shader.stage.is_callee(), "no shader calls a {:?} shader", self.shader.stage);
+                return Ok(Pointer::in_lanes(Space::IncomingPayload, 0, ty));
+            }
+            StorageClass::HitAttributeKHR => return self.hit_attribute(ty),
+            StorageClass::ShaderRecordBufferKHR => Pointer::new(Root::Address(self.shader_record()?), ty, 0),
+            StorageClass::TaskPayloadWorkgroupEXT => return self.task_payload(ty),
+            StorageClass::UniformConstant if matches!(inner.kind, Kind::Structure) => {
+                return self.structure_descriptors(set_and_binding(&decorations)?, ty);
+            }
             StorageClass::Input | StorageClass::Output => {
                 return self.interface_variable(class, ty, &decorations);
             }
@@ -111,18 +133,27 @@ impl Translator<'_> {
     }
 
     fn shared_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
-        ensure!(self.shader.stage == Stage::Compute, "only a compute shader has workgroup memory");
-        let mut pointer = Pointer::in_workgroup(Rc::clone(&ty), ty.is_block());
-        let end = if ty.is_block() {
-            pointer.place.end()?
-        } else {
-            pointer.place.offset = self.shader.shared_bytes.next_multiple_of(ty.alignment);
-            pointer.place.offset.saturating_add(ty.packed_bytes)
-        };
+        let stage = self.shader.stage;
+        ensure!(stage.has_workgroups(), "a {stage:?} shader has no workgroup memory");
+        if !ty.is_block() {
+            return self.packed_shared_variable(ty);
+        }
+        let pointer = Pointer::in_workgroup(ty, true);
+        self.reserve_shared_memory(pointer.place.end()?).map(|()| pointer)
+    }
+
+    /// Room after all the others.
+    pub(super) fn packed_shared_variable(&mut self, ty: Rc<Type>) -> Result<Pointer> {
+        let mut pointer = Pointer::in_workgroup(Rc::clone(&ty), false);
+        pointer.place.offset = self.shader.shared_bytes.next_multiple_of(ty.alignment);
+        self.reserve_shared_memory(pointer.place.offset.saturating_add(ty.packed_bytes)).map(|()| pointer)
+    }
+
+    pub(super) fn reserve_shared_memory(&mut self, end: u32) -> Result<()> {
         let limit = limits::SHARED_BYTES;
         ensure!(end <= limit, "the workgroup needs more than {limit} bytes of memory");
         self.shader.shared_bytes = self.shader.shared_bytes.max(end);
-        Ok(pointer)
+        Ok(())
     }
 
     /// Each invocation zeroes its share of the words, and then waits for the others.
@@ -147,12 +178,30 @@ impl Translator<'_> {
     }
 
     /// The index of `resource` among the shader's, once it has the descriptors of a set and binding.
-    pub(super) fn resource(&mut self, (set, binding): (u32, u32), mut resource: Resource) -> Result<u16> {
-        let kind = resource.kind;
+    pub(super) fn resource(&mut self, place: (u32, u32), resource: Resource) -> Result<u16> {
+        let array = self.descriptors(place, resource.kind)?;
+        self.add_resource(Resource { array, ..resource })
+    }
+
+    fn descriptors(&self, (set, binding): (u32, u32), kind: ResourceKind) -> Result<DescriptorArray> {
         let Some(array) = (self.request.layout)(set, binding, kind) else {
             bail!("the pipeline's layout has no {kind:?} at set {set}, binding {binding}")
         };
-        resource.array = array;
+        Ok(array)
+    }
+
+    /// Their addresses are read straight from the descriptor table.
+    fn structure_descriptors(&mut self, place: (u32, u32), ty: Rc<Type>) -> Result<Pointer> {
+        let DescriptorArray { table, offset, stride, count } =
+            self.descriptors(place, ResourceKind::Structure)?;
+        let array = DescriptorArray::inline_block(table, offset, stride.saturating_mul(count));
+        let resource = self.add_resource(Resource { array, ..Resource::default() })?;
+        self.uniform_buffers.insert(resource);
+        let arrays = ty.peel_arrays().0;
+        Ok(Pointer::new(Root::Structures { resource, stride, count }, ty, arrays))
+    }
+
+    fn add_resource(&mut self, resource: Resource) -> Result<u16> {
         let Some(next) =
             u16::try_from(self.shader.resources.len()).ok().filter(|&next| next != BufferHandle::ANY)
         else {

@@ -2,9 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tuff_isa::unit::{Field, SystemValue};
-use tuff_isa::{
-    Args, Block, Builder, Function, LANES, Level, Op, Shader, Stage, Terminator, Type, Value, Var,
-};
+use tuff_isa::{Args, Block, Builder, Function, LANES, Level, Op, Shader, Terminator, Type, Value, Var};
 
 use super::layout::{Layout, blocks};
 use super::plan::{Hop, Plan};
@@ -41,7 +39,7 @@ pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan) -> Function {
     let mut b = Builder::default();
     (1..function.blocks.len() + plan.loops.len()).for_each(|_| _ = b.new_block());
     let is_full =
-        shader.stage == Stage::Compute && shader.workgroup_size.iter().product::<u32>() % LANES as u32 == 0;
+        shader.stage.has_workgroups() && shader.workgroup_size.iter().product::<u32>() % LANES as u32 == 0;
     let active = if is_full {
         b.mask(true)
     } else {

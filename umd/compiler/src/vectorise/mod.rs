@@ -26,7 +26,7 @@ mod plan;
 mod units;
 
 use tuff_isa::cfg::Loop;
-use tuff_isa::{Function, Op, Shader, passes};
+use tuff_isa::{Function, Op, Shader, Stage, passes};
 
 use crate::error::Result;
 
@@ -34,7 +34,9 @@ use crate::error::Result;
 pub fn vectorise(shader: &mut Shader) -> Result<()> {
     let layout = layout::Layout::new(&mut shader.function)?;
     let plan = plan::Plan::new(&shader.function, &layout);
-    shader.may_pair = gains_from_pairing(&shader.function, &layout, &plan);
+    shader.may_pair = matches!(shader.stage, Stage::Fragment | Stage::Compute)
+        && shader.ray_records == 0
+        && gains_from_pairing(&shader.function, &layout, &plan);
     shader.function = emit::emit(shader, &layout, &plan);
     Ok(())
 }

@@ -3,7 +3,7 @@
 //! An index that differs between lanes gets a waterfall loop: each turn serves the lanes that agree with the first one left.
 
 use tuff_isa::cfg::Cfg;
-use tuff_isa::unit::{Field, LodMode, MemoryAccess, Space, TextureAccess, TextureOp};
+use tuff_isa::unit::{Field, LodMode, MemoryAccess, TextureAccess, TextureOp};
 use tuff_isa::{Args, Builder, Inst, Op, Shader, Stage, Type, Value};
 
 /// The place of the offset among a memory instruction's operands; the data follow.
@@ -14,6 +14,7 @@ fn index_operands(op: Op) -> &'static [usize] {
     match op {
         Op::BufferSize => &[0],
         Op::Read | Op::ReadConst | Op::Write | Op::Update | Op::CheckBuffer => &[1],
+        Op::Traverse | Op::CallShader => &[1],
         Op::TextureRead | Op::TextureWrite => &[1, 2],
         _ => &[],
     }
@@ -32,6 +33,9 @@ fn obeys_mask(op: Op) -> bool {
             | EmitVertex
             | EndPrimitive
             | Discard
+            | SetCounts
+            | Traverse
+            | CallShader
     )
 }
 
@@ -93,7 +97,7 @@ fn request(b: &mut Builder, inst: &Inst, mut args: Args, mask: Value, used: u8) 
     let skipped = if used == 0 { 0 } else { used.trailing_zeros() };
     let count = result_count(used >> skipped);
     args[OFFSET] = b.iadd(args[OFFSET], skipped * inst.ty.elem.bytes());
-    let ty = Type { is_vector: b.ty(args[OFFSET]).is_vector || access.space == Space::Private, ..inst.ty };
+    let ty = Type { is_vector: b.ty(args[OFFSET]).is_vector || access.space.is_per_lane(), ..inst.ty };
     let mut results =
         b.emit_parts(inst.op, ty, &args, MemoryAccess { count: count as u8, ..access }.to_bits(), count);
     (0..skipped).for_each(|_| results.insert(0, results[0]));
@@ -120,9 +124,7 @@ pub fn loops_without_helpers(shader: &Shader, cfg: &Cfg) -> Vec<bool> {
     let mut drops = vec![!function.placed().any(reads_other_lanes); cfg.loops.len()];
     for &block in &cfg.order {
         let writes = |inst: &Inst| match inst.op {
-            Op::Write => {
-                MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space != Space::Private)
-            }
+            Op::Write => MemoryAccess::from_bits(inst.imm).is_some_and(|access| !access.space.is_per_lane()),
             op => matches!(op, Op::Update | Op::TextureWrite),
         };
         if function.block(block).body.iter().any(|&value| writes(function.inst(value))) {

@@ -1,7 +1,7 @@
 //! How an instruction's result varies across lanes, for an analysis that goes forwards through loops.
 
 use super::linear_stride;
-use crate::unit::{Field, Interpolation, InterpolationMode, MemoryAccess, Space};
+use crate::unit::{Field, Interpolation, InterpolationMode, MemoryAccess};
 use crate::{Function, Inst, Op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,9 +34,7 @@ impl Shape {
             Op::Exchange if operand(0) == Shape::UNIFORM || operand(1) == Shape::UNIFORM => {
                 return Shape::UNIFORM;
             }
-            Op::Read => {
-                MemoryAccess::from_bits(inst.imm).is_some_and(|access| access.space != Space::Private)
-            }
+            Op::Read => MemoryAccess::from_bits(inst.imm).is_some_and(|access| !access.space.is_per_lane()),
             Op::Const | Op::Splat | Op::Part | Op::Shuffle | Op::ReadConst | Op::BufferSize => true,
             op => op.is_lanewise(),
         };

@@ -14,8 +14,8 @@ use tuff_spec::state::{DepthStencil, Multisample};
 use super::DrawData;
 use super::interpolate::Interpolator;
 use super::{EarlyTests, Key, Timing, Twins, Work};
+use crate::base;
 use crate::base::{Argument, Counter};
-use crate::link;
 use crate::link::Microcode;
 use crate::link::{Linker, Program, StageUnit};
 use crate::stages::geometry::slots::Exports;
@@ -296,7 +296,7 @@ impl<'a> Fragments<'a> {
     fn count(&self, b: &mut Builder, counter: Counter, lanes: Value) {
         let is_for_queries = matches!(counter, Counter::FragmentInvocations | Counter::SamplesPassed);
         if self.key.counts_all || self.key.counts && is_for_queries {
-            link::count_lanes(b, counter, lanes);
+            base::count_lanes(b, counter, lanes);
         }
     }
 
@@ -314,8 +314,8 @@ impl<'a> Fragments<'a> {
         if self.key.counts_all {
             let (quads, one) = (self.active_quads(b), b.int(1));
             let helpers = b.and_not(quads, live);
-            link::count_lanes(b, Counter::HelperLanes, helpers);
-            link::count(b, Counter::FragmentWarps, one);
+            base::count_lanes(b, Counter::HelperLanes, helpers);
+            base::count(b, Counter::FragmentWarps, one);
         }
     }
 }

@@ -4,7 +4,7 @@ use tuff_isa::field;
 
 use tuff_isa::{Builder, Elem, Value};
 
-use crate::base::{Argument, Counter, Registers};
+use super::{Argument, Counter, Registers};
 
 /// Adds the scalar i32 `amount`.
 pub fn count(b: &mut Builder, counter: Counter, amount: Value) {
