@@ -10,7 +10,7 @@ use std::{io, mem};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tuff_hw_model::device::Partition;
-use tuff_hw_model::memory::Pages;
+use tuff_hw_model::memory::{PAGE_SIZE, Pages};
 use tuff_spec::descriptor::Range;
 use tuff_uapi::{
     BufferObject, ContextId, Error, Loss, LossHandler, Point, Priority, Result, TimelineId, WaitMode,
@@ -169,6 +169,12 @@ impl tuff_uapi::Device for Device {
 
     fn import_buffer(&self, file: BorrowedFd, size: u64) -> Result<BufferObject> {
         Ok(self.add_buffer(size, || Ok((Pages::import(file, size)?, ())))?.0)
+    }
+
+    fn reserve_buffer(&self, size: u64) -> Result<BufferObject> {
+        // Each page may become a host mapping of its own, and a process can have only so many.
+        let mappings = self.account.charge(Resource::Buffers, size / PAGE_SIZE)?;
+        Ok(self.add_buffer(size, || Ok((Pages::reserved(size)?.with_receipt(Box::new(mappings)), ())))?.0)
     }
 
     fn free_buffer(&self, address: u64) {

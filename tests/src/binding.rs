@@ -19,6 +19,7 @@ pub enum Binding<'a> {
     Sampler(vk::Sampler),
     StorageImage(View),
     Input(View),
+    Structure(vk::AccelerationStructureKHR),
     /// Resources of one kind.
     Array(&'a [Binding<'a>]),
 }
@@ -27,6 +28,7 @@ enum Descriptor {
     Buffer(vk::DescriptorBufferInfo),
     Texels(vk::BufferView),
     Image(vk::DescriptorImageInfo),
+    Structure(vk::AccelerationStructureKHR),
 }
 
 impl Binding<'_> {
@@ -60,6 +62,7 @@ impl Binding<'_> {
             Self::Sampler(sampler) => (Type::SAMPLER, image(View::null(), sampler)),
             Self::StorageImage(view) => (Type::STORAGE_IMAGE, image(view, vk::Sampler::null())),
             Self::Input(view) => (Type::INPUT_ATTACHMENT, image(view, vk::Sampler::null())),
+            Self::Structure(raw) => (Type::ACCELERATION_STRUCTURE_KHR, Descriptor::Structure(raw)),
             Self::Array(elements) => elements[0].descriptor(),
         }
     }
@@ -118,10 +121,15 @@ impl Gpu {
     fn write_descriptor(&self, place: vk::WriteDescriptorSet, element: &Binding) {
         use std::slice::from_ref;
         let (kind, descriptor) = element.descriptor();
+        let mut structures = vk::WriteDescriptorSetAccelerationStructureKHR::default();
         let write = match &descriptor {
             Descriptor::Buffer(info) => place.buffer_info(from_ref(info)),
             Descriptor::Texels(view) => place.texel_buffer_view(from_ref(view)),
             Descriptor::Image(info) => place.image_info(from_ref(info)),
+            Descriptor::Structure(raw) => {
+                structures = structures.acceleration_structures(from_ref(raw));
+                place.descriptor_count(1).push_next(&mut structures)
+            }
         };
         // SAFETY: the set is not in use, and its layout has this kind of resource here.
         unsafe { self.device.update_descriptor_sets(&[write.descriptor_type(kind)], &[]) };

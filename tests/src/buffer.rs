@@ -35,6 +35,13 @@ impl Gpu {
         if self.has_extension(ash::ext::transform_feedback::NAME) {
             usage |= Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         }
+        if self.has_extension(ash::khr::acceleration_structure::NAME) {
+            usage |= Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+                | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        }
+        if self.has_extension(ash::khr::ray_tracing_pipeline::NAME) {
+            usage |= Usage::SHADER_BINDING_TABLE_KHR;
+        }
         let size = size_of_val(contents);
         if self.has_extension(ash::ext::descriptor_buffer::NAME) {
             usage |= Usage::RESOURCE_DESCRIPTOR_BUFFER_EXT;

@@ -8,18 +8,6 @@ use bytemuck::Pod;
 
 use crate::{Buffer, Event, Gpu, Image, Pass, Pipeline, Queries, Submit, vk};
 
-/// Records one command of the core API or, given its table of functions, of an extension.
-macro_rules! record {
-    ($cmd:ident, $name:ident($($argument:expr),*)) => {
-        // SAFETY: the buffer is being recorded by this thread, and handles live as long as their `Gpu`.
-        unsafe { $cmd.gpu.device.$name($cmd.raw, $($argument),*) }
-    };
-    ($cmd:ident, $table:expr, $name:ident($($argument:expr),*)) => {
-        // SAFETY: as above, and each pointer is null or points at as many elements as the count before it.
-        unsafe { ($table.fp().$name)($cmd.raw, $($argument),*) }
-    };
-}
-
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 const ALL_STAGES: vk::PipelineStageFlags = vk::PipelineStageFlags::ALL_COMMANDS;
 
@@ -102,7 +90,7 @@ impl<'g> Commands<'g> {
     }
 
     /// Orders all before it against all after it, the host included.
-    fn barrier(&self) {
+    pub(crate) fn barrier(&self) {
         let (after, flags) = (ALL_STAGES | vk::PipelineStageFlags::HOST, vk::DependencyFlags::empty());
         record!(self, cmd_pipeline_barrier(ALL_STAGES, after, flags, &full_barrier(), &[], &[]));
     }
@@ -203,6 +191,11 @@ impl Commands<'_> {
 
     pub fn draw(&self, vertices: Range<u32>) {
         self.draw_instanced(vertices, 0..1);
+    }
+
+    pub fn draw_meshlets(&self, [x, y, z]: [u32; 3]) {
+        let table = ash::ext::mesh_shader::Device::new(&self.gpu.instance, &self.gpu.device);
+        record!(self, table, cmd_draw_mesh_tasks_ext(x, y, z));
     }
 
     pub fn draw_instanced(&self, vertices: Range<u32>, instances: Range<u32>) {

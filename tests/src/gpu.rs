@@ -17,7 +17,13 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 45] = [
+const DEVICE_EXTENSIONS: [&CStr; 51] = [
+    khr::acceleration_structure::NAME,
+    khr::deferred_host_operations::NAME,
+    khr::ray_query::NAME,
+    khr::ray_tracing_pipeline::NAME,
+    khr::ray_tracing_maintenance1::NAME,
+    ext::mesh_shader::NAME,
     ext::blend_operation_advanced::NAME,
     ext::depth_bias_control::NAME,
     ext::descriptor_buffer::NAME,
@@ -239,7 +245,18 @@ fn create_device(
     let names = pointers(extensions);
     let mut version_1_1 = vk::PhysicalDeviceVulkan11Features::default();
     let mut version_1_2 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 35] = [
+    let mut others: [(&CStr, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 40] = [
+        (
+            khr::acceleration_structure::NAME,
+            &mut vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default(),
+        ),
+        (khr::ray_query::NAME, &mut vk::PhysicalDeviceRayQueryFeaturesKHR::default()),
+        (khr::ray_tracing_pipeline::NAME, &mut vk::PhysicalDeviceRayTracingPipelineFeaturesKHR::default()),
+        (
+            khr::ray_tracing_maintenance1::NAME,
+            &mut vk::PhysicalDeviceRayTracingMaintenance1FeaturesKHR::default(),
+        ),
+        (ext::mesh_shader::NAME, &mut vk::PhysicalDeviceMeshShaderFeaturesEXT::default()),
         (
             ext::blend_operation_advanced::NAME,
             &mut vk::PhysicalDeviceBlendOperationAdvancedFeaturesEXT::default(),

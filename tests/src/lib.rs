@@ -17,6 +17,18 @@ macro_rules! create {
     }};
 }
 
+/// Records one command of the core API or, given its table of functions, of an extension.
+macro_rules! record {
+    ($cmd:ident, $name:ident($($argument:expr),*)) => {
+        // SAFETY: the buffer is being recorded by this thread, and handles live as long as their `Gpu`.
+        unsafe { $cmd.gpu.device.$name($cmd.raw, $($argument),*) }
+    };
+    ($cmd:ident, $table:expr, $name:ident($($argument:expr),*)) => {
+        // SAFETY: as above, and each pointer is null or points at as many elements as the count before it.
+        unsafe { ($table.fp().$name)($cmd.raw, $($argument),*) }
+    };
+}
+
 mod binding;
 mod buffer;
 mod child;
@@ -34,9 +46,11 @@ mod picture;
 mod pipeline;
 mod process;
 mod query;
+mod ray_pipeline;
 pub mod scenes;
 mod shader;
 mod sharing;
+mod structure;
 mod swapchain;
 mod sync;
 mod xvfb;
@@ -56,7 +70,9 @@ pub use picture::Picture;
 pub use pipeline::{Compute, Graphics, Pipeline, blending};
 pub use process::{Footprint, Process};
 pub use query::Queries;
+pub use ray_pipeline::{Group, RayPipeline, RayShaders};
 pub use shader::{Shader, Stage};
+pub use structure::{IDENTITY, Instance, Shapes, Structure};
 pub use swapchain::Swapchain;
 pub use sync::{Event, Fence, PATIENCE, Semaphore, Submit};
 pub use xvfb::Xvfb;

@@ -145,7 +145,7 @@ impl<'g> Pipeline<'g> {
     }
 
     /// All but the pipeline object itself.
-    fn prepare(gpu: &'g Gpu, bind_point: vk::PipelineBindPoint, bindings: &[Binding]) -> Self {
+    pub(crate) fn prepare(gpu: &'g Gpu, bind_point: vk::PipelineBindPoint, bindings: &[Binding]) -> Self {
         let set_layout = gpu.set_layout(bindings);
         let ranges = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::ALL)
@@ -165,7 +165,10 @@ impl<'g> Pipeline<'g> {
         }
     }
 
-    fn adopt(self, created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>) -> VkResult<Self> {
+    pub(crate) fn adopt(
+        self,
+        created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+    ) -> VkResult<Self> {
         let raw = created.map_err(|(_, error)| error)?[0];
         // SAFETY: this runs once, on an idle device.
         self.gpu.on_drop(move |device| unsafe { device.destroy_pipeline(raw, None) });

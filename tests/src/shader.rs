@@ -14,8 +14,16 @@ pub enum Stage {
     TessControl,
     TessEvaluation,
     Geometry,
+    Task,
+    Mesh,
     Fragment,
     Compute,
+    RayGeneration,
+    Miss,
+    ClosestHit,
+    AnyHit,
+    Intersection,
+    Callable,
 }
 
 impl Stage {
@@ -26,8 +34,16 @@ impl Stage {
             Self::TessControl => ("tesc", vk::ShaderStageFlags::TESSELLATION_CONTROL),
             Self::TessEvaluation => ("tese", vk::ShaderStageFlags::TESSELLATION_EVALUATION),
             Self::Geometry => ("geom", vk::ShaderStageFlags::GEOMETRY),
+            Self::Task => ("task", vk::ShaderStageFlags::TASK_EXT),
+            Self::Mesh => ("mesh", vk::ShaderStageFlags::MESH_EXT),
             Self::Fragment => ("frag", vk::ShaderStageFlags::FRAGMENT),
             Self::Compute => ("comp", vk::ShaderStageFlags::COMPUTE),
+            Self::RayGeneration => ("rgen", vk::ShaderStageFlags::RAYGEN_KHR),
+            Self::Miss => ("rmiss", vk::ShaderStageFlags::MISS_KHR),
+            Self::ClosestHit => ("rchit", vk::ShaderStageFlags::CLOSEST_HIT_KHR),
+            Self::AnyHit => ("rahit", vk::ShaderStageFlags::ANY_HIT_KHR),
+            Self::Intersection => ("rint", vk::ShaderStageFlags::INTERSECTION_KHR),
+            Self::Callable => ("rcall", vk::ShaderStageFlags::CALLABLE_KHR),
         }
     }
 

@@ -1,18 +1,22 @@
 //! Queues. Each is a kmd context, and each batch of a submission is one job.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
+use parking_lot::Mutex;
 use smallvec::SmallVec;
+use tuff_spec::packet::Packet;
 use tuff_uapi::{ContextId, IndirectBuffer, Job, Point, Priority, WaitMode};
 
 use crate::abi::Messengers;
 use crate::abi::{In, Obj};
 use crate::command::CommandBuffer;
-use crate::error::{Result, misuse};
-use crate::gpu::Gpu;
+use crate::error::{Result, misuse, require};
+use crate::gpu::{Allocation, Gpu};
 use crate::insight::Watch;
+use crate::resource::Binding;
 use crate::sync::{Fence, Semaphore, Timeline};
 
 /// Each global priority, lowest first, and its share of the GPU.
@@ -30,6 +34,8 @@ pub struct Queue {
     /// Counts the jobs that have finished.
     progress: Arc<Timeline>,
     watch: Option<Watch>,
+    /// Each batch's own packets, until `progress` reaches the value beside them.
+    in_flight: Mutex<Vec<(u64, Allocation)>>,
 }
 
 /// The parts of one job. One that is dropped without being queued takes back the signals that it promised.
@@ -40,6 +46,8 @@ pub struct Batch {
     signals: SmallVec<[Point; 4]>,
     awaited: SmallVec<[Arc<Timeline>; 4]>,
     promised: SmallVec<[Arc<Timeline>; 4]>,
+    /// Packets that no command buffer holds.
+    own_packets: Option<Allocation>,
 }
 
 impl Batch {
@@ -86,19 +94,52 @@ impl Batch {
 
     /// As [`Self::new`], from the form that keeps the semaphores' values in a structure of their own.
     fn from_old(queue: &Queue, info: &In<vk::SubmitInfo>) -> Result<Batch> {
-        let (wait_values, signal_values) = match info.next::<vk::TimelineSemaphoreSubmitInfo>() {
+        let mut batch = Batch::default();
+        info.buffers()?.iter().try_for_each(|buffer| batch.run(buffer.get()?))?;
+        batch.with_semaphores(queue, "vkQueueSubmit", [info.waits()?, info.signals()?], info.next())
+    }
+
+    fn from_binds(queue: &Queue, info: &In<vk::BindSparseInfo>) -> Result<Batch> {
+        require!(info.image_bind_count == 0, "no image is partly resident, so all bindings must be opaque");
+        let mut packets = Vec::new();
+        let mut bind =
+            |binding: &Binding, owner: &dyn Display, binds: &[In<vk::SparseMemoryBind>]| -> Result {
+                binds.iter().try_for_each(|bind| {
+                    Ok(Packet::from(binding.bind_pages(bind, owner)?).append_to(&mut packets))
+                })
+            };
+        for each in info.buffers()? {
+            bind(&each.get_buffer()?.binding, each.get_buffer()?, each.get_binds()?)?;
+        }
+        for each in info.images()? {
+            bind(&each.get_image()?.binding, each.get_image()?, each.get_binds()?)?;
+        }
+        let mut batch = Batch::default();
+        batch.own_packets = (!packets.is_empty()).then(|| queue.gpu.upload(&packets)).transpose()?;
+        batch.buffers.extend(
+            batch.own_packets.iter().map(|it| IndirectBuffer { address: it.address(), size: it.size() }),
+        );
+        batch.with_semaphores(queue, "vkQueueBindSparse", [info.waits()?, info.signals()?], info.next())
+    }
+
+    fn with_semaphores(
+        mut self,
+        queue: &Queue,
+        command: &str,
+        [waits, signals]: [&[In<vk::Semaphore>]; 2],
+        values: Option<&In<vk::TimelineSemaphoreSubmitInfo>>,
+    ) -> Result<Batch> {
+        let (wait_values, signal_values) = match values {
             Some(values) => (values.waits()?.unwrap_or_default(), values.signals()?.unwrap_or_default()),
             None => Default::default(),
         };
-        let mut batch = Batch::default();
-        info.buffers()?.iter().try_for_each(|buffer| batch.run(buffer.get()?))?;
-        for (index, semaphore) in info.waits()?.iter().enumerate() {
-            batch.wait(semaphore.get()?, wait_values.get(index).copied())?;
+        for (index, semaphore) in waits.iter().enumerate() {
+            self.wait(semaphore.get()?, wait_values.get(index).copied())?;
         }
-        for (index, semaphore) in info.signals()?.iter().enumerate() {
-            batch.signal(queue, "vkQueueSubmit", semaphore.get()?, signal_values.get(index).copied())?;
+        for (index, semaphore) in signals.iter().enumerate() {
+            self.signal(queue, command, semaphore.get()?, signal_values.get(index).copied())?;
         }
-        Ok(batch)
+        Ok(self)
     }
 }
 
@@ -126,7 +167,14 @@ impl Queue {
         let watch = Watch::new(gpu)?;
         let context = gpu.kernel.create_context(priority(family)?)?;
         gpu.reporter.add_queue(context);
-        Ok(Queue { gpu: gpu.clone(), messengers: messengers.clone(), context, progress, watch })
+        Ok(Queue {
+            gpu: gpu.clone(),
+            messengers: messengers.clone(),
+            context,
+            progress,
+            watch,
+            in_flight: Mutex::default(),
+        })
     }
 
     pub fn submit(&self, infos: &[In<vk::SubmitInfo2>], fence: Option<&Fence>) -> Result {
@@ -154,7 +202,7 @@ impl Queue {
 
     /// Queues one job, and returns the point of its end.
     pub fn submit_batch(&self, mut batch: Batch) -> Result<Point> {
-        let Batch { waits, buffers, signals, promised, .. } = &mut batch;
+        let Batch { waits, buffers, signals, promised, own_packets, .. } = &mut batch;
         tracing::debug!(
             target: "api",
             "submitting {} command buffer(s), with {} wait(s) and {} signal(s)",
@@ -173,6 +221,7 @@ impl Queue {
             .submit(self.context, &job)
             .inspect_err(|_| watch.into_iter().for_each(Watch::retract))?;
         promised.clear();
+        own_packets.take().into_iter().for_each(|packets| self.in_flight.lock().push((end.value, packets)));
         Ok(end)
     }
 
@@ -202,8 +251,10 @@ impl Queue {
         Ok(())
     }
 
-    pub fn bind_sparse() -> Result {
-        Err(misuse!("no queue family supports sparse binding"))
+    pub fn bind_sparse(&self, infos: &[In<vk::BindSparseInfo>], fence: Option<&Fence>) -> Result {
+        let reached = self.gpu.kernel.query_timeline(self.progress.latest()?.timeline)?;
+        self.in_flight.lock().retain(|&(end, _)| end > reached);
+        self.submit_all(infos.iter().map(|info| Batch::from_binds(self, info)), fence)
     }
 }
 

@@ -61,3 +61,5 @@ pub const RAY_STACK_BYTES: u32 = 12 << 20;
 pub const LAUNCH_INVOCATIONS: u32 = 1 << 30;
 pub const GEOMETRIES: u32 = 1 << 24;
 pub const GROUP_HANDLE_BYTES: u32 = 32;
+/// The GPU's page, and so the unit in which sparse resources are bound.
+pub const SPARSE_PAGE: u64 = 1 << 16;

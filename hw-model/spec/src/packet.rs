@@ -222,6 +222,9 @@ records! {
     /// Finishes earlier work, then writes a word.
     WriteWord { address: u64, value: u32 }
 
+    /// Finishes earlier work, then makes pages of a sparse resource those at `source`. Zero unbinds them.
+    BindPages { destination: Range, source: u64 }
+
     /// Holds the queue until a word has this value.
     WaitWord { address: u64, value: u32 }
 
@@ -328,7 +331,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate, 0x0e Watch, 0x0f Label,
+    0x07 Predicate, 0x08 BindPages, 0x0e Watch, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

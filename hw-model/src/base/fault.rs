@@ -44,6 +44,8 @@ pub enum Fault {
     BadStructure { address: u64, why: String },
     #[error("page fault: the acceleration structure at address {:#x} is not mapped", .0.address)]
     FreedStructure(PageFault),
+    #[error("{} bytes at address {:#x} cannot be bound: {why}", .destination.size, .destination.address)]
+    BadSparseBind { destination: tuff_spec::descriptor::Range, why: String },
     #[error("bad shader binding table: {0}")]
     BadBindingTable(String),
     #[error(

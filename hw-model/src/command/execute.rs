@@ -145,6 +145,7 @@ impl Job {
             Packet::WriteWord(word) => {
                 space.span(word.address, 4)?.store_u32(0, word.value).ok_or_else(misaligned)?
             }
+            Packet::BindPages(bind) => space.bind_pages(bind)?,
             Packet::WaitWord(word) => {
                 if space.span(word.address, 4)?.load_u32(0).ok_or_else(misaligned)? != word.value {
                     return Ok(Progress::Blocked);

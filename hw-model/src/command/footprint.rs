@@ -167,6 +167,7 @@ impl Scanner<'_> {
             Packet::TraceRays(_) | Packet::BuildStructures(_) | Packet::CopyStructure(_) => {
                 found.writes.push(0..u64::MAX)
             }
+            Packet::BindPages(bind) => found.add(true, bind.destination.address, bind.destination.size),
             Packet::QueryStructure(query) => found.add_query(query.slot),
             Packet::DrawByteCount(draw) => {
                 found.add(false, draw.counter, WORD);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tuff_spec::Wire;
-use tuff_spec::packet::MAX_PACKET_BYTES;
+use tuff_spec::packet::{BindPages, MAX_PACKET_BYTES};
 
 use super::page_table::{ADDRESS_LIMIT, Extent, PAGE_SIZE, PageTable};
 use super::{Pages, Span};
@@ -39,7 +39,7 @@ struct Owned {
 struct Mapping {
     /// The page table points at this, so it must not move.
     extent: Arc<Extent>,
-    _pages: Pages,
+    pages: Pages,
 }
 
 /// Lets work look addresses up, without a lock. Memory that is unmapped meanwhile stays in place until it is dropped.
@@ -66,7 +66,7 @@ impl AddressSpace {
             return Err(MapError);
         }
         extent.pages().for_each(|page| self.table.set(page, Arc::as_ptr(&extent)));
-        owned.mapped.insert(address, Mapping { extent, _pages: pages });
+        owned.mapped.insert(address, Mapping { extent, pages });
         Ok(())
     }
 
@@ -106,6 +106,21 @@ impl SpaceGuard<'_> {
         self.span(address, T::SIZE as u64)?.read_bytes(0, &mut copy[..T::SIZE]);
         T::decode(&copy)
             .map_err(|error| Fault::MalformedPacket(format!("the record at {address:#x}: {error}")))
+    }
+
+    /// Points pages of a sparse resource at other memory. The host's MMU does it, so spans stay contiguous.
+    pub fn bind_pages(&self, &BindPages { destination, source }: &BindPages) -> Result<(), Fault> {
+        let owned = self.0.owned.lock();
+        let find = |address| {
+            let mapping = self.start_of(address).and_then(|start| owned.mapped.get(&start));
+            let mapping = mapping.ok_or(PageFault { address, len: destination.size })?;
+            Ok::<_, PageFault>((&mapping.pages, address - mapping.extent.address))
+        };
+        let ((pages, offset), source) =
+            (find(destination.address)?, (source != 0).then(|| find(source)).transpose()?);
+        pages
+            .bind(offset, destination.size, source)
+            .map_err(|error| Fault::BadSparseBind { destination, why: error.to_string() })
     }
 
     /// The first address of the buffer object that has the page of `address`.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::Span;
 
-const PAGE_BITS: u32 = 16;
+const PAGE_BITS: u32 = tuff_spec::limits::SPARSE_PAGE.ilog2();
 const LEAF_BITS: u32 = 13;
 const ROOT_BITS: u32 = 11;
 

@@ -9,7 +9,9 @@ use std::ptr::NonNull;
 use memmap2::{Advice, MmapOptions, MmapRaw};
 
 use rustix::fs::{self, MemfdFlags, SealFlags};
+use rustix::mm::{self, MapFlags, MremapFlags, ProtFlags};
 
+use super::page_table::PAGE_SIZE;
 use super::{Span, recycle};
 
 /// Host bytes that are readable past the end of any span, so that a wide load of its last element is safe.
@@ -18,14 +20,24 @@ pub const OVERREAD: usize = 64;
 
 const HUGE_PAGE: usize = 2 << 20;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Private,
+    Recyclable,
+    /// In a file, so that it can be mapped twice.
+    Shared,
+    /// A sparse resource, whose pages are replaced by those of shared memory.
+    Reserved,
+}
+
 /// Page-aligned host memory that stays in place until it is dropped.
 #[derive(Debug)]
 pub struct Pages {
     map: ManuallyDrop<MmapRaw>,
-    is_recyclable: bool,
+    kind: Kind,
     offset: usize,
     len: usize,
-    receipt: Option<Box<dyn Any + Send + Sync>>,
+    receipts: Vec<Box<dyn Any + Send + Sync>>,
 }
 
 impl Pages {
@@ -46,13 +58,16 @@ impl Pages {
             // Only a hint: the memory works the same where it is refused.
             let _ = map.advise_range(Advice::HugePage, offset, len);
         }
-        let mut pages = Self::new(map, offset, len);
-        pages.is_recyclable = recycle::SIZES.contains(&len);
-        Ok(pages)
+        Ok(Self::new(
+            map,
+            if recycle::SIZES.contains(&len) { Kind::Recyclable } else { Kind::Private },
+            offset,
+            len,
+        ))
     }
 
-    fn new(map: MmapRaw, offset: usize, len: usize) -> Self {
-        Self { map: ManuallyDrop::new(map), is_recyclable: false, offset, len, receipt: None }
+    fn new(map: MmapRaw, kind: Kind, offset: usize, len: usize) -> Self {
+        Self { map: ManuallyDrop::new(map), kind, offset, len, receipts: Vec::new() }
     }
 
     /// As [`Self::zeroed`], for memory of which little will be touched.
@@ -60,7 +75,37 @@ impl Pages {
         let map = MmapRaw::from(MmapOptions::new().len(with_overread(len)?).map_anon()?);
         // Only a hint.
         let _ = map.advise(Advice::NoHugePage);
-        Ok(Self::new(map, 0, len as usize))
+        Ok(Self::new(map, Kind::Private, 0, len as usize))
+    }
+
+    /// As [`Self::sparse`], for a range whose pages [`Self::bind`] can replace.
+    pub fn reserved(len: u64) -> io::Result<Self> {
+        let mut pages = Self::sparse(len)?;
+        pages.kind = Kind::Reserved;
+        Ok(pages)
+    }
+
+    /// Makes `len` bytes at `offset` the same memory as those at an offset in `source`, or else zeroes of their own.
+    pub(super) fn bind(&self, offset: u64, len: u64, source: Option<(&Pages, u64)>) -> io::Result<()> {
+        let part = |pages: &Pages, kind, offset: u64, refusal: &str| {
+            let is_inside = offset.checked_add(len).is_some_and(|end| end <= pages.len as u64);
+            let is_fit = pages.kind == kind && is_inside && (offset | len).is_multiple_of(PAGE_SIZE);
+            let host = pages.host().as_ptr().wrapping_add(offset as usize).cast();
+            is_fit.then_some(host).ok_or_else(|| io::Error::other(refusal))
+        };
+        let to = part(self, Kind::Reserved, offset, "they are not whole pages of one sparse resource")?;
+        if let Some((source, offset)) = source {
+            let from =
+                part(source, Kind::Shared, offset, "their source is not whole pages of one shared memory")?;
+            // SAFETY: both ranges lie in live mappings, to which no reference is ever made. With an old length of
+            // zero, the source stays as it is.
+            unsafe { mm::mremap_fixed(from, 0, len as usize, MremapFlags::MAYMOVE, to) }?;
+        } else {
+            let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE | MapFlags::FIXED);
+            // SAFETY: the range lies in a live mapping, to which no reference is ever made.
+            unsafe { mm::mmap_anonymous(to, len as usize, access, flags) }?;
+        }
+        Ok(())
     }
 
     /// As [`Self::zeroed`], in a file that other processes can [`Self::import`]. Its size is sealed.
@@ -88,12 +133,12 @@ impl Pages {
             // Most systems refuse this for shared memory.
             let _ = map.advise(Advice::HugePage);
         }
-        Ok(Self::new(map, 0, total - OVERREAD))
+        Ok(Self::new(map, Kind::Shared, 0, total - OVERREAD))
     }
 
     /// Keeps `receipt` until the memory is released, which may be well after it is unmapped from the GPU.
     pub fn with_receipt(mut self, receipt: Box<dyn Any + Send + Sync>) -> Self {
-        self.receipt = Some(receipt);
+        self.receipts.push(receipt);
         self
     }
 
@@ -113,7 +158,8 @@ impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let map = unsafe { ManuallyDrop::take(&mut self.map) };
-        if let Some(mut freed) = self.is_recyclable.then(|| recycle::FREED.try_lock()).flatten() {
+        if let Some(mut freed) = (self.kind == Kind::Recyclable).then(|| recycle::FREED.try_lock()).flatten()
+        {
             freed.keep(map);
         }
     }

@@ -86,6 +86,7 @@ impl<'a> Session<'a> {
             Request::ImportBuffer { size } => {
                 return number(device()?.import_buffer(file()?, size)?.address, None);
             }
+            Request::ReserveBuffer { size } => return number(device()?.reserve_buffer(size)?.address, None),
             Request::CreateContext { priority } => {
                 return number(device()?.create_context(priority)?.0, None);
             }

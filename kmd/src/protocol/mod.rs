@@ -13,7 +13,7 @@ use tuff_spec::packet::Packet;
 use tuff_uapi::{ContextId, Error, IndirectBuffer, Loss, Point, Priority, TimelineId};
 
 /// Raised when a message, a board or the meaning of GPU memory changes.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// What both sides must agree on: they exchange packets and shaders too.
 pub fn version() -> String {
@@ -83,6 +83,8 @@ messages! {
         15 Close {},
         /// Answered with the bytes that one process may hold. It needs no device.
         16 MemoryLimit {},
+        /// Answered with the address.
+        17 ReserveBuffer { size: u64 },
     }
     Reply {
         0 Failed { error: Error },

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
@@ -131,6 +132,11 @@ impl Device for RemoteDevice {
     fn import_buffer(&self, file: BorrowedFd, size: u64) -> Result<BufferObject> {
         let (address, _) = self.call(Request::ImportBuffer { size }, Some(file))?;
         self.map(address, size, Ok(file))
+    }
+
+    fn reserve_buffer(&self, size: u64) -> Result<BufferObject> {
+        let (address, _) = self.call(Request::ReserveBuffer { size }, None)?;
+        Ok(BufferObject { address, size, host: NonNull::dangling() })
     }
 
     fn free_buffer(&self, address: u64) {

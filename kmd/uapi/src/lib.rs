@@ -46,6 +46,8 @@ pub trait Device: Send + Sync {
     /// As [`Self::create_buffer`], with a file through which any device, in any process, can import the memory.
     fn create_shared_buffer(&self, size: u64) -> Result<(BufferObject, OwnedFd)>;
     fn import_buffer(&self, file: BorrowedFd, size: u64) -> Result<BufferObject>;
+    /// Makes a sparse buffer object, whose pages jobs can bind to those of shared ones. The CPU must not touch it.
+    fn reserve_buffer(&self, size: u64) -> Result<BufferObject>;
     /// Frees the buffer object that starts at `address`. Later GPU accesses to it are page faults.
     fn free_buffer(&self, address: u64);
 

@@ -18,7 +18,7 @@ const VERTEX: &str = "layout(binding = 0) uniform Scene { mat4 model; };
         gl_Position = project(seen_position);
     }";
 
-const FRAGMENT: &str = "layout(location = 0) in vec3 position;
+pub(super) const FRAGMENT: &str = "layout(location = 0) in vec3 position;
     layout(location = 1) in vec3 normal;
     layout(location = 0) out vec4 color;
     void main() {
@@ -52,6 +52,18 @@ fn vertex(around: f32, across: f32) -> [[f32; 3]; 2] {
     ]
 }
 
+/// The vertices and indices of a [`Torus`].
+pub(super) fn torus_mesh(rings: u32, sides: u32) -> (Vec<[[f32; 3]; 2]>, Vec<u32>) {
+    const CORNERS: [(u32, u32); 6] = [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)];
+    let vertices = Picture::from_fn(sides, rings, |side, ring| {
+        vertex(TAU * ring as f32 / rings as f32, TAU * side as f32 / sides as f32)
+    });
+    let quads = Picture::from_fn(sides, rings, |side, ring| {
+        CORNERS.map(|(ds, dr)| (ring + dr) % rings * sides + (side + ds) % sides)
+    });
+    (vertices.texels, quads.texels.into_flattened())
+}
+
 /// A torus about the z axis, 3.2 across. A vertex has a position and a normal.
 pub(super) struct Torus<'g> {
     pub vertices: [Vertices<'g>; 1],
@@ -61,15 +73,8 @@ pub(super) struct Torus<'g> {
 impl Torus<'_> {
     pub fn new(gpu: &Gpu, rings: u32, sides: u32) -> Torus<'_> {
         const VEC3: vk::Format = vk::Format::R32G32B32_SFLOAT;
-        const CORNERS: [(u32, u32); 6] = [(0, 0), (1, 0), (0, 1), (0, 1), (1, 0), (1, 1)];
-        let vertices = Picture::from_fn(sides, rings, |side, ring| {
-            vertex(TAU * ring as f32 / rings as f32, TAU * side as f32 / sides as f32)
-        });
-        let quads = Picture::from_fn(sides, rings, |side, ring| {
-            CORNERS.map(|(ds, dr)| (ring + dr) % rings * sides + (side + ds) % sides)
-        });
-        let vertices = [gpu.buffer(&vertices.texels).vertices(24, &[(VEC3, 0), (VEC3, 12)])];
-        Torus { vertices, indices: quads.texels.into_flattened() }
+        let (vertices, indices) = torus_mesh(rings, sides);
+        Torus { vertices: [gpu.buffer(&vertices).vertices(24, &[(VEC3, 0), (VEC3, 12)])], indices }
     }
 
     /// Draws its front faces, with the depth test.

@@ -10,9 +10,11 @@ mod interface;
 mod layers;
 mod march;
 mod mesh;
+mod meshlets;
 mod overdraw;
 mod pbr;
 mod post;
+pub mod rays;
 mod shadow;
 mod specks;
 mod sprites;
@@ -213,13 +215,21 @@ pub const SCENES: &[Scene] = &[
     },
 ];
 
+const GROUPS: [(&str, &[Scene]); 4] = [
+    ("graphics", SCENES),
+    ("compute", compute::SCENES),
+    ("rays", rays::SCENES),
+    ("meshes", meshlets::SCENES),
+];
+
 impl Scene {
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        SCENES.iter().chain(compute::SCENES)
+        GROUPS.iter().flat_map(|(_, scenes)| *scenes)
     }
 
-    pub fn is_compute(&self) -> bool {
-        compute::SCENES.iter().any(|scene| scene.name == self.name)
+    pub fn group(&self) -> &'static str {
+        let has_it = |scenes: &[Scene]| scenes.iter().any(|scene| scene.name == self.name);
+        GROUPS.iter().find(|(_, scenes)| has_it(scenes)).expect("every scene is in a group").0
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
@@ -274,6 +284,8 @@ pub struct Workload<'g> {
 enum Output<'g> {
     Image(Image<'g>),
     Buffer(Buffer<'g>),
+    /// A picture of what the frame made, which is drawn outside the measured time.
+    Drawn(Recording<'g>, Image<'g>),
 }
 
 impl<'g> Workload<'g> {
@@ -297,6 +309,10 @@ impl<'g> Workload<'g> {
         match &self.output {
             Output::Image(image) => image.read::<[u8; 4]>().texels.into_flattened(),
             Output::Buffer(buffer) => buffer.read(),
+            Output::Drawn(drawing, image) => {
+                drawing.run();
+                image.read::<[u8; 4]>().texels.into_flattened()
+            }
         }
     }
 }

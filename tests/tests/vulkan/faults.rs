@@ -36,7 +36,7 @@ fn fault_info(gpu: &Gpu) -> String {
 }
 
 /// Requires that the job loses its device and no other, and that the log and the extension say all of `expected`.
-fn assert_reported(settings: &[(&str, &str)], job: fn(&Gpu) -> Recording<'_>, expected: &[&str]) {
+pub fn assert_reported(settings: &[(&str, &str)], job: fn(&Gpu) -> Recording<'_>, expected: &[&str]) {
     let child = Child::new(|| {
         let (gpu, bystander) = (Gpu::open(), Gpu::open());
         let (job, never, fence) = (job(&gpu), gpu.timeline(0), gpu.fence(false));
@@ -100,7 +100,7 @@ fn a_store_past_the_end_of_a_buffer() {
 }
 
 /// The address of a buffer that is gone, with its memory.
-fn dangling_address(gpu: &Gpu) -> u64 {
+pub fn dangling_address(gpu: &Gpu) -> u64 {
     let info = vk::BufferCreateInfo::default().size(4096).usage(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS);
     let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
     // SAFETY: both objects are used only here.

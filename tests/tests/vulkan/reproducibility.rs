@@ -116,6 +116,21 @@ fn quantised_product() {
     assert_reproducible("quantised");
 }
 
+#[test]
+fn bouncing_rays() {
+    assert_reproducible("bounce");
+}
+
+#[test]
+fn path_tracer() {
+    assert_reproducible("paths");
+}
+
+#[test]
+fn culled_meshlets() {
+    assert_reproducible("meshlets");
+}
+
 /// Clumps of small triangles, whose shader applies a subgroup operation to the result of a divergent loop.
 fn draw_clumps(operation: &str) -> Vec<u8> {
     let (gpu, mut random) = (Gpu::open(), fastrand::Rng::with_seed(5));

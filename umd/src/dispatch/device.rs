@@ -29,7 +29,7 @@ pub const DEVICE: &[Group] = commands! {
         vkGetDeviceQueue(device, family, index, out) returns Device::queue(device, family, index);
         vkQueueSubmit(queue, count, batches, fence) calls Queue::submit_old(queue, batches[count], fence);
         vkQueueWaitIdle(queue) calls Queue::wait_idle(queue);
-        vkQueueBindSparse(queue, count, batches, fence) calls Queue::bind_sparse();
+        vkQueueBindSparse(queue, count, batches, fence) calls Queue::bind_sparse(queue, batches[count], fence);
 
         vkAllocateMemory(device, info, allocator, out) creates DeviceMemory::new(device, info);
         vkFreeMemory(device, memory, allocator) calls destroy(memory);
@@ -39,14 +39,14 @@ pub const DEVICE: &[Group] = commands! {
         vkInvalidateMappedMemoryRanges(device, count, ranges) calls nothing_to_do();
         vkGetDeviceMemoryCommitment(device, memory, out) returns DeviceMemory::committed_bytes(memory);
 
-        vkCreateBuffer(device, info, allocator, out) creates Buffer::new(info);
+        vkCreateBuffer(device, info, allocator, out) creates Buffer::new(device, info);
         vkDestroyBuffer(device, buffer, allocator) calls destroy(buffer);
         vkGetBufferMemoryRequirements(device, buffer, out) returns Buffer::requirements(buffer);
         vkBindBufferMemory(device, buffer, memory, offset) calls Buffer::bind(buffer, memory, offset);
         vkCreateBufferView(device, info, allocator, out) creates BufferView::new(info);
         vkDestroyBufferView(device, view, allocator) calls destroy(view);
 
-        vkCreateImage(device, info, allocator, out) creates Image::create(info);
+        vkCreateImage(device, info, allocator, out) creates Image::create(device, info);
         vkDestroyImage(device, image, allocator) calls destroy(image);
         vkGetImageMemoryRequirements(device, image, out) returns Image::requirements(image);
         vkGetImageSparseMemoryRequirements(device, image, count, out) calls empty_list(out[count]);

@@ -50,6 +50,21 @@ members! {
         extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
         features: Option<&vk::PhysicalDeviceFeatures> = p_enabled_features,
     }
+    vk::BindSparseInfo<'_> {
+        waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
+        buffers: &[In<vk::SparseBufferMemoryBindInfo<'_>>] = p_buffer_binds[buffer_bind_count],
+        images: &[In<vk::SparseImageOpaqueMemoryBindInfo<'_>>] = p_image_opaque_binds[image_opaque_bind_count],
+        signals: &[In<vk::Semaphore>] = p_signal_semaphores[signal_semaphore_count],
+    }
+    vk::SparseBufferMemoryBindInfo<'_> {
+        get_buffer: &Obj<Buffer> = buffer,
+        get_binds: &[In<vk::SparseMemoryBind>] = p_binds[bind_count],
+    }
+    vk::SparseImageOpaqueMemoryBindInfo<'_> {
+        get_image: &Obj<Image> = image,
+        get_binds: &[In<vk::SparseMemoryBind>] = p_binds[bind_count],
+    }
+    vk::SparseMemoryBind { optional_memory: Option<&Obj<DeviceMemory>> = memory }
     vk::SubmitInfo<'_> {
         waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
         buffers: &[In<vk::CommandBuffer>] = p_command_buffers[command_buffer_count],

@@ -127,7 +127,7 @@ features! {
         shader_int16: true,
         shader_resource_residency: false,
         shader_resource_min_lod: true,
-        sparse_binding: false,
+        sparse_binding: true,
         sparse_residency_buffer: false,
         sparse_residency_image2_d: false,
         sparse_residency_image3_d: false,

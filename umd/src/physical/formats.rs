@@ -189,8 +189,12 @@ fn supported_image(info: &vk::PhysicalDeviceImageFormatInfo2) -> Option<vk::Imag
     };
     let usable =
         if info.flags.contains(Flags::EXTENDED_USAGE) { view_features(format, info.flags) } else { features };
+    let refused_flags = Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
+    let needs_plain_memory = info.tiling == vk::ImageTiling::LINEAR
+        || info.flags.contains(Flags::DISJOINT)
+        || info.usage.contains(vk::ImageUsageFlags::HOST_TRANSFER_EXT);
     let refused_flags =
-        Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY | Flags::SPARSE_ALIASED | Flags::PROTECTED;
+        if needs_plain_memory { refused_flags | Flags::SPARSE_BINDING } else { refused_flags };
     if features.is_empty() || !supports_usage(usable, info.usage) || info.flags.intersects(refused_flags) {
         return None;
     }

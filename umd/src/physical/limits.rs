@@ -57,7 +57,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_memory_allocation_count: 1 << 14,
         max_sampler_allocation_count: OBJECTS,
         buffer_image_granularity: 1,
-        sparse_address_space_size: 0,
+        sparse_address_space_size: super::heap_size().max(1 << 31),
 
         max_bound_descriptor_sets: DESCRIPTOR_SETS as u32,
         max_per_stage_descriptor_samplers: DESCRIPTORS,

@@ -1,4 +1,4 @@
-//! The one heap and its one memory type.
+//! The one heap and its two memory types, which differ only in that sparse resources take the second.
 
 use ash::vk;
 pub use tuff_diag::heap_size;
@@ -11,7 +11,7 @@ pub fn properties() -> vk::PhysicalDeviceMemoryProperties {
     let property_flags =
         Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
     vk::PhysicalDeviceMemoryProperties::default()
-        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }])
+        .memory_types(&[vk::MemoryType { property_flags, heap_index: 0 }; 2])
         .memory_heaps(&[vk::MemoryHeap { size: heap_size(), flags: vk::MemoryHeapFlags::DEVICE_LOCAL }])
 }
 

@@ -25,8 +25,8 @@ use crate::queue::PRIORITIES;
 pub const API_VERSION: u32 = vk::API_VERSION_1_4;
 /// The queues of the one family.
 pub const QUEUES: u32 = 4;
-/// `memoryTypeBits` of every resource: there is one memory type.
-pub const MEMORY_TYPE_BITS: u32 = 1;
+/// The memory type of sparse resources. It can be mapped twice, and so does without the huge pages of type 0.
+pub const SPARSE_MEMORY_TYPE: u32 = 1;
 
 pub struct PhysicalDevice {
     pub kernel: Arc<dyn Kernel>,
@@ -47,7 +47,8 @@ const QUEUE_FAMILY: vk::QueueFamilyProperties = vk::QueueFamilyProperties {
     queue_flags: vk::QueueFlags::from_raw(
         vk::QueueFlags::GRAPHICS.as_raw()
             | vk::QueueFlags::COMPUTE.as_raw()
-            | vk::QueueFlags::TRANSFER.as_raw(),
+            | vk::QueueFlags::TRANSFER.as_raw()
+            | vk::QueueFlags::SPARSE_BINDING.as_raw(),
     ),
     queue_count: QUEUES,
     timestamp_valid_bits: u64::BITS,
@@ -71,7 +72,7 @@ pub fn queue_families2(out: Enumeration<vk::QueueFamilyProperties2>) {
     });
 }
 
-/// Answers queries about what Tuff has none of: layers, tools and sparse resources.
+/// Answers queries about what Tuff has none of: layers, tools and partly resident images.
 pub fn empty_list<T>(out: Enumeration<T>) {
     let _ = out.fill([]);
 }

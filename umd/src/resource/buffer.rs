@@ -9,6 +9,7 @@ use tuff_spec::{Format, limits};
 
 use super::memory::{Binding, DeviceMemory, bind_each, too_large};
 use crate::abi::{Chained, In, Obj};
+use crate::device::Device;
 use crate::error::{Result, require};
 use crate::physical::heap_size;
 use crate::translate::Translate;
@@ -18,12 +19,18 @@ pub struct Buffer {
     pub binding: Arc<Binding>,
 }
 
+fn binding_for(info: &vk::BufferCreateInfo) -> Binding {
+    Binding::new(info.size, info.flags.contains(vk::BufferCreateFlags::SPARSE_BINDING))
+}
+
 impl Buffer {
-    pub fn new(info: &vk::BufferCreateInfo) -> Result<Buffer> {
+    pub fn new(device: &Device, info: &vk::BufferCreateInfo) -> Result<Buffer> {
         if info.size > heap_size() {
             return Err(too_large(info.size, "maxBufferSize", heap_size()));
         }
-        Ok(Buffer { binding: Arc::new(Binding::new(info.size)) })
+        let binding = Arc::new(binding_for(info));
+        binding.reserve(&device.gpu, "a sparse buffer")?;
+        Ok(Buffer { binding })
     }
 
     pub fn size(&self) -> u64 {
@@ -45,7 +52,7 @@ impl Buffer {
         info: &In<vk::DeviceBufferMemoryRequirements>,
         out: Chained<vk::MemoryRequirements2>,
     ) -> Result {
-        info.info().map(|info| Binding::new(info.size).requirements2(out))
+        info.info().map(|info| binding_for(info).requirements2(out))
     }
 
     pub fn device_address(info: &In<vk::BufferDeviceAddressInfo>) -> Result<vk::DeviceAddress> {

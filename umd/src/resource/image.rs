@@ -10,6 +10,7 @@ use tuff_spec::limits::{IMAGE_LAYERS, IMAGE_SIDE, RESOURCE_BYTES, SAMPLE_COUNTS}
 
 use super::memory::{Binding, DeviceMemory, bind_each, too_large};
 use crate::abi::{Chained, In, Obj};
+use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
 use crate::gpu::Allocation;
 use crate::physical::formats;
@@ -95,14 +96,14 @@ impl Image {
             let bytes = layout.size().next_multiple_of(RESOURCE_ALIGNMENT);
             if is_disjoint && !planes.is_empty() {
                 planes.push(Plane { layout, offset: 0, aspects });
-                other_bindings.push(Binding::new(bytes));
+                other_bindings.push(Binding::new(bytes, false));
             } else {
                 planes.push(Plane { layout, offset: size, aspects });
                 size += bytes;
             }
         }
         Ok(Image {
-            binding: Binding::new(size),
+            binding: Binding::new(size, info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING)),
             other_bindings,
             is_volume: info.image_type == vk::ImageType::TYPE_3D,
             may_be_multisampled: info
@@ -131,8 +132,10 @@ impl Image {
         info.get_image().map(|image| image.binding_of(plane.unwrap_or_default()).requirements2(out))
     }
 
-    pub fn create(info: &In<vk::ImageCreateInfo>) -> Result<Image> {
-        Image::new(&effective(info))
+    pub fn create(device: &Device, info: &In<vk::ImageCreateInfo>) -> Result<Image> {
+        let image = Image::new(&effective(info))?;
+        image.binding.reserve(&device.gpu, "a sparse image")?;
+        Ok(image)
     }
 
     pub fn requirements_of(

@@ -8,35 +8,43 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 use tuff_spec::descriptor::Range;
+use tuff_spec::limits::SPARSE_PAGE;
+use tuff_spec::packet::BindPages;
 
 use crate::abi::{Chained, In, Obj};
 use crate::device::Device;
 use crate::error::{Error, Result, misuse, require};
 use crate::external::{duplicate, is_exportable, require_opaque};
 use crate::fault::Landmark;
-use crate::gpu::Allocation;
+use crate::gpu::{Allocation, Gpu};
 use crate::physical::limits::RESOURCE_ALIGNMENT;
-use crate::physical::{MEMORY_TYPE_BITS, heap_size};
+use crate::physical::{SPARSE_MEMORY_TYPE, heap_size};
 
 /// One buffer object, so that an access past its end faults. It is always mapped.
 pub struct DeviceMemory {
     pub allocation: Arc<Allocation>,
     /// Present if it can be exported.
     file: Option<OwnedFd>,
+    /// It lies in a file, so sparse resources can map it again.
+    is_shared: bool,
     pub landmark: Landmark,
 }
 
 impl DeviceMemory {
     pub fn new(device: &Device, info: &In<vk::MemoryAllocateInfo>) -> Result<DeviceMemory> {
         let size = info.allocation_size;
-        require!(info.memory_type_index == 0, "there is no memory type {}", info.memory_type_index);
+        require!(
+            info.memory_type_index <= SPARSE_MEMORY_TYPE,
+            "there is no memory type {}",
+            info.memory_type_index
+        );
         require!(size != 0, "the size is zero");
         if size > heap_size() {
             return Err(too_large(size, "maxMemoryAllocationSize", heap_size()));
         }
         let is_exportable =
             is_exportable(info.next::<vk::ExportMemoryAllocateInfo>().map(|own| own.handle_types.as_raw()))?;
-        let gpu = &device.gpu;
+        let (gpu, is_for_sparse) = (&device.gpu, info.memory_type_index == SPARSE_MEMORY_TYPE);
         let (allocation, file) =
             match info.next::<vk::ImportMemoryFdInfoKHR>().filter(|own| !own.handle_type.is_empty()) {
                 Some(import) => {
@@ -44,19 +52,20 @@ impl DeviceMemory {
                     let file = import.file()?;
                     (gpu.adopt(gpu.kernel.import_buffer(file.borrow(), size)?), Some(file.accept()))
                 }
-                None if is_exportable => gpu
+                None if is_exportable || is_for_sparse => gpu
                     .kernel
                     .create_shared_buffer(size)
                     .map(|(block, file)| (gpu.adopt(block), Some(file)))?,
                 None => (gpu.allocate_whole(size)?, None),
             };
         tracing::debug!(target: "api", "allocated {size} bytes at {:#x}", allocation.address());
-        Ok(DeviceMemory::around(allocation, file.filter(|_| is_exportable)))
+        let is_shared = file.is_some();
+        Ok(DeviceMemory { is_shared, ..DeviceMemory::around(allocation, file.filter(|_| is_exportable)) })
     }
 
     pub fn around(allocation: Allocation, file: Option<OwnedFd>) -> DeviceMemory {
         let landmark = allocation.gpu().reporter.address_map.mark_memory(allocation.range());
-        DeviceMemory { allocation: Arc::new(allocation), file, landmark }
+        DeviceMemory { allocation: Arc::new(allocation), is_shared: file.is_some(), file, landmark }
     }
 
     pub fn export(info: &In<vk::MemoryGetFdInfoKHR>) -> Result<i32> {
@@ -110,11 +119,54 @@ pub struct Binding {
     address: AtomicU64,
     memory: OnceLock<Weak<Allocation>>,
     pub landmark: OnceLock<Landmark>,
+    is_sparse: bool,
+    /// The addresses of a sparse resource, which it has from the start.
+    reservation: OnceLock<DeviceMemory>,
 }
 
 impl Binding {
-    pub(super) fn new(size: u64) -> Binding {
-        Binding { size, address: AtomicU64::new(0), memory: OnceLock::new(), landmark: OnceLock::new() }
+    pub(super) fn new(size: u64, is_sparse: bool) -> Binding {
+        let (memory, landmark, reservation) = Default::default();
+        Binding { size, address: AtomicU64::new(0), memory, landmark, is_sparse, reservation }
+    }
+
+    /// Gives a sparse resource its addresses, and does nothing to any other.
+    pub(super) fn reserve(&self, gpu: &Arc<Gpu>, owner: &str) -> Result {
+        if !self.is_sparse {
+            return Ok(());
+        }
+        let memory =
+            DeviceMemory::around(gpu.adopt(gpu.kernel.reserve_buffer(self.requirements().size)?), None);
+        self.place(self.reservation.get_or_init(|| memory), 0, &owner)
+    }
+
+    /// The packet that makes one binding of a sparse resource.
+    pub fn bind_pages(&self, bind: &In<vk::SparseMemoryBind>, owner: &dyn Display) -> Result<BindPages> {
+        require!(self.is_sparse, "{owner} is not sparse");
+        let place = |offset: u64, total: u64, what: &dyn Display| {
+            let size = bind.size;
+            require!(
+                (offset | size).is_multiple_of(SPARSE_PAGE),
+                "{size} bytes at offset {offset} of {what} are not whole pages of {SPARSE_PAGE}"
+            );
+            require!(
+                offset <= total && size <= total - offset,
+                "{size} bytes at offset {offset} overrun the {total} bytes of {what}"
+            );
+            Ok(offset)
+        };
+        let address = self.address(owner)? + place(bind.resource_offset, self.requirements().size, owner)?;
+        let source = bind.optional_memory()?.map(|memory| {
+            require!(
+                memory.is_shared,
+                "{memory} is not of memory type {SPARSE_MEMORY_TYPE}, which {owner} requires"
+            );
+            Ok(memory.allocation.address() + place(bind.memory_offset, memory.allocation.size(), memory)?)
+        });
+        Ok(BindPages {
+            destination: Range { address, size: bind.size },
+            source: source.transpose()?.unwrap_or(0),
+        })
     }
 
     pub fn size(&self) -> u64 {
@@ -122,8 +174,13 @@ impl Binding {
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
-        let size = self.size.next_multiple_of(RESOURCE_ALIGNMENT);
-        vk::MemoryRequirements { size, alignment: RESOURCE_ALIGNMENT, memory_type_bits: MEMORY_TYPE_BITS }
+        let (alignment, memory_type) =
+            if self.is_sparse { (SPARSE_PAGE, SPARSE_MEMORY_TYPE) } else { (RESOURCE_ALIGNMENT, 0) };
+        vk::MemoryRequirements {
+            size: self.size.next_multiple_of(alignment),
+            alignment,
+            memory_type_bits: 1 << memory_type,
+        }
     }
 
     pub(super) fn requirements2(&self, mut out: Chained<vk::MemoryRequirements2>) {
@@ -135,6 +192,11 @@ impl Binding {
     }
 
     pub fn bind(&self, memory: &DeviceMemory, offset: u64, owner: &dyn Display) -> Result {
+        require!(!self.is_sparse, "{owner} is sparse, and is bound by vkQueueBindSparse");
+        self.place(memory, offset, owner)
+    }
+
+    fn place(&self, memory: &DeviceMemory, offset: u64, owner: &dyn Display) -> Result {
         let (size, available) = (self.size, memory.allocation.size());
         require!(
             offset <= available && size <= available - offset,
@@ -150,6 +212,7 @@ impl Binding {
 
     /// The memory that the resource lies in, for the host to read or write.
     pub(super) fn memory(&self, owner: &dyn Display) -> Result<Arc<Allocation>> {
+        require!(!self.is_sparse, "the host cannot reach {owner}, which is sparse");
         self.address(owner)?;
         self.memory
             .get()

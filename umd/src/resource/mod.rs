@@ -12,6 +12,6 @@ mod transient;
 pub use buffer::{Buffer, BufferView};
 pub use image::{Image, subrange};
 pub use image_view::{ImageView, Surfaces};
-pub use memory::DeviceMemory;
+pub use memory::{Binding, DeviceMemory};
 pub use sampler::{Sampler, SamplerYcbcrConversion};
 pub use structure::{AccelerationStructure, primitive_kind, serial_version};

@@ -11,8 +11,10 @@ use crate::compare::verdict;
 use crate::report::Entry;
 
 /// Between them they use every stage.
-const SCENES: [&str; 9] =
-    ["layers", "msaa", "terrain", "sprites", "ground", "shadow", "deferred", "matmul", "blur"];
+const SCENES: [&str; 12] = [
+    "layers", "msaa", "terrain", "sprites", "ground", "shadow", "deferred", "matmul", "blur", "bounce",
+    "paths", "meshlets",
+];
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -1,6 +1,7 @@
 //! The benchmark: one Vulkan program, run in turn on Tuff and its peers. `docs/performance.md` has the method.
 
 mod compare;
+mod embree;
 mod hashes;
 mod measure;
 mod report;
@@ -56,6 +57,11 @@ enum Action {
     },
     /// Run many clients on one daemon, and print their shares, the latency beside hogs, and the idle cost
     Sharing,
+    /// Time Embree 4 on the rays and the triangles of the ray scenes
+    Embree {
+        /// The path of libembree4.so
+        library: PathBuf,
+    },
     /// Print the hashes of a set of small frames
     Hashes(hashes::Options),
     /// One client of `sharing`
@@ -101,6 +107,11 @@ fn main() -> ExitCode {
         Action::Sharing => {
             sharing::run(seconds);
             ExitCode::SUCCESS
+        }
+        Action::Embree { library } => {
+            let result =
+                embree::run(&library).inspect_err(|error| eprintln!("{}: {error}", library.display()));
+            ExitCode::from(u8::from(result.is_err()))
         }
         Action::Hashes(options) => ExitCode::from(u8::from(!hashes::run(&options))),
         Action::Client(role) => sharing::play(&role, seconds),

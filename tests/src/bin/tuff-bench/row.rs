@@ -35,8 +35,7 @@ impl Row {
 
     pub fn group(self) -> &'static str {
         match self {
-            Row::Scene(scene) if scene.is_compute() => "compute",
-            Row::Scene(_) => "graphics",
+            Row::Scene(scene) => scene.group(),
             _ => "startup",
         }
     }
@@ -49,4 +48,4 @@ impl Row {
     }
 }
 
-pub const GROUPS: [&str; 3] = ["graphics", "compute", "startup"];
+pub const GROUPS: [&str; 5] = ["graphics", "compute", "rays", "meshes", "startup"];

@@ -3,6 +3,7 @@
 mod counters;
 mod interfaces;
 mod models;
+mod rays;
 mod timeline;
 
 use std::path::Path;
