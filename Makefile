@@ -9,6 +9,7 @@ TEST_PACKAGES := python3 glslang-tools glslc spirv-tools vulkan-validationlayers
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
 LAVAPIPE_PREFIX := $(BUILD)/peers/lavapipe
+EMBREE_PREFIX := $(BUILD)/peers/embree
 DEFAULT_LAVAPIPE := $(LAVAPIPE_PREFIX)/share/vulkan/icd.d/lvp_icd.x86_64.json
 DEFAULT_SWIFTSHADER := /usr/lib/chromium/vk_swiftshader_icd.json
 LAVAPIPE ?= $(DEFAULT_LAVAPIPE)
@@ -23,7 +24,7 @@ PYTHON_TOOLS := $(BUILD)/python-tools
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build workspace install uninstall dist run test soak generated hashes lint bench bench-scaling bench-daemon bench-apps clients cts clean
+.PHONY: build workspace install uninstall dist run test soak generated hashes lint bench bench-embree bench-scaling bench-daemon bench-apps clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -83,6 +84,11 @@ $(PYTHON_TOOLS)/bin/mypy:
 bench: workspace $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages $(RUN_PACKAGES) glslang-tools
 	$(BENCH) compare $(SCENES) $(PEERS)
+
+bench-embree: workspace
+	@scripts/install-packages libvulkan1 glslang-tools
+	test -e $(EMBREE_PREFIX) || micromamba create --yes -p $(abspath $(EMBREE_PREFIX)) -c conda-forge 'embree=4'
+	$(BENCH) embree $(EMBREE_PREFIX)/lib/libembree4.so
 
 bench-scaling: workspace
 	@scripts/install-packages libvulkan1 glslang-tools

@@ -19,7 +19,7 @@ def compare(workshop: Workshop, name: str, draw: Callable[[Path], Command], vari
     found, expected = (workshop.folder / f"{name}-{driver}.png" for driver in ["tuff", "lavapipe"])
     found.unlink(missing_ok=True)
     result = workshop.run([*workshop.on_tuff, *draw(found)], {**variables, "TUFF_LOG": "debug"})
-    require(" draw" in result.stderr.lower(), "Tuff drew nothing")
+    require(" draw" in result.stderr.lower() or " rays=" in result.stderr, "Tuff drew nothing")
     workshop.run([*on_peer(workshop.lavapipe), *draw(expected)], variables)
     python = workshop.python("numpy", "pillow")
     return workshop.run([python, CHECKS / "compare_pictures.py", found, expected]).stdout.strip()
@@ -86,3 +86,8 @@ def qt_command(workshop: Workshop) -> Command:
 def qt(workshop: Workshop) -> str:
     command = qt_command(workshop)
     return compare(workshop, "qt", lambda picture: [*command, picture], {})
+
+
+def slangpy(workshop: Workshop, mode: str) -> str:
+    command: Command = [workshop.python("slangpy", "numpy", "pillow"), CHECKS / "slangpy_rays.py", mode]
+    return compare(workshop, f"slangpy-{mode}", lambda picture: [*command, picture], {})

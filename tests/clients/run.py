@@ -29,6 +29,8 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "qt": engines.qt,
     "rerun": engines.rerun,
     "open3d": engines.open3d,
+    "ray-query": lambda workshop: engines.slangpy(workshop, "query"),
+    "ray-trace": lambda workshop: engines.slangpy(workshop, "pipeline"),
     "report": windowed.report,
     "glxinfo": opengl.glxinfo,
     "glxgears": opengl.glxgears,

@@ -20,7 +20,9 @@ pub mod slot {
     /// Per primitive of a mesh: its vertices, and whether it is dropped.
     pub const INDICES: u8 = PRIMITIVE_ID + 1;
     pub const CULL_PRIMITIVE: u8 = INDICES + 3;
-    pub const COUNT: usize = CULL_PRIMITIVE as usize + 1;
+    /// Nothing reads it, since every fragment is one pixel.
+    pub const SHADING_RATE: u8 = CULL_PRIMITIVE + 1;
+    pub const COUNT: usize = SHADING_RATE as usize + 1;
     /// Clip distances, and as many cull distances.
     pub const DISTANCES: u8 = 8;
 

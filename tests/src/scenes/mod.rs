@@ -304,6 +304,14 @@ impl<'g> Workload<'g> {
         Self { frame, output: Output::Image(attachments[attachments.len() - 1].image) }
     }
 
+    /// In pixels.
+    pub fn width(&self) -> u32 {
+        match &self.output {
+            Output::Image(image) | Output::Drawn(_, image) => image.desc.size[0],
+            Output::Buffer(_) => Scale::Full.frame_width(),
+        }
+    }
+
     /// The RGBA bytes of the frame, or the bytes that were computed.
     pub fn result(&self) -> Vec<u8> {
         match &self.output {

@@ -22,7 +22,9 @@ pub fn run(scene: &Scene, seconds: f64, output: Option<&Path>) -> Value {
     let workload = (scene.prepare)(&gpu, Scale::Full);
     let (frames, cpu) = frame_times(&workload.frame, seconds);
     match output {
-        Some(path) if path.extension() == Some("png".as_ref()) => as_frame(&workload.result()).save_png(path),
+        Some(path) if path.extension() == Some("png".as_ref()) => {
+            Picture { width: workload.width(), ..as_frame(&workload.result()) }.save_png(path)
+        }
         Some(path) => std::fs::write(path, workload.result()).expect("the output is writable"),
         None => {}
     }
@@ -43,7 +45,7 @@ pub fn frame_times(frame: &Recording, seconds: f64) -> (Vec<f64>, f64) {
 pub fn start(startup: &Startup, output: Option<&Path>) -> Value {
     let (time, result) = (startup.run)();
     output.iter().for_each(|path| std::fs::write(path, &result).expect("the output is writable"));
-    json!({ "ms": time })
+    if time.is_nan() { json!({ "lacks": "ray tracing" }) } else { json!({ "ms": time }) }
 }
 
 /// The most memory that this process has had resident.

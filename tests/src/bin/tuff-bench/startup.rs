@@ -1,6 +1,6 @@
 //! Times what comes before the first frame, and the round trip of a submission.
 
-use tuff_tests::{Binding, Gpu, Graphics, ImageDesc, Shader, Stage, vk};
+use tuff_tests::{Binding, Gpu, Graphics, IDENTITY, ImageDesc, RayShaders, Shader, Shapes, Stage, vk};
 
 use crate::measure::{median, milliseconds};
 
@@ -11,10 +11,12 @@ pub struct Startup {
     pub run: fn() -> (f64, Vec<u8>),
 }
 
-pub const STARTUPS: [Startup; 6] = [
+pub const STARTUPS: [Startup; 8] = [
     Startup { name: "pipeline", about: "each of 100, made and drawn once", run: || pipelines(100, 1) },
     Startup { name: "long", about: "the same, with 16 lights", run: || pipelines(4, 16) },
     Startup { name: "longer", about: "the same, with 160 lights", run: || pipelines(2, 160) },
+    Startup { name: "groups", about: "50 hit groups, made and run once", run: || hit_groups(50) },
+    Startup { name: "groups500", about: "the same, with 500", run: || hit_groups(500) },
     Startup { name: "device", about: "a new instance and device", run: device },
     Startup { name: "submit", about: "an empty submit and wait", run: || submit(false) },
     Startup { name: "job", about: "the same, filling one word", run: || submit(true) },
@@ -67,6 +69,51 @@ fn with_number(shader: &Shader, number: f32) -> Shader {
     assert!(shader.words.contains(&MARKER.to_bits()), "the shader has no marker");
     let replace = |&word: &u32| if word == MARKER.to_bits() { number.to_bits() } else { word };
     Shader { stage: shader.stage, words: shader.words.iter().map(replace).collect() }
+}
+
+/// A driver without ray tracing gives NaN.
+fn hit_groups(count: u32) -> (f64, Vec<u8>) {
+    let gpu = Gpu::open();
+    if !gpu.has_extension(ash::khr::ray_tracing_pipeline::NAME) {
+        return (f64::NAN, Vec::new());
+    }
+    let generation = "layout(binding = 0) uniform accelerationStructureEXT scene;
+        layout(binding = 1) buffer Colors { uint colors[]; };
+        layout(location = 0) rayPayloadEXT vec4 color;
+        void main() {
+            traceRayEXT(scene, 0, 0xff, 0, 0, 0, vec3(gl_LaunchIDEXT), 0, vec3(0, 0, 1), 9, 0);
+            colors[gl_LaunchIDEXT.x] = packUnorm4x8(color);
+        }";
+    let hit = "layout(location = 0) rayPayloadInEXT vec4 color;
+        hitAttributeEXT vec2 b;
+        void main() {
+            vec3 n = normalize(mat3(gl_ObjectToWorldEXT) * vec3(b, 1));
+            color = vec4((0.5 + 0.5 * sin(9 * n * 0.123456)) * pow(max(dot(n, gl_WorldRayDirectionEXT), 0.1), 3), 1);
+        }";
+    let [generation, hit] = [(Stage::RayGeneration, generation), (Stage::ClosestHit, hit)]
+        .map(|(stage, source)| stage.modern_glsl(&["EXT_ray_tracing"], source));
+    let hits: Vec<_> = (0..count).map(|index| with_number(&hit, 0.2 + index as f32 / 999.0)).collect();
+    let mesh = gpu.structure(&[Shapes::soup(gpu.buffer(&[
+        [-0.2, -0.2, 1.0],
+        [0.5, -0.2, 1.0],
+        [-0.2, 0.5, 1.0f32],
+    ]))]);
+    let instance = |index| tuff_tests::Instance {
+        group_and_flags: index,
+        ..mesh.placed([[1.0, 0.0, 0.0, index as f32], IDENTITY[1], IDENTITY[2]])
+    };
+    let (scene, colors) =
+        (gpu.scene(&(0..count).map(instance).collect::<Vec<_>>()), gpu.zeroed::<u32>(count as usize));
+    let hits: Vec<_> = hits.iter().collect();
+    let time = milliseconds(|| {
+        let groups: Vec<_> = hits.chunks(1).collect();
+        let pipeline = gpu.ray_pipeline(
+            &RayShaders::new(&generation, &[], &groups),
+            &[scene.binding(), Binding::Storage(colors)],
+        );
+        gpu.run(|cmd| cmd.trace(&pipeline, [count, 1, 1]));
+    });
+    (time, colors.read())
 }
 
 fn pipelines(count: usize, lights: u32) -> (f64, Vec<u8>) {

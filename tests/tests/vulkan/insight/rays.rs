@@ -15,9 +15,7 @@ fn child_of(scene: &'static str) -> Child {
 }
 
 fn total(stats: &Value, counter: &str) -> u64 {
-    stats["totals"][counter]
-        .as_u64()
-        .unwrap_or_else(|| panic!("no {counter} in {}", stats["totals"]))
+    stats["totals"][counter].as_u64().unwrap_or_else(|| panic!("no {counter} in {}", stats["totals"]))
 }
 
 #[test]

@@ -46,6 +46,8 @@ const SUPPORTED: &[Capability] = &[
     // Meshes and rays
     MeshShadingEXT, RayQueryKHR, RayTracingKHR, RayTraversalPrimitiveCullingKHR, RayCullMaskKHR,
     RayTracingPositionFetchKHR, RayQueryPositionFetchKHR,
+    // glslang 12 declares it, with a member for the rate, in any mesh shader that has built-ins per primitive.
+    FragmentShadingRateKHR,
     // Hints
     ExpectAssumeKHR,
 ];

@@ -74,6 +74,7 @@ fn built_in_slots(built_in: BuiltIn, stage: Stage, is_output: bool) -> Option<(u
         (BuiltIn::PrimitiveLineIndicesEXT, true) if stage == Stage::Mesh => (slot::INDICES, 2),
         (BuiltIn::PrimitiveTriangleIndicesEXT, true) if stage == Stage::Mesh => (slot::INDICES, 3),
         (BuiltIn::CullPrimitiveEXT, true) if stage == Stage::Mesh => (slot::CULL_PRIMITIVE, 1),
+        (BuiltIn::PrimitiveShadingRateKHR, true) if stage == Stage::Mesh => (slot::SHADING_RATE, 1),
         (BuiltIn::FragDepth, true) if stage == Stage::Fragment => (slot::DEPTH, 1),
         (BuiltIn::FragStencilRefEXT, true) if stage == Stage::Fragment => (slot::STENCIL, 1),
         (BuiltIn::SampleMask, true) if stage == Stage::Fragment => (slot::SAMPLE_MASK, 1),
