@@ -17,7 +17,8 @@ const INSTANCE_EXTENSIONS: [&CStr; 6] = [
     khr::xlib_surface::NAME,
     khr::wayland_surface::NAME,
 ];
-const DEVICE_EXTENSIONS: [&CStr; 51] = [
+const DEVICE_EXTENSIONS: [&CStr; 52] = [
+    c"VK_KHR_device_address_commands",
     khr::acceleration_structure::NAME,
     khr::deferred_host_operations::NAME,
     khr::ray_query::NAME,

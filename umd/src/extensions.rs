@@ -155,6 +155,7 @@ extensions! {
         khr::deferred_host_operations,
         khr::depth_stencil_resolve,
         khr::descriptor_update_template,
+        khr::device_address_commands,
         khr::device_group,
         khr::draw_indirect_count,
         khr::driver_properties,

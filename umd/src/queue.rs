@@ -104,9 +104,10 @@ impl Batch {
         let mut packets = Vec::new();
         let mut bind =
             |binding: &Binding, owner: &dyn Display, binds: &[In<vk::SparseMemoryBind>]| -> Result {
-                binds.iter().try_for_each(|bind| {
-                    Ok(Packet::from(binding.bind_pages(bind, owner)?).append_to(&mut packets))
-                })
+                for bind in binds {
+                    Packet::from(binding.bind_pages(bind, owner)?).append_to(&mut packets);
+                }
+                Ok(())
             };
         for each in info.buffers()? {
             bind(&each.get_buffer()?.binding, each.get_buffer()?, each.get_binds()?)?;

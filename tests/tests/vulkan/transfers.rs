@@ -158,3 +158,22 @@ fn linear_blits_build_a_chain_of_mip_levels() {
             .assert_near(1e-3, |x, y| [mean(x), mean(y), 0.0, 1.0]);
     }
 }
+
+#[test]
+fn device_addresses_can_stand_for_buffers() {
+    let Some(gpu) = gpu_with(c"VK_KHR_device_address_commands") else { return };
+    type Fill = unsafe extern "system" fn(vk::CommandBuffer, *const [u64; 2], u32, u32);
+    type Update = unsafe extern "system" fn(vk::CommandBuffer, *const [u64; 2], u32, u64, *const u32);
+    let find = |name: &std::ffi::CStr| {
+        call!(gpu.instance.get_device_proc_addr(gpu.device.handle(), name.as_ptr())).unwrap()
+    };
+    let fill = call!(std::mem::transmute::<unsafe extern "system" fn(), Fill>(find(c"vkCmdFillMemoryKHR")));
+    let update =
+        call!(std::mem::transmute::<unsafe extern "system" fn(), Update>(find(c"vkCmdUpdateMemoryKHR")));
+    let words = gpu.zeroed::<u32>(6);
+    gpu.run(|cmd| {
+        call!(fill(cmd.raw, &[words.address() + 4, 8], 0, 7));
+        call!(update(cmd.raw, &[words.address() + 16, 8], 0, 8, [1, 2].as_ptr()));
+    });
+    assert_eq!(words.read::<u32>(), [0, 7, 7, 0, 1, 2]);
+}

@@ -1,5 +1,6 @@
 //! Command buffers. A [`Recorder`] turns each `vkCmd*` into packets; its methods are grouped by subject.
 
+mod addresses;
 mod bind;
 mod buffer;
 mod descriptors;

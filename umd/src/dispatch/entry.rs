@@ -239,7 +239,7 @@ macro_rules! entry_point {
             shim::<Body, R, $([<$parameter:camel Type>]),+> as *const ()
         }
 
-        address(None::<ash::vk::[<PFN_ $name>]>, |$($parameter),+| {
+        address(None::<$crate::headers::vk::[<PFN_ $name>]>, |$($parameter),+| {
             let all = ($($parameter,)+);
             // SAFETY: these are the application's parameters, and what is made of them ends with the call.
             unsafe {

@@ -2,6 +2,7 @@
 //!
 //! [`crate::dispatch::entry`] explains the tables' rows.
 
+mod addresses;
 mod device;
 mod entry;
 mod insight;
@@ -117,6 +118,7 @@ fn instance_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_vkVoidF
                 insight::PHYSICAL_DEVICE,
                 insight::DEVICE,
                 rays::DEVICE,
+                addresses::DEVICE,
             ];
             find(&tables, name, API_VERSION, available_to(instance))
         }
@@ -134,7 +136,15 @@ fn physical_device_command(instance: Option<&Instance>, name: &CStr) -> vk::PFN_
 
 fn device_command(device: &Device, name: &CStr) -> vk::PFN_vkVoidFunction {
     find(
-        &[device::DEVICE, recording::RECORDING, wsi::DEVICE, sync::DEVICE, insight::DEVICE, rays::DEVICE],
+        &[
+            device::DEVICE,
+            recording::RECORDING,
+            wsi::DEVICE,
+            sync::DEVICE,
+            insight::DEVICE,
+            rays::DEVICE,
+            addresses::DEVICE,
+        ],
         name,
         device.api_version,
         device.extensions,

@@ -426,6 +426,7 @@ features! {
     PhysicalDeviceImageViewMinLodFeaturesEXT => { min_lod: true }
     PhysicalDeviceLegacyVertexAttributesFeaturesEXT => { legacy_vertex_attributes: true }
     PhysicalDeviceMaintenance7FeaturesKHR => { maintenance7: true }
+    PhysicalDeviceDeviceAddressCommandsFeaturesKHR => { device_address_commands: true }
     PhysicalDeviceMaintenance8FeaturesKHR => { maintenance8: true }
     PhysicalDeviceMaintenance9FeaturesKHR => { maintenance9: true }
     PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT => { multisampled_render_to_single_sampled: true }

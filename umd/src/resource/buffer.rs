@@ -8,7 +8,7 @@ use tuff_spec::layout::{ImageLayout, Tiling};
 use tuff_spec::{Format, limits};
 
 use super::memory::{Binding, DeviceMemory, bind_each, too_large};
-use crate::abi::{Chained, In, Obj};
+use crate::abi::{Chained, In, Obj, Owned};
 use crate::device::Device;
 use crate::error::{Result, require};
 use crate::physical::heap_size;
@@ -31,6 +31,12 @@ impl Buffer {
         let binding = Arc::new(binding_for(info));
         binding.reserve(&device.gpu, "a sparse buffer")?;
         Ok(Buffer { binding })
+    }
+
+    /// Stands in for the buffer behind a range of device addresses, in the commands that take one.
+    pub fn at(range: Range) -> Result<Owned<Buffer>> {
+        require!(range.address != 0, "the device address is null");
+        Owned::new(Buffer { binding: Arc::new(Binding::at(range)) })
     }
 
     pub fn size(&self) -> u64 {

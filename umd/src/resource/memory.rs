@@ -130,6 +130,11 @@ impl Binding {
         Binding { size, address: AtomicU64::new(0), memory, landmark, is_sparse, reservation }
     }
 
+    /// A range that the application names by its address.
+    pub(super) fn at(Range { address, size }: Range) -> Binding {
+        Binding { address: address.into(), ..Binding::new(size, false) }
+    }
+
     /// Gives a sparse resource its addresses, and does nothing to any other.
     pub(super) fn reserve(&self, gpu: &Arc<Gpu>, owner: &str) -> Result {
         if !self.is_sparse {

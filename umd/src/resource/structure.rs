@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Weak};
 
-use ash::vk;
 use tuff_spec::bvh::{Header, PrimitiveKind};
 use tuff_spec::descriptor::Range;
 
 use super::memory::Binding;
 use crate::abi::{Chained, In, Obj};
 use crate::error::{Result, misuse, require};
+use crate::headers::vk;
 use crate::physical::properties::pipeline_cache_uuid;
 
 /// The builder needs none, but applications make a buffer of this size.
@@ -16,7 +16,8 @@ const SCRATCH_BYTES: u64 = 256;
 const OFFSET_ALIGNMENT: u64 = 256;
 
 pub struct AccelerationStructure {
-    buffer: Weak<Binding>,
+    /// Absent if it was made from an address, which is then the offset.
+    buffer: Option<Weak<Binding>>,
     offset: u64,
     size: u64,
 }
@@ -59,7 +60,16 @@ impl AccelerationStructure {
         );
         let (buffer, offset) = (info.get_buffer()?, info.offset);
         let size = buffer.checked_size(offset, info.size)?;
-        Ok(AccelerationStructure { buffer: Arc::downgrade(&buffer.binding), offset, size })
+        Ok(AccelerationStructure { buffer: Some(Arc::downgrade(&buffer.binding)), offset, size })
+    }
+
+    pub fn at(info: &vk::AccelerationStructureCreateInfo2KHR) -> Result<AccelerationStructure> {
+        let vk::DeviceAddressRangeKHR { address, size } = info.range;
+        require!(
+            address.is_multiple_of(OFFSET_ALIGNMENT),
+            "address {address:#x} is no multiple of {OFFSET_ALIGNMENT}"
+        );
+        Ok(AccelerationStructure { buffer: None, offset: address, size })
     }
 
     pub fn device_address(
@@ -90,9 +100,11 @@ impl AccelerationStructure {
 
 impl Obj<AccelerationStructure> {
     pub fn range(&self) -> Result<Range> {
-        let buffer =
-            self.buffer.upgrade().ok_or_else(|| misuse!("the buffer of {self} has been destroyed"))?;
-        let start = buffer.address(&format_args!("the buffer of {self}"))?;
+        let start = self.buffer.as_ref().map_or(Ok(0), |buffer| {
+            let buffer =
+                buffer.upgrade().ok_or_else(|| misuse!("the buffer of {self} has been destroyed"))?;
+            buffer.address(&format_args!("the buffer of {self}"))
+        })?;
         Ok(Range { address: start + self.offset, size: self.size })
     }
 }

@@ -1,5 +1,7 @@
 //! Vulkan's declarations: those of `ash`, which stops at 1.3.281, and the later ones that Tuff needs.
 
+mod address_commands;
+
 pub use ash::google;
 
 /// The patch number of the newest header that anything here comes from.
@@ -26,6 +28,7 @@ later_extensions! {
     }
     khr {
         compute_shader_derivatives = c"VK_KHR_compute_shader_derivatives",
+        device_address_commands = c"VK_KHR_device_address_commands",
         maintenance7 = c"VK_KHR_maintenance7",
         maintenance8 = c"VK_KHR_maintenance8",
         maintenance9 = c"VK_KHR_maintenance9",
@@ -39,6 +42,8 @@ later_extensions! {
 
 pub mod vk {
     pub use ash::vk::*;
+
+    pub use super::address_commands::*;
 
     pub const API_VERSION_1_4: u32 = make_api_version(0, 1, 4, 0);
     /// A `VkDefaultVertexAttributeValueKHR`.
@@ -60,6 +65,8 @@ pub mod vk {
             }
         )*};
     }
+
+    pub(super) use structures;
 
     structures! {
         PhysicalDeviceVulkan14Features = 55 {
