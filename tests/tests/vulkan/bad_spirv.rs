@@ -126,7 +126,7 @@ fn an_unsupported_instruction_is_named() {
 
 #[test]
 fn an_unsupported_capability_is_named() {
-    assert_refused_naming("RayQueryKHR", || assembled("OpCapability RayQueryKHR", ""));
+    assert_refused_naming("SparseResidency", || assembled("OpCapability SparseResidency", ""));
 }
 
 #[test]

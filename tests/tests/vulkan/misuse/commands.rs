@@ -149,7 +149,7 @@ misuses! {
         refused(gpu, |cmd| cmd.copy_image(&from, &to, region))
     };
 
-    begun_timestamp: "vkCmdBeginQuery: holds timestamps" =>
+    begun_timestamp: "vkCmdBeginQuery: holds timestamp queries" =>
         |gpu| refused(gpu, |cmd| cmd.query(&gpu.queries(vk::QueryType::TIMESTAMP, 1), 0, || {}));
     stamped_counter: "vkCmdWriteTimestamp: does not hold timestamps" =>
         |gpu| refused(gpu, |cmd| cmd.timestamp(&gpu.queries(vk::QueryType::OCCLUSION, 1), 0));

@@ -90,12 +90,12 @@ fn stages_not_enabled() {
 
 misuses! {
     no_vertex_shader: "vkCreateGraphicsPipelines: has no vertex shader" => |gpu| with_stages(gpu, &[Stage::Fragment], 0);
-    compute_stage: "vkCreateGraphicsPipelines: has a compute stage" => |gpu| with_stages(gpu, &[Stage::Compute], 0);
+    compute_stage: "vkCreateGraphicsPipelines: has a Compute stage" => |gpu| with_stages(gpu, &[Stage::Compute], 0);
     half_of_tessellation: "vkCreateGraphicsPipelines: only one of the tessellation stages" =>
         |gpu| with_stages(gpu, &TESSELLATED[..2], 3);
     huge_patch: "vkCreateGraphicsPipelines: 1 to 32 control points, not 33" => |gpu| with_stages(gpu, &TESSELLATED, 33);
-    unknown_stage: "vkCreateGraphicsPipelines: shader stage MESH_EXT is not supported" =>
-        |gpu| one_stage(gpu, vk::ShaderStageFlags::MESH_EXT, 1, 0);
+    unknown_stage: "vkCreateGraphicsPipelines: shader stage CLUSTER_CULLING_HUAWEI is not supported" =>
+        |gpu| one_stage(gpu, vk::ShaderStageFlags::CLUSTER_CULLING_HUAWEI, 1, 0);
     two_samples: "vkCreateGraphicsPipelines: with 2 samples is not supported" => |gpu| one_stage(gpu, vk::ShaderStageFlags::VERTEX, 2, 0);
     no_such_subpass: "vkCreateGraphicsPipelines: has no subpass 1" => |gpu| one_stage(gpu, vk::ShaderStageFlags::VERTEX, 1, 1);
     unknown_dynamic_state: "vkCreateGraphicsPipelines: dynamic state DISCARD_RECTANGLE_EXT is not supported" =>

@@ -26,7 +26,9 @@ fn compile_words(stage: Stage, words: &[u32], specialization: &[(u32, u64)]) -> 
 
 fn words(stage: Stage, glsl: &str) -> Vec<u32> {
     use tuff_tests::Stage::*;
-    [Vertex, TessControl, TessEvaluation, Geometry, Fragment, Compute][stage as usize].glsl(glsl).words
+    [Vertex, TessControl, TessEvaluation, Geometry, Task, Mesh, Fragment, Compute][stage as usize]
+        .glsl(glsl)
+        .words
 }
 
 #[track_caller]
