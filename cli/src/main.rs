@@ -3,6 +3,8 @@
 //! This crate is internal to Tuff and offers no Rust API.
 
 #[forbid(unsafe_code)]
+mod check;
+#[forbid(unsafe_code)]
 mod daemon;
 #[forbid(unsafe_code)]
 mod disasm;
@@ -16,11 +18,11 @@ mod profile;
 mod report_folder;
 #[forbid(unsafe_code)]
 mod run;
+mod signals;
 #[forbid(unsafe_code)]
 mod status;
 mod system;
 
-use std::ffi::OsString;
 use std::io::{ErrorKind, Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,17 +48,10 @@ struct Arguments {
 enum Command {
     /// Run one application on Tuff, without installing anything
     #[command(after_help = "Example:\n  tuff run -- vkcube --c 100")]
-    Run {
-        /// Report this conformance version, such as 1.3.0.0; wgpu hides drivers that report none
-        #[arg(long, value_name = "X.Y.Z.W", value_parser = run::parse_conformance_version)]
-        conformance_version: Option<String>,
-        /// Run an OpenGL program, through Mesa's Zink
-        #[arg(long)]
-        opengl: bool,
-        /// The application and its arguments
-        #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
-        command: Vec<OsString>,
-    },
+    Run(run::Application),
+    /// Run an application, and name the bugs in its shaders and barriers that a GPU may not forgive
+    #[command(after_help = "Example:\n  tuff check --skip nan --sarif findings.sarif -- ./tests")]
+    Check(check::Options),
     /// Make Tuff visible to every Vulkan application of this user
     #[command(after_help = "Example:\n  tuff install && vulkaninfo --summary")]
     Install(install::PrefixOptions),
@@ -93,9 +88,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
-        Command::Run { conformance_version, opengl, command } => {
-            run::run(&command[0], &command[1..], conformance_version, opengl)
-        }
+        Command::Run(application) => run::run(&application),
+        Command::Check(options) => check::check(&options),
         Command::Install(place) => install::install(&place).and_then(print),
         Command::Uninstall(place) => install::uninstall(&place).and_then(print),
         Command::Doctor(options) => doctor::run(&options),

@@ -1,29 +1,23 @@
 //! `tuff profile` and `tuff explain`: run an application under the profiler, and tell of one frame.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, thread};
 
 use clap::{Args, value_parser};
-use rustix::process::{Pid, Signal, kill_process};
 use tuff_models::sm::Sm;
 use tuff_records::{CAPTURE_EXTENSION, Capture, Counter, PROFILE_VARIABLE, REQUEST_FILE, Request};
 use tuff_report::Frame;
 
 use crate::report_folder::ReportFolder;
+use crate::signals::{self, POLL_PAUSE, SIGNAL};
 use crate::{Result, offer, run};
 
-const POLL_PAUSE: Duration = Duration::from_millis(20);
 const SMS: u8 = 4;
 const L1_KIB: u16 = 16;
 const L2_KIB: u32 = 1024;
-
-/// A signal that is to be passed on to the application, or zero.
-static SIGNAL: AtomicI32 = AtomicI32::new(0);
 
 #[derive(Args)]
 pub struct ProfileOptions {
@@ -130,17 +124,6 @@ pub fn explain(ExplainOptions { frame, stop, application }: &ExplainOptions) -> 
     })
 }
 
-/// Lets Ctrl-C end the application and not the report.
-fn catch_signals() {
-    extern "C" fn note(signal: i32) {
-        SIGNAL.store(signal, Relaxed);
-    }
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::signal(signal, note as extern "C" fn(i32) as libc::sighandler_t) };
-    }
-}
-
 fn capture_files(folder: &Path) -> Result<Vec<(PathBuf, std::time::SystemTime)>> {
     let entries = fs::read_dir(folder)?
         .flatten()
@@ -180,7 +163,7 @@ impl Application {
         tuff_records::save(&folder.path().join(REQUEST_FILE), &request)?;
         let (name, mut command) = (&self.command[0], Command::new(&self.command[0]));
         run::on_tuff_alone(command.args(&self.command[1..]).env(PROFILE_VARIABLE, folder.path()))?;
-        catch_signals();
+        signals::catch();
         let mut child = match command.spawn() {
             Ok(child) => child,
             Err(error) => return Ok(run::cannot_run(name, &error)),
@@ -201,11 +184,7 @@ impl Application {
                     SIGNAL.store(libc::SIGTERM, Relaxed);
                 }
             }
-            if let Some(signal) = Signal::from_named_raw(SIGNAL.swap(0, Relaxed)) {
-                was_ended = true;
-                // It may have ended meanwhile.
-                let _ = kill_process(Pid::from_child(&child), signal);
-            }
+            was_ended |= signals::pass_on(&child);
             thread::sleep(POLL_PAUSE);
         };
         was_ended |= SIGNAL.load(Relaxed) != 0;
@@ -219,8 +198,6 @@ impl Application {
             }
             (None, _) => Err(format!("{name:?} gave the GPU no work, so there is nothing to report").into()),
         })?;
-        // As shells give it.
-        let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1);
-        Ok(if was_ended { ExitCode::SUCCESS } else { ExitCode::from(code as u8) })
+        Ok(if was_ended { ExitCode::SUCCESS } else { signals::exit_code(status) })
     }
 }

@@ -42,26 +42,46 @@ fn is_unset(name: &str) -> bool {
     env::var_os(name).is_none_or(|value| value.is_empty())
 }
 
-pub fn run(
-    application: &OsStr,
-    arguments: &[OsString],
+#[derive(clap::Args)]
+pub struct Application {
+    /// Report this conformance version, such as 1.3.0.0; wgpu hides drivers that report none
+    #[arg(long, value_name = "X.Y.Z.W", value_parser = parse_conformance_version)]
     conformance_version: Option<String>,
-    is_opengl: bool,
-) -> Result<ExitCode> {
-    let mut command = Command::new(application);
-    command.args(arguments);
-    match conformance_version {
-        Some(version) => _ = command.env(CONFORMANCE_VARIABLE, version),
-        None if is_unset(CONFORMANCE_VARIABLE) && is_unset("TUFF_HINTS") => {
-            _ = command.env("TUFF_HINTS", "1")
+    /// Run an OpenGL program, through Mesa's Zink
+    #[arg(long)]
+    opengl: bool,
+    /// Report this subgroup size, and run compute shaders at it [default: 8]
+    #[arg(long, value_name = "N", value_parser = ["4", "8", "16", "32", "64"])]
+    subgroup_size: Option<String>,
+    /// The application and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
+    pub command: Vec<OsString>,
+}
+
+impl Application {
+    pub fn on_tuff(&self) -> Result<Command> {
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .envs(self.subgroup_size.iter().map(|size| ("TUFF_SUBGROUP_SIZE", size)));
+        match &self.conformance_version {
+            Some(version) => _ = command.env(CONFORMANCE_VARIABLE, version),
+            None if is_unset(CONFORMANCE_VARIABLE) && is_unset("TUFF_HINTS") => {
+                _ = command.env("TUFF_HINTS", "1")
+            }
+            None => {}
         }
-        None => {}
+        if self.opengl {
+            command.envs(ZINK);
+        }
+        on_tuff_alone(&mut command)?;
+        Ok(command)
     }
-    if is_opengl {
-        command.envs(ZINK);
-    }
-    let error = on_tuff_alone(&mut command)?.exec();
-    Ok(cannot_run(application, &error))
+}
+
+pub fn run(application: &Application) -> Result<ExitCode> {
+    let error = application.on_tuff()?.exec();
+    Ok(cannot_run(&application.command[0], &error))
 }
 
 pub fn cannot_run(application: &OsStr, error: &io::Error) -> ExitCode {

@@ -21,7 +21,7 @@ use crate::stages::{compute, rays};
 /// The routine that `shader` becomes under plain state: triangles, attributes of four floats, RGBA8 attachments,
 /// and no tests or blending. With no descriptors to specialise on, textures call shared routines.
 pub fn disassemble_host(shader: &Shader) -> Result<String, Fault> {
-    let (shared, space) = (UnitSet::new(&Settings::default(), |_, _| Vec::new()), AddressSpace::default());
+    let (shared, space) = (UnitSet::new(&Settings::default(), |_, _, _| Vec::new()), AddressSpace::default());
     let workers = WorkerPool::new(1).map_err(|error| Fault::Internal(error.to_string()))?;
     let space = space.enter();
     let exec = shared.exec(&space, &workers);

@@ -39,6 +39,7 @@ fn describe(pattern: &Pattern) -> String {
         Pattern::Either(set) => elements(set),
         Pattern::Like(set) => format!("{} like T", elements(set)),
         Pattern::Several(set) => format!("1 to 4 {}", elements(set)),
+        Pattern::Rows => "rows of i32".into(),
         Pattern::Texture => "texture operands".to_owned(),
     }
 }

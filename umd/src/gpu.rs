@@ -31,6 +31,8 @@ pub fn held_bytes() -> u64 {
 pub struct Gpu {
     pub kernel: Box<dyn tuff_uapi::Device>,
     pub reporter: Arc<Reporter>,
+    /// One of its shaders prints, so its jobs must be listened to.
+    pub prints: std::sync::atomic::AtomicBool,
     heap: Mutex<Heap>,
 }
 
@@ -80,7 +82,7 @@ impl Gpu {
         let reporter = Arc::new(Reporter::new(messengers));
         let listener = reporter.clone();
         let kernel = kernel.open_device(Box::new(move |loss| listener.report(loss)))?;
-        Ok(Arc::new(Gpu { kernel, reporter, heap: Mutex::default() }))
+        Ok(Arc::new(Gpu { kernel, reporter, prints: false.into(), heap: Mutex::default() }))
     }
 
     /// A zeroed buffer object of its own, with unmapped addresses on both sides.
@@ -168,6 +170,15 @@ impl Allocation {
     pub fn zero(&self, offset: u64, length: usize) {
         // SAFETY: `host_pointer` checked the range.
         unsafe { self.host_pointer(offset, length).write_bytes(0, length) }
+    }
+
+    /// Marks all of it as memory that nothing has written.
+    pub fn fill_unwritten(&self) {
+        let pattern = [tuff_spec::check::UNWRITTEN; 1024];
+        let bytes: &[u8] = bytemuck::cast_slice(&pattern);
+        for offset in (0..self.size).step_by(bytes.len()) {
+            self.write(offset, &bytes[..bytes.len().min((self.size - offset) as usize)]);
+        }
     }
 
     pub fn copy_from(&self, offset: u64, source: &Allocation, source_offset: u64, length: usize) {

@@ -13,6 +13,7 @@ mod command;
 mod debug;
 #[forbid(unsafe_code)]
 mod deferred;
+mod dependency;
 mod descriptor;
 #[forbid(unsafe_code)]
 mod device;

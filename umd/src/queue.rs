@@ -1,7 +1,8 @@
 //! Queues. Each is a kmd context, and each batch of a submission is one job.
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ash::vk;
@@ -33,7 +34,8 @@ pub struct Queue {
     context: ContextId,
     /// Counts the jobs that have finished.
     progress: Arc<Timeline>,
-    watch: Option<Watch>,
+    /// It begins with the queue, or when a shader first prints.
+    watch: OnceLock<Watch>,
     /// Each batch's own packets, until `progress` reaches the value beside them.
     in_flight: Mutex<Vec<(u64, Allocation)>>,
 }
@@ -165,7 +167,7 @@ impl Queue {
         family: &In<vk::DeviceQueueCreateInfo>,
     ) -> Result<Queue> {
         let progress = Timeline::new(gpu, 0, false)?;
-        let watch = Watch::new(gpu)?;
+        let watch = Watch::new(gpu)?.map_or_else(OnceLock::new, OnceLock::from);
         let context = gpu.kernel.create_context(priority(family)?)?;
         gpu.reporter.add_queue(context);
         Ok(Queue {
@@ -213,7 +215,18 @@ impl Queue {
         let end = self.progress.advance()?;
         signals.push(end);
         promised.push(self.progress.clone());
-        let watch = self.watch.as_ref().filter(|_| !buffers.is_empty());
+        if self.watch.get().is_none() && self.gpu.prints.load(Relaxed) {
+            tuff_collector::require();
+            Watch::new(&self.gpu)?.into_iter().for_each(|watch| _ = self.watch.set(watch));
+        }
+        // The checker must hear of a semaphore though no command follows it.
+        let watch = self
+            .watch
+            .get()
+            .filter(|_| !buffers.is_empty() || !waits.is_empty() && crate::insight::checks() != 0);
+        let listening =
+            watch.map(|watch| watch.listen(&self.gpu, end.value, !waits.is_empty())).transpose()?.flatten();
+        listening.iter().for_each(|(packet, _)| buffers.insert(0, *packet));
         watch
             .inspect(|watch| buffers.insert(0, watch.announce(self.gpu.reporter.open_regions(self.context))));
         let job = Job { waits, buffers, signals };
@@ -222,8 +235,20 @@ impl Queue {
             .submit(self.context, &job)
             .inspect_err(|_| watch.into_iter().for_each(Watch::retract))?;
         promised.clear();
-        own_packets.take().into_iter().for_each(|packets| self.in_flight.lock().push((end.value, packets)));
+        own_packets
+            .take()
+            .into_iter()
+            .chain(listening.map(|it| it.1))
+            .for_each(|packets| self.keep(end, packets));
         Ok(end)
+    }
+
+    /// Keeps packets until their job has ended, and frees those of earlier jobs that have.
+    fn keep(&self, end: Point, packets: Allocation) {
+        let (reached, mut in_flight) =
+            (self.gpu.kernel.query_timeline(end.timeline).unwrap_or(0), self.in_flight.lock());
+        in_flight.retain(|&(end, _)| end > reached);
+        in_flight.push((end.value, packets));
     }
 
     pub fn begin_label(&self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
@@ -253,8 +278,6 @@ impl Queue {
     }
 
     pub fn bind_sparse(&self, infos: &[In<vk::BindSparseInfo>], fence: Option<&Fence>) -> Result {
-        let reached = self.gpu.kernel.query_timeline(self.progress.latest()?.timeline)?;
-        self.in_flight.lock().retain(|&(end, _)| end > reached);
         self.submit_all(infos.iter().map(|info| Batch::from_binds(self, info)), fence)
     }
 }

@@ -57,6 +57,16 @@ pub enum Event<'a> {
         /// The nodes and triangles that its ray was tested against.
         costs: Row,
     },
+    /// The job's `Listen` packet, with the ranges of the application's buffers.
+    Listen(&'a tuff_spec::packet::Listen, &'a [Range]),
+    /// A command starts, so all earlier ones are done. Attachments count as written when their pass begins.
+    Command {
+        origin: &'a dyn std::fmt::Display,
+        is_in_pass: bool,
+    },
+    Touch(crate::Touch),
+    Dependency(&'a tuff_spec::packet::Dependency),
+    Report(&'a crate::ReportEvent<'a>),
     Texture(&'a TextureEvent<'a>),
     BufferOutOfBounds(BufferEvent<'a>),
 }

@@ -1,16 +1,18 @@
 //! The one interface through which instruments watch the GPU: they get [`Event`]s, and write to an [`Output`].
 //!
 //! An event carries what the hardware has computed, so an instrument cannot disagree with it. Nothing that an instrument
-//! does reaches the work that it watches.
+//! does reaches the work that it watches, but for the results of a `report`, which only lead to further reports.
 //!
 //! This crate is internal to Tuff and offers no stable Rust API.
 
 #![forbid(unsafe_code)]
 
 mod event;
+mod report;
 mod texture;
 
 pub use event::{BufferEvent, Event, Row, Site, WarpStart};
+pub use report::{Identities, ReportEvent, Target, Touch, describe_invocation};
 pub use texture::{TexelFootprint, TextureEvent, TextureOutcome};
 use tuff_records::{Counts, Maps, Record};
 
@@ -35,6 +37,8 @@ bitflags::bitflags! {
         const BOUNDS = 4;
         /// Core 0 does all the work, so that events come in one order.
         const IN_ORDER = 8;
+        /// [`Event::Report`].
+        const REPORTS = 16;
     }
 }
 
@@ -53,6 +57,8 @@ pub struct Request {
     pub traces: bool,
     pub checks_ranges: bool,
     pub profiles: Option<ModelParameters>,
+    /// Shaders' reports are heard, for prints and for this set of checks.
+    pub checks: Option<u8>,
 }
 
 /// The hardware that the profiler is to model.
@@ -66,5 +72,8 @@ pub struct ModelParameters {
 
 pub type Instruments = Vec<Box<dyn Instrument>>;
 
+/// What the instruments of all of a device's contexts keep together.
+pub type DeviceState = std::sync::OnceLock<std::sync::Arc<dyn std::any::Any + Send + Sync>>;
+
 /// Makes the instruments of the core with this index.
-pub type Factory = fn(&Request, usize) -> Instruments;
+pub type Factory = fn(&Request, usize, &DeviceState) -> Instruments;

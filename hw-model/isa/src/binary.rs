@@ -1,7 +1,9 @@
 //! The binary form, in which a shader reaches the GPU: a magic word, then every field as LEB128 numbers.
 
+use crate::check::{CheckSite, SiteKind};
 use crate::shader::*;
 use crate::unit::Field;
+use crate::unit::Space;
 use crate::{Args, Block, BlockData, Edge, Elem, Function, Inst, Op, Terminator, Type, Value, verify};
 
 const MAGIC: &[u8] = b"TISA";
@@ -77,7 +79,7 @@ macro_rules! numbers {
 }
 
 numbers! {
-    bool, u8, ResourceKind, Dimension, TessDomain, TessSpacing, Winding, OutputPrimitive
+    bool, u8, ResourceKind, Dimension, TessDomain, TessSpacing, Winding, OutputPrimitive, SiteKind, Space
         => Field::to_bits, Field::from_bits;
     u32 => u64::from, |number| number.try_into().ok();
     Op, Elem, Stage => |variant| variant as u64, |index| Self::ALL.get(index as usize).copied();
@@ -111,11 +113,12 @@ records! {
     GeometryModes { output, max_vertices, invocations }
     MeshModes { vertices_each, max_vertices, max_primitives, payload_offset, payload_bytes }
     FragmentModes { has_early_tests, is_per_sample, reads_attachments, has_post_depth_coverage }
+    CheckSite { kind, flags, space, resource, count, bytes, alignment, subject, widths, lines, text }
     Capture { slot, stream, buffer, offset }
     Shader {
         stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
         sources, may_pair, workgroup_size, packs_workgroups, packed_form, tess, geometry, fragment, captures, capture_strides,
-        ray_records, outgoing_payload_bytes, mesh
+        ray_records, outgoing_payload_bytes, mesh, sites
     }
 }
 

@@ -12,6 +12,8 @@ pub mod builder;
 #[forbid(unsafe_code)]
 pub mod cfg;
 #[forbid(unsafe_code)]
+pub mod check;
+pub use tuff_spec::check::{Check, UNWRITTEN};
 pub mod eval;
 mod float_mode;
 #[forbid(unsafe_code)]

@@ -17,6 +17,8 @@ pub enum Pattern {
     Either(ElemSet),
     /// One to four operands of one type; last in the list.
     Several(ElemSet),
+    /// Up to [`crate::check::REPORT_ROWS`] vectors of i32, or none; last in the list.
+    Rows,
     /// The operands of [`crate::unit::TextureArgs`].
     Texture,
 }
@@ -217,13 +219,17 @@ instructions! {
         Executing "executing" [] -> MASK, "The lanes that have come here together.";
         Ballot "ballot" [MASK] -> Vector(I32), "In every lane, a bit for each executing lane that is set.";
         Exchange "exchange" [Same, Vector(I32)] -> Vector(ANY), "As `permute`, among the executing lanes.";
+        Peek "peek" [Vector(I32)] -> Vector(I32), "What invocation `a` of the workgroup last published.";
     }
     Draft Pure {
+        Suspect "suspect" [Same, Vector(I32)] -> Vector(ANY), "`a`, whose origin as a suspect value is now `b`.";
+        OriginOf "originof" [Either(ANY)] -> Vector(I32), "The origin of `a` as a suspect value, or zero.";
         Twin "twin" [Same, Same] -> Either(NUMBER), "`a` for the first of two warps that will be paired, and `b` for the second.";
         Shortcut "shortcut" [Scalar(BOOL)] -> Scalar(BOOL), "Whether `a` holds for both of two warps that will be paired.";
     }
     Draft Write {
         SetVar "setvar" [Either(ANY)] -> VOID, "Sets variable `imm`.";
+        Publish "publish" [Vector(I32)] -> VOID, "Shows all lanes of `a` to the workgroup, whose warps then run in step.";
     }
     Draft Check {
         Undefine "undefine" [] -> VOID, "Starts the life of array variable `imm`: what it held before is not needed.";
@@ -278,6 +284,7 @@ instructions! {
         SetCounts "setcounts" [MASK, Vector(I32), Vector(I32), Vector(I32)] -> VOID, "Sets a task's grid of mesh workgroups, or a meshlet's vertices and primitives. The workgroup's first invocation that does so decides.";
         Traverse "traverse" [MASK, Scalar(I32)] -> VOID, "Takes the rays of record `b` to their next candidates, or to their ends. `imm` is the source line.";
         CallShader "callshader" [MASK, Scalar(I32), Vector(I32)] -> VOID, "Runs the `ShaderCall` `imm` that entry `c` of its binding table names, on ray record `b` and the outgoing payload. An intersection shader passes on its own ray and payload.";
+        Report "report" [MASK, Scalar(I32), Pattern::Rows] -> Vector(I32), "Tells the checker, if there is one, of site `imm` and array element `b` of its resource; four results, which are zero without one.";
         Clock "clock" [] -> Vector(I64), "The nanoseconds that a timestamp would give now.";
         Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
         Mark "mark" [MASK, MASK] -> VOID, "Notes, for the profiler, that lanes `a` go on at source line `imm`, and that those of `b` branch off there.";

@@ -200,6 +200,8 @@ pub struct Shader {
     pub constants: Vec<u32>,
     /// Files and lines for fault reports. Instructions number them from one; zero says that the line is unknown.
     pub sources: Vec<(String, u32)>,
+    /// What its `report` instructions, and the origins of its suspect values, name.
+    pub sites: Vec<crate::check::CheckSite>,
     /// It gains from `passes::pair`, and allows it: it does no harm to take an `any` as true when it is not.
     pub may_pair: bool,
     pub workgroup_size: [u32; 3],

@@ -12,6 +12,7 @@ pub fn weight(inst: &Inst) -> usize {
         Op::Barrier => 200,
         Op::Traverse => 2000,
         Op::CallShader => 200,
+        Op::Report => 30,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
         Op::Splat | Op::Part | Op::Bitcast | Op::Mark | Op::CheckBuffer | Op::Undefine => 0,
         _ => 1,

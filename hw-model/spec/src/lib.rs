@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 pub mod bvh;
+pub mod check;
 pub mod descriptor;
 pub mod format;
 pub mod layout;

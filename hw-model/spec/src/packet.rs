@@ -245,10 +245,32 @@ records! {
         l2_kib: u32,
     }
 
+    /// Follows `Watch`, and has the GPU listen to the `report` instructions of the job's shaders.
+    Listen {
+        /// A set of `Check`s. With none, only prints are heard.
+        checks: u8,
+        /// The number that findings give the job.
+        submission: u64,
+        /// A semaphore, or a wait by the host, puts it after the device's earlier jobs.
+        is_synchronised: bool,
+        /// A `Range` for each of the application's buffers.
+        buffers: Range,
+    }
+    /// Tells the checker of a barrier, in sets of `SyncStage`s. It changes no result.
+    Dependency {
+        before: u8,
+        after: u8,
+        /// Whose writes become available, and to whose reads they become visible.
+        writers: u8,
+        readers: u8,
+        /// The memory that those two hold for.
+        range: Range,
+    }
+
     CopyBuffer { source: u64, destination: u64, size: u64 }
 
-    /// The range is a whole number of words.
-    FillBuffer { range: Range, value: u32 }
+    /// The range is a whole number of words. An internal fill is the driver's own, and needs no barrier.
+    FillBuffer { range: Range, value: u32, is_internal: bool }
 
     /// Copies blocks as they are, with all their samples. Offsets and extent count blocks and layers.
     CopySurface {
@@ -331,7 +353,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate, 0x08 BindPages, 0x0e Watch, 0x0f Label,
+    0x07 Predicate, 0x08 BindPages, 0x0c Dependency, 0x0d Listen, 0x0e Watch, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

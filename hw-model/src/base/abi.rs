@@ -103,6 +103,8 @@ services! {
     ProbeOutOfBounds,
     /// Takes the address of a probe's message.
     ProbeTraversal,
+    /// Takes the address of a report's message.
+    ProbeReport,
     /// Takes a ray request for a structure, and gives its record in the descriptor cache.
     StructureMiss,
     /// Takes a structure's address, and faults.

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use tuff_instrument::Event;
 use tuff_records::DispatchKind;
 use tuff_spec::packet::{BeginQuery, EndQuery, Packet, Predicate, QueryKind};
 
@@ -10,6 +11,7 @@ use super::{Job, active, indirect, query};
 use crate::base::{Fault, Progress, timestamp};
 use crate::pass::{Framebuffer, Pass, PassContext, SampleCount};
 use crate::stages::bvh;
+use crate::watch::Touches;
 
 pub(super) fn refuse(packet: &Packet, why: &str) -> Fault {
     Fault::MalformedPacket(format!("{why}: {packet:?}"))
@@ -24,6 +26,10 @@ impl Job {
         deadline: Instant,
     ) -> Result<Progress, Fault> {
         let space = context.exec.space;
+        let is_checked = self.is_checked();
+        if is_checked {
+            self.announce(context, packet);
+        }
         match *packet {
             Packet::Call(_) => {}
             Packet::Draw(_)
@@ -88,10 +94,32 @@ impl Job {
                 return self.execute_drained(context, packet, deadline);
             }
         }
+        if is_checked {
+            self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
+        }
         if self.pass.as_ref().is_none_or(Pass::is_idle) {
             self.queries.publish_ended(space)?;
         }
         Ok(Progress::Done)
+    }
+
+    pub(super) fn is_checked(&self) -> bool {
+        self.watcher.as_ref().is_some_and(|watcher| watcher.checks())
+    }
+
+    /// Tells the checker of a command that is about to start.
+    fn announce(&self, context: &PassContext, packet: &Packet) {
+        if self.next_run != 0 || matches!(packet, Packet::Call(_) | Packet::BindShader(_)) {
+            return;
+        }
+        let command = Event::Command { origin: &self.origin, is_in_pass: self.pass.is_some() };
+        context.exec.sm.core(0).instruments.send(&command);
+        match packet {
+            Packet::BeginPass(begin) => {
+                Touches(context.exec).of_attachments(&self.registers.attachments, begin.area)
+            }
+            _ => Touches(context.exec).of_packet(packet),
+        }
     }
 
     fn views(&self) -> u32 {
@@ -119,7 +147,12 @@ impl Job {
         let misaligned = || refuse(packet, "the word is misaligned");
         match packet {
             Packet::Flush(_) => {}
-            Packet::Watch(_) => self.watcher.get_or_insert_default().wake(exec, packet)?,
+            Packet::Dependency(dependency) => {
+                exec.sm.core(0).instruments.send(&Event::Dependency(dependency))
+            }
+            Packet::Watch(_) | Packet::Listen(_) => {
+                self.watcher.get_or_insert_default().wake(exec, packet)?
+            }
             Packet::Predicate(Predicate { address, is_inverted }) => {
                 self.skips_work =
                     *address != 0 && (indirect::read::<u32>(space, *address)? == 0) != *is_inverted

@@ -36,6 +36,9 @@ impl Job {
         draw: Draw,
         grid: Option<[u32; 3]>,
     ) -> Result<(), Fault> {
+        if self.is_checked() && draw.count != 0 && draw.instances != 0 {
+            crate::watch::Touches(context.exec).of_draw(&draw, &self.registers.graphics);
+        }
         let Some(pass) = &mut self.pass else { return Err(refuse(&draw.into(), "no pass has begun")) };
         if draw.count == 0 || draw.instances == 0 {
             return Ok(());

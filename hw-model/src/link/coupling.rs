@@ -33,6 +33,7 @@ impl Coupling {
             Op::Shuffle | Op::Permute | Op::ReadLane | Op::MaskBits | Op::Lanes | Op::Ramp | Op::Traverse => {
                 false
             }
+            Op::Report => false,
             Op::System => inst.imm != SystemValue::SampleMask.to_bits(),
             Op::Interpolate => Interpolation::from_bits(inst.imm).is_some_and(|input| {
                 input.mode != InterpolationMode::Flat

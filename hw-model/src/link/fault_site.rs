@@ -22,11 +22,20 @@ fn identifiers(stage: Stage) -> &'static [SystemValue] {
     }
 }
 
+/// The values that tell a stage's invocations apart.
+pub fn identifiers_of(b: &mut Builder, unit: &mut dyn StageUnit, stage: Stage) -> Vec<Value> {
+    identifiers(stage)
+        .iter()
+        .map(|&identifier| unit.system(b, identifier).unwrap_or_else(|| b.int(0)))
+        .collect()
+}
+
 /// Writes the warp's identities to its scratch memory, and gives their address.
 pub fn identify(b: &mut Builder, unit: &mut dyn StageUnit, stage: Stage) -> Value {
     let identities = b.scratch(size_of::<Identities>() as u32);
-    for (row, &identifier) in identifiers(stage).iter().enumerate() {
-        let value = unit.system(b, identifier).unwrap_or_else(|| b.int(0));
+    for (row, (identifier, value)) in
+        identifiers(stage).iter().zip(identifiers_of(b, unit, stage)).enumerate()
+    {
         let value = if identifier.ty().is_vector { b.splat(value) } else { value };
         b.store(identities, row * size_of::<[u32; LANES]>(), value);
     }
@@ -51,27 +60,13 @@ pub unsafe fn locate(breadcrumb: &Breadcrumb, shader: &Shader) -> FaultSite {
     FaultSite { location: shader.describe(breadcrumb.source()), invocation }
 }
 
-fn describe(shader: &Shader, words: &[u32], lane: usize) -> String {
-    let float = |index: usize| f32::from_bits(words[index]);
-    match shader.stage {
-        Stage::Vertex => format!("vertex {} of instance {}", words[0] as i32, words[1]),
-        Stage::TessControl => format!("invocation {} of patch {}", words[1], words[0]),
-        Stage::TessEval => format!("point ({}, {}) of patch {}", float(1), float(2), words[0]),
-        Stage::Geometry => format!("invocation {} of primitive {}", words[1], words[0]),
-        Stage::Fragment => format!("pixel ({}, {})", float(0) as u32, float(1) as u32),
-        Stage::Compute | Stage::Task | Stage::Mesh => {
-            let ([width, height, _], lane) = (shader.workgroup_size, lane as u32);
-            let (skipped, index) = if shader.packs_workgroups {
-                (lane / width, words[3] * width + lane % width)
-            } else {
-                (0, words[3] * LANES as u32 + lane)
-            };
-            let local = (index % width, index / width % height, index / width / height);
-            format!(
-                "invocation {local:?} of workgroup {:?}",
-                (words[0].wrapping_add(skipped), words[1], words[2])
-            )
-        }
-        _ => format!("launch id {:?}", (words[0], words[1], words[2])),
+fn describe(shader: &Shader, given: &[u32], mut lane: usize) -> String {
+    let mut words: [u32; 4] = std::array::from_fn(|index| given.get(index).copied().unwrap_or(0));
+    if shader.packs_workgroups {
+        let width = shader.workgroup_size[0] as usize;
+        let index = words[3] as usize * width + lane % width;
+        (words[0], words[3], lane) =
+            (words[0].wrapping_add((lane / width) as u32), (index / LANES) as u32, index % LANES);
     }
+    tuff_instrument::describe_invocation(shader.stage, shader.workgroup_size, words, lane)
 }

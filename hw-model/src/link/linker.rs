@@ -90,6 +90,8 @@ struct Warp<'a> {
     texture_request: Value,
     miss: Value,
     identities: Value,
+    /// The message of its reports, if any are heard.
+    report: Option<Value>,
     /// The TLB entries that have been given out.
     tlb_entries: usize,
 }
@@ -140,6 +142,8 @@ impl<'a> Linker<'a> {
             } else {
                 b.scratch(0)
             },
+            report: (probes.contains(Probes::REPORTS) && !shader.sites.is_empty())
+                .then(|| super::report::begin(b, unit, shader.stage)),
             tlb_entries: 0,
             probes: ProbeEmitter::begin(b, probes, unit),
             unit,
@@ -189,6 +193,7 @@ impl<'a> Linker<'a> {
             Op::Read | Op::ReadConst | Op::Write | Op::Update => {
                 return self.memory(b, warp, value, inst, args);
             }
+            Op::Report => return Ok(super::report::emit(b, warp.report, warp.unit, inst, args)),
             Op::Clock => {
                 let nothing = b.constant(Type::POINTER, 0);
                 Some(Service::Clock.call(b, nothing))

@@ -66,7 +66,7 @@ pub struct Program {
     pub global_accesses: usize,
     /// It may fault or hang, and so says where it is.
     pub leaves_breadcrumbs: bool,
-    /// It writes buffers or images.
+    /// It writes buffers or images, or prints.
     pub has_side_effects: bool,
     /// The fragment inputs that are interpolated with perspective, and without.
     pub perspective_inputs: SlotSet,
@@ -289,7 +289,9 @@ impl Program {
                 matches!(inst.op, Op::Locate | Op::Traverse | Op::CallShader) || is_in(inst, Space::Global)
             }),
             has_side_effects: has(&|inst| {
+                let site = shader.sites.get(inst.imm as usize).filter(|_| inst.op == Op::Report);
                 inst.op == Op::TextureWrite
+                    || site.is_some_and(|site| site.kind == tuff_isa::check::SiteKind::Print)
                     || matches!(inst.op, Op::Write | Op::Update)
                         && (is_in(inst, Space::Buffer) || is_in(inst, Space::Global))
             }),

@@ -17,6 +17,7 @@ use crate::base::{Fault, Settings};
 /// What a device has made from its shaders and state. All its queues share it.
 pub struct Caches {
     pub programs: Programs,
+    pub instrument_state: tuff_instrument::DeviceState,
     engine: Engine,
     routines: Cache<CompiledRoutine>,
     perf_map: Option<PerfMap>,
@@ -35,6 +36,7 @@ impl Caches {
     pub fn new(settings: &Settings) -> Caches {
         Caches {
             programs: Programs::default(),
+            instrument_state: Default::default(),
             engine: settings.engine,
             routines: Cache::default(),
             perf_map: settings.writes_perf_map.then(PerfMap::open).flatten(),

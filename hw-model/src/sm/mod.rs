@@ -33,6 +33,7 @@ use crate::memory::SpaceGuard;
 
 /// A shader must not hang because its probes, or the interpreter, make it slower.
 const PROBE_SLOWDOWN: u32 = 20;
+const REPORT_SLOWDOWN: u32 = 200;
 const INTERPRETER_SLOWDOWN: u64 = 50;
 
 /// Names a shader in logs, and costs nothing until it is printed.
@@ -96,7 +97,7 @@ impl Sm {
 
     /// Makes each core's instruments, without attaching them.
     pub fn create_instruments(&self, request: &Request) -> Vec<Instruments> {
-        (0..self.cores()).map(|core| (self.factory)(request, core)).collect()
+        (0..self.cores()).map(|core| (self.factory)(request, core, &self.caches.instrument_state)).collect()
     }
 
     /// Exchanges each core's instruments with these: once to attach them, and again to take them back.
@@ -113,7 +114,11 @@ impl Sm {
     }
 
     fn hang_time(&self) -> Option<Duration> {
-        let slowdown = if self.probes().is_empty() { 1 } else { PROBE_SLOWDOWN };
+        let slowdown = match self.probes() {
+            probes if probes.contains(Probes::REPORTS) => REPORT_SLOWDOWN,
+            probes if probes.is_empty() => 1,
+            _ => PROBE_SLOWDOWN,
+        };
         self.hang_time.map(|time| time.saturating_mul(slowdown))
     }
 

@@ -93,6 +93,8 @@ impl Services<'_> {
             }
             // SAFETY: the caller's promise.
             Service::ProbeTraversal => self.instruments.traversal(unsafe { record(argument) }),
+            // SAFETY: the caller's promise.
+            Service::ProbeReport => self.instruments.report(space, bindings, unsafe { record(argument) }),
             Service::StructureMiss => return rays::serve_structure(self.descriptor_cache, space, argument),
             Service::CorruptStructure => return Err(Structure::corrupt(argument)),
             Service::CalleeMiss => {

@@ -3,7 +3,9 @@
 mod describe;
 mod outbox;
 mod picture;
+mod touches;
 mod watcher;
 
 pub use outbox::Listener;
+pub use touches::Touches;
 pub use watcher::Watcher;

@@ -5,6 +5,8 @@ use std::mem::take;
 use rustc_hash::FxHashMap;
 use tuff_instrument::{Event, Instruments, ModelParameters, Request};
 use tuff_records::{self as records, Counter, Counts, DispatchKind, End, Record, Span};
+use tuff_spec::Wire;
+use tuff_spec::descriptor::Range;
 use tuff_spec::layout::Surface;
 use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
 
@@ -18,6 +20,7 @@ use crate::stages::state::GraphicsState;
 
 /// A job's further draws, passes and dispatches are only counted, which bounds the memory that its records take.
 const LISTED_COMMANDS: u64 = 100_000;
+const LISTED_BUFFERS: usize = 1 << 20;
 const LISTED_PACKETS: usize = 512;
 /// A context keeps the instruments of this many requests: a client's and the daemon's need only two.
 const KEPT_REQUESTS: usize = 4;
@@ -118,7 +121,13 @@ impl Watcher {
         request.traces |= more.traces;
         request.checks_ranges |= more.checks_ranges;
         request.profiles = request.profiles.or(more.profiles);
+        request.checks = request.checks.or(more.checks);
         self.attach(exec);
+    }
+
+    /// Whether the job's commands are checked, and must therefore run one at a time.
+    pub fn checks(&self) -> bool {
+        self.job.request.is_some_and(|request| request.checks.is_some_and(|checks| checks != 0))
     }
 
     /// Takes the packets that turn it on. The queue is empty.
@@ -128,7 +137,15 @@ impl Watcher {
                 self.outbox.open(mailbox)?;
                 let profiles =
                     (warp_width != 0).then_some(ModelParameters { warp_width, sms, l1_kib, l2_kib });
-                self.extend_request(exec, Request { traces, checks_ranges, profiles });
+                self.extend_request(exec, Request { traces, checks_ranges, profiles, checks: None });
+            }
+            Packet::Listen(listen) => {
+                self.extend_request(exec, Request { checks: Some(listen.checks), ..Request::default() });
+                let places = (0..listen.buffers.size).step_by(Range::SIZE).take(LISTED_BUFFERS);
+                let buffers =
+                    places.map(|offset| exec.space.record(listen.buffers.address.wrapping_add(offset)));
+                let buffers: Vec<Range> = buffers.collect::<Result<_, _>>()?;
+                exec.sm.core(0).instruments.send(&Event::Listen(&listen, &buffers));
             }
             Packet::BeginQuery(query) if query.kind == QueryKind::Performance => {
                 self.extend_request(exec, Request::default())
@@ -222,7 +239,7 @@ impl Watcher {
         origin: &Origin,
     ) -> Result<bool, Fault> {
         use Packet::*;
-        if matches!(packet, Watch(_)) {
+        if matches!(packet, Watch(_) | Listen(_) | Dependency(_)) {
             return Ok(false);
         }
         let changes_state = sets_state && !matches!(packet, Label(_)) || matches!(packet, BindShader(_));

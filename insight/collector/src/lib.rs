@@ -6,6 +6,8 @@
 //! This crate is internal to Tuff and offers no stable Rust API.
 
 #[forbid(unsafe_code)]
+pub mod check;
+#[forbid(unsafe_code)]
 mod file;
 #[forbid(unsafe_code)]
 mod log;
@@ -21,6 +23,7 @@ mod stats;
 mod trace;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -40,6 +43,9 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 
 static COLLECTOR: PerProcess<OnceLock<Option<Collector>>> = PerProcess::unset();
 
+/// Stands in where the environment asks for nothing, once a shader prints.
+static FOR_PRINTS: PerProcess<OnceLock<Collector>> = PerProcess::unset();
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Host {
     Application,
@@ -49,7 +55,11 @@ pub enum Host {
 pub struct Collector {
     pub traces: bool,
     pub checks_ranges: bool,
+    /// The set of checks that `TUFF_CHECK` asks for.
+    pub checks: u8,
     pub profile: Option<Request>,
+    /// Counts the calls by which the host may have seen a job finish.
+    pub host_waits: AtomicU64,
     process: u32,
     state: Mutex<State>,
     has_work: Condvar,
@@ -74,7 +84,15 @@ fn process_name() -> String {
 
 #[inline]
 pub fn get() -> Option<&'static Collector> {
-    COLLECTOR.get()?.get()?.as_ref()
+    COLLECTOR.get()?.get()?.as_ref().or_else(|| FOR_PRINTS.get()?.get())
+}
+
+/// The collector, which is made now if nothing has asked for one.
+pub fn require() -> &'static Collector {
+    start(Host::Application);
+    get().unwrap_or_else(|| {
+        FOR_PRINTS.get_or_init(OnceLock::new).get_or_init(|| Collector::new(Outputs::default(), false))
+    })
 }
 
 /// Reads the environment, and makes the collector if one is needed. Later calls do nothing, until the process forks.
@@ -83,7 +101,6 @@ pub fn start(host: Host) {
 }
 
 fn from_environment(host: Host) -> Option<Collector> {
-    static EXIT_HANDLER: Once = Once::new();
     tuff_diag::init();
     let is_application = host == Host::Application;
     let checks_ranges = is_application && tracing::enabled!(target: "shader", Level::INFO);
@@ -93,25 +110,12 @@ fn from_environment(host: Host) -> Option<Collector> {
         profile: tuff_diag::path(tuff_records::PROFILE_VARIABLE)
             .filter(|_| is_application)
             .and_then(profile::Profile::open),
+        findings: is_application.then(check::Findings::from_environment).flatten(),
         ..Outputs::default()
     };
-    let (traces, profile) =
-        (outputs.trace.is_some(), outputs.profile.as_ref().map(|profile| profile.request));
     let logs = checks_ranges || tracing::enabled!(target: "hw", Level::INFO);
-    if !(outputs.stats.is_some() || traces || profile.is_some() || logs) {
-        return None;
-    }
-    // SAFETY: the library is never unloaded, so the function stays.
-    EXIT_HANDLER.call_once(|| _ = unsafe { libc::atexit(at_exit) });
-    Some(Collector {
-        traces,
-        checks_ranges,
-        profile,
-        process: std::process::id(),
-        state: Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 }),
-        has_work: Condvar::new(),
-        reader: Once::new(),
-    })
+    let writes = outputs.stats.is_some() || outputs.trace.is_some() || outputs.profile.is_some();
+    (writes || logs || outputs.findings.is_some()).then(|| Collector::new(outputs, checks_ranges))
 }
 
 extern "C" fn at_exit() {
@@ -136,6 +140,23 @@ impl State {
 }
 
 impl Collector {
+    fn new(outputs: Outputs, checks_ranges: bool) -> Collector {
+        static EXIT_HANDLER: Once = Once::new();
+        // SAFETY: the library is never unloaded, so the function stays.
+        EXIT_HANDLER.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+        Collector {
+            traces: outputs.trace.is_some(),
+            checks_ranges,
+            checks: outputs.findings.as_ref().map_or(0, |findings| findings.checks),
+            profile: outputs.profile.as_ref().map(|profile| profile.request),
+            host_waits: AtomicU64::new(0),
+            process: std::process::id(),
+            state: Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 }),
+            has_work: Condvar::new(),
+            reader: Once::new(),
+        }
+    }
+
     /// A forked child has a copy of its parent's collector, with the parent's files and none of its threads.
     fn is_inherited(&self) -> bool {
         self.process != std::process::id()
@@ -173,8 +194,11 @@ impl Collector {
     pub fn call(&self, name: &str, start: u64) {
         let presents = name == "vkQueuePresentKHR";
         let waits = name.starts_with("vkWait") || name.ends_with("WaitIdle");
-        let polls =
-            matches!(name, "vkGetFenceStatus" | "vkGetSemaphoreCounterValue" | "vkGetQueryPoolResults");
+        let polls = matches!(
+            name,
+            "vkGetFenceStatus" | "vkGetSemaphoreCounterValue" | "vkGetQueryPoolResults" | "vkGetEventStatus"
+        );
+        self.host_waits.fetch_add((waits || polls).into(), Relaxed);
         if !(presents || waits || polls || self.traces || self.profile.is_some()) {
             return;
         }

@@ -20,6 +20,8 @@ pub trait Mailbox: Send {
     fn read(&self, offset: u64, into: &mut [u8]);
     /// The buffer or image at a GPU address, as the application knows it.
     fn name_at(&self, address: u64) -> Option<String>;
+    /// Passes a finding, or a print, to the application's callbacks.
+    fn tell(&self, text: &str, is_error: bool);
 }
 
 #[derive(Default)]
@@ -28,6 +30,7 @@ pub struct Outputs {
     pub trace: Option<Trace>,
     pub profile: Option<Profile>,
     pub strays: Strays,
+    pub findings: Option<crate::check::Findings>,
     pub submissions: u64,
     pub frames: u64,
 }
@@ -60,6 +63,9 @@ impl Outputs {
     /// Nothing is written after this.
     pub fn finish(&mut self) {
         self.flush();
+        if let Some(findings) = self.findings.take() {
+            findings.finish();
+        }
         if let Some(stats) = self.stats.take() {
             stats.finish();
         }
@@ -151,7 +157,23 @@ impl Queue {
             Record::OutOfBounds(stray) => {
                 outputs.strays.report(&stray, || self.mailbox.as_ref()?.name_at(stray.address));
             }
+            Record::Finding(finding) => {
+                let (Some(findings), Some(mailbox)) = (&mut outputs.findings, &self.mailbox) else { return };
+                findings
+                    .add(*finding, |address| mailbox.name_at(address))
+                    .iter()
+                    .for_each(|text| mailbox.tell(text, true));
+            }
+            Record::Print(text) => {
+                if let Some(mailbox) = &self.mailbox {
+                    // At the default level, since whoever prints wants to see it.
+                    text.lines()
+                        .for_each(|line| tracing::warn!(target: "shader", "{}", tuff_records::Plain(line)));
+                    mailbox.tell(&text, false);
+                }
+            }
             Record::End(end) => {
+                outputs.findings.iter_mut().for_each(|findings| findings.save());
                 // The jobs behind a fault never run.
                 if end.is_faulted {
                     self.announced.clear();

@@ -18,6 +18,7 @@ pub fn unit_of(inst: &Inst) -> Option<usize> {
         Const | Param | Part | Splat | Bitcast | System | Locate | Mark | CheckBuffer => return None,
         FDiv | FSqrt | UDiv | SDiv | URem | SRem => SPECIAL,
         TextureRead | TextureWrite | Traverse => TEXTURE,
+        Report => return None,
         Read | ReadConst | Write | Update | BufferSize | Fence => LOAD_STORE,
         Attribute | ReadInput | ReadOutput | WriteOutput | Export | EmitVertex => LOAD_STORE,
         _ => ALU,

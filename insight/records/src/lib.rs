@@ -6,11 +6,13 @@
 
 mod capture;
 mod counter;
+mod finding;
 pub mod mailbox;
 mod record;
 mod shader;
 
 pub use capture::*;
 pub use counter::{Counter, Counts};
+pub use finding::*;
 pub use record::*;
 pub use shader::*;

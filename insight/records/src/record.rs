@@ -24,6 +24,9 @@ pub enum Record {
     Pass(Box<Pass>),
     Dispatch(Box<Dispatch>),
     OutOfBounds(Box<OutOfBounds>),
+    Finding(Box<crate::Finding>),
+    /// What a shader printed.
+    Print(String),
     /// Sent once, before the shader's first `Usage`.
     Code(Box<Code>),
     Usage(Box<Usage>),

@@ -205,7 +205,7 @@ fn copying() -> Vec<Packet> {
     let region = CopySurface { source, destination, extent: [8, 8, 1], ..Default::default() };
     let corners = [[0; 3], [8, 8, 1]];
     packets![
-        FillBuffer { range: BUFFER, value: 7 },
+        FillBuffer { range: BUFFER, value: 7, is_internal: false },
         CopyBuffer { source: DATA, destination: TARGETS, size: 100 },
         WriteWord { address: DATA, value: 1 },
         WaitWord { address: DATA, value: 1 },

@@ -18,6 +18,7 @@ mod marks;
 mod overlay;
 mod reader;
 mod spirv_text;
+mod suspects;
 mod translate;
 mod types;
 mod vectorise;
@@ -48,6 +49,22 @@ pub struct Request<'a> {
     pub is_view_device_index: bool,
 }
 
+/// How to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub marks: Marks,
+    /// The set of [`tuff_isa::Check`]s that the shader is to report for.
+    pub checks: u8,
+    /// A power of two from 4 to 64.
+    pub subgroup_size: u32,
+}
+
+impl From<Marks> for Options {
+    fn from(marks: Marks) -> Options {
+        Options { marks, checks: 0, subgroup_size: tuff_isa::LANES as u32 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EntryPoint {
     pub name: String,
@@ -73,22 +90,26 @@ pub fn compile(request: &Request) -> Result<Shader, Error> {
     compile_with(request, Marks::None)
 }
 
-pub fn compile_with(request: &Request, marks: Marks) -> Result<Shader, Error> {
-    compile_observed(request, marks, &mut |_, _| {})
+pub fn compile_with(request: &Request, options: impl Into<Options>) -> Result<Shader, Error> {
+    compile_observed(request, options, &mut |_, _| {})
 }
 
 /// Shows `observe` the shader after each of the compiler's own passes, with the name of the pass.
 pub fn compile_observed(
     request: &Request,
-    marks: Marks,
+    options: impl Into<Options>,
     observe: &mut dyn FnMut(&str, &Shader),
 ) -> Result<Shader, Error> {
-    let instructions = reader::read(request.words)?;
-    let mut shader = compile_form(request, &instructions, Form { marks, packs_workgroups: false }, observe)?;
+    let (instructions, options) = (reader::read(request.words)?, options.into());
+    let mut shader =
+        compile_form(request, &instructions, Form { options, packs_workgroups: false }, observe)?;
     // The profiler counts lanes as a GPU would fill them.
-    if marks == Marks::None && workgroup_packing::is_possible(&shader, &instructions) {
+    if options.marks == Marks::None
+        && shader.sites.is_empty()
+        && workgroup_packing::is_possible(&shader, &instructions)
+    {
         let packed =
-            compile_form(request, &instructions, Form { marks, packs_workgroups: true }, &mut |_, _| {})?;
+            compile_form(request, &instructions, Form { options, packs_workgroups: true }, &mut |_, _| {})?;
         if workgroup_packing::gains(&shader, &packed) {
             shader.packed_form = packed.to_bytes();
         }
@@ -99,16 +120,20 @@ pub fn compile_observed(
 fn compile_form(
     request: &Request,
     instructions: &[reader::Instruction],
-    form @ Form { marks, .. }: Form,
+    form @ Form { options: Options { marks, checks, .. }, .. }: Form,
     observe: &mut dyn FnMut(&str, &Shader),
 ) -> Result<Shader, Error> {
     let mut inspect = |pass: &str, shader: &Shader| {
         passes::inspect(pass, &shader.function);
         observe(pass, shader);
     };
-    let translate::Draft { mut shader, arrays, uniform_buffers, may_widen_halves } =
+    let translate::Draft { mut shader, mut arrays, uniform_buffers, may_widen_halves, exchange_area } =
         translate::translate(request, instructions, form)?;
     inspect("translate", &shader);
+    if checks != 0 {
+        suspects::track(&mut shader.function, &mut arrays)?;
+        inspect("track-suspects", &shader);
+    }
     if may_widen_halves && half_precision::widen(&mut shader.function) {
         inspect("widen-halves", &shader);
     }
@@ -138,7 +163,10 @@ fn compile_form(
         inspect("load-merge", &shader);
         optimise(&mut shader);
     }
-    vectorise::vectorise(&mut shader)?;
+    if checks != 0 {
+        suspects::drop_silent_reports(&mut shader.function);
+    }
+    vectorise::vectorise(&mut shader, exchange_area)?;
     inspect("vectorise", &shader);
     optimise(&mut shader);
     if marks != Marks::None {

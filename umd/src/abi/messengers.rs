@@ -24,10 +24,13 @@ impl Messengers {
             vk::Result::ERROR_VALIDATION_FAILED_EXT => vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION,
             _ => vk::DebugUtilsMessageTypeFlagsEXT::GENERAL,
         };
-        let message = format!("{command}: {}", error.cause());
+        self.tell(true, kind, &format!("{command}: {}", error.cause()));
+    }
+
+    pub fn tell(&self, is_error: bool, kinds: vk::DebugUtilsMessageTypeFlagsEXT, message: &str) {
         // The lock is not held while the application runs.
         let callbacks: Vec<Callback> = self.0.lock().iter().filter_map(|callback| **callback).collect();
-        callbacks.iter().for_each(|callback| callback.send_error(kind, &message));
+        callbacks.iter().for_each(|callback| callback.send(is_error, kinds, message));
     }
 }
 

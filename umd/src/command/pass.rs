@@ -1,14 +1,21 @@
 //! Render passes, clears inside them, and secondary command buffers.
 
 use ash::vk::{self, ImageAspectFlags as Aspects};
+use tuff_spec::check::{Check, SyncStage, UNWRITTEN};
+use tuff_spec::descriptor::Range;
 use tuff_spec::limits::COLOR_ATTACHMENTS;
-use tuff_spec::packet::{Call, ClearAttachment, DEPTH_ATTACHMENT, EndPass, STENCIL_ATTACHMENT};
+use tuff_spec::packet::{
+    BeginPass, BindAttachment, Call, ClearAttachment, DEPTH_ATTACHMENT, Dependency, EndPass, FillBuffer,
+    STENCIL_ATTACHMENT,
+};
+use tuff_spec::state::Attachment;
 
 use super::{PassScope, Recorder};
 use crate::abi::In;
+use crate::dependency::ALL_MEMORY;
 use crate::error::{Result, misuse, require};
 use crate::render_pass::{ClearBits, Locations, PassInstance, Rendering};
-use crate::translate;
+use crate::{insight, translate};
 
 impl Recorder {
     pub fn begin_render_pass(&mut self, info: &In<vk::RenderPassBeginInfo>) -> Result {
@@ -23,11 +30,45 @@ impl Recorder {
     }
 
     pub fn end_render_pass(&mut self) -> Result {
-        self.end_subpass().map(drop)
+        let pass = self.end_subpass()?;
+        if Check::Sync.is_in(insight::checks()) {
+            // The implicit dependency at the end of every render pass.
+            let writers = SyncStage::Attachments.bit();
+            self.stream.push(Dependency {
+                before: writers,
+                writers,
+                range: ALL_MEMORY,
+                ..Dependency::default()
+            });
+        }
+        self.push_dependencies(&pass, vk::SUBPASS_EXTERNAL);
+        Ok(())
+    }
+
+    fn push_dependencies(&mut self, pass: &PassInstance, subpass: u32) {
+        let before =
+            pass.dependencies.iter().filter(|own| own.0 == subpass && Check::Sync.is_in(insight::checks()));
+        before.for_each(|&(_, dependency)| self.stream.push(dependency));
+    }
+
+    /// Marks the attachments whose contents the application gives up, if the pass covers all of them.
+    fn discard_contents(&mut self, attachments: &[BindAttachment], begin: &BeginPass) {
+        for Attachment { surface, .. } in
+            attachments.iter().map(|it| it.attachment).filter(|it| it.is_undefined_before)
+        {
+            let is_covered =
+                [begin.area.width, begin.area.height, begin.layers] == surface.extent && begin.views == 0;
+            if let Some(size) = surface.size().filter(|_| is_covered && !surface.format.is_none()) {
+                let range =
+                    Range { address: surface.address, size: size - size % size_of_val(&UNWRITTEN) as u64 };
+                self.stream.push(FillBuffer { range, value: UNWRITTEN, is_internal: true });
+            }
+        }
     }
 
     fn begin_subpass(&mut self, pass: Box<PassInstance>) -> Result {
         let (clearing, rendering) = pass.renderings()?;
+        self.push_dependencies(&pass, pass.subpass as u32);
         if let Some(clearing) = clearing {
             self.begin_pass(clearing);
             self.stream.push(EndPass {});
@@ -62,6 +103,9 @@ impl Recorder {
         loads.into_iter().for_each(|copy| self.stream.push(copy));
         let (count, area) = (attachments.len(), begin.area);
         tracing::debug!(target: "cmd", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
+        if Check::Uninit.is_in(insight::checks()) {
+            self.discard_contents(&attachments, &begin);
+        }
         attachments.into_iter().for_each(|attachment| self.stream.push(attachment));
         self.stream.push(begin);
     }

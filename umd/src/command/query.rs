@@ -50,7 +50,7 @@ impl Recorder {
 
     pub fn reset_queries(&mut self, pool: &Obj<QueryPool>, first: u32, count: u32) -> Result {
         self.require_outside_pass()?;
-        self.stream.push(FillBuffer { range: pool.range(first, count)?, value: 0 });
+        self.stream.push(FillBuffer { range: pool.range(first, count)?, value: 0, is_internal: true });
         Ok(())
     }
 

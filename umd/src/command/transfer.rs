@@ -49,7 +49,11 @@ impl Recorder {
     pub fn fill_buffer(&mut self, buffer: &Obj<Buffer>, offset: u64, size: u64, value: u32) -> Result {
         let Range { address, size } = buffer.range(offset, size)?;
         let whole_words = size - size % size_of::<u32>() as u64;
-        self.push_transfer(FillBuffer { range: Range { address, size: whole_words }, value })
+        self.push_transfer(FillBuffer {
+            range: Range { address, size: whole_words },
+            value,
+            is_internal: false,
+        })
     }
 
     pub fn copy_image(&mut self, from: &Obj<Image>, to: &Obj<Image>, regions: &[vk::ImageCopy]) -> Result {

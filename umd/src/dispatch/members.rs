@@ -50,6 +50,15 @@ members! {
         extensions: &[In<*const c_char>] = pp_enabled_extension_names[enabled_extension_count],
         features: Option<&vk::PhysicalDeviceFeatures> = p_enabled_features,
     }
+    vk::DependencyInfo<'_> {
+        memory: &[vk::MemoryBarrier2<'_>] = p_memory_barriers[memory_barrier_count],
+        buffers: &[In<vk::BufferMemoryBarrier2<'_>>] = p_buffer_memory_barriers[buffer_memory_barrier_count],
+        images: &[In<vk::ImageMemoryBarrier2<'_>>] = p_image_memory_barriers[image_memory_barrier_count],
+    }
+    vk::BufferMemoryBarrier<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::BufferMemoryBarrier2<'_> { get_buffer: &Obj<Buffer> = buffer }
+    vk::ImageMemoryBarrier<'_> { get_image: &Obj<Image> = image }
+    vk::ImageMemoryBarrier2<'_> { get_image: &Obj<Image> = image }
     vk::BindSparseInfo<'_> {
         waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
         buffers: &[In<vk::SparseBufferMemoryBindInfo<'_>>] = p_buffer_binds[buffer_bind_count],
@@ -165,6 +174,7 @@ members! {
     vk::RenderPassCreateInfo<'_> {
         get_attachments: &[vk::AttachmentDescription] = p_attachments[attachment_count],
         get_subpasses: &[In<vk::SubpassDescription<'_>>] = p_subpasses[subpass_count],
+        get_dependencies: &[vk::SubpassDependency] = p_dependencies[dependency_count],
     }
     vk::SubpassDescription<'_> {
         inputs: &[vk::AttachmentReference] = p_input_attachments[input_attachment_count],
@@ -176,6 +186,7 @@ members! {
     vk::RenderPassCreateInfo2<'_> {
         get_attachments: &[vk::AttachmentDescription2<'_>] = p_attachments[attachment_count],
         get_subpasses: &[In<vk::SubpassDescription2<'_>>] = p_subpasses[subpass_count],
+        get_dependencies: &[In<vk::SubpassDependency2<'_>>] = p_dependencies[dependency_count],
     }
     vk::SubpassDescription2<'_> {
         inputs: &[vk::AttachmentReference2<'_>] = p_input_attachments[input_attachment_count],

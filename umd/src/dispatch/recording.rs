@@ -62,11 +62,11 @@ pub const RECORDING: &[Group] = commands! {
             records clear_depth_stencil_image(image, value, ranges[count]);
 
         vkCmdPipelineBarrier(cmd, before, after, flags, count, memory, buffer_count, buffers, image_count, images)
-            records barrier();
+            records barrier(before[after], memory[count], buffers[buffer_count], images[image_count]);
         vkCmdSetEvent(cmd, event, stages) records set_event(event);
         vkCmdResetEvent(cmd, event, stages) records reset_event(event);
         vkCmdWaitEvents(cmd, count, events, before, after, memories, memory, buffer_count, buffers, image_count, images)
-            records wait_events(events[count]);
+            records wait_events_old(events[count], before[after], memory[memories], buffers[buffer_count], images[image_count]);
 
         vkCmdBeginQuery(cmd, pool, query, flags) records begin_query(pool);
         vkCmdEndQuery(cmd, pool, query) records end_query(pool, query);
@@ -103,10 +103,10 @@ pub const RECORDING: &[Group] = commands! {
         vkCmdEndRendering(cmd) records end_rendering();
     }
     Promoted(API_VERSION_1_3, KhrSynchronization2) => {
-        vkCmdPipelineBarrier2(cmd, dependency) records barrier();
+        vkCmdPipelineBarrier2(cmd, dependency) records barrier2(dependency);
         vkCmdSetEvent2(cmd, event, dependency) records set_event(event);
         vkCmdResetEvent2(cmd, event, stages) records reset_event(event);
-        vkCmdWaitEvents2(cmd, count, events, dependencies) records wait_events(events[count]);
+        vkCmdWaitEvents2(cmd, count, events, dependencies) records wait_events2(events[count], dependencies[count]);
         vkCmdWriteTimestamp2(cmd, stage, pool, query) records write_timestamp(pool, query);
     }
     Promoted(API_VERSION_1_3, ExtExtendedDynamicState) => {

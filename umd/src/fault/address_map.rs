@@ -82,6 +82,11 @@ impl AddressMap {
         Landmark { address_map: self.clone(), id: *last_id }
     }
 
+    /// The ranges of all buffers and images.
+    pub fn resources(&self) -> Vec<Range> {
+        self.0.lock().present.values().filter(|place| !place.is_memory).map(|place| place.range).collect()
+    }
+
     /// The smallest buffer or image that holds an address, or did.
     pub fn resource_at(&self, address: u64) -> Option<String> {
         let Places { present, past, .. } = &*self.0.lock();

@@ -33,7 +33,7 @@ pub struct Reporter {
     pub address_map: Arc<AddressMap>,
     /// In the order of their indices.
     queues: Mutex<Vec<(ContextId, LabelHistory)>>,
-    messengers: Arc<Messengers>,
+    pub messengers: Arc<Messengers>,
     report: OnceLock<Report>,
 }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use tuff_isa::cfg::Cfg;
-use tuff_isa::{LANES, Shader, Stage};
+use tuff_isa::{Shader, Stage};
 use tuff_models::code::{describe, unit_of};
 use tuff_models::sm::Sm;
 
@@ -48,7 +48,8 @@ pub fn properties(
             Stage::AnyHit => "Any-hit".to_owned(),
             stage => format!("{stage:?}"),
         };
-        (out.stages, out.subgroup_size, out.name) = (stage_flag(code.stage), LANES as u32, fixed_text(&name));
+        (out.stages, out.subgroup_size, out.name) =
+            (stage_flag(code.stage), crate::physical::properties::subgroup_size(), fixed_text(&name));
         out.description = fixed_text(format!("{name} shader, in Tuff's ISA"));
     }))
 }

@@ -1,12 +1,15 @@
 //! Tells the collector of calls, compiles and submissions, and asks the GPU for records.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tuff_collector::{Collector, Mailbox, Owner, Watched};
 use tuff_compiler::Marks;
 use tuff_isa::Shader;
 use tuff_records::{Compile, Span};
+use tuff_spec::Wire;
+use tuff_spec::check::Check;
+use tuff_spec::descriptor::Range;
 use tuff_spec::packet::{self, Packet};
 use tuff_uapi::IndirectBuffer;
 
@@ -50,6 +53,12 @@ pub fn marks() -> Marks {
     }
 }
 
+/// The set of checks that the process runs with.
+#[inline]
+pub fn checks() -> u8 {
+    tuff_collector::get().map_or(0, |collector| collector.checks)
+}
+
 pub struct Compiling(Option<(&'static Collector, u64)>);
 
 impl Compiling {
@@ -87,6 +96,12 @@ impl Mailbox for Allocation {
     fn name_at(&self, address: u64) -> Option<String> {
         self.gpu().reporter.address_map.resource_at(address)
     }
+
+    fn tell(&self, text: &str, is_error: bool) {
+        use ash::vk::DebugUtilsMessageTypeFlagsEXT as Kind;
+        // Applications know both from the validation layer.
+        self.gpu().reporter.messengers.tell(is_error, Kind::VALIDATION | Kind::GENERAL, text);
+    }
 }
 
 /// The watching of one queue.
@@ -94,6 +109,9 @@ pub struct Watch {
     queue: Watched,
     /// What goes before a job: without the profiler, and with it.
     packets: [Allocation; 2],
+    collector: &'static Collector,
+    /// The collector's count at the last job.
+    host_waits: AtomicU64,
 }
 
 impl Watch {
@@ -120,13 +138,45 @@ impl Watch {
             gpu.upload(&bytes)
         };
         let packets = [upload(plain)?, upload(profiled)?];
-        Ok(Some(Watch { queue: collector.watch(Owner::this_process(), Some(Box::new(mailbox))), packets }))
+        Ok(Some(Watch {
+            queue: collector.watch(Owner::this_process(), Some(Box::new(mailbox))),
+            packets,
+            collector,
+            host_waits: AtomicU64::new(0),
+        }))
     }
 
     /// Gives the buffer that must come first in the next job.
     pub fn announce(&self, labels: Vec<String>) -> IndirectBuffer {
         let packet = &self.packets[usize::from(self.queue.announce(labels))];
         IndirectBuffer { address: packet.address(), size: packet.size() }
+    }
+
+    /// A `Listen` packet for the next job, if that needs one, and after it the buffers that it names.
+    pub fn listen(
+        &self,
+        gpu: &Arc<Gpu>,
+        submission: u64,
+        has_waits: bool,
+    ) -> Result<Option<(IndirectBuffer, Allocation)>> {
+        let checks = self.collector.checks;
+        if checks == 0 && !gpu.prints.load(Relaxed) {
+            return Ok(None);
+        }
+        let host_waits = self.collector.host_waits.load(Relaxed);
+        let is_synchronised = self.host_waits.swap(host_waits, Relaxed) != host_waits || has_waits;
+        let resources =
+            if Check::Bounds.is_in(checks) { gpu.reporter.address_map.resources() } else { Vec::new() };
+        let (table_bytes, packet_bytes) = (resources.len() * Range::SIZE, 1 + packet::Listen::SIZE);
+        let (memory, mut bytes) = (gpu.allocate((table_bytes + packet_bytes) as u64)?, vec![0; table_bytes]);
+        resources.iter().zip(bytes.chunks_mut(Range::SIZE)).for_each(|(range, place)| range.encode(place));
+        let buffers = Range { address: memory.address(), size: table_bytes as u64 };
+        Packet::from(packet::Listen { checks, submission, is_synchronised, buffers }).append_to(&mut bytes);
+        memory.write(0, &bytes);
+        Ok(Some((
+            IndirectBuffer { address: buffers.address + buffers.size, size: packet_bytes as u64 },
+            memory,
+        )))
     }
 
     pub fn retract(&self) {

@@ -17,7 +17,10 @@ const COMPONENTS: [[Component; 2]; 5] = [
 ];
 
 pub fn properties(out: Enumeration<vk::CooperativeMatrixPropertiesKHR>) -> vk::Result {
-    let products = SIDES.into_iter().flat_map(|side| COMPONENTS.map(|components| (side, components)));
+    // A matrix takes all the lanes of a warp.
+    let fits = super::properties::subgroup_size() >= tuff_isa::LANES as u32;
+    let products =
+        SIDES.into_iter().filter(|_| fits).flat_map(|side| COMPONENTS.map(|components| (side, components)));
     out.fill_chained(products, |out, (side, [factor, sum])| {
         (out.m_size, out.n_size, out.k_size) = (side, side, side);
         (out.a_type, out.b_type, out.c_type, out.result_type) = (factor, factor, sum, sum);

@@ -102,7 +102,9 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_fragment_dual_src_attachments: 1,
         max_fragment_combined_output_resources: DESCRIPTORS,
 
-        max_compute_shared_memory_size: shader::SHARED_BYTES,
+        // Wide subgroups exchange their values through it.
+        max_compute_shared_memory_size: shader::SHARED_BYTES
+            - if super::properties::subgroup_size() > tuff_isa::LANES as u32 { 8 << 10 } else { 0 },
         max_compute_work_group_count: [WORKGROUPS; 3],
         max_compute_work_group_invocations: shader::WORKGROUP_INVOCATIONS,
         max_compute_work_group_size: [shader::WORKGROUP_INVOCATIONS; 3],

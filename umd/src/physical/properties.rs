@@ -16,7 +16,13 @@ const DRIVER_ID: vk::DriverId = vk::DriverId::from_raw(0);
 const NAME: &str = "Tuff";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const SUBGROUP_SIZE: u32 = tuff_isa::LANES as u32;
+pub const SUBGROUP_SIZES: [u32; 5] = [4, 8, 16, 32, 64];
+
+/// A warp's, unless `TUFF_SUBGROUP_SIZE` asks for another.
+pub fn subgroup_size() -> u32 {
+    let parse = |text: &str| text.parse().ok().filter(|size| SUBGROUP_SIZES.contains(size));
+    tuff_diag::setting("TUFF_SUBGROUP_SIZE", "4, 8, 16, 32 or 64", parse).unwrap_or(tuff_isa::LANES as u32)
+}
 
 fn uuid(text: &str) -> [u8; vk::UUID_SIZE] {
     xxhash_rust::xxh3::xxh3_128(text.as_bytes()).to_le_bytes()
@@ -175,13 +181,13 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
         }
         PhysicalDeviceProtectedMemoryProperties | PhysicalDeviceVulkan11Properties => { protected_no_fault: vk::FALSE }
         PhysicalDeviceSubgroupProperties => {
-            subgroup_size: SUBGROUP_SIZE,
+            subgroup_size: subgroup_size(),
             supported_stages: subgroup_stages(),
             supported_operations: subgroup_operations(),
             quad_operations_in_all_stages: vk::TRUE,
         }
         PhysicalDeviceVulkan11Properties => {
-            subgroup_size: SUBGROUP_SIZE,
+            subgroup_size: subgroup_size(),
             subgroup_supported_stages: subgroup_stages(),
             subgroup_supported_operations: subgroup_operations(),
             subgroup_quad_operations_in_all_stages: vk::TRUE,
@@ -296,9 +302,9 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
             integer_dot_product_accumulating_saturating64_bit_mixed_signedness_accelerated: vk::FALSE,
         }
         PhysicalDeviceSubgroupSizeControlProperties | PhysicalDeviceVulkan13Properties => {
-            min_subgroup_size: SUBGROUP_SIZE,
-            max_subgroup_size: SUBGROUP_SIZE,
-            max_compute_workgroup_subgroups: tuff_spec::limits::WORKGROUP_INVOCATIONS / SUBGROUP_SIZE,
+            min_subgroup_size: subgroup_size(),
+            max_subgroup_size: subgroup_size(),
+            max_compute_workgroup_subgroups: tuff_spec::limits::WORKGROUP_INVOCATIONS / subgroup_size(),
             required_subgroup_size_stages: subgroup_stages(),
         }
         PhysicalDeviceTexelBufferAlignmentProperties | PhysicalDeviceVulkan13Properties => {
@@ -484,8 +490,8 @@ pub fn chained(mut out: Chained<vk::PhysicalDeviceProperties2>) -> Result {
             max_mesh_output_primitives: hardware::MESH_PRIMITIVES,
             max_mesh_output_layers: hardware::IMAGE_LAYERS,
             max_mesh_multiview_view_count: hardware::VIEWS,
-            mesh_output_per_vertex_granularity: SUBGROUP_SIZE,
-            mesh_output_per_primitive_granularity: SUBGROUP_SIZE,
+            mesh_output_per_vertex_granularity: tuff_isa::LANES as u32,
+            mesh_output_per_primitive_granularity: tuff_isa::LANES as u32,
             max_preferred_task_work_group_invocations: 32,
             max_preferred_mesh_work_group_invocations: 32,
             prefers_local_invocation_vertex_output: vk::TRUE,

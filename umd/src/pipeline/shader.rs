@@ -20,6 +20,7 @@ use crate::error::{Error, Result, misuse};
 use crate::gpu::Allocation;
 use crate::insight;
 use crate::physical::limits::DESCRIPTOR_SETS;
+use crate::physical::properties::{SUBGROUP_SIZES, subgroup_size};
 use crate::translate::Translate;
 
 pub struct ShaderModule {
@@ -97,6 +98,7 @@ pub(super) struct StageSource<'a> {
     pub stage: Stage,
     pub entry: &'a str,
     pub specialization: &'a [(u32, u64)],
+    pub required_subgroup_size: Option<&'a In<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'a>>>,
 }
 
 impl<'a> Compilation<'a> {
@@ -135,6 +137,7 @@ impl<'a> Compilation<'a> {
             stage: info.stage.translate()?,
             entry: &info.entry()?.to_string_lossy(),
             specialization: &constants(info.specialization()?)?,
+            required_subgroup_size: info.next(),
         };
         self.compile(&source, layout)
     }
@@ -144,10 +147,15 @@ impl<'a> Compilation<'a> {
         source: &StageSource,
         layout: &PipelineLayout,
     ) -> Result<Arc<ShaderCode>> {
-        let &StageSource { module, subject, name, stage, entry, specialization } = source;
+        let &StageSource { module, subject, name, stage, entry, specialization, required_subgroup_size } =
+            source;
+        let required = required_subgroup_size
+            .map(|own| own.required_subgroup_size)
+            .filter(|size| SUBGROUP_SIZES.contains(size));
+        let subgroup_size = required.unwrap_or_else(subgroup_size);
         let is_view_device_index = self.flags.contains(vk::PipelineCreateFlags::VIEW_INDEX_FROM_DEVICE_INDEX);
         let mut key = Xxh3::new();
-        (name, is_view_device_index).hash(&mut key);
+        (name, is_view_device_index, subgroup_size).hash(&mut key);
         (module.fingerprint, stage, &entry, &specialization, layout.fingerprint).hash(&mut key);
 
         let (device, key) = (self.device, key.digest128());
@@ -169,9 +177,20 @@ impl<'a> Compilation<'a> {
                 layout: &|set, binding, kind| layout.locate(set, binding, kind),
             };
             let compiling = insight::Compiling::begin();
-            let mut shader = tuff_compiler::compile_with(&request, insight::marks()).map_err(|error| {
+            let options = tuff_compiler::Options { marks: insight::marks(), checks: insight::checks(), subgroup_size };
+            let compiled = tuff_compiler::compile_with(&request, options).or_else(|error| {
+                // The checks make a shader larger, and must not be what keeps it from running.
+                let plain = (options.checks != 0).then(|| tuff_compiler::compile_with(&request, tuff_compiler::Options { checks: 0, ..options }));
+                let shader = plain.unwrap_or(Err(error.clone()))?;
+                tracing::warn!(target: "shader", "{stage:?} shader {entry:?} of {subject} is not checked: {error}");
+                Ok(shader)
+            });
+            let mut shader = compiled.map_err(|error: tuff_compiler::Error| {
                 refusal(format_args!("cannot compile {stage:?} shader {entry:?} of {subject}"), error)
             })?;
+            if shader.sites.iter().any(|site| site.kind == tuff_isa::check::SiteKind::Print) {
+                device.gpu.prints.store(true, std::sync::atomic::Ordering::Relaxed);
+            }
             if let Some(name) = &name {
                 shader.name = format!("{name}:{entry}");
             }

@@ -103,6 +103,7 @@ impl ShaderObject {
             stage: info.stage.translate()?,
             entry: &contents.entry,
             specialization: &contents.constants,
+            required_subgroup_size: info.next(),
         };
         let mut compilation = Compilation::new(device, None, vk::PipelineCreateFlags::empty());
         let code = compilation.compile(&source, &PipelineLayout::of_sets(info.sets()?)?)?;

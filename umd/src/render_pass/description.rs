@@ -2,12 +2,17 @@
 
 use ash::vk;
 
+use tuff_spec::packet::Dependency;
+
 use crate::abi::In;
+use crate::dependency::{ALL_MEMORY, Scope, dependency};
 use crate::error::Result;
 
 pub struct Description {
     pub attachments: Vec<AttachmentUse>,
     pub subpasses: Vec<SubpassUse>,
+    /// Each with the subpass that it comes before.
+    pub dependencies: Vec<(u32, Dependency)>,
 }
 
 pub struct AttachmentUse {
@@ -51,7 +56,16 @@ macro_rules! common_parts {
                 ..SubpassUse::default()
             })
         });
-        Description { attachments: attachments.collect(), subpasses: subpasses.collect::<Result<_>>()? }
+        let dependencies =
+            $info.get_dependencies()?.iter().filter(|own| own.src_subpass != own.dst_subpass).map(|own| {
+                let (source, target) = (
+                    Scope::old(own.src_stage_mask, own.src_access_mask),
+                    Scope::old(own.dst_stage_mask, own.dst_access_mask),
+                );
+                (own.dst_subpass, dependency(source, target, ALL_MEMORY))
+            });
+        let (attachments, dependencies) = (attachments.collect(), dependencies.collect());
+        Description { attachments, subpasses: subpasses.collect::<Result<_>>()?, dependencies }
     }};
 }
 
@@ -70,6 +84,15 @@ impl Description {
 
     pub fn new2(info: &In<vk::RenderPassCreateInfo2>) -> Result<Description> {
         let mut description = common_parts!(info);
+        for own in info.get_dependencies()?.iter().filter(|own| own.src_subpass != own.dst_subpass) {
+            description.dependencies.extend(own.next::<vk::MemoryBarrier2>().map(|it| {
+                let (source, target) = (
+                    Scope(it.src_stage_mask, it.src_access_mask),
+                    Scope(it.dst_stage_mask, it.dst_access_mask),
+                );
+                (own.dst_subpass, dependency(source, target, ALL_MEMORY))
+            }));
+        }
         for (subpass, info) in description.subpasses.iter_mut().zip(info.get_subpasses()?) {
             subpass.views = info.view_mask;
             subpass.implicit_samples = super::implicit_samples(info.next())?;

@@ -39,6 +39,8 @@ pub struct PassInstance {
     area: Rect,
     layers: u32,
     pub subpass: usize,
+    /// Each with the subpass that it comes before.
+    pub dependencies: Arc<[(u32, tuff_spec::packet::Dependency)]>,
 }
 
 impl PassInstance {
@@ -80,6 +82,7 @@ impl PassInstance {
             area,
             layers: framebuffer.layers,
             subpass: 0,
+            dependencies: pass.dependencies.clone(),
         })
     }
 

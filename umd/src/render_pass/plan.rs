@@ -40,6 +40,7 @@ pub(super) struct Subpass {
 pub struct RenderPass {
     pub(super) subpasses: Arc<[Subpass]>,
     pub(super) attachment_count: usize,
+    pub(super) dependencies: Arc<[(u32, tuff_spec::packet::Dependency)]>,
 }
 
 /// Walks through the subpasses in order, noting which views of each attachment have been used.
@@ -150,10 +151,14 @@ impl RenderPass {
         RenderPass::plan(&Description::new2(info)?)
     }
 
-    fn plan(Description { attachments, subpasses }: &Description) -> Result<RenderPass> {
+    fn plan(Description { attachments, subpasses, dependencies }: &Description) -> Result<RenderPass> {
         let mut planner = Planner { attachments, used_views: vec![0; attachments.len()], views: 0 };
         let subpasses = subpasses.iter().map(|subpass| planner.plan(subpass)).collect::<Result<_>>()?;
-        Ok(RenderPass { subpasses, attachment_count: attachments.len() })
+        Ok(RenderPass {
+            subpasses,
+            attachment_count: attachments.len(),
+            dependencies: dependencies[..].into(),
+        })
     }
 
     pub(super) fn presence(&self, index: u32) -> Result<Presence> {

@@ -229,6 +229,12 @@ fn plane_layout(info: &vk::ImageCreateInfo, format: tuff_spec::Format) -> Result
 }
 
 impl Obj<Image> {
+    /// Nothing if its planes lie apart, or it is not bound.
+    pub fn whole_range(&self) -> Option<tuff_spec::descriptor::Range> {
+        let address = self.binding.address(self).ok().filter(|_| self.other_bindings.is_empty())?;
+        Some(tuff_spec::descriptor::Range { address, size: self.binding.size() })
+    }
+
     /// The planes that have any of the `aspects`, at their GPU addresses. There is at least one.
     pub fn bound_planes(&self, aspects: vk::ImageAspectFlags) -> Result<SmallVec<[Plane; 2]>> {
         let chosen = self.planes.iter().filter(|plane| aspects.intersects(plane.aspects));

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
+use tuff_spec::check::Check;
 use tuff_spec::descriptor::Range;
 use tuff_spec::limits::SPARSE_PAGE;
 use tuff_spec::packet::BindPages;
@@ -19,6 +20,9 @@ use crate::fault::Landmark;
 use crate::gpu::{Allocation, Gpu};
 use crate::physical::limits::RESOURCE_ALIGNMENT;
 use crate::physical::{SPARSE_MEMORY_TYPE, heap_size};
+
+/// `VK_MEMORY_ALLOCATE_ZERO_INITIALIZE_BIT_EXT`.
+const ZERO_INITIALIZE: vk::MemoryAllocateFlags = vk::MemoryAllocateFlags::from_raw(8);
 
 /// One buffer object, so that an access past its end faults. It is always mapped.
 pub struct DeviceMemory {
@@ -59,6 +63,13 @@ impl DeviceMemory {
                 None => (gpu.allocate_whole(size)?, None),
             };
         tracing::debug!(target: "api", "allocated {size} bytes at {:#x}", allocation.address());
+        let is_imported =
+            info.next::<vk::ImportMemoryFdInfoKHR>().is_some_and(|own| !own.handle_type.is_empty());
+        let is_zeroed =
+            info.next::<vk::MemoryAllocateFlagsInfo>().is_some_and(|own| own.flags.contains(ZERO_INITIALIZE));
+        if Check::Uninit.is_in(crate::insight::checks()) && !is_imported && !is_zeroed {
+            allocation.fill_unwritten();
+        }
         let is_shared = file.is_some();
         Ok(DeviceMemory { is_shared, ..DeviceMemory::around(allocation, file.filter(|_| is_exportable)) })
     }

@@ -19,6 +19,7 @@ pub fn check(function: &Function, inst: &Inst, is_draft: bool) -> Checked {
     let counts = match info.operands.last() {
         Some(Pattern::Texture) => TextureArgs::COUNT..=TextureArgs::COUNT,
         Some(Pattern::Several(_)) => count..=count + MAX_SEVERAL - 1,
+        Some(Pattern::Rows) => count - 1..=count - 1 + crate::check::REPORT_ROWS,
         _ => count..=count,
     };
     require!(counts.contains(&inst.args.len()), "it has the wrong number of operands");
@@ -52,6 +53,7 @@ fn fits(pattern: Pattern, ty: Type, result: Type) -> bool {
         Pattern::Scalar(set) => !ty.is_vector && set.contains(ty.elem),
         Pattern::Vector(set) => ty.is_vector && set.contains(ty.elem),
         Pattern::Either(set) | Pattern::Several(set) => set.contains(ty.elem),
+        Pattern::Rows => ty == Elem::I32.vector(),
         Pattern::Texture => false,
     }
 }

@@ -35,6 +35,7 @@ pub fn check(shader: &Shader, inst: &Inst) -> Checked {
             require!(shader.ray_records > 0, "the shader has no ray record");
             check_source(shader, inst.imm)?
         }
+        Op::Report => require!(inst.imm < shader.sites.len() as u64, "there is no such site"),
         Op::CallShader => check_call(shader, decode(inst)?)?,
         Op::Part => check_part(shader.function.inst(inst.args[0]), inst.imm)?,
         _ => {}
@@ -143,7 +144,7 @@ fn check_texture(shader: &Shader, inst: &Inst, access: TextureAccess) -> Checked
 
 fn check_part(whole: &Inst, part: u64) -> Checked {
     let results = match whole.op {
-        Op::TextureRead => TEXEL_COMPONENTS,
+        Op::TextureRead | Op::Report => TEXEL_COMPONENTS,
         Op::TextureWrite => 1 + u8::from(decode::<TextureAccess>(whole)?.is_wide),
         Op::Read | Op::ReadConst => decode::<MemoryAccess>(whole)?.count,
         _ => 1,

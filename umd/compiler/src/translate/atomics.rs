@@ -59,8 +59,10 @@ impl Translator<'_> {
             "it needs a number of 32 or 64 bits"
         );
         self.hazards.note_barrier(&self.b);
+        self.check_indices(&pointer);
         if is_load {
-            let scalars = self.load(&pointer)?;
+            let mut scalars = self.load(&Pointer { variable: None, ..(*pointer).clone() })?;
+            self.report_atomic(inst, &pointer, &[], &mut scalars)?;
             self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Acquire.to_bits());
             return self.define(inst, scalars);
         }
@@ -84,8 +86,9 @@ impl Translator<'_> {
                 self.update(&pointer, atomic_op(inst.op)?, operands)?
             }
         };
-        let old = self.b.bitcast(old, elem);
-        if is_store { Ok(()) } else { self.define(inst, Scalars::from_slice(&[old])) }
+        let mut old = Scalars::from_slice(&[self.b.bitcast(old, elem)]);
+        self.report_atomic(inst, &pointer, &operands[..1], &mut old)?;
+        if is_store { Ok(()) } else { self.define(inst, old) }
     }
 
     /// Updates an f16 by way of the aligned word around it.

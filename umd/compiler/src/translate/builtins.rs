@@ -6,7 +6,7 @@ use tuff_isa::{Elem, LANES, Op, Stage, Type, Value};
 
 use super::Translator;
 use super::bits::reinterpret;
-use super::subgroup::lane_mask;
+use super::subgroup::{ballot_words, lane_mask};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
 
@@ -55,18 +55,28 @@ impl Translator<'_> {
             let first = self.system(value);
             return Ok(if value == SystemValue::WorkgroupIdX { self.own_workgroup(first) } else { first });
         }
-        if let Some(first_word) = lane_mask(&mut self.b, built_in) {
-            return Ok(if axis == 0 { first_word } else { self.b.int(0) });
+        if (BuiltIn::SubgroupEqMask as u32..=BuiltIn::SubgroupLtMask as u32).contains(&(built_in as u32)) {
+            let subgroup = self.subgroup_layout();
+            let bits = lane_mask(&mut self.b, subgroup, built_in);
+            let words = ballot_words(&mut self.b, bits);
+            return Ok(words[axis.min(words.len() - 1)]);
         }
         let size = self.shader.workgroup_size;
         let stage = if self.shader.stage.has_workgroups() { Stage::Compute } else { self.shader.stage };
         Ok(match (built_in, stage, axis) {
             (BuiltIn::HelperInvocation, Stage::Fragment, 0) => self.b.emit(Op::IsHelper, Type::MASK, &[], 0),
-            (BuiltIn::SubgroupSize, _, 0) => self.b.int(LANES as i32),
-            (BuiltIn::SubgroupLocalInvocationId, _, 0) => self.b.lane_index(),
-            (BuiltIn::SubgroupId, Stage::Compute, 0) => self.system(SystemValue::SubgroupId),
+            (BuiltIn::SubgroupSize, _, 0) => self.b.int(self.subgroup_size as i32),
+            (BuiltIn::SubgroupLocalInvocationId, _, 0) => self.subgroup_layout().lane,
+            (BuiltIn::SubgroupId, Stage::Compute, 0) if self.subgroup_size < LANES as u32 => {
+                let index = self.local_index();
+                self.b.udiv(index, self.subgroup_size)
+            }
+            (BuiltIn::SubgroupId, Stage::Compute, 0) => {
+                let warp = self.system(SystemValue::SubgroupId);
+                self.b.udiv(warp, self.subgroup_size / LANES as u32)
+            }
             (BuiltIn::NumSubgroups, Stage::Compute, 0) => {
-                self.b.int(self.workgroup_invocations().div_ceil(LANES as u32) as i32)
+                self.b.int(self.workgroup_invocations().div_ceil(self.subgroup_size) as i32)
             }
             (BuiltIn::DeviceIndex, _, 0) => self.b.int(0),
             (BuiltIn::WorkgroupSize, Stage::Compute, 0..3) => self.b.int(size[axis] as i32),

@@ -39,6 +39,7 @@ impl Translator<'_> {
             Spv::Branch => self.jump(inst.word(0)?),
             Spv::BranchConditional => {
                 let condition = self.scalar(inst, 0, ElemSet::BOOL)?;
+                self.report_use(&[condition], "decides a branch");
                 self.branch(&[(condition, inst.word(1)?)], inst.word(2)?)
             }
             Spv::Switch => self.switch(inst),
@@ -74,6 +75,7 @@ impl Translator<'_> {
 
     fn switch(&mut self, inst: &Instruction) -> Result<()> {
         let (selector, default) = (self.scalar(inst, 0, ElemSet::INT)?, inst.word(1)?);
+        self.report_use(&[selector], "decides a branch");
         let mut arms: Vec<(Value, u32)> = Vec::new();
         let mut by_label = FxHashMap::default();
         for (literal, label) in self.cases(inst)?.into_iter().filter(|&(_, label)| label != default) {

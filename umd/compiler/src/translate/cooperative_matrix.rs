@@ -105,6 +105,8 @@ impl Translator<'_> {
     pub(super) fn store_matrix(&mut self, inst: &Instruction) -> Result<()> {
         let matrix = self.data(inst.word(1)?)?;
         let pointers = self.component_pointers(inst, &matrix.ty, [0, 2])?;
+        // Each warp of a wider subgroup has the whole matrix, and may not have loaded what this overwrites yet.
+        self.wait_for_subgroup();
         pointers.iter().zip(&matrix.scalars).try_for_each(|(pointer, &scalar)| self.store(pointer, &[scalar]))
     }
 

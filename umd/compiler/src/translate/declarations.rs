@@ -44,6 +44,7 @@ impl<'a> Translator<'a> {
                 name if name == "NonSemantic.Shader.DebugInfo.100" => {
                     self.bind(inst.result_id()?, Item::DebugInfo)
                 }
+                name if name == "NonSemantic.DebugPrintf" => self.bind(inst.result_id()?, Item::DebugPrintf),
                 // The two older sets of debug information have no semantics either.
                 name if name.starts_with("NonSemantic.")
                     || matches!(&*name, "OpenCL.DebugInfo.100" | "DebugInfo") =>
@@ -53,7 +54,10 @@ impl<'a> Translator<'a> {
                 name => bail!("instruction set {name:?} is not supported"),
             },
             Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => {
-                ensure!(!matches!(self.item(inst.word(2)?)?, Item::Glsl), "it is outside any function");
+                ensure!(
+                    !matches!(self.item(inst.word(2)?)?, Item::Glsl | Item::DebugPrintf),
+                    "it is outside any function"
+                );
                 self.extended(inst)
             }
             Spv::String => self.sources.declare_file(inst, index),
@@ -74,6 +78,8 @@ impl<'a> Translator<'a> {
             }
             Spv::Nop | Spv::Extension | Spv::MemoryModel | Spv::EntryPoint | Spv::ExecutionMode => Ok(()),
             Spv::ExecutionModeId | Spv::Line | Spv::NoLine | Spv::ModuleProcessed => Ok(()),
+            Spv::Name => self.sources.declare_name(inst, index),
+            Spv::MemberName => self.sources.declare_member_name(inst, index),
             op if op.is_debug() => Ok(()),
             op if op.is_annotation() => self.decorations.record(inst),
             op if op.is_type() => {

@@ -70,7 +70,7 @@ pub struct Frame<'a> {
     pub exit: Block,
     pub loops: Loops,
     call: Option<Instruction<'a>>,
-    call_line: Option<Line>,
+    pub call_line: Option<Line>,
     /// The ray records from this one on are free again when it returns.
     first_ray_record: u32,
 }
@@ -171,6 +171,7 @@ impl<'a> Translator<'a> {
                 continue;
             };
             self.mark_line();
+            self.sources.instruction = inst.position;
             let result = match inst.op {
                 Spv::FunctionCall => inst.word(2).and_then(|function| self.enter(function, Some(*inst))),
                 op if is_block_terminator(op) => self.terminator(inst),

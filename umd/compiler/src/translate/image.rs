@@ -333,6 +333,8 @@ impl Translator<'_> {
         (args.image_index, args.sampler_index) = indices;
         let writes = matches!(access.op, TextureOp::Store | TextureOp::Atomic);
         let op = if writes { Op::TextureWrite } else { Op::TextureRead };
-        self.b.emit_parts(op, elem.vector(), &args.to_array(), access.to_bits(), count)
+        let mut results = self.b.emit_parts(op, elem.vector(), &args.to_array(), access.to_bits(), count);
+        self.report_image(access, &args, &mut results);
+        results
     }
 }

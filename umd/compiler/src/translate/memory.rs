@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use spirv::Op as Spv;
+use tuff_isa::check::site_flag;
 use tuff_isa::unit::{Field, MemoryAccess, Space};
 use tuff_isa::{Builder, Elem, Op, Type, Value, Var};
 
@@ -52,6 +53,13 @@ impl Translator<'_> {
         if inst.operands.get(flags).is_some_and(|flags| flags & spirv::MemoryAccess::VOLATILE.bits() != 0) {
             Rc::make_mut(&mut pointer).place.is_volatile = true;
         }
+        if let [flags, alignment, ..] = *inst.rest(flags)
+            && flags & spirv::MemoryAccess::ALIGNED.bits() != 0
+            && self.checks.set != 0
+        {
+            Rc::make_mut(&mut pointer).alignment = alignment;
+        }
+        self.check_indices(&pointer);
         Ok(pointer)
     }
 
@@ -126,7 +134,8 @@ impl Translator<'_> {
             }
             _ => {
                 for run in self.runs(pointer)? {
-                    let stored = self.read_run(pointer, &run)?;
+                    let mut stored = self.read_run(pointer, &run)?;
+                    self.report_access(pointer, &run, 0, &mut stored)?;
                     scalars.extend(stored.into_iter().map(|x| from_stored(&mut self.b, x, run.elem)));
                 }
             }
@@ -152,7 +161,8 @@ impl Translator<'_> {
                 }
                 for run in self.runs(pointer)? {
                     let (own, rest) = scalars.split_at(run.count as usize);
-                    let stored = self.map(own, &to_stored);
+                    let mut stored = self.map(own, &to_stored);
+                    self.report_access(pointer, &run, site_flag::WRITES, &mut stored)?;
                     self.write_run(pointer, &run, &stored)?;
                     scalars = rest;
                 }

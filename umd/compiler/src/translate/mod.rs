@@ -11,6 +11,7 @@ mod atomics;
 mod bits;
 mod builtins;
 mod capabilities;
+mod checks;
 mod composite;
 mod control;
 mod convergence;
@@ -32,6 +33,7 @@ mod opaque;
 mod packing;
 mod pointer;
 mod pointer_values;
+mod print;
 mod ray_pipeline;
 mod ray_query;
 mod ray_record;
@@ -39,6 +41,7 @@ mod rounding;
 mod sources;
 mod stage_io;
 mod subgroup;
+mod subgroup_layout;
 mod synchronisation;
 mod variables;
 
@@ -74,6 +77,8 @@ pub struct Draft {
     pub uniform_buffers: FxHashSet<u16>,
     /// Its f16 arithmetic need not round at each step.
     pub may_widen_halves: bool,
+    /// Where in shared memory its warps exchange values, if its subgroups span several.
+    pub exchange_area: Option<u32>,
 }
 
 /// The scalars of a value.
@@ -103,6 +108,7 @@ enum Item {
     Declared(usize),
     Glsl,
     DebugInfo,
+    DebugPrintf,
     NonSemantic,
 }
 
@@ -143,6 +149,10 @@ struct Translator<'a> {
     outputs: stage_io::Outputs,
     sources: sources::Sources,
     rays: ray_record::Rays,
+    checks: checks::Checks,
+    subgroup_size: u32,
+    /// Its warps must run in step, since they work together as subgroups.
+    needs_lockstep: bool,
     /// The floats whose denormals must not even survive a change of sign.
     flushed: Vec<Elem>,
     fast_math_defaults: Vec<(Elem, spirv::FPFastMathMode)>,
@@ -160,7 +170,7 @@ struct Translator<'a> {
 
 pub fn translate(request: &Request, instructions: &[Instruction], form: Form) -> Result<Draft> {
     let mut copied = FxHashSet::default();
-    for _ in (0..MAX_ATTEMPTS).take_while(|_| !Switch::NoCopyProp.is_on()) {
+    for _ in (0..MAX_ATTEMPTS).take_while(|_| !Switch::NoCopyProp.is_on() && form.options.checks == 0) {
         let (draft, hazards) = attempt(request, instructions, form, &Copies::Of(copied.clone()))?;
         let culprits = hazards.culprits(&draft.shader.function);
         if culprits.is_empty() {
@@ -178,7 +188,7 @@ fn attempt<'a>(
     form: Form,
     copies: &'a Copies,
 ) -> Result<(Draft, Hazards)> {
-    let Form { marks, packs_workgroups } = form;
+    let Form { options, packs_workgroups } = form;
     let mut translator = Translator {
         request,
         instructions,
@@ -204,7 +214,10 @@ fn attempt<'a>(
         prologue: Block::ENTRY,
         resources: FxHashMap::default(),
         outputs: Default::default(),
-        sources: sources::Sources::new(marks),
+        sources: sources::Sources::new(options.marks),
+        checks: checks::Checks::new(options.checks, instructions),
+        subgroup_size: options.subgroup_size,
+        needs_lockstep: false,
         rays: Default::default(),
         flushed: Vec::new(),
         fast_math_defaults: Vec::new(),
@@ -221,21 +234,32 @@ fn attempt<'a>(
     translator.b.switch_to(start);
     entry.blame(translator.run(&entry))?;
     translator.b.switch_to(translator.prologue);
+    translator.report_begin();
     if translator.clears_shared_memory {
         translator.clear_shared_memory();
     }
     translator.b.jump(start);
+    let exchange_area = translator.reserve_exchange_area()?;
     let Translator { b, mut shader, locals, hazards, uniform_buffers, outputs, rounds_halves, .. } =
         translator;
     shader.function = b.finish();
     outputs.keep_written(&mut shader);
-    Ok((Draft { shader, arrays: locals.arrays, uniform_buffers, may_widen_halves: !rounds_halves }, hazards))
+    Ok((
+        Draft {
+            shader,
+            arrays: locals.arrays,
+            uniform_buffers,
+            may_widen_halves: !rounds_halves,
+            exchange_area,
+        },
+        hazards,
+    ))
 }
 
 /// Which form of a shader is wanted.
 #[derive(Clone, Copy)]
 pub struct Form {
-    pub marks: crate::Marks,
+    pub options: crate::Options,
     pub packs_workgroups: bool,
 }
 
@@ -358,6 +382,7 @@ impl Translator<'_> {
         match self.item(inst.word(2)?)? {
             Item::NonSemantic => Ok(()),
             Item::DebugInfo => self.debug_info(inst),
+            Item::DebugPrintf => self.print(inst),
             Item::Glsl => self.glsl(inst).and_then(|scalars| self.define(inst, scalars)),
             _ => bail!("%{} is no instruction set", inst.word(2)?),
         }
@@ -401,6 +426,7 @@ impl Translator<'_> {
         }
         let ty = self.ty(inst.result_type()?)?;
         self.check_fit(&ty, &scalars)?;
+        self.judge_result(inst, &mut scalars)?;
         let is_product = matches!(inst.op, Spv::FMul | Spv::VectorTimesScalar) && self.may_fuse(inst);
         let factors = if is_product { Some([inst.word(2)?, inst.word(3)?]) } else { None };
         self.bind(inst.result_id()?, Item::Data(Rc::new(Data { ty, scalars, factors, slice: None })))

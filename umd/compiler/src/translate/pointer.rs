@@ -113,6 +113,12 @@ pub struct Pointer {
     pub vector: Option<(Subobject, usize)>,
     /// The `ArrayStride` of its type, or else of the array that it points into.
     pub array_stride: Option<u32>,
+    /// The id that names it in findings. The driver's own accesses have none, and are not checked.
+    pub variable: Option<u32>,
+    /// The device address that it was derived from.
+    pub base: Option<Value>,
+    /// What the access promises of its device address.
+    pub alignment: u32,
 }
 
 /// Consecutive scalars of one element, all in the same vector.
@@ -235,6 +241,9 @@ impl Pointer {
             outer_arrays,
             vector: None,
             array_stride: None,
+            variable: None,
+            base: None,
+            alignment: 1,
         }
     }
 
@@ -271,7 +280,9 @@ impl Translator<'_> {
         match self.item(id)? {
             Item::Pointer(pointer) => Ok(pointer),
             Item::Data(data) if matches!(data.ty.kind, Kind::Pointer { .. }) => {
-                self.value_to_pointer(&data).map(Rc::new)
+                let pointer = self.value_to_pointer(&data)?;
+                let base = matches!(pointer.root, Root::Address(_)).then(|| data.scalars[0]);
+                Ok(Rc::new(Pointer { variable: Some(id), base, ..pointer }))
             }
             _ => bail!("%{id} is no pointer, image or sampler"),
         }
@@ -345,9 +356,12 @@ impl Translator<'_> {
             }
             (_, Some((_, 0))) if pointer.place.layout != Layout::Explicit => bail!("the array has no length"),
             (Some(index), _) => {
+                self.note_constant_index(pointer, index as u32);
                 let child = pointer.place.child(index as u32)?;
                 let parent = std::mem::replace(&mut pointer.place, child);
-                let is_component = parent.is_run() && index < parent.ty.scalars.into();
+                // The checker must see only the component that is asked for.
+                let is_component =
+                    self.checks.set == 0 && parent.is_run() && index < parent.ty.scalars.into();
                 pointer.vector = is_component.then_some((parent, index as usize));
             }
             (None, repetition) => {

@@ -24,6 +24,13 @@ pub struct Sources {
     files: FxHashMap<u32, usize>,
     numbers: FxHashMap<Line, u16>,
     pub current: Option<Line>,
+    /// Where the instruction that is being translated starts in the module.
+    pub instruction: usize,
+    /// The index of the instruction that names an id, and of that which names the first member of a type.
+    names: FxHashMap<u32, usize>,
+    member_names: FxHashMap<u32, usize>,
+    /// The lines of each file whose text the module has, once they are needed.
+    texts: Option<FxHashMap<String, Vec<String>>>,
     is_marked: bool,
     last_mark: Option<(Origin, Option<Line>)>,
 }
@@ -38,12 +45,91 @@ impl Sources {
         Ok(())
     }
 
+    pub fn declare_name(&mut self, inst: &Instruction, index: usize) -> Result<()> {
+        self.names.insert(inst.word(0)?, index);
+        Ok(())
+    }
+
+    pub fn declare_member_name(&mut self, inst: &Instruction, index: usize) -> Result<()> {
+        self.member_names.entry(inst.word(0)?).or_insert(index);
+        Ok(())
+    }
+
     fn go_to(&mut self, file: u32, line: u32) {
         self.current = self.files.get(&file).map(|&file| (file, line));
     }
 }
 
+fn file_name(string: &Instruction) -> String {
+    let words = string.rest(1);
+    let end = Instruction { operands: &words[words.len().saturating_sub(MAX_NAME_BYTES / 4)..], ..*string };
+    end.string(0).unwrap_or_default()
+}
+
+/// A text's lines by their numbers, from zero on. `#line` directives count, and glslang starts each text with one.
+fn numbered_lines(text: &str) -> Vec<String> {
+    const MAX_LINES: usize = 1 << 20;
+    let (mut lines, mut number) = (Vec::new(), 1);
+    for line in text.lines().map(str::trim) {
+        let directive =
+            line.strip_prefix("#line ").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+        if let Some(next) = directive {
+            number = next;
+        } else if number < MAX_LINES {
+            lines.resize(lines.len().max(number + 1), String::new());
+            (lines[number], number) = (line.chars().take(MAX_NAME_BYTES).collect(), number + 1);
+        }
+    }
+    lines
+}
+
 impl Translator<'_> {
+    /// The text of an `OpString`.
+    pub(super) fn string(&self, id: u32) -> Option<String> {
+        self.instructions[*self.sources.files.get(&id)?].string(1).ok()
+    }
+
+    /// A block without a name goes by that of its first member.
+    pub(super) fn name_of(&self, id: u32) -> Option<String> {
+        let named = self.sources.names.get(&id).and_then(|&index| self.instructions[index].string(1).ok());
+        match named {
+            Some(name) if name.is_empty() => {
+                let declared = |op, at: usize, id| {
+                    self.instructions.iter().find(|it| it.op == op && it.operands.get(at) == Some(&id))
+                };
+                let pointer =
+                    declared(Spv::TypePointer, 0, *declared(Spv::Variable, 1, id)?.operands.first()?)?;
+                self.instructions[*self.sources.member_names.get(pointer.operands.get(2)?)?].string(2).ok()
+            }
+            named => named,
+        }
+    }
+
+    /// The `lines` and the `text` of a site here.
+    pub(super) fn whereabouts(&mut self) -> (Vec<(String, u32)>, String) {
+        let Some(own) = self.sources.current else {
+            let index =
+                self.instructions.binary_search_by_key(&self.sources.instruction, |inst| inst.position);
+            let inst = index.ok().map(|index| self.instructions[index]);
+            return (
+                Vec::new(),
+                inst.map(|it| crate::spirv_text::instruction(it.op, it.operands)).unwrap_or_default(),
+            );
+        };
+        let calls = self.frames.iter().skip(1).rev().filter_map(|frame| frame.call_line);
+        let lines: Vec<_> = [own]
+            .into_iter()
+            .chain(calls)
+            .map(|(file, line)| (file_name(&self.instructions[file]), line))
+            .collect();
+        let texts = self.sources.texts.get_or_insert_with(|| {
+            let files = marks::source_files(self.request.words).into_iter();
+            files.map(|(name, text)| (name, numbered_lines(&text))).collect()
+        });
+        let text = texts.get(&lines[0].0).and_then(|text| text.get(own.1 as usize)).cloned();
+        (lines, text.unwrap_or_default())
+    }
+
     pub(super) fn line(&mut self, inst: &Instruction) -> Result<()> {
         match inst.op {
             Spv::Line => self.sources.go_to(inst.word(0)?, inst.word(1)?),
@@ -86,12 +172,7 @@ impl Translator<'_> {
             return 0;
         };
         *self.sources.numbers.entry(line).or_insert_with(|| {
-            let words = self.instructions[line.0].rest(1);
-            let end = Instruction {
-                operands: &words[words.len().saturating_sub(MAX_NAME_BYTES / 4)..],
-                ..self.instructions[line.0]
-            };
-            self.shader.sources.push((end.string(0).unwrap_or_default(), line.1));
+            self.shader.sources.push((file_name(&self.instructions[line.0]), line.1));
             next
         })
     }

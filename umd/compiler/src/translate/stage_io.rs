@@ -104,8 +104,22 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Suspicion cannot follow a value to the next stage, so only positions and colours are looked at.
+    fn check_outputs(&mut self) {
+        let is_fragment = self.shader.stage == Stage::Fragment;
+        let matters = |slot: u8| is_fragment || (slot::POSITION..slot::POINT_SIZE).contains(&slot);
+        let vars =
+            self.outputs.vars.iter().filter(|(_, leaf)| self.checks.set != 0 && leaf.slots().any(matters));
+        let values: Vec<Value> = vars.map(|(var, _)| self.b.get(*var)).collect();
+        self.report_use(
+            &values,
+            if is_fragment { "is written to an attachment" } else { "is a vertex's position" },
+        );
+    }
+
     fn export(&mut self, stream: u32) {
         let mask = self.b.mask(true);
+        self.check_outputs();
         for (var, leaf) in self.outputs.vars.iter().filter(|(_, leaf)| leaf.qualifiers.stream == stream) {
             let value = self.b.get(*var);
             for (slot, word) in leaf.slots().zip(to_slots(&mut self.b, leaf, value)) {

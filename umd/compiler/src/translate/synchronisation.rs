@@ -1,6 +1,7 @@
 //! Barriers.
 
 use spirv::{MemorySemantics, Op as Spv, Scope};
+use tuff_isa::check::SiteKind;
 use tuff_isa::unit::{FenceKind, Field};
 use tuff_isa::{LANES, Op, Stage, Type};
 
@@ -21,8 +22,15 @@ impl Translator<'_> {
         if is_wide && semantics & visible.bits() != 0 {
             self.b.emit(Op::Fence, Type::VOID, &[], FenceKind::Full.to_bits());
         }
-        if is_control && self.constant_operand(inst, 0)? != Scope::Subgroup as u32 {
+        if !is_control {
+            self.report_order(SiteKind::Fence, semantics);
+        } else if self.constant_operand(inst, 0)? == Scope::Subgroup as u32 {
+            self.wait_for_subgroup();
+            self.report_order(SiteKind::SubgroupBarrier, semantics);
+        } else {
+            self.report_order(SiteKind::Arrive, semantics);
             self.wait_for_other_warps();
+            self.report_order(SiteKind::Leave, semantics);
         }
         Ok(())
     }

@@ -28,7 +28,8 @@ impl Translator<'_> {
     pub(super) fn local_variable(&mut self, inst: &Instruction) -> Result<()> {
         let (class, Pointee { ty, .. }) = self.pointee(&*self.ty(inst.result_type()?)?)?;
         ensure!(class == StorageClass::Function, "a {class:?} variable cannot be in a function");
-        let pointer = self.own_variable(ty, inst.result_id()?)?;
+        let pointer =
+            Pointer { variable: Some(inst.result_id()?), ..self.own_variable(ty, inst.result_id()?)? };
         if let Root::Vars(first) = pointer.root {
             // So that nothing is carried around a loop in which the function is called.
             let zeros = self.zeros(&pointer.place.ty)?;
@@ -42,7 +43,7 @@ impl Translator<'_> {
         if pointer.place.ty.has_ray_query {
             return self.give_ray_records(pointer);
         }
-        let Some(&id) = variable.operands.get(3) else { return Ok(()) };
+        let Some(&id) = variable.operands.get(3) else { return self.leave_unset(variable, pointer) };
         if let Root::Memory { space: Space::Shared, .. } = pointer.root {
             self.clears_shared_memory = true;
             return Ok(());
@@ -67,7 +68,7 @@ impl Translator<'_> {
         ensure!(self.initialiser_depth <= 2, "%{id} is reached through a chain of initialisers");
         let (frames, current) = (std::mem::take(&mut self.frames), self.b.current_block());
         self.b.switch_to(self.prologue);
-        let pointer = inst.blame(self.global_pointer(inst))?;
+        let pointer = Pointer { variable: Some(id), ..inst.blame(self.global_pointer(inst))? };
         inst.blame(self.initialise(inst, &pointer))?;
         let is_nested = current == std::mem::replace(&mut self.prologue, self.b.current_block());
         let item = Item::Pointer(Rc::new(pointer));

@@ -5,6 +5,7 @@ use tuff_isa::unit::{Field, SystemValue};
 use tuff_isa::{Args, Block, Builder, Function, LANES, Level, Op, Shader, Terminator, Type, Value, Var};
 
 use super::layout::{Layout, blocks};
+use super::lockstep::Lockstep;
 use super::plan::{Hop, Plan};
 use super::{lanes, units};
 use crate::marks;
@@ -31,10 +32,11 @@ struct Emitter<'a> {
     drops_helpers: Vec<bool>,
     /// For each loop, the source line that the report of a hang names.
     loop_sources: Vec<u64>,
+    lockstep: Option<Lockstep>,
 }
 
 /// The code's blocks are the draft's, then one after each loop, and then those made on the way.
-pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan) -> Function {
+pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan, exchange_area: Option<u32>) -> Function {
     let function = &shader.function;
     let mut b = Builder::default();
     (1..function.blocks.len() + plan.loops.len()).for_each(|_| _ = b.new_block());
@@ -56,6 +58,7 @@ pub fn emit(shader: &Shader, layout: &Layout, plan: &Plan) -> Function {
         masks: vec![active; function.blocks.len()],
         drops_helpers: units::loops_without_helpers(shader, &layout.cfg),
         loop_sources: loop_sources(function, layout),
+        lockstep: exchange_area.map(|area| Lockstep::new(&mut b, area)),
         b,
         function,
         layout,
@@ -125,9 +128,9 @@ impl Emitter<'_> {
         }
     }
 
-    /// Takes `hop` unless a lane of `mask` is set.
-    fn require_any(&mut self, mask: Value, hop: Hop) {
-        let (any, [next, none]) = (self.b.any(mask), [(); 2].map(|()| self.b.new_block()));
+    /// Takes `hop` unless `any` holds.
+    fn require(&mut self, any: Value, hop: Hop) {
+        let [next, none] = [(); 2].map(|()| self.b.new_block());
         self.b.branch(any, next, none);
         self.b.switch_to(none);
         self.hop(hop);
@@ -178,7 +181,8 @@ impl Emitter<'_> {
         let mask = if plan.inherits_mask { inherited } else { self.b.get(self.mask_vars[block.index()]) };
         self.masks[block.index()] = mask;
         if let Some(skip) = plan.skip {
-            self.require_any(mask, skip);
+            let any = self.b.any(mask);
+            self.require(any, skip);
         }
         if let Some(source) = marks::sources(self.function, &data.body).next() {
             marks::emit(&mut self.b, mask, None, source);
@@ -204,6 +208,11 @@ impl Emitter<'_> {
             return self.parts[&inst.args[0]][inst.imm as usize];
         }
         let args: Args = inst.args.iter().map(|&arg| self.value(arg, block)).collect();
+        match (inst.op, self.lockstep) {
+            (Op::Publish, Some(lockstep)) => return lockstep.publish(&mut self.b, args[0]),
+            (Op::Peek, Some(lockstep)) => return lockstep.peek(&mut self.b, args[0]),
+            _ => {}
+        }
         match inst.op {
             Op::Executing | Op::Locate => return mask,
             Op::Mark => return marks::emit(&mut self.b, mask, None, inst.imm),
@@ -270,7 +279,14 @@ impl Emitter<'_> {
             let helpers = self.b.emit(Op::IsHelper, Type::MASK, &[], 0);
             mask = self.b.and_not(mask, helpers);
         }
-        self.require_any(mask, Hop::After(index));
+        let blocks = &self.layout.cfg.order[self.layout.cfg.loops[index].span.clone()];
+        let mut values = blocks.iter().flat_map(|&block| &self.function.block(block).body);
+        let waits = |&value: &Value| matches!(self.function.inst(value).op, Op::Publish | Op::Barrier);
+        let any = match self.lockstep.filter(|_| values.any(waits)) {
+            Some(lockstep) => lockstep.any(&mut self.b, mask),
+            None => self.b.any(mask),
+        };
+        self.require(any, Hop::After(index));
     }
 
     /// Sends the lanes of `mask` along an edge.

@@ -22,6 +22,7 @@
 mod emit;
 mod lanes;
 mod layout;
+pub mod lockstep;
 mod plan;
 mod units;
 
@@ -30,14 +31,17 @@ use tuff_isa::{Function, Op, Shader, Stage, passes};
 
 use crate::error::Result;
 
-/// Takes optimised code; what comes out needs optimising again.
-pub fn vectorise(shader: &mut Shader) -> Result<()> {
+/// Takes optimised code; what comes out needs optimising again. With an `exchange_area` in shared memory, the
+/// workgroup's warps run in [`lockstep`].
+pub fn vectorise(shader: &mut Shader, exchange_area: Option<u32>) -> Result<()> {
     let layout = layout::Layout::new(&mut shader.function)?;
-    let plan = plan::Plan::new(&shader.function, &layout);
+    let plan = plan::Plan::new(&shader.function, &layout, exchange_area.is_some());
     shader.may_pair = matches!(shader.stage, Stage::Fragment | Stage::Compute)
         && shader.ray_records == 0
+        && shader.sites.is_empty()
+        && exchange_area.is_none()
         && gains_from_pairing(&shader.function, &layout, &plan);
-    shader.function = emit::emit(shader, &layout, &plan);
+    shader.function = emit::emit(shader, &layout, &plan, exchange_area);
     Ok(())
 }
 

@@ -65,6 +65,8 @@ struct Planner<'a> {
     plan: Plan,
     /// Something that the sweep has already relied on has become more divergent.
     is_stale: bool,
+    /// Every branch counts as divergent, and no block is skipped.
+    is_in_lockstep: bool,
 }
 
 fn insert(set: &mut Deferred, block: Block) {
@@ -74,10 +76,10 @@ fn insert(set: &mut Deferred, block: Block) {
 }
 
 impl Plan {
-    pub fn new(function: &Function, layout: &Layout) -> Plan {
+    pub fn new(function: &Function, layout: &Layout, is_in_lockstep: bool) -> Plan {
         let loops = vec![LoopPlan::default(); layout.cfg.loops.len()];
         let plan = Plan { blocks: Vec::new(), loops, shapes: vec![None; function.insts.len()] };
-        let mut planner = Planner { function, layout, plan, is_stale: true };
+        let mut planner = Planner { function, layout, plan, is_stale: true, is_in_lockstep };
         for sweep in 0.. {
             if !std::mem::take(&mut planner.is_stale) {
                 break;
@@ -129,8 +131,10 @@ impl Planner<'_> {
             let shape = Shape::of(function, inst, &|index| self.shape_in(inst.args[index], block));
             self.plan.shapes[value.index()] = Some(shape);
         }
-        let is_divergent =
-            data.terminator.condition().is_some_and(|it| self.shape_in(it, block) != Shape::UNIFORM);
+        let is_divergent = data
+            .terminator
+            .condition()
+            .is_some_and(|it| self.is_in_lockstep || self.shape_in(it, block) != Shape::UNIFORM);
         self.plan.blocks[block.index()].is_divergent = is_divergent;
         let edges = data.terminator.edges();
         (0..edges.len()).for_each(|index| self.follow_edge(block, index, &pending));
@@ -152,7 +156,8 @@ impl Planner<'_> {
             &self.plan.blocks[if inherits { self.layout.anchors[block.index()] } else { block }.index()];
         let has_all_lanes = is_header || is_in_uniform_loop && pending.is_empty();
         let may_be_empty = !has_all_lanes && (source.may_be_empty || !inherits && source.is_deferred);
-        let is_skipped = may_be_empty && self.layout.weights[block.index()] >= WORTH_SKIPPING;
+        let is_skipped =
+            may_be_empty && self.layout.weights[block.index()] >= WORTH_SKIPPING && !self.is_in_lockstep;
         let skip = is_skipped.then(|| self.route(level, pending, &[]));
         let plan = &mut self.plan.blocks[block.index()];
         (plan.inherits_mask, plan.skip, plan.may_be_empty) = (inherits, skip, may_be_empty && !is_skipped);

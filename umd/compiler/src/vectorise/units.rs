@@ -14,7 +14,7 @@ fn index_operands(op: Op) -> &'static [usize] {
     match op {
         Op::BufferSize => &[0],
         Op::Read | Op::ReadConst | Op::Write | Op::Update | Op::CheckBuffer => &[1],
-        Op::Traverse | Op::CallShader => &[1],
+        Op::Traverse | Op::CallShader | Op::Report => &[1],
         Op::TextureRead | Op::TextureWrite => &[1, 2],
         _ => &[],
     }
@@ -83,6 +83,8 @@ fn result_count(used: u8) -> usize {
 fn request(b: &mut Builder, inst: &Inst, mut args: Args, mask: Value, used: u8) -> Args {
     if obeys_mask(inst.op) {
         args[0] = mask;
+    } else if inst.op == Op::Report {
+        args[0] = b.and(args[0], mask);
     }
     let is_memory = matches!(inst.op, Op::Read | Op::ReadConst | Op::Write | Op::Update);
     let Some(access) = MemoryAccess::from_bits(inst.imm).filter(|_| is_memory) else {

@@ -1,0 +1,93 @@
+//! The sites at which a shader reports to the checker, or prints.
+
+use crate::unit::{Space, indexed_enum};
+
+indexed_enum!(
+    /// Says what the rows of a `report` are. An *origin* is zero, or a [`Suspicion`] and a site.
+    SiteKind {
+        /// A warp starts.
+        Begin,
+        /// The offset; or for a device address, its two words and those of the pointer that it was derived from. A write
+        /// goes on with each element's bits, and then each one's origin. In shared memory, it gives their origins.
+        Access,
+        /// A texel's x, y, z and layer, its level or sample, and what is stored; nothing for a sampler. Gives an origin.
+        Image,
+        /// An index that is not below `count`.
+        Index,
+        /// Never reported: it is only named as an origin.
+        Origin,
+        /// The origin of a suspect value that matters here.
+        Use,
+        /// Before and after a workgroup's barrier.
+        Arrive,
+        Leave,
+        /// After a subgroup's barrier.
+        SubgroupBarrier,
+        Fence,
+        /// The words of the arguments. `subject` is the format.
+        Print,
+    }
+);
+
+pub mod site_flag {
+    pub const WRITES: u32 = 1;
+    pub const ATOMIC: u32 = 2;
+    pub const COHERENT: u32 = 4;
+    /// Nothing that runs beside it may write this memory, or all that does takes turns.
+    pub const CANNOT_RACE: u32 = 8;
+    pub const ACQUIRES: u32 = 16;
+    pub const RELEASES: u32 = 32;
+    /// It orders buffers and images, and not only shared memory.
+    pub const ORDERS_BUFFERS: u32 = 64;
+    pub const CLEARS_SHARED_MEMORY: u32 = 128;
+    /// An atomic whose new value depends on the old.
+    pub const COMBINES: u32 = 256;
+}
+
+/// Why a value is suspect, in the top bits of its origin. Of two origins, the greater is passed on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Suspicion {
+    /// It came from a division by zero. That is forgotten once a result is finite again.
+    Infinite = 1 << 28,
+    Undefined = 1 << 29,
+    Uninitialised = 1 << 30,
+}
+
+impl Suspicion {
+    pub const SITE_MASK: u32 = Suspicion::Infinite as u32 - 1;
+
+    pub fn at(self, site: u32) -> u32 {
+        self as u32 | site
+    }
+}
+
+/// The most rows of a `report`.
+pub const REPORT_ROWS: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CheckSite {
+    pub kind: SiteKind,
+    pub flags: u32,
+    pub space: Space,
+    pub resource: u32,
+    /// The elements of an access, and the bytes of each. For [`SiteKind::Begin`], `count` is the subgroup's size.
+    pub count: u32,
+    pub bytes: u32,
+    /// What a device address must be a multiple of.
+    pub alignment: u32,
+    /// The variable; or what is wrong with a value; or what a value is used for.
+    pub subject: String,
+    /// For a print: the bits of each argument's scalars.
+    pub widths: Vec<u8>,
+    /// The file and line, and then those of the calls that it was inlined into. Empty without debug information.
+    pub lines: Vec<(String, u32)>,
+    /// The line's text, or without a line the SPIR-V instruction.
+    pub text: String,
+}
+
+impl CheckSite {
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}

@@ -1,0 +1,147 @@
+//! The settings of the checker, and what becomes of its findings.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use tuff_records::{FINDINGS_EXTENSION, FINDINGS_VARIABLE, Finding};
+use tuff_spec::check::Check;
+
+pub const CHECK_VARIABLE: &str = "TUFF_CHECK";
+pub const SUPPRESS_VARIABLE: &str = "TUFF_CHECK_SUPPRESS";
+pub const ALL_CHECKS: u8 = (1 << Check::ALL.len()) - 1;
+/// A process's further sites are left out.
+const MOST_SITES: usize = 10_000;
+
+pub fn check_named(name: &str) -> Result<Check, String> {
+    let known = Check::ALL.iter().copied().find(|check| check.name().eq_ignore_ascii_case(name.trim()));
+    known.ok_or_else(|| format!("there is no check {name:?}, only {}", names_of(ALL_CHECKS)))
+}
+
+pub fn names_of(checks: u8) -> String {
+    Check::ALL
+        .iter()
+        .filter(|check| check.is_in(checks))
+        .map(|check| check.name())
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+fn parse_checks(text: &str) -> Option<u8> {
+    let mut words = text.split([',', ' ']).filter(|word| !word.is_empty());
+    words.try_fold(0, |checks, word| match word.to_ascii_lowercase().as_str() {
+        "all" | "1" | "on" | "true" | "yes" => Some(ALL_CHECKS),
+        "0" | "off" | "false" | "no" => Some(0),
+        word => match word.strip_prefix('-') {
+            Some(name) => {
+                Some((if checks == 0 { ALL_CHECKS } else { checks }) & !(1 << check_named(name).ok()? as u8))
+            }
+            None => Some(checks | 1 << check_named(word).ok()? as u8),
+        },
+    })
+}
+
+/// Known findings: each is a check's name or `*`, and some text of its report.
+#[derive(Default)]
+pub struct Suppressions(Vec<(Option<Check>, String)>);
+
+impl Suppressions {
+    pub fn read(path: &Path) -> Result<Suppressions, String> {
+        let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {path:?}: {error}"))?;
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+        let rules =
+            lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).map(|(line, number)| {
+                let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+                let check = (name != "*").then(|| check_named(name.trim_end_matches(':'))).transpose();
+                let text = rest.split(" #").next().unwrap_or_default().trim();
+                Ok((check.map_err(|error| format!("{}:{number}: {error}", path.display()))?, text.to_owned()))
+            });
+        rules.collect::<Result<_, _>>().map(Suppressions)
+    }
+
+    /// `a.comp:1` does not stand for `a.comp:12`.
+    fn accepts(&self, finding: &Finding) -> bool {
+        let report = finding.to_string();
+        self.0.iter().any(|(check, text)| {
+            let splits_number = |end: usize| {
+                text.ends_with(|it: char| it.is_ascii_digit())
+                    && report[end..].starts_with(|it: char| it.is_ascii_digit())
+            };
+            check.is_none_or(|check| check.name() == finding.check)
+                && report.match_indices(text.as_str()).any(|(start, _)| !splits_number(start + text.len()))
+        })
+    }
+}
+
+pub struct Findings {
+    pub checks: u8,
+    suppressions: Suppressions,
+    /// Where `tuff check` looks for them. It tells of them itself, so they are not logged.
+    file: Option<PathBuf>,
+    /// Nothing for a site that is suppressed.
+    places: FxHashMap<u64, Option<usize>>,
+    found: Vec<Finding>,
+    is_saved: bool,
+}
+
+impl Findings {
+    pub fn from_environment() -> Option<Findings> {
+        let accepted = format!("all, or some of {}, each perhaps with a - before it", names_of(ALL_CHECKS));
+        let checks =
+            tuff_diag::setting(CHECK_VARIABLE, &accepted, parse_checks).filter(|&checks| checks != 0)?;
+        let suppressions = tuff_diag::path(SUPPRESS_VARIABLE).and_then(|path| {
+            Suppressions::read(&path)
+                .inspect_err(|error| tracing::warn!(target: "api", "{SUPPRESS_VARIABLE}: {error}"))
+                .ok()
+        });
+        // The names sort in the order in which the processes started.
+        let name = format!("{:020}-{}.{FINDINGS_EXTENSION}", crate::now(), std::process::id());
+        let (file, suppressions) = (
+            tuff_diag::path(FINDINGS_VARIABLE).map(|folder| folder.join(name)),
+            suppressions.unwrap_or_default(),
+        );
+        Some(Findings {
+            checks,
+            suppressions,
+            file,
+            places: FxHashMap::default(),
+            found: Vec::new(),
+            is_saved: false,
+        })
+    }
+
+    /// Gives its report, if it is the first at its site.
+    pub fn add(&mut self, mut finding: Finding, name: impl FnOnce(u64) -> Option<String>) -> Option<String> {
+        let site = finding.site();
+        if let Some(&place) = self.places.get(&site) {
+            (self.found[place?].count, self.is_saved) =
+                (self.found[place?].count.saturating_add(finding.count), false);
+            return None;
+        } else if self.places.len() == MOST_SITES {
+            return None;
+        }
+        finding.resource = name(finding.address).map(|name| format!("in {name}")).unwrap_or_default();
+        self.places.insert(site, (!self.suppressions.accepts(&finding)).then_some(self.found.len()));
+        let report = self.places[&site].map(|_| finding.to_string())?;
+        if self.file.is_none() {
+            tracing::error!(target: "shader", "{report}");
+        }
+        self.found.push(finding);
+        self.is_saved = false;
+        Some(report)
+    }
+
+    /// Follows each job, so that a crash loses nothing.
+    pub fn save(&mut self) {
+        if let Some(file) = self.file.as_ref().filter(|_| !std::mem::replace(&mut self.is_saved, true))
+            && let Err(error) = tuff_records::save(file, &self.found)
+        {
+            tracing::warn!(target: "api", "the findings cannot be written to {file:?}: {error}");
+        }
+    }
+
+    pub fn finish(self) {
+        for finding in self.found.iter().filter(|finding| self.file.is_none() && finding.count > 1) {
+            tracing::error!(target: "shader", "{} times in all: {}: {}", finding.count, finding.check, tuff_records::Plain(&finding.summary));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Which accesses of one command happen before which.
+//!
+//! One worker runs the command, so a clock that ticks at each barrier, fence and atomic gives every access a time. Releases
+//! and acquires are followed by workgroup, and not by the word that they go through, which can only hide a race.
+
+use rustc_hash::FxHashMap;
+use tuff_isa::check::{CheckSite, site_flag};
+
+use super::invocation::Invocation;
+
+#[derive(Default)]
+pub struct Order {
+    pub now: u32,
+    pub group: Group,
+    /// When each workgroup, or each invocation of another stage, last released what it had done.
+    released: FxHashMap<u64, u32>,
+}
+
+/// The workgroup that is running, or the warp of another stage. Its members are times.
+#[derive(Default)]
+pub struct Group {
+    pub start: u32,
+    pub has_workgroups: bool,
+    pub subgroup_size: u32,
+    barrier: u32,
+    /// The last barrier that ordered buffers and images too.
+    buffer_barrier: u32,
+    subgroup_barriers: Vec<u32>,
+    /// A fence that waits for a barrier, or for an atomic that writes.
+    has_buffer_fence: bool,
+    release_fence: u32,
+    atomic: u32,
+    acquired: u32,
+}
+
+/// What an access needs of the earlier one.
+#[derive(Clone, Copy)]
+pub struct Need {
+    /// The earlier one wrote a buffer or an image, so a barrier must cover those.
+    pub sees_buffers: bool,
+    /// It bypasses the caches, so an atomic before it is as good as an acquire.
+    pub is_coherent: bool,
+}
+
+impl Order {
+    pub fn tick(&mut self) -> u32 {
+        self.now = self.now.saturating_add(1);
+        self.now
+    }
+
+    pub fn begin_command(&mut self) {
+        self.released.clear();
+        self.group = Group { start: self.tick(), ..Group::default() };
+    }
+
+    pub fn begin_group(&mut self, has_workgroups: bool, subgroup_size: u32) {
+        self.group = Group {
+            start: self.tick(),
+            has_workgroups,
+            subgroup_size: subgroup_size.max(1),
+            ..Group::default()
+        };
+    }
+
+    pub fn barrier(&mut self, site: &CheckSite) {
+        self.group.barrier = self.tick();
+        if std::mem::take(&mut self.group.has_buffer_fence) || site.has(site_flag::ORDERS_BUFFERS) {
+            (self.group.buffer_barrier, self.group.release_fence) = (self.now, self.now);
+            self.group.acquired = self.group.atomic;
+        }
+    }
+
+    pub fn subgroup_barrier(&mut self, member: Invocation) {
+        let (now, subgroup) = (self.tick(), self.subgroup_of(member));
+        let barriers = &mut self.group.subgroup_barriers;
+        barriers.resize(barriers.len().max(subgroup + 1), 0);
+        barriers[subgroup] = now;
+    }
+
+    pub fn fence(&mut self, site: &CheckSite) {
+        let (now, group) = (self.tick(), &mut self.group);
+        if site.has(site_flag::ORDERS_BUFFERS) {
+            // Programs also put the fence just after the barrier.
+            (group.has_buffer_fence, group.buffer_barrier) = (true, group.barrier);
+        }
+        if site.has(site_flag::RELEASES) {
+            group.release_fence = now;
+        }
+        if site.has(site_flag::ACQUIRES) {
+            group.acquired = group.atomic;
+        }
+    }
+
+    pub fn atomic(&mut self, site: &CheckSite, invocations: impl Iterator<Item = Invocation>) {
+        self.group.atomic = self.tick();
+        let release = if site.has(site_flag::RELEASES) { self.now } else { self.group.release_fence };
+        if release != 0 && (site.has(site_flag::WRITES) || site.has(site_flag::RELEASES)) {
+            invocations.for_each(|invocation| _ = self.released.insert(self.group_of(invocation), release));
+        }
+        if site.has(site_flag::ACQUIRES) {
+            self.group.acquired = self.now;
+        }
+    }
+
+    fn subgroup_of(&self, invocation: Invocation) -> usize {
+        (invocation.local_index() / self.group.subgroup_size.max(1)) as usize
+    }
+
+    #[inline]
+    pub fn group_of(&self, invocation: Invocation) -> u64 {
+        if self.group.has_workgroups { invocation.workgroup() } else { invocation.0 }
+    }
+
+    /// Whether what `earlier` did at `time` happens before what `later` does now.
+    #[inline]
+    pub fn is_before(&self, earlier: Invocation, time: u32, later: Invocation, need: Need) -> bool {
+        let group = &self.group;
+        if earlier == later {
+            return true;
+        }
+        if group.has_workgroups && earlier.workgroup() == later.workgroup() {
+            // Mesh workgroups of different tasks have the same ids.
+            if time < group.start.max(if need.sees_buffers { group.buffer_barrier } else { group.barrier }) {
+                return true;
+            }
+            if !group.subgroup_barriers.is_empty()
+                && self.subgroup_of(earlier) == self.subgroup_of(later)
+                && group.subgroup_barriers.get(self.subgroup_of(later)).is_some_and(|&barrier| time < barrier)
+            {
+                return true;
+            }
+        }
+        let seen = if need.is_coherent { group.atomic } else { group.acquired };
+        time < seen && self.released.get(&self.group_of(earlier)).is_some_and(|&release| time < release)
+    }
+}
