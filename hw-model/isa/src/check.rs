@@ -42,6 +42,8 @@ pub mod site_flag {
     pub const CLEARS_SHARED_MEMORY: u32 = 128;
     /// An atomic whose new value depends on the old.
     pub const COMBINES: u32 = 256;
+    /// A use with an origin for each output slot. The linker keeps those of the outputs that have an effect.
+    pub const OUTPUTS: u32 = 512;
 }
 
 /// Why a value is suspect, in the top bits of its origin. Of two origins, the greater is passed on.

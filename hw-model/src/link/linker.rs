@@ -62,6 +62,11 @@ pub trait StageUnit {
     /// The lanes that may write buffers and images now.
     fn live_lanes(&mut self, b: &mut Builder) -> Value;
 
+    /// Whether what the shader writes to this output slot has any effect.
+    fn uses_output(&self, _slot: u8) -> bool {
+        true
+    }
+
     /// Serves an access to a memory that only this stage has: a payload, or an incoming ray.
     fn access(&mut self, _: &mut Builder, _: &Access) -> Result<Args, Unhandled> {
         Err(Unhandled)
@@ -193,7 +198,11 @@ impl<'a> Linker<'a> {
             Op::Read | Op::ReadConst | Op::Write | Op::Update => {
                 return self.memory(b, warp, value, inst, args);
             }
-            Op::Report => return Ok(super::report::emit(b, warp.report, warp.unit, inst, args)),
+            Op::Report => {
+                let site = self.program.shader.sites.get(inst.imm as usize);
+                let args = super::report::without_unused_outputs(b, warp.unit, site, args);
+                return Ok(super::report::emit(b, warp.report, warp.unit, inst, &args));
+            }
             Op::Clock => {
                 let nothing = b.constant(Type::POINTER, 0);
                 Some(Service::Clock.call(b, nothing))

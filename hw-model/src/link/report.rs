@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use tuff_instrument::{Identities, Row};
-use tuff_isa::check::REPORT_ROWS;
-use tuff_isa::{Args, Builder, Inst, StructField, Value, field};
+use tuff_isa::check::{CheckSite, REPORT_ROWS, site_flag};
+use tuff_isa::{Args, Builder, Elem, Inst, StructField, Value, field};
 
 use super::fault_site;
 use super::linker::StageUnit;
@@ -31,6 +31,23 @@ pub fn begin(b: &mut Builder, unit: &mut dyn StageUnit, stage: tuff_isa::Stage) 
         b.store(message, field!(ReportMessage, identities).at(row).offset(), identifier);
     }
     message
+}
+
+/// Turns a report of all outputs into one of the greatest origin among those that matter.
+pub fn without_unused_outputs(
+    b: &mut Builder,
+    unit: &dyn StageUnit,
+    site: Option<&CheckSite>,
+    args: &[Value],
+) -> Args {
+    if !site.is_some_and(|site| site.has(site_flag::OUTPUTS)) {
+        return args.into();
+    }
+    let used = args[2..].iter().zip(0..).filter(|&(_, slot)| unit.uses_output(slot));
+    let none = b.constant(Elem::I32.vector(), 0);
+    let origin = used.fold(none, |greatest, (&own, _)| b.umax(greatest, own));
+    let is_suspect = b.ine(origin, 0);
+    [b.and(args[0], is_suspect), args[1], origin].into_iter().collect()
 }
 
 /// Without a message, no instrument listens.

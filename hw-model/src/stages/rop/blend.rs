@@ -57,6 +57,13 @@ impl ColorOutput {
         self.equations.is_some() || self.logic_op.is_some()
     }
 
+    /// Whether this component of the fragment's colour can reach the attachment.
+    pub fn takes(&self, component: u8) -> bool {
+        let is_written = self.write_mask >> component & 1 != 0
+            && self.format.info().channels[usize::from(component)].bits != 0;
+        is_written || component == 3 && self.equations.is_some()
+    }
+
     /// Whether nothing is left of the old texel.
     pub fn replaces(&self) -> bool {
         let whole = ColorOutput { write_mask: u8::MAX, ..*self };

@@ -86,6 +86,18 @@ fn a_nan_in_a_colour() {
 }
 
 #[test]
+fn a_nan_counts_only_in_a_channel_that_the_attachment_has() {
+    assert_found(&["nan:", "is written to an attachment"], |gpu, has_bug| {
+        let source = "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color; \
+            void main() { color = vec4(uv, sqrt(uv.x - 2), 1); }";
+        let shaders = [full_screen(), Stage::Fragment.modern_glsl(&[], source)];
+        let format = if has_bug { RGBA8 } else { Format::R16G16_UNORM };
+        let pass = gpu.pass(&[gpu.image(ImageDesc::new(format, 16, 16)).cleared([0.0; 4])]);
+        pass.draw::<u32>(&Graphics::new(&shaders), |cmd| cmd.draw(0..3));
+    });
+}
+
+#[test]
 fn a_colour_that_is_summed_from_nothing() {
     assert_found(&["uninit:", "`sum`"], |gpu, has_bug| {
         draw_with(

@@ -106,15 +106,15 @@ impl Translator<'_> {
 
     /// Suspicion cannot follow a value to the next stage, so only positions and colours are looked at.
     fn check_outputs(&mut self) {
-        let is_fragment = self.shader.stage == Stage::Fragment;
-        let matters = |slot: u8| is_fragment || (slot::POSITION..slot::POINT_SIZE).contains(&slot);
-        let vars =
-            self.outputs.vars.iter().filter(|(_, leaf)| self.checks.set != 0 && leaf.slots().any(matters));
-        let values: Vec<Value> = vars.map(|(var, _)| self.b.get(*var)).collect();
-        self.report_use(
-            &values,
-            if is_fragment { "is written to an attachment" } else { "is a vertex's position" },
-        );
+        let mut outputs = Vec::new();
+        for (var, leaf) in self.outputs.vars.iter().filter(|_| self.checks.set != 0) {
+            outputs.extend(leaf.slots().map(|slot| (slot, self.b.get(*var))));
+        }
+        if self.shader.stage == Stage::Fragment {
+            return self.report_fragment_outputs(&outputs);
+        }
+        let position = outputs.iter().filter(|(slot, _)| (slot::POSITION..slot::POINT_SIZE).contains(slot));
+        self.report_use(&position.map(|&(_, value)| value).collect::<Vec<_>>(), "is a vertex's position");
     }
 
     fn export(&mut self, stream: u32) {

@@ -7,6 +7,7 @@ use tuff_isa::unit::{Field, Interpolation, InterpolationMode, PixelLocation, Sys
 use tuff_isa::{Builder, Elem, Inst, LANES, Op, Value};
 
 use super::Fragments;
+use super::outputs::ALPHA_SLOT;
 use crate::link::Unhandled;
 use crate::link::{Linker, StageUnit};
 use crate::stages::fragment::interpolate::{Plane, Point};
@@ -82,6 +83,12 @@ impl Fragments<'_> {
 }
 
 impl StageUnit for Fragments<'_> {
+    fn uses_output(&self, slot: u8) -> bool {
+        slot >= slot::SECOND_SOURCE
+            || slot == ALPHA_SLOT && self.key.multisample.alpha_to_coverage
+            || self.key.colors.iter().any(|color| color.location == slot / 4 && color.takes(slot % 4))
+    }
+
     fn system(&mut self, b: &mut Builder, value: SystemValue) -> Option<Value> {
         use SystemValue::*;
         if let Some(value) = self.gathered(Op::System, value.to_bits()) {

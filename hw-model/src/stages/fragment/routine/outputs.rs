@@ -17,7 +17,7 @@ use crate::stages::raster::Primitive;
 use crate::stages::rop::{Pixels, Sources, Tests};
 use crate::texel;
 
-const ALPHA_SLOT: u8 = 3;
+pub(super) const ALPHA_SLOT: u8 = 3;
 
 impl Fragments<'_> {
     fn pixels(&self, b: &mut Builder, attachment: usize, format: Format, sample: &Sample) -> Pixels {

@@ -1,7 +1,8 @@
 //! Where values become suspect, and where that matters.
 
 use spirv::{GlslStd450Op as Glsl, Op as Spv, StorageClass};
-use tuff_isa::check::{CheckSite, SiteKind, Suspicion};
+use tuff_isa::check::{CheckSite, SiteKind, Suspicion, site_flag};
+use tuff_isa::shader::slot;
 use tuff_isa::unit::{Field, MemoryAccess, Space};
 use tuff_isa::{Builder, Check, Elem, Op, Type, Value, Var};
 
@@ -171,6 +172,24 @@ impl Translator<'_> {
                 &[origin],
             );
         }
+    }
+
+    /// Takes each output's slot and value. Only the linker knows which of them reach an attachment.
+    pub(in super::super) fn report_fragment_outputs(&mut self, outputs: &[(u8, Value)]) {
+        if !self.follows_values() || outputs.is_empty() {
+            return;
+        }
+        let mut origins = vec![self.b.int(0); usize::from(slot::STENCIL) + 1];
+        for &(slot, value) in outputs.iter().filter(|(slot, _)| *slot <= slot::STENCIL) {
+            origins[usize::from(slot)] = self.origin_of(&[value]);
+        }
+        let (flags, subject) = (site_flag::OUTPUTS, "is written to an attachment".into());
+        self.report(
+            CheckSite { kind: SiteKind::Use, flags, subject, ..CheckSite::default() },
+            None,
+            None,
+            &origins,
+        );
     }
 
     /// Makes all of a variable that has no initialiser suspect.
