@@ -131,6 +131,19 @@ impl Surface {
         }
     }
 
+    /// Where a block is. It wraps, since a surface in a packet may be garbage.
+    pub fn block_address(&self, [x, y, layer, sample]: [u32; 4]) -> u64 {
+        let steps = [
+            (x, self.format.bytes().into()),
+            (y, self.row_pitch),
+            (layer, self.layer_pitch),
+            (sample, self.sample_pitch),
+        ];
+        steps.iter().fold(self.address, |sum, &(count, pitch)| {
+            sum.wrapping_add(u64::wrapping_mul(pitch, count.into()))
+        })
+    }
+
     /// Bytes from the first block to the end of the last; `None` if that overflows.
     pub fn size(&self) -> Option<u64> {
         let [width, height, layers] = self.extent.map(u64::from);

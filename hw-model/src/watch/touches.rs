@@ -41,10 +41,7 @@ impl Touches<'_> {
     ) {
         let bytes = u64::from(surface.format.bytes());
         for layer in (z..z.saturating_add(depth).min(surface.extent[2])).take(1 << 16) {
-            let parts = [(layer, surface.layer_pitch), (y, surface.row_pitch), (x, bytes)];
-            let address = parts.iter().fold(surface.address, |sum, &(count, pitch)| {
-                sum.wrapping_add(pitch.wrapping_mul(count.into()))
-            });
+            let address = surface.block_address([x, y, layer, 0]);
             let first = Range { address, size: u64::from(width) * bytes };
             self.send(Touch {
                 stage,

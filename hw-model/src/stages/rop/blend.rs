@@ -59,9 +59,8 @@ impl ColorOutput {
 
     /// Whether this component of the fragment's colour can reach the attachment.
     pub fn takes(&self, component: u8) -> bool {
-        let is_written = self.write_mask >> component & 1 != 0
-            && self.format.info().channels[usize::from(component)].bits != 0;
-        is_written || component == 3 && self.equations.is_some()
+        let alone = ColorOutput { write_mask: self.write_mask & 1 << component, ..*self };
+        alone.written_bits() != 0 || component == 3 && self.equations.is_some()
     }
 
     /// Whether nothing is left of the old texel.

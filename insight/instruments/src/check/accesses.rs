@@ -36,20 +36,9 @@ fn wide(rows: &[Row], lane: usize) -> u64 {
     u64::from(rows[0][lane]) | u64::from(rows[1][lane]) << 32
 }
 
-fn texel_address(surface: &Surface, [x, y, layer, sample]: [u32; 4]) -> u64 {
-    let parts = [
-        (x, surface.format.bytes().into()),
-        (y, surface.row_pitch),
-        (layer, surface.layer_pitch),
-        (sample, surface.sample_pitch),
-    ];
-    surface.address + parts.iter().map(|&(count, pitch): &(u32, u64)| u64::from(count) * pitch).sum::<u64>()
-}
-
 /// A texel of less than a word has only a part of the pattern, which says too little.
 fn is_unwritten(event: &ReportEvent, surface: &Surface, place: [u32; 4]) -> bool {
-    u64::from(surface.format.bytes()) >= WORD
-        && (event.peek)(texel_address(surface, place)) == Some(UNWRITTEN)
+    u64::from(surface.format.bytes()) >= WORD && (event.peek)(surface.block_address(place)) == Some(UNWRITTEN)
 }
 
 impl Checker {
@@ -266,7 +255,7 @@ impl Checker {
                 .zip([width, height, depth, surface.samples.max(1).into()])
                 .all(|(&at, end)| at < end)
             {
-                (warp.lanes, warp.addresses[lane]) = (warp.lanes | 1 << lane, texel_address(&surface, place));
+                (warp.lanes, warp.addresses[lane]) = (warp.lanes | 1 << lane, surface.block_address(place));
                 found[lane] = if reads && is_unwritten(event, &surface, place) { origin } else { 0 };
             }
         }
