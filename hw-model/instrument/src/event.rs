@@ -66,7 +66,9 @@ pub enum Event<'a> {
     },
     Touch(crate::Touch),
     Dependency(&'a tuff_spec::packet::Dependency),
-    Report(&'a crate::ReportEvent<'a>),
+    /// They come when the core's log is full, and at the end of a run.
+    Reports(crate::Reporter<'a>, crate::Reports<'a>),
+    Sample(crate::Reporter<'a>, &'a crate::Sample),
     Texture(&'a TextureEvent<'a>),
     BufferOutOfBounds(BufferEvent<'a>),
 }

@@ -12,7 +12,10 @@ mod report;
 mod texture;
 
 pub use event::{BufferEvent, Event, Row, Site, WarpStart};
-pub use report::{Identities, ReportEvent, Target, Touch, describe_invocation};
+pub use report::{
+    Descriptors, Identities, Report, ReportHeader, Reporter, Reports, Sample, Target, Touch, WarpLayout,
+    describe_invocation,
+};
 pub use texture::{TexelFootprint, TextureEvent, TextureOutcome};
 use tuff_records::{Counts, Maps, Record};
 
@@ -37,7 +40,7 @@ bitflags::bitflags! {
         const BOUNDS = 4;
         /// Core 0 does all the work, so that events come in one order.
         const IN_ORDER = 8;
-        /// [`Event::Report`].
+        /// [`Event::Reports`] and [`Event::Sample`].
         const REPORTS = 16;
     }
 }
@@ -49,6 +52,8 @@ pub struct Output {
     pub records: Vec<Record>,
     /// The answer to [`Event::EndPass`].
     pub maps: Option<Maps>,
+    /// Core 0 has run enough of a command, and has met no race, so other cores may join it.
+    pub may_share: bool,
 }
 
 /// What a job's client, or the daemon, has asked for.
@@ -57,8 +62,9 @@ pub struct Request {
     pub traces: bool,
     pub checks_ranges: bool,
     pub profiles: Option<ModelParameters>,
-    /// Shaders' reports are heard, for prints and for this set of checks.
-    pub checks: Option<u8>,
+    /// A set of `Check`s.
+    pub checks: u8,
+    pub prints: bool,
 }
 
 /// The hardware that the profiler is to model.
@@ -75,5 +81,5 @@ pub type Instruments = Vec<Box<dyn Instrument>>;
 /// What the instruments of all of a device's contexts keep together.
 pub type DeviceState = std::sync::OnceLock<std::sync::Arc<dyn std::any::Any + Send + Sync>>;
 
-/// Makes the instruments of the core with this index.
-pub type Factory = fn(&Request, usize, &DeviceState) -> Instruments;
+/// Makes the instruments of each of so many cores.
+pub type Factory = fn(&Request, usize, &DeviceState) -> Vec<Instruments>;

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use tuff_isa::check::CheckSite;
 use tuff_isa::{LANES, Shader, Stage};
 use tuff_spec::check::SyncStage;
 use tuff_spec::descriptor::Range;
@@ -22,23 +23,91 @@ pub enum Target {
     Image(Surface),
 }
 
-pub struct ReportEvent<'a> {
-    pub shader_id: u64,
-    pub shader: &'a Shader,
+/// The first row of a report in a core's log. Its other rows follow.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct ReportHeader {
+    /// The site, above a byte that counts the rows.
+    pub site_and_rows: u32,
+    /// The warp's place among those that run side by side, above a byte of lanes.
+    pub warp_and_lanes: u32,
+    pub element: u32,
+    /// Which of the core's callees made it, counting from one.
+    pub callee: u32,
+    unused: [u32; 4],
+}
+
+impl ReportHeader {
+    /// Takes a report from the start of a log, and gives the rest too.
+    #[inline]
+    pub fn split(log: &[Row]) -> Option<(&ReportHeader, &[Row], &[Row])> {
+        let (header, rest) = log.split_first()?;
+        let header: &ReportHeader = bytemuck::cast_ref(header);
+        let (rows, rest) = rest.split_at_checked(usize::from(header.site_and_rows as u8))?;
+        Some((header, rows, rest))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Report<'a> {
     pub site: usize,
     /// The lanes that report, without helpers.
     pub lanes: u8,
+    pub warp: usize,
+    /// The array element of the site's resource.
+    pub element: u32,
     /// A shader is a client's, so there may be fewer than its site calls for.
     pub rows: &'a [Row],
-    pub identities: &'a Identities,
-    /// Two events of a command that agree in this have the same `target`.
-    pub descriptor: (u64, u32),
-    /// Takes a level.
-    pub target: &'a dyn Fn(u32) -> Target,
+}
+
+/// What a running shader's descriptors name.
+pub trait Descriptors {
+    fn target(&self, site: &CheckSite, element: u32, level: u32) -> Target;
+
+    /// Whether the shader may write any of these bytes.
+    fn may_write(&self, bytes: std::ops::Range<u64>) -> bool;
+
     /// The word at a GPU address.
-    pub peek: &'a dyn Fn(u64) -> Option<u32>,
-    /// They start as zeros.
-    pub results: &'a [Cell<Row>],
+    fn peek(&self, address: u64) -> Option<u32>;
+}
+
+/// A shader that is running.
+#[derive(Clone, Copy)]
+pub struct Reporter<'a> {
+    pub shader_id: u64,
+    pub shader: &'a Shader,
+    /// Within a command, equal serial numbers mean equal descriptors.
+    pub serial: u64,
+    pub descriptors: &'a dyn Descriptors,
+}
+
+/// The reports in a part of a log, in the order in which they were made. None is without lanes.
+#[derive(Clone)]
+pub struct Reports<'a>(pub &'a [Row]);
+
+impl<'a> Iterator for Reports<'a> {
+    type Item = Report<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Report<'a>> {
+        loop {
+            let (&ReportHeader { site_and_rows, warp_and_lanes, element, .. }, rows, rest) =
+                ReportHeader::split(self.0)?;
+            let [site, warp] = [site_and_rows, warp_and_lanes].map(|word| (word >> u8::BITS) as usize);
+            self.0 = rest;
+            if warp_and_lanes as u8 != 0 {
+                return Some(Report { site, lanes: warp_and_lanes as u8, warp, element, rows });
+            }
+        }
+    }
+}
+
+/// A shader samples an image for the first time in a run.
+pub struct Sample {
+    pub site: usize,
+    pub element: u32,
+    /// The origin that the results of all such samples get.
+    pub origin: Cell<u32>,
 }
 
 /// Memory that a command touches without a shader.
@@ -53,13 +122,28 @@ pub struct Touch {
     pub pitch: u64,
 }
 
+/// How a shader's invocations lie in its warps.
+#[derive(Clone, Copy)]
+pub struct WarpLayout {
+    pub stage: Stage,
+    workgroup_size: [u32; 3],
+    packs_workgroups: bool,
+}
+
+impl From<&Shader> for WarpLayout {
+    fn from(&Shader { stage, workgroup_size, packs_workgroups, .. }: &Shader) -> WarpLayout {
+        WarpLayout { stage, workgroup_size, packs_workgroups }
+    }
+}
+
 /// The invocation in a lane, from its word in each row of the [`Identities`].
-pub fn describe_invocation(
-    stage: Stage,
-    [width, height, _]: [u32; 3],
-    words: [u32; 4],
-    lane: usize,
-) -> String {
+pub fn describe_invocation(layout: WarpLayout, mut words: [u32; 4], mut lane: usize) -> String {
+    let WarpLayout { stage, workgroup_size: [width, height, _], packs_workgroups } = layout;
+    if packs_workgroups {
+        let index = words[3] as usize * width as usize + lane % width as usize;
+        (words[0], words[3], lane) =
+            (words[0].wrapping_add(lane as u32 / width), (index / LANES) as u32, index % LANES);
+    }
     let float = |index: usize| f32::from_bits(words[index]);
     match stage {
         Stage::Vertex => format!("vertex {} of instance {}", words[0] as i32, words[1]),

@@ -5,22 +5,23 @@ use crate::unit::{Space, indexed_enum};
 indexed_enum!(
     /// Says what the rows of a `report` are. An *origin* is zero, or a [`Suspicion`] and a site.
     SiteKind {
-        /// A warp starts.
+        /// A warp starts. The GPU adds the rows that tell its invocations apart.
         Begin,
         /// The offset; or for a device address, its two words and those of the pointer that it was derived from. A write
-        /// goes on with each element's bits, and then each one's origin. In shared memory, it gives their origins.
+        /// goes on with each element's bits.
         Access,
-        /// A texel's x, y, z and layer, its level or sample, and what is stored; nothing for a sampler. Gives an origin.
-        Image,
+        /// A texel's x, y, z and layer, its level or sample, and for a write what is stored.
+        Texel,
+        /// An image is sampled. This has no rows, and is the only report that gives an origin.
+        Sample,
         /// An index that is not below `count`.
         Index,
         /// Never reported: it is only named as an origin.
         Origin,
         /// The origin of a suspect value that matters here.
         Use,
-        /// Before and after a workgroup's barrier.
-        Arrive,
-        Leave,
+        /// Before a workgroup's barrier.
+        Barrier,
         /// After a subgroup's barrier.
         SubgroupBarrier,
         Fence,
@@ -44,6 +45,8 @@ pub mod site_flag {
     pub const COMBINES: u32 = 256;
     /// A use with an origin for each output slot. The linker keeps those of the outputs that have an effect.
     pub const OUTPUTS: u32 = 512;
+    /// An atomic whose result the shader uses.
+    pub const IS_HEEDED: u32 = 1024;
 }
 
 /// Why a value is suspect, in the top bits of its origin. Of two origins, the greater is passed on.
@@ -63,6 +66,9 @@ impl Suspicion {
         self as u32 | site
     }
 }
+
+/// The origin of a word of shared memory that nothing has written. A read puts its own site in its place.
+pub const UNSET: u32 = u32::MAX;
 
 /// The most rows of a `report`.
 pub const REPORT_ROWS: usize = 64;

@@ -147,6 +147,8 @@ indexed_enum! {
         IncomingPayload,
         /// What the shaders that this one calls will see.
         OutgoingPayload,
+        /// For the [checks](crate::check): the origin of each word of shared memory.
+        SharedOrigins,
     }
 }
 
@@ -253,6 +255,8 @@ indexed_enum! {
         QuerySamples,
         Store,
         Atomic,
+        /// For the checks: the first word of the texel that `Fetch` would decode, or zero if it has no whole word.
+        FetchRaw,
     }
 }
 

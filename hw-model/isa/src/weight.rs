@@ -12,7 +12,7 @@ pub fn weight(inst: &Inst) -> usize {
         Op::Barrier => 200,
         Op::Traverse => 2000,
         Op::CallShader => 200,
-        Op::Report => 30,
+        Op::Report => 12,
         Op::Read | Op::ReadConst | Op::Write | Op::Update if !is_private(inst) => 8,
         Op::Splat | Op::Part | Op::Bitcast | Op::Mark | Op::CheckBuffer | Op::Undefine => 0,
         _ => 1,
@@ -29,6 +29,7 @@ pub fn texture_weight(op: TextureOp) -> usize {
     match op {
         TextureOp::QuerySize | TextureOp::QueryLevels | TextureOp::QuerySamples => 2,
         TextureOp::Fetch => 40,
+        TextureOp::FetchRaw => 10,
         _ => 80,
     }
 }

@@ -247,8 +247,10 @@ records! {
 
     /// Follows `Watch`, and has the GPU listen to the `report` instructions of the job's shaders.
     Listen {
-        /// A set of `Check`s. With none, only prints are heard.
+        /// A set of `Check`s.
         checks: u8,
+        /// A shader of the device prints.
+        prints: bool,
         /// The number that findings give the job.
         submission: u64,
         /// A semaphore, or a wait by the host, puts it after the device's earlier jobs.

@@ -52,6 +52,8 @@ pub struct Registers {
     /// The address of the core's counts.
     pub counts: u64,
     pub push: u64,
+    /// Zero unless reports are heard.
+    pub report_unit: u64,
 }
 
 /// Push constants. They change from draw to draw, and so are no part of a stage's bindings.
@@ -103,8 +105,10 @@ services! {
     ProbeOutOfBounds,
     /// Takes the address of a probe's message.
     ProbeTraversal,
-    /// Takes the address of a report's message.
-    ProbeReport,
+    /// Hands the log of reports to the instruments.
+    EmptyLog,
+    /// Takes the index of a question about a sampled image, and has the instruments answer it.
+    Sample,
     /// Takes a ray request for a structure, and gives its record in the descriptor cache.
     StructureMiss,
     /// Takes a structure's address, and faults.

@@ -114,6 +114,7 @@ impl Job {
         }
         let command = Event::Command { origin: &self.origin, is_in_pass: self.pass.is_some() };
         context.exec.sm.core(0).instruments.send(&command);
+        *context.exec.sm.sharing.lock() = Default::default();
         match packet {
             Packet::BeginPass(begin) => {
                 Touches(context.exec).of_attachments(&self.registers.attachments, begin.area)

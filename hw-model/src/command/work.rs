@@ -11,7 +11,7 @@ use super::execute::refuse;
 use super::registers::Change;
 use super::{Job, active, indirect};
 use crate::base::{Fault, Progress};
-use crate::link::Resources;
+use crate::link::{Resources, Sharing};
 use crate::pass::{PassContext, QueuedDraw};
 use crate::stages::geometry::mesh;
 use crate::stages::{compute, rays};
@@ -38,6 +38,15 @@ impl Job {
     ) -> Result<(), Fault> {
         if self.is_checked() && draw.count != 0 && draw.instances != 0 {
             crate::watch::Touches(context.exec).of_draw(&draw, &self.registers.graphics);
+            let programs = self
+                .registers
+                .graphics
+                .programs
+                .iter()
+                .flatten()
+                .filter(|it| it.shader.stage != Stage::Compute);
+            *context.exec.sm.sharing.lock() =
+                programs.map(|program| program.sharing).max().unwrap_or_default();
         }
         let Some(pass) = &mut self.pass else { return Err(refuse(&draw.into(), "no pass has begun")) };
         if draw.count == 0 || draw.instances == 0 {
@@ -117,6 +126,8 @@ impl Job {
             );
         }
         let bound = (&self.registers.resources(BindPoint::RayTracing), &*self.registers.push);
+        // Its callees are not known yet.
+        *exec.sm.sharing.lock() = program.sharing.max(Sharing::AfterTrial);
         let rest = rays::launch(exec, &program, bound, (&launch, trace.flags), self.next_run, deadline)?;
         Ok(self.go_on_from(rest))
     }

@@ -55,18 +55,8 @@ pub unsafe fn locate(breadcrumb: &Breadcrumb, shader: &Shader) -> FaultSite {
             // SAFETY: a breadcrumb holds the address of the warp's scratch memory, where `identify` wrote this.
             unsafe { rows.add(row).cast::<u32>().add(column).read() }
         };
-        describe(shader, &identifiers(shader.stage).iter().enumerate().map(word).collect::<Vec<_>>(), lane)
+        let mut words = identifiers(shader.stage).iter().enumerate().map(word);
+        tuff_instrument::describe_invocation(shader.into(), [(); 4].map(|()| words.next().unwrap_or(0)), lane)
     });
     FaultSite { location: shader.describe(breadcrumb.source()), invocation }
-}
-
-fn describe(shader: &Shader, given: &[u32], mut lane: usize) -> String {
-    let mut words: [u32; 4] = std::array::from_fn(|index| given.get(index).copied().unwrap_or(0));
-    if shader.packs_workgroups {
-        let width = shader.workgroup_size[0] as usize;
-        let index = words[3] as usize * width + lane % width;
-        (words[0], words[3], lane) =
-            (words[0].wrapping_add((lane / width) as u32), (index / LANES) as u32, index % LANES);
-    }
-    tuff_instrument::describe_invocation(shader.stage, shader.workgroup_size, words, lane)
 }

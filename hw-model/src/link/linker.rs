@@ -15,7 +15,7 @@ use super::probe::ProbeEmitter;
 use super::program::{TextureUse, buffer_operand, is_read_only, memory_access};
 use super::rays::RayRecords;
 use super::shared_texture::SharedTexture;
-use super::{Program, Tables, TextureRequest, descriptor_cache, fault_site};
+use super::{Program, Tables, TextureRequest, descriptor_cache, fault_site, report};
 use crate::base::{ACCESS_BYTES, Argument, Breadcrumb, Fault, Registers, Service, address_of};
 use crate::lsu::{Access, Buffer, GlobalSite, Miss, Private, Window, pack_words};
 use crate::texture;
@@ -95,8 +95,6 @@ struct Warp<'a> {
     texture_request: Value,
     miss: Value,
     identities: Value,
-    /// The message of its reports, if any are heard.
-    report: Option<Value>,
     /// The TLB entries that have been given out.
     tlb_entries: usize,
 }
@@ -147,8 +145,6 @@ impl<'a> Linker<'a> {
             } else {
                 b.scratch(0)
             },
-            report: (probes.contains(Probes::REPORTS) && !shader.sites.is_empty())
-                .then(|| super::report::begin(b, unit, shader.stage)),
             tlb_entries: 0,
             probes: ProbeEmitter::begin(b, probes, unit),
             unit,
@@ -198,11 +194,8 @@ impl<'a> Linker<'a> {
             Op::Read | Op::ReadConst | Op::Write | Op::Update => {
                 return self.memory(b, warp, value, inst, args);
             }
-            Op::Report => {
-                let site = self.program.shader.sites.get(inst.imm as usize);
-                let args = super::report::without_unused_outputs(b, warp.unit, site, args);
-                return Ok(super::report::emit(b, warp.report, warp.unit, inst, &args));
-            }
+            Op::Report => (self.probes.contains(Probes::REPORTS))
+                .then(|| report::emit(b, warp.unit, &self.program.shader, inst.imm as u32, args)),
             Op::Clock => {
                 let nothing = b.constant(Type::POINTER, 0);
                 Some(Service::Clock.call(b, nothing))
@@ -318,6 +311,7 @@ impl<'a> Linker<'a> {
                 let memory = Argument::Core.field(b, field!(Registers, shared_memory));
                 Window::shared(b, memory, self.program.shader.shared_bytes).access(b, &access)
             }
+            Space::SharedOrigins => report::origins(b, &self.program.shader).access(b, &access),
             Space::Rays => warp.rays.memory.access(b, &access),
             Space::TaskPayload | Space::IncomingRay | Space::IncomingPayload | Space::OutgoingPayload => {
                 warp.unit.access(b, &access)?

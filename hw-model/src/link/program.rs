@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tuff_diag::debug::Switch;
 use tuff_isa::cfg::Cfg;
+use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_isa::shader::{Dimension, ResourceKind, SlotSet};
 use tuff_isa::unit::{
     BufferHandle, Field, Interpolation, InterpolationMode, MemoryAccess, Space, TextureAccess, TextureArgs,
@@ -72,6 +73,7 @@ pub struct Program {
     pub perspective_inputs: SlotSet,
     pub linear_inputs: SlotSet,
     pub coupling: Coupling,
+    pub sharing: Sharing,
     pub discards: bool,
     pub has_barriers: bool,
     /// It has a loop, or traces rays.
@@ -102,6 +104,17 @@ pub struct DescriptorUse {
     /// The array element, if that is a constant.
     pub index: Option<u32>,
     pub is_written: bool,
+}
+
+/// When the workers may share a checked command, so that its findings are still the same on every run.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sharing {
+    #[default]
+    AtOnce,
+    /// It writes memory. One worker starts, and goes on alone if it meets a race.
+    AfterTrial,
+    /// Its invocations tell each other things through atomics.
+    Never,
 }
 
 /// Whether a buffer that the shader takes as read-only can be one that it writes.
@@ -232,6 +245,23 @@ fn aliasing(shader: &Shader, buffers: &[(u16, u32)]) -> Aliasing {
     }
 }
 
+fn sharing(shader: &Shader, has_side_effects: bool) -> Sharing {
+    let is_atomic = |site: &&CheckSite| site.has(site_flag::ATOMIC) && site.space != Space::Shared;
+    let mut atomics = shader.sites.iter().filter(is_atomic).peekable();
+    let has_fence = || {
+        shader.sites.iter().any(|site| site.has(site_flag::RELEASES) && site.has(site_flag::ORDERS_BUFFERS))
+    };
+    if atomics.peek().is_some() && has_fence()
+        || atomics.any(|site| site.has(site_flag::IS_HEEDED | site_flag::RELEASES))
+    {
+        Sharing::Never
+    } else if has_side_effects {
+        Sharing::AfterTrial
+    } else {
+        Sharing::AtOnce
+    }
+}
+
 fn is_bound_by_atomics(function: &Function) -> bool {
     /// What eight locked instructions weigh.
     const ATOMIC_WEIGHT: usize = 240;
@@ -277,6 +307,13 @@ impl Program {
         let tables = (0..DESCRIPTOR_TABLES as u8).filter(is_used).collect();
         let has = |test: &dyn Fn(&Inst) -> bool| function.placed().any(test);
         let is_in = |inst: &Inst, space| memory_access(inst).is_some_and(|access| access.space == space);
+        let has_side_effects = has(&|inst| {
+            let site = shader.sites.get(inst.imm as usize).filter(|_| inst.op == Op::Report);
+            inst.op == Op::TextureWrite
+                || site.is_some_and(|site| site.kind == SiteKind::Print)
+                || matches!(inst.op, Op::Write | Op::Update)
+                    && (is_in(inst, Space::Buffer) || is_in(inst, Space::Global))
+        });
         Program {
             id,
             descriptor_uses: descriptor_uses(&shader),
@@ -288,13 +325,8 @@ impl Program {
             leaves_breadcrumbs: has(&|inst| {
                 matches!(inst.op, Op::Locate | Op::Traverse | Op::CallShader) || is_in(inst, Space::Global)
             }),
-            has_side_effects: has(&|inst| {
-                let site = shader.sites.get(inst.imm as usize).filter(|_| inst.op == Op::Report);
-                inst.op == Op::TextureWrite
-                    || site.is_some_and(|site| site.kind == tuff_isa::check::SiteKind::Print)
-                    || matches!(inst.op, Op::Write | Op::Update)
-                        && (is_in(inst, Space::Buffer) || is_in(inst, Space::Global))
-            }),
+            has_side_effects,
+            sharing: sharing(&shader, has_side_effects),
             perspective_inputs: interpolated(InterpolationMode::Perspective),
             linear_inputs: interpolated(InterpolationMode::Linear),
             coupling: Coupling::of(function),
@@ -329,10 +361,11 @@ impl Program {
     /// Its form with packed workgroups, if it has a valid one.
     pub fn packed(&self) -> Option<&Arc<Program>> {
         let decode = || {
-            let shader = Shader::from_bytes(&self.shader.packed_form).ok()?;
+            let mut shader = Shader::from_bytes(&self.shader.packed_form).ok()?;
+            shader.name.clone_from(&self.shader.name);
             let is_alike =
                 (shader.stage, shader.workgroup_size) == (self.shader.stage, self.shader.workgroup_size);
-            let id = xxhash_rust::xxh3::xxh3_128(&self.shader.packed_form);
+            let id = xxhash_rust::xxh3::xxh3_128(&self.id.to_le_bytes());
             is_alike.then(|| Arc::new(Program::new(id, shader)))
         };
         self.packed.get_or_init(decode).as_ref()

@@ -1,6 +1,7 @@
 //! Microcode for the memories that the core itself holds. Their offsets are clamped, which needs no branch.
 
-use tuff_isa::{Args, Builder, LANES, Op, Value};
+use tuff_isa::{Args, Builder, Elem, LANES, Op, Value};
+use tuff_spec::limits::SHARED_BYTES;
 
 use super::Access;
 use super::buffer::load_scalars;
@@ -9,7 +10,7 @@ use super::strided::Strided;
 use crate::base::ACCESS_BYTES;
 
 /// How far a strided access reaches from its first lane.
-pub const SHARED_SLACK: usize = 16 << 10;
+const SHARED_SLACK: usize = 16 << 10;
 
 /// Memory that all lanes see, with [`ACCESS_BYTES`] to spare behind it.
 pub struct Window {
@@ -19,6 +20,9 @@ pub struct Window {
 }
 
 impl Window {
+    /// What [`Self::shared`] needs for the most memory that a workgroup may have.
+    pub const ROOM: usize = 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK;
+
     pub fn constant(base: Value, size: u32) -> Window {
         Window { base, size, is_shared: false }
     }
@@ -32,6 +36,17 @@ impl Window {
     /// Where workgroup memory of this size starts in the core's memory.
     pub fn shared_start(size: u32) -> usize {
         size.next_multiple_of(64) as usize + SHARED_SLACK
+    }
+
+    /// Sets each word of shared memory, which must not be empty.
+    pub fn fill(&self, b: &mut Builder, word: u32) {
+        let (rows, row) =
+            (b.int((self.size as usize / ACCESS_BYTES) as i32), b.constant(Elem::I32.vector(), word.into()));
+        b.count_to(rows, |b, index| {
+            let offset = b.imul(index, ACCESS_BYTES as u32);
+            let pointer = b.advance(self.base, offset);
+            b.store(pointer, 0, row);
+        });
     }
 
     pub fn access(&self, b: &mut Builder, access: &Access) -> Args {

@@ -13,7 +13,7 @@ mod words;
 pub use access::Access;
 pub use buffer::Buffer;
 pub use global::{GlobalSite, Miss, Tlb};
-pub use local::{Private, SHARED_SLACK, Window};
+pub use local::{Private, Window};
 pub use scattered::{gather_rows, words_if_in_line};
 pub use transpose::{join_words, load_rows, split_words};
 pub use words::pack_words;

@@ -1,11 +1,12 @@
 //! The hardware that a slice of work runs on.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::MutexGuard;
 
 use super::{Core, Sm};
 use crate::base::{Fault, Push, WorkerPool};
+use crate::link::Sharing;
 use crate::memory::SpaceGuard;
 use tuff_instrument::Probes;
 
@@ -24,9 +25,28 @@ impl ExecContext<'_> {
         wanted: usize,
         step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync),
     ) -> Result<(), Fault> {
-        let wanted = if self.sm.probes().contains(Probes::IN_ORDER) { 1 } else { wanted };
-        let job = |worker| self.keeping_task(worker, || self.workers.repeat(&|| step(worker)));
-        self.workers.try_run(wanted, &job)
+        let probes = self.sm.probes();
+        let sharing = match probes {
+            _ if probes.contains(Probes::IN_ORDER) => Sharing::Never,
+            _ if probes.contains(Probes::REPORTS) => *self.sm.sharing.lock(),
+            _ => Sharing::AtOnce,
+        };
+        let run = |wanted, step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync)| {
+            self.workers.try_run(wanted, &|worker| {
+                self.keeping_task(worker, || self.workers.repeat(&|| step(worker)))
+            })
+        };
+        if sharing == Sharing::AfterTrial {
+            let has_more = AtomicBool::new(false);
+            run(1, &|worker| {
+                has_more.store(step(worker)?, Relaxed);
+                Ok(has_more.load(Relaxed) && !self.sm.core(worker).instruments.output.may_share)
+            })?;
+            if !has_more.into_inner() {
+                return Ok(());
+            }
+        }
+        run(if sharing == Sharing::Never { 1 } else { wanted }, step)
     }
 
     /// Spreads `task(worker, item)` over the workers, for each item below `count`.

@@ -3,20 +3,20 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use tuff_instrument::Event;
+use tuff_instrument::{Event, Probes};
 use tuff_shader_core::{Abort, Frames};
-use tuff_spec::limits::SHARED_BYTES;
 
 use super::callees::{BindCallee, Callees};
 use super::draw_counters::DrawCounters;
 use super::events::InstrumentPort;
+use super::reports::ReportPort;
 use super::services::Services;
 use super::texture_service::SharedTextures;
 use super::watchdog::Watchdog;
 use super::{BoundRoutine, BoundStage, WorkerContext};
 use crate::base::{Breadcrumb, Counters, Fault, Registers, address_of, address_of_mut};
 use crate::link::{Caches, CompiledRoutine, DescriptorCache, Microcode, rays};
-use crate::lsu::{SHARED_SLACK, Tlb, Window};
+use crate::lsu::{Tlb, Window};
 use crate::texture;
 
 const SHARED_ALIGNMENT: usize = 64;
@@ -28,6 +28,7 @@ pub struct Core {
     pub counters: Counters,
     pub draw_counters: DrawCounters,
     pub instruments: InstrumentPort,
+    reports: ReportPort,
     frames: Frames,
     shared_memory: Vec<u8>,
     texture_unit: Box<texture::Unit>,
@@ -118,7 +119,8 @@ impl Core {
         let traces_rays = bind_callee.is_some() || stage.bindings.program.shader.ray_records > 0;
         self.prepare_caches(exec.sm.epoch(), stage.routine.uses_descriptor_cache || traces_rays)?;
         if stage.bindings.program.shader.shared_bytes > 0 && self.shared_memory.is_empty() {
-            self.shared_memory = vec![0; 3 * SHARED_BYTES as usize + 3 * SHARED_SLACK];
+            // The second half holds origins, and is only touched under checks.
+            self.shared_memory = vec![0; 2 * Window::ROOM];
         }
         let registers = Registers {
             texture_unit: self.texture_unit.lend(),
@@ -133,6 +135,11 @@ impl Core {
             ray_unit: if traces_rays { self.ray_unit(&exec.sm.caches)? } else { 0 },
             counts: address_of_mut(&mut self.counters.values),
             push: address_of(push),
+            report_unit: if exec.sm.probes().contains(Probes::REPORTS) {
+                self.reports.begin_run()
+            } else {
+                0
+            },
         };
         let program = &stage.bindings.program;
         let has_instruments = !self.instruments.attached.is_empty();
@@ -141,6 +148,7 @@ impl Core {
         }
         let mut services = Services {
             instruments: &mut self.instruments,
+            reports: &mut self.reports,
             exec,
             bindings: &stage.bindings,
             registers: &registers,
@@ -159,6 +167,7 @@ impl Core {
         // SAFETY: the linker checks or clamps every access to the bindings and the core; the caller vouches for
         // the rest.
         let result = unsafe { stage.routine.routine.run(&mut self.frames, warps, arguments, &mut services) };
+        services.empty_log();
         let result = result.map_err(|Abort| services.fault.unwrap_or(Fault::OutOfMemory));
         if has_instruments {
             self.instruments.send(&Event::EndRun);

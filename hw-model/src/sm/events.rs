@@ -3,17 +3,12 @@
 use tuff_instrument::{
     BufferEvent, Event, Instruments, Output, Site, TextureEvent, TextureOutcome, WarpStart,
 };
-use tuff_instrument::{ReportEvent, Target};
 use tuff_isa::Value;
-use tuff_isa::check::{CheckSite, SiteKind};
-use tuff_isa::shader::Dimension;
-use tuff_isa::unit::{BufferHandle, TextureArgs};
-use tuff_spec::descriptor::ImageDescriptor;
-use tuff_spec::layout::Surface;
+use tuff_isa::unit::TextureArgs;
 
 use crate::base::Fault;
-use crate::link::{Bindings, ProbeMessage, ProbeSite, ReportMessage, TextureRequest, memory_access};
-use crate::memory::{ADDRESS_LIMIT, SpaceGuard};
+use crate::link::{Bindings, ProbeMessage, ProbeSite, TextureRequest, memory_access};
+use crate::memory::SpaceGuard;
 
 /// A core's instruments, and what they have said since the GPU last collected that.
 #[derive(Default)]
@@ -25,53 +20,6 @@ pub struct InstrumentPort {
 fn site<'a>(bindings: &'a Bindings, probe: &ProbeSite) -> Site<'a> {
     let (shader_id, shader) = (bindings.program.id as u64, &bindings.program.shader);
     Site { shader_id, shader, value: Value(probe.value), source: probe.source }
-}
-
-/// Nothing for a descriptor that is null or garbage.
-fn target(
-    space: &SpaceGuard,
-    bindings: &Bindings,
-    site: &CheckSite,
-    element: u32,
-    level: u32,
-) -> Option<Target> {
-    let (index, resource) =
-        (site.resource as u16, bindings.program.shader.resources.get(site.resource as usize));
-    if site.kind != SiteKind::Image {
-        let is_named = resource.is_some() || index == BufferHandle::ANY;
-        let (_, range) = is_named.then(|| bindings.buffer_descriptor(space, index, element).ok())??;
-        return (range.address != 0).then_some(Target::Buffer(range));
-    }
-    let resource = resource?;
-    let image: ImageDescriptor = bindings.descriptor(space, index, element).ok()?;
-    if image.format.is_none() {
-        return None;
-    } else if resource.dimension == Dimension::Buffer {
-        let (address, format, width) = (image.address, image.format, image.layout.extent[0]);
-        let pitch = u64::from(width) * u64::from(format.bytes());
-        let [row_pitch, sample_pitch, layer_pitch] = [pitch; 3];
-        return Some(Target::Image(Surface {
-            address,
-            format,
-            extent: [width, 1, 1],
-            samples: 1,
-            row_pitch,
-            sample_pitch,
-            layer_pitch,
-        }));
-    }
-    let level = if resource.is_multisampled { 0 } else { level };
-    let is_valid =
-        image.layout.is_within_limits() && level < image.levels.into() && image.address < ADDRESS_LIMIT;
-    let whole = is_valid.then(|| {
-        image.layout.surfaces(image.address).nth(usize::from(image.first_level) + level as usize)
-    })??;
-    let is_volume = resource.dimension == Dimension::D3 && !image.is_sliced;
-    Some(Target::Image(if is_volume {
-        whole
-    } else {
-        whole.layers(image.first_layer.into(), image.layers.into())
-    }))
 }
 
 impl InstrumentPort {
@@ -120,25 +68,6 @@ impl InstrumentPort {
             }));
         }
         Ok(())
-    }
-
-    pub(super) fn report(&mut self, space: &SpaceGuard, bindings: &Bindings, message: &ReportMessage) {
-        message.results.iter().for_each(|row| row.set(Default::default()));
-        let (shader, site) = (&bindings.program.shader, message.site as usize);
-        self.send(&Event::Report(&ReportEvent {
-            shader_id: bindings.program.id as u64,
-            shader,
-            site,
-            lanes: message.lanes as u8,
-            rows: &message.rows[..message.row_count as usize],
-            identities: &message.identities,
-            descriptor: (bindings.serial, message.element),
-            target: &|level| {
-                target(space, bindings, &shader.sites[site], message.element, level).unwrap_or_default()
-            },
-            peek: &|address| space.span(address, size_of::<u32>() as u64).ok()?.read(0),
-            results: &message.results,
-        }));
     }
 
     /// The request has been served.

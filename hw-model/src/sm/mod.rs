@@ -10,6 +10,7 @@ mod context;
 mod core;
 mod draw_counters;
 mod events;
+mod reports;
 mod services;
 mod texture_service;
 mod watchdog;
@@ -28,7 +29,7 @@ use tuff_isa::Shader;
 use tuff_records::{Record, Span};
 
 use crate::base::{Counters, Engine, Fault, Settings, timestamp};
-use crate::link::{Bindings, Caches, CompiledRoutine, Linker, Microcode, Program, Resources};
+use crate::link::{Bindings, Caches, CompiledRoutine, Linker, Microcode, Program, Resources, Sharing};
 use crate::memory::SpaceGuard;
 
 /// A shader must not hang because its probes, or the interpreter, make it slower.
@@ -57,6 +58,8 @@ pub struct Sm {
     is_watched: AtomicBool,
     /// The bits of the [`Probes`] that the attached instruments need.
     probes: AtomicU8,
+    /// That of the command which is being checked.
+    pub sharing: Mutex<Sharing>,
     epoch: AtomicU64,
 }
 
@@ -73,6 +76,7 @@ impl Sm {
             factory,
             is_watched: AtomicBool::new(false),
             probes: AtomicU8::new(0),
+            sharing: Mutex::default(),
             epoch: AtomicU64::new(0),
         }
     }
@@ -97,7 +101,7 @@ impl Sm {
 
     /// Makes each core's instruments, without attaching them.
     pub fn create_instruments(&self, request: &Request) -> Vec<Instruments> {
-        (0..self.cores()).map(|core| (self.factory)(request, core, &self.caches.instrument_state)).collect()
+        (self.factory)(request, self.cores(), &self.caches.instrument_state)
     }
 
     /// Exchanges each core's instruments with these: once to attach them, and again to take them back.
@@ -109,7 +113,7 @@ impl Sm {
         }
     }
 
-    fn probes(&self) -> Probes {
+    pub fn probes(&self) -> Probes {
         Probes::from_bits_retain(self.probes.load(Relaxed))
     }
 

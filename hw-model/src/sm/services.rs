@@ -7,6 +7,7 @@ use tuff_shader_core::{Abort, Host};
 use super::ExecContext;
 use super::callees::{BindCallee, Callees};
 use super::events::InstrumentPort;
+use super::reports::{Bound, ReportPort};
 use super::texture_service::SharedTextures;
 use super::watchdog::{self, Watchdog};
 use crate::base::{Fault, Registers, Service, timestamp};
@@ -17,6 +18,7 @@ use crate::texture;
 
 pub struct Services<'a> {
     pub instruments: &'a mut InstrumentPort,
+    pub reports: &'a mut ReportPort,
     pub exec: &'a ExecContext<'a>,
     pub bindings: &'a Bindings,
     pub registers: &'a Registers,
@@ -48,6 +50,15 @@ impl Services<'_> {
         self.texture_unit.lend();
         self.callees.get(self.registers.callee.get()).map_or(&mut *self.tlb, |(_, tlb)| tlb).address();
         self.descriptor_cache.address();
+        self.reports.lend();
+    }
+
+    pub fn empty_log(&mut self) {
+        self.reports.empty(self.bind_callee.is_some(), &mut |callee, reports| {
+            let bindings = self.callees.get(callee).map_or(self.bindings, |(bound, _)| &bound.bindings);
+            self.instruments
+                .send(&Event::Reports(Bound { space: self.exec.space, bindings }.reporter(), reports));
+        });
     }
 
     /// # Safety
@@ -93,8 +104,10 @@ impl Services<'_> {
             }
             // SAFETY: the caller's promise.
             Service::ProbeTraversal => self.instruments.traversal(unsafe { record(argument) }),
-            // SAFETY: the caller's promise.
-            Service::ProbeReport => self.instruments.report(space, bindings, unsafe { record(argument) }),
+            Service::EmptyLog => self.empty_log(),
+            Service::Sample => self.reports.answer(argument as usize, &mut |sample| {
+                self.instruments.send(&Event::Sample(Bound { space, bindings }.reporter(), sample))
+            }),
             Service::StructureMiss => return rays::serve_structure(self.descriptor_cache, space, argument),
             Service::CorruptStructure => return Err(Structure::corrupt(argument)),
             Service::CalleeMiss => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
+use tuff_instrument::Probes;
 use tuff_isa::Builder;
 use tuff_records::Task;
 use tuff_spec::packet::Dispatch;
@@ -34,9 +35,11 @@ pub fn bind(
     exec.sm.bind(exec.space, program, resources, &Key::default())
 }
 
-/// The packed form leaves lanes idle at the end of each row of `width` workgroups. Instruments see the plain one.
+/// The packed form leaves lanes idle at the end of each row of `width` workgroups. Instruments see the plain one, but
+/// for the checker.
 fn best_form<'a>(exec: &ExecContext, program: &'a Arc<Program>, width: u32) -> &'a Arc<Program> {
-    let Some(packed) = program.packed().filter(|_| !exec.sm.is_watched()) else { return program };
+    let may_pack = !exec.sm.is_watched() || exec.sm.probes() == Probes::REPORTS;
+    let Some(packed) = program.packed().filter(|_| may_pack) else { return program };
     let [plain_warps, packed_warps] = [program, packed].map(|form| {
         u64::from(width.div_ceil(form.shader.workgroups_per_warp())) * u64::from(form.shader.warps())
     });
@@ -61,7 +64,11 @@ pub fn dispatch(
         return Ok(None);
     }
     let program = best_form(exec, program, count[0]);
-    let may_run_alone = program.is_bound_by_atomics && groups >= MIN_RUNS && exec.workers.count() > 1;
+    *exec.sm.sharing.lock() = program.sharing;
+    let may_run_alone = program.is_bound_by_atomics
+        && program.shader.sites.is_empty()
+        && groups >= MIN_RUNS
+        && exec.workers.count() > 1;
     let runs_alone = may_run_alone && exec.sm.contention.lock().runs_alone(program.id);
     let stage = exec.sm.bind(exec.space, program, resources, &Key { runs_alone })?;
     let (packed, warps_each) = (program.shader.workgroups_per_warp(), program.shader.warps());

@@ -2,7 +2,7 @@
 
 use tuff_isa::shader::Dimension;
 use tuff_isa::unit::{AtomicAccess, TextureAccess, TextureArgs};
-use tuff_isa::{Builder, Elem, Value};
+use tuff_isa::{Args, Builder, Elem, Value};
 
 use super::cube::FACES;
 use super::dense::{self, Patch, Place, WarpShape};
@@ -76,10 +76,20 @@ fn locate(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 3] {
 }
 
 pub fn fetch(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 4] {
-    let format = view.texel_format();
-    let words = if view.resource.dimension == Dimension::Buffer {
+    let words = fetch_words(b, view, args);
+    let color = texel::decode(b, view.texel_format(), &words);
+    view.swizzle(b, color)
+}
+
+pub fn fetch_raw(b: &mut Builder, view: &View, args: &TextureArgs) -> Option<Value> {
+    let has_word = !view.key.format.is_compressed() && view.key.format.bytes() >= size_of::<u32>() as u32;
+    has_word.then(|| fetch_words(b, view, args)[0])
+}
+
+fn fetch_words(b: &mut Builder, view: &View, args: &TextureArgs) -> Args {
+    if view.resource.dimension == Dimension::Buffer {
         let [base, offsets, mask] = locate(b, view, args);
-        texel::gather(b, format, base, offsets, mask)
+        texel::gather(b, view.texel_format(), base, offsets, mask)
     } else {
         let general = |b: &mut Builder| {
             let target = Target::new(b, view, args);
@@ -87,9 +97,7 @@ pub fn fetch(b: &mut Builder, view: &View, args: &TextureArgs) -> [Value; 4] {
             words.into_iter().map(|word| b.select(target.is_inside, word, 0)).collect()
         };
         patch_or_else(b, view, args, None, |b, patch| patch.read(b, 0).into_vec(), general).into()
-    };
-    let color = texel::decode(b, format, &words);
-    view.swizzle(b, color)
+    }
 }
 
 pub fn store(b: &mut Builder, view: &View, args: &TextureArgs) {

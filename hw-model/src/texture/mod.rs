@@ -80,6 +80,7 @@ pub fn emit(b: &mut Builder, site: &Site, args: &TextureArgs, pointers: &Pointer
         TextureOp::Gather => Sampling::new(b, site, args, pointers).gather(b).to_vec(),
         TextureOp::QueryLod => Sampling::new(b, site, args, pointers).query_lod(b).to_vec(),
         TextureOp::Fetch => direct::fetch(b, &view, args).to_vec(),
+        TextureOp::FetchRaw => direct::fetch_raw(b, &view, args).into_iter().collect(),
         TextureOp::QuerySize => direct::query_size(b, &view, args),
         TextureOp::QueryLevels => vec![view.levels(b)],
         TextureOp::QuerySamples => vec![view.samples(b)],

@@ -121,13 +121,14 @@ impl Watcher {
         request.traces |= more.traces;
         request.checks_ranges |= more.checks_ranges;
         request.profiles = request.profiles.or(more.profiles);
-        request.checks = request.checks.or(more.checks);
+        request.checks |= more.checks;
+        request.prints |= more.prints;
         self.attach(exec);
     }
 
     /// Whether the job's commands are checked, and must therefore run one at a time.
     pub fn checks(&self) -> bool {
-        self.job.request.is_some_and(|request| request.checks.is_some_and(|checks| checks != 0))
+        self.job.request.is_some_and(|request| request.checks != 0)
     }
 
     /// Takes the packets that turn it on. The queue is empty.
@@ -137,10 +138,13 @@ impl Watcher {
                 self.outbox.open(mailbox)?;
                 let profiles =
                     (warp_width != 0).then_some(ModelParameters { warp_width, sms, l1_kib, l2_kib });
-                self.extend_request(exec, Request { traces, checks_ranges, profiles, checks: None });
+                self.extend_request(exec, Request { traces, checks_ranges, profiles, ..Request::default() });
             }
             Packet::Listen(listen) => {
-                self.extend_request(exec, Request { checks: Some(listen.checks), ..Request::default() });
+                self.extend_request(
+                    exec,
+                    Request { checks: listen.checks, prints: listen.prints, ..Request::default() },
+                );
                 let places = (0..listen.buffers.size).step_by(Range::SIZE).take(LISTED_BUFFERS);
                 let buffers =
                     places.map(|offset| exec.space.record(listen.buffers.address.wrapping_add(offset)));

@@ -12,24 +12,24 @@ mod tracer;
 use tuff_instrument::{Instruments, Request};
 use tuff_models::Profiler;
 
-/// The instruments of one shader core.
-pub fn create(request: &Request, core: usize, device: &tuff_instrument::DeviceState) -> Instruments {
-    let mut instruments = Instruments::new();
-    if request.traces {
-        instruments.push(Box::new(tracer::Tracer::new(core)));
-    }
-    if request.checks_ranges {
-        instruments.push(Box::new(ranges::RangeChecker::default()));
-    }
-    if let Some(checks) = request.checks.filter(|_| core == 0) {
-        instruments.push(Box::new(print::Printer::default()));
-        if checks != 0 {
-            instruments.push(Box::new(check::Checker::new(checks, device)));
+/// The instruments of each shader core.
+pub fn create(request: &Request, cores: usize, device: &tuff_instrument::DeviceState) -> Vec<Instruments> {
+    let mut all = if request.checks != 0 { check::create(request.checks, cores, device) } else { Vec::new() };
+    all.resize_with(cores, Instruments::new);
+    for (core, instruments) in all.iter_mut().enumerate() {
+        if request.traces {
+            instruments.push(Box::new(tracer::Tracer::new(core)));
+        }
+        if request.checks_ranges {
+            instruments.push(Box::new(ranges::RangeChecker::default()));
         }
     }
-    // The profiler has core 0 do all the work.
-    if let Some(parameters) = request.profiles.filter(|_| core == 0) {
-        instruments.push(Box::new(Profiler::new(parameters)));
+    // These have core 0 do all the work.
+    if request.prints {
+        all[0].push(Box::new(print::Printer::default()));
     }
-    instruments
+    if let Some(parameters) = request.profiles {
+        all[0].push(Box::new(Profiler::new(parameters)));
+    }
+    all
 }

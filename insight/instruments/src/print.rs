@@ -24,19 +24,26 @@ impl Instrument for Printer {
 
     fn observe(&mut self, event: &Event, output: &mut Output) {
         match event {
-            Event::Report(report) if report.shader.sites[report.site].kind == SiteKind::Print => {
-                let site = &report.shader.sites[report.site];
-                for lane in (0..LANES).filter(|lane| report.lanes >> lane & 1 != 0) {
-                    self.printed += 1;
-                    let mut words = report.rows.iter().map(|row| u64::from(row[lane]));
-                    let mut arguments = site.widths.iter().map_while(|&bits| {
-                        let low = words.next()?;
-                        Some((if bits > 32 { low | words.next()? << 32 } else { low }, bits.clamp(8, 64)))
-                    });
-                    output.records.extend(
-                        (self.printed <= PRINTS)
-                            .then(|| Record::Print(format(&site.subject, &mut arguments))),
-                    );
+            Event::Reports(reporter, reports)
+                if reporter.shader.sites.iter().any(|site| site.kind == SiteKind::Print) =>
+            {
+                for report in reports.clone() {
+                    let site = &reporter.shader.sites[report.site];
+                    if site.kind != SiteKind::Print {
+                        continue;
+                    }
+                    for lane in (0..LANES).filter(|lane| report.lanes >> lane & 1 != 0) {
+                        self.printed += 1;
+                        let mut words = report.rows.iter().map(|row| u64::from(row[lane]));
+                        let mut arguments = site.widths.iter().map_while(|&bits| {
+                            let low = words.next()?;
+                            Some((if bits > 32 { low | words.next()? << 32 } else { low }, bits.clamp(8, 64)))
+                        });
+                        output.records.extend(
+                            (self.printed <= PRINTS)
+                                .then(|| Record::Print(format(&site.subject, &mut arguments))),
+                        );
+                    }
                 }
             }
             Event::EndJob => {

@@ -12,6 +12,7 @@ mod decorations;
 mod error;
 mod grammar;
 mod half_precision;
+mod idle_reports;
 mod limits;
 mod load_vectorise;
 mod marks;
@@ -104,10 +105,7 @@ pub fn compile_observed(
     let mut shader =
         compile_form(request, &instructions, Form { options, packs_workgroups: false }, observe)?;
     // The profiler counts lanes as a GPU would fill them.
-    if options.marks == Marks::None
-        && shader.sites.is_empty()
-        && workgroup_packing::is_possible(&shader, &instructions)
-    {
+    if options.marks == Marks::None && workgroup_packing::is_possible(&shader, &instructions) {
         let packed =
             compile_form(request, &instructions, Form { options, packs_workgroups: true }, &mut |_, _| {})?;
         if workgroup_packing::gains(&shader, &packed) {
@@ -149,6 +147,10 @@ fn compile_form(
         marks::prune(&mut shader.function);
         optimise(&mut shader);
     }
+    if checks != 0 {
+        // Loops that are rid of their reports may become short enough to unroll.
+        idle_reports::remove(&mut shader);
+    }
     for _ in 0..UNROLL_ROUNDS {
         let Some(unrolled) = passes::unroll(&shader.function) else { break };
         passes::inspect("unroll", &unrolled);
@@ -164,7 +166,7 @@ fn compile_form(
         optimise(&mut shader);
     }
     if checks != 0 {
-        suspects::drop_silent_reports(&mut shader.function);
+        idle_reports::remove(&mut shader);
     }
     vectorise::vectorise(&mut shader, exchange_area)?;
     inspect("vectorise", &shader);
@@ -172,9 +174,9 @@ fn compile_form(
     if marks != Marks::None {
         marks::prune(&mut shader.function);
         marks::fill_gaps(&mut shader.function);
-        // Probes follow one warp at a time.
-        shader.may_pair = false;
     }
+    // Probes and reports follow one warp at a time.
+    shader.may_pair &= marks == Marks::None && shader.sites.is_empty();
     declare_own_inputs(&mut shader);
     verify::shader(&shader).map_err(|error| Error::new(error.to_string()))?;
     tracing::debug!(target: "shader", "compiled {} words of SPIR-V to\n{shader}", request.words.len());

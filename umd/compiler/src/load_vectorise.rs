@@ -30,10 +30,10 @@ struct Epochs {
 
 impl Epochs {
     fn pass(&mut self, inst: &Inst) {
-        let is_write = inst.op.info().effect == Effect::Write;
+        let is_write = inst.op.info().effect == Effect::Write && inst.op != Op::Report;
         let is_on_chip = inst.op == Op::Write
             && MemoryAccess::from_bits(inst.imm)
-                .is_some_and(|it| matches!(it.space, Space::Private | Space::Shared));
+                .is_some_and(|it| matches!(it.space, Space::Private | Space::Shared | Space::SharedOrigins));
         self.any_read += usize::from(is_write);
         self.read_only += usize::from(is_write && !is_on_chip);
     }
@@ -55,7 +55,7 @@ fn classify(function: &Function, value: Value, position: usize, epochs: Epochs) 
     let is_uniform = matches!(offset.op, Op::Const | Op::Splat);
     if access.is_volatile
         || is_uniform
-        || !matches!(access.space, Space::Buffer | Space::Shared | Space::Global)
+        || !matches!(access.space, Space::Buffer | Space::Shared | Space::SharedOrigins | Space::Global)
     {
         return None;
     }

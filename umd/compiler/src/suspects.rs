@@ -61,14 +61,6 @@ pub fn track(function: &mut Function, arrays: &mut Vec<Array>) -> Result<()> {
     Ok(())
 }
 
-/// Removes the reports whose lanes have turned out to be none.
-pub fn drop_silent_reports(Function { insts, blocks, .. }: &mut Function) {
-    let is_silent = |inst: &Inst| {
-        inst.op == Op::Report && matches!(insts[inst.args[0].index()], Inst { op: Op::Const, imm: 0, .. })
-    };
-    blocks.iter_mut().for_each(|block| block.body.retain(|value| !is_silent(&insts[value.index()])));
-}
-
 impl Tracker<'_> {
     fn add(&mut self, op: Op, ty: Type, args: &[Value], imm: u64) -> Value {
         let value = Value(self.function.insts.len() as u32);

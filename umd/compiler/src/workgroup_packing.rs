@@ -5,6 +5,7 @@
 
 use spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass};
 use tuff_diag::debug::Switch;
+use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_isa::shader::limits::WORKGROUP_INVOCATIONS;
 use tuff_isa::unit::TextureArgs;
 use tuff_isa::{LANES, Op, Shader, Stage};
@@ -25,6 +26,12 @@ fn reveals_subgroups(capability: Capability) -> bool {
         )
 }
 
+/// Prints keep their order, and the checker follows releases by workgroup.
+fn is_blind_to_workgroups(site: &CheckSite) -> bool {
+    !matches!(site.kind, SiteKind::Print | SiteKind::Barrier | SiteKind::Fence)
+        && !site.has(site_flag::RELEASES)
+}
+
 pub fn is_possible(shader: &Shader, instructions: &[Instruction]) -> bool {
     let [width, height, depth] = shader.workgroup_size;
     shader.stage == Stage::Compute
@@ -32,6 +39,7 @@ pub fn is_possible(shader: &Shader, instructions: &[Instruction]) -> bool {
         && height * depth <= WORKGROUP_INVOCATIONS / LANES as u32
         // Which hit ends a ray that takes the first can depend on the rays beside it.
         && shader.ray_records == 0
+        && shader.sites.iter().all(is_blind_to_workgroups)
         && !Switch::NoPacking.is_on()
         && is_hidden(instructions)
 }

@@ -159,8 +159,8 @@ impl Watch {
         submission: u64,
         has_waits: bool,
     ) -> Result<Option<(IndirectBuffer, Allocation)>> {
-        let checks = self.collector.checks;
-        if checks == 0 && !gpu.prints.load(Relaxed) {
+        let (checks, prints) = (self.collector.checks, gpu.prints.load(Relaxed));
+        if checks == 0 && !prints {
             return Ok(None);
         }
         let host_waits = self.collector.host_waits.load(Relaxed);
@@ -171,7 +171,8 @@ impl Watch {
         let (memory, mut bytes) = (gpu.allocate((table_bytes + packet_bytes) as u64)?, vec![0; table_bytes]);
         resources.iter().zip(bytes.chunks_mut(Range::SIZE)).for_each(|(range, place)| range.encode(place));
         let buffers = Range { address: memory.address(), size: table_bytes as u64 };
-        Packet::from(packet::Listen { checks, submission, is_synchronised, buffers }).append_to(&mut bytes);
+        Packet::from(packet::Listen { checks, prints, submission, is_synchronised, buffers })
+            .append_to(&mut bytes);
         memory.write(0, &bytes);
         Ok(Some((
             IndirectBuffer { address: buffers.address + buffers.size, size: packet_bytes as u64 },

@@ -152,9 +152,8 @@ impl GvnLicm {
 fn may_be_volatile(inst: &Inst) -> bool {
     match inst.op {
         Op::Read => MemoryAccess::from_bits(inst.imm).is_none_or(|access| access.is_volatile),
-        Op::TextureRead => {
-            TextureAccess::from_bits(inst.imm).is_none_or(|access| access.op == TextureOp::Fetch)
-        }
+        Op::TextureRead => TextureAccess::from_bits(inst.imm)
+            .is_none_or(|access| matches!(access.op, TextureOp::Fetch | TextureOp::FetchRaw)),
         _ => false,
     }
 }

@@ -106,7 +106,7 @@ fn check_memory(shader: &Shader, inst: &Inst, access: MemoryAccess) -> Checked {
             check_source(shader, access.resource.into())?;
             inst.op != Op::ReadConst && offset.elem == Elem::I64
         }
-        Space::Shared => inst.op != Op::ReadConst && shader.stage.has_workgroups(),
+        Space::Shared | Space::SharedOrigins => inst.op != Op::ReadConst && shader.stage.has_workgroups(),
         Space::TaskPayload => matches!(inst.op, Op::Read | Op::ReadConst) && shader.stage == Stage::Mesh,
         Space::IncomingRay if !shader.stage.is_callee() || shader.stage == Stage::Callable => false,
         Space::IncomingPayload if !shader.stage.is_callee() => false,
@@ -144,7 +144,7 @@ fn check_texture(shader: &Shader, inst: &Inst, access: TextureAccess) -> Checked
 
 fn check_part(whole: &Inst, part: u64) -> Checked {
     let results = match whole.op {
-        Op::TextureRead | Op::Report => TEXEL_COMPONENTS,
+        Op::TextureRead => TEXEL_COMPONENTS,
         Op::TextureWrite => 1 + u8::from(decode::<TextureAccess>(whole)?.is_wide),
         Op::Read | Op::ReadConst => decode::<MemoryAccess>(whole)?.count,
         _ => 1,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tuff_instrument::{ReportEvent, Target};
+use tuff_instrument::{Reporter, Target, WarpLayout};
+use tuff_isa::Shader;
 use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_isa::unit::Space;
-use tuff_isa::{Shader, Stage};
 use tuff_records::Side;
 
 use super::invocation::Invocation;
@@ -15,20 +15,35 @@ use super::ranges::Touched;
 /// A site's place must fit an access's tag. A command's further sites are not checked.
 const MOST_SLOTS: usize = 1 << 15;
 const KEPT_SHADERS: usize = 4096;
+const KEPT_DESCRIPTORS: usize = 1 << 16;
 
 /// A site that the command has reached.
 pub struct Slot {
     pub site: Arc<Site>,
+    /// As in its site, but quicker to reach.
+    pub may_race: bool,
     pub touched: Touched,
-    /// The descriptor and the level that it used last, what they named, and whether nothing had written that.
-    pub target: Option<((u64, u32, u32), Target, bool)>,
+    /// The descriptor that it used last.
+    last: Option<(Choice, Named)>,
+}
+
+/// The serial number of the descriptors, the element and the level.
+type Choice = (u64, u32, u32);
+
+/// What a descriptor names.
+#[derive(Clone, Copy)]
+pub struct Named {
+    pub target: Target,
+    /// The shader may write it, and does not take turns for that.
+    pub may_race: bool,
 }
 
 pub struct Site {
     /// Tells it from all others.
     pub key: u64,
-    pub stage: Stage,
-    workgroup_size: [u32; 3],
+    pub layout: WarpLayout,
+    /// Orders the sites of a command as they stand in its shaders.
+    pub rank: (u8, usize),
     pub subject: String,
     pub is_write: bool,
     pub is_atomic: bool,
@@ -42,11 +57,12 @@ type Known = Option<(Arc<Site>, u64, usize)>;
 
 #[derive(Default)]
 pub struct Command {
-    pub text: Arc<str>,
-    pub pass: u64,
     pub slots: Vec<Slot>,
     serial: u64,
-    shaders: FxHashMap<u64, Vec<Known>>,
+    known: Vec<Known>,
+    /// Where each shader's sites start among those.
+    tables: FxHashMap<u64, usize>,
+    named: FxHashMap<(usize, Choice), Named>,
 }
 
 pub fn side_of(shader: &Shader, site: &CheckSite, action: &str) -> Side {
@@ -59,15 +75,27 @@ pub fn side_of(shader: &Shader, site: &CheckSite, action: &str) -> Side {
     }
 }
 
+impl Slot {
+    #[inline]
+    pub fn named(&self) -> Option<&Named> {
+        self.last.as_ref().map(|(_, named)| named)
+    }
+}
+
 impl Site {
-    fn new(&ReportEvent { shader_id, shader, site: index, .. }: &ReportEvent) -> Site {
+    /// Its command is filled in once that has ended.
+    pub fn side_for(&self, invocation: Invocation) -> Side {
+        Side { invocation: invocation.describe(self.layout), ..(*self.side).clone() }
+    }
+
+    fn new(&Reporter { shader_id, shader, .. }: &Reporter, index: usize) -> Site {
         let site = &shader.sites[index];
         let (is_write, is_atomic) = (site.has(site_flag::WRITES), site.has(site_flag::ATOMIC));
         let action = match (site.kind, is_write, is_atomic) {
-            (SiteKind::Access | SiteKind::Image, true, true) => "updated atomically",
-            (SiteKind::Access | SiteKind::Image, true, _) => "written",
-            (SiteKind::Access | SiteKind::Image, ..) => "read",
-            (SiteKind::Arrive, ..) => "reached",
+            (SiteKind::Access | SiteKind::Texel, true, true) => "updated atomically",
+            (SiteKind::Access | SiteKind::Texel, true, _) => "written",
+            (SiteKind::Access | SiteKind::Texel | SiteKind::Sample, ..) => "read",
+            (SiteKind::Barrier, ..) => "reached",
             _ => "used",
         };
         let memory = |it: &CheckSite| (it.kind, it.space == Space::Shared);
@@ -75,8 +103,8 @@ impl Site {
             shader.sites.iter().any(|other| other.has(site_flag::WRITES) && memory(other) == memory(site));
         Site {
             key: shader_id.wrapping_add(index as u64),
-            stage: shader.stage,
-            workgroup_size: shader.workgroup_size,
+            layout: shader.into(),
+            rank: (shader.stage as u8, index),
             subject: site.subject.clone(),
             is_write,
             is_atomic,
@@ -90,31 +118,81 @@ impl Command {
     /// Gives the slots of the one before.
     pub fn end(&mut self) -> Vec<Slot> {
         self.serial += 1;
-        if self.shaders.len() > KEPT_SHADERS {
-            self.shaders.clear();
+        self.named.clear();
+        if self.tables.len() > KEPT_SHADERS {
+            (self.tables, self.known) = Default::default();
         }
         std::mem::take(&mut self.slots)
     }
 
-    #[inline]
-    pub fn slot(&mut self, event: &ReportEvent) -> Option<usize> {
-        let sites =
-            self.shaders.entry(event.shader_id).or_insert_with(|| vec![None; event.shader.sites.len()]);
-        let (site, serial, slot) =
-            sites.get_mut(event.site)?.get_or_insert_with(|| (Site::new(event).into(), u64::MAX, 0));
-        if *serial != self.serial {
-            if self.slots.len() == MOST_SLOTS {
-                return None;
-            }
-            (*serial, *slot) = (self.serial, self.slots.len());
-            self.slots.push(Slot { site: site.clone(), touched: Touched::default(), target: None });
-        }
-        Some(*slot)
+    /// What [`Self::slot`] needs for a shader's sites.
+    pub fn table(&mut self, reporter: &Reporter) -> usize {
+        *self.tables.entry(reporter.shader_id).or_insert_with(|| {
+            let start = self.known.len();
+            self.known.resize(start + reporter.shader.sites.len(), None);
+            start
+        })
     }
 
-    pub fn side(&self, slot: usize, invocation: Invocation) -> Side {
-        let site = &self.slots[slot].site;
-        let invocation = invocation.describe(site.stage, site.workgroup_size);
-        Side { invocation, command: self.text.to_string(), ..(*site.side).clone() }
+    #[inline]
+    pub fn slot(&mut self, reporter: &Reporter, table: usize, site: usize) -> Option<usize> {
+        match *self.known.get(table + site)? {
+            Some((_, serial, slot)) if serial == self.serial => Some(slot),
+            _ => self.add_slot(reporter, table, site),
+        }
+    }
+
+    #[cold]
+    fn add_slot(&mut self, reporter: &Reporter, table: usize, index: usize) -> Option<usize> {
+        let (known, slot) =
+            (&mut self.known[table + index], Some(self.slots.len()).filter(|&it| it < MOST_SLOTS)?);
+        let site: Arc<Site> =
+            known.take().map_or_else(|| Site::new(reporter, index).into(), |(site, ..)| site);
+        *known = Some((site.clone(), self.serial, slot));
+        self.slots.push(Slot { may_race: site.may_race, site, touched: Touched::default(), last: None });
+        Some(slot)
+    }
+
+    /// Makes this the slot's [descriptor](Slot::named).
+    #[inline]
+    pub fn choose(
+        &mut self,
+        reporter: &Reporter,
+        site: &CheckSite,
+        slot: usize,
+        (element, level): (u32, u32),
+    ) {
+        let choice = (reporter.serial, element, level);
+        if !matches!(self.slots[slot].last, Some((last, _)) if last == choice) {
+            self.look_up(reporter, site, slot, choice);
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(
+        &mut self,
+        reporter: &Reporter,
+        site: &CheckSite,
+        slot: usize,
+        choice @ (_, element, level): Choice,
+    ) {
+        let own = &mut self.slots[slot];
+        if self.named.len() >= KEPT_DESCRIPTORS {
+            self.named.clear();
+        }
+        let named = self.named.entry((slot, choice)).or_insert_with(|| {
+            let target = reporter.descriptors.target(site, element, level);
+            let is_written = |start: u64, size| {
+                own.site.is_write || reporter.descriptors.may_write(start..start.saturating_add(size))
+            };
+            let may_race = own.site.may_race
+                && match target {
+                    Target::Null => false,
+                    Target::Buffer(range) => is_written(range.address, range.size),
+                    Target::Image(surface) => is_written(surface.address, surface.size().unwrap_or(0)),
+                };
+            Named { target, may_race }
+        });
+        own.last = Some((choice, *named));
     }
 }

@@ -1,15 +1,16 @@
 //! Invocations, each as one number.
 
-use tuff_instrument::{Identities, describe_invocation};
+use tuff_instrument::{Identities, WarpLayout, describe_invocation};
 use tuff_isa::{LANES, Stage};
 
 /// Workgroups and launches so large that their ids do not fit are taken for others, which can only hide a race.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Invocation(pub u64);
 
 const LOCAL_BITS: u32 = 10;
 
 /// How many bits each of a stage's identities gets, from the lowest on, after those of the lane.
+#[inline(always)]
 fn fields(stage: Stage) -> &'static [(usize, u32)] {
     match stage {
         _ if stage.has_workgroups() => &[(3, 7), (0, 22), (1, 16), (2, 16)],
@@ -29,12 +30,23 @@ fn dropped_bits(stage: Stage, row: usize) -> u32 {
 }
 
 impl Invocation {
-    #[inline]
+    #[inline(never)]
     pub fn of(stage: Stage, identities: &Identities, lane: usize) -> Invocation {
+        Invocation::pack(stage, identities, lane)
+    }
+
+    #[inline(always)]
+    fn pack(stage: Stage, identities: &Identities, lane: usize) -> Invocation {
         let packed = fields(stage).iter().rev().fold(0, |packed, &(row, bits)| {
             packed << bits | u64::from(identities[row][lane] >> dropped_bits(stage, row)) & ((1 << bits) - 1)
         });
         Invocation(packed << lane_bits(stage) | (lane as u64 & ((1 << lane_bits(stage)) - 1)))
+    }
+
+    /// As [`Self::of`], for a stage with workgroups.
+    #[inline]
+    pub fn first_of_warp(identities: &Identities) -> Invocation {
+        Invocation::pack(Stage::Compute, identities, 0)
     }
 
     /// For a stage with workgroups.
@@ -46,12 +58,13 @@ impl Invocation {
         self.0 as u32 & ((1 << LOCAL_BITS) - 1)
     }
 
-    pub fn describe(self, stage: Stage, workgroup_size: [u32; 3]) -> String {
+    pub fn describe(self, layout: WarpLayout) -> String {
+        let stage = layout.stage;
         let (mut words, mut rest) = ([0; 4], self.0 >> lane_bits(stage));
         for &(row, bits) in fields(stage) {
             (words[row], rest) =
                 (((rest & ((1 << bits) - 1)) as u32) << dropped_bits(stage, row), rest >> bits);
         }
-        describe_invocation(stage, workgroup_size, words, self.0 as usize % LANES)
+        describe_invocation(layout, words, self.0 as usize % LANES)
     }
 }

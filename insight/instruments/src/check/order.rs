@@ -1,6 +1,6 @@
 //! Which accesses of one command happen before which.
 //!
-//! One worker runs the command, so a clock that ticks at each barrier, fence and atomic gives every access a time. Releases
+//! One worker runs a workgroup, and all of a command that releases and acquires. So a clock that ticks at each barrier, fence and atomic gives every access a time. Releases
 //! and acquires are followed by workgroup, and not by the word that they go through, which can only hide a race.
 
 use rustc_hash::FxHashMap;
@@ -62,9 +62,9 @@ impl Order {
         };
     }
 
-    pub fn barrier(&mut self, site: &CheckSite) {
+    pub fn barrier(&mut self, orders_buffers: bool) {
         self.group.barrier = self.tick();
-        if std::mem::take(&mut self.group.has_buffer_fence) || site.has(site_flag::ORDERS_BUFFERS) {
+        if std::mem::take(&mut self.group.has_buffer_fence) || orders_buffers {
             (self.group.buffer_barrier, self.group.release_fence) = (self.now, self.now);
             self.group.acquired = self.group.atomic;
         }
@@ -91,15 +91,27 @@ impl Order {
         }
     }
 
-    pub fn atomic(&mut self, site: &CheckSite, invocations: impl Iterator<Item = Invocation>) {
+    /// Gives the time up to which its invocations [release](Self::release) what they have done, if they do.
+    pub fn atomic(&mut self, site: &CheckSite) -> Option<u32> {
         self.group.atomic = self.tick();
-        let release = if site.has(site_flag::RELEASES) { self.now } else { self.group.release_fence };
-        if release != 0 && (site.has(site_flag::WRITES) || site.has(site_flag::RELEASES)) {
-            invocations.for_each(|invocation| _ = self.released.insert(self.group_of(invocation), release));
-        }
         if site.has(site_flag::ACQUIRES) {
             self.group.acquired = self.now;
         }
+        let release = if site.has(site_flag::RELEASES) { self.now } else { self.group.release_fence };
+        (release != 0 && site.has(site_flag::WRITES | site_flag::RELEASES)).then_some(release)
+    }
+
+    pub fn release(&mut self, invocation: Invocation, time: u32) {
+        self.released.insert(self.group_of(invocation), time);
+    }
+
+    /// All that its workgroup did before this time has happened before what it does now.
+    pub fn last_barrier(&self) -> u32 {
+        self.group.start.max(self.group.barrier)
+    }
+
+    pub fn has_released(&self) -> bool {
+        !self.released.is_empty()
     }
 
     fn subgroup_of(&self, invocation: Invocation) -> usize {

@@ -14,7 +14,8 @@ pub struct Ranges(Vec<Range<u64>>);
 impl Ranges {
     pub fn new(mut ranges: Vec<Range<u64>>) -> Ranges {
         ranges.retain(|range| !range.is_empty());
-        ranges.sort_unstable_by_key(|range| range.start);
+        // This sort is quick where most are in order.
+        ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
             if touches {
@@ -61,8 +62,9 @@ impl Ranges {
 #[derive(Default)]
 pub struct Touched {
     places: FxHashMap<u64, usize>,
-    pages: Vec<(u64, [u64; WORDS])>,
-    last: usize,
+    pages: Vec<(u64, Box<[u64; WORDS]>)>,
+    /// The places of some pages that were used last.
+    recent: [u32; 32],
     /// Accesses that follow each other grow this, before they go to the pages.
     run: Range<u64>,
     large: Vec<Range<u64>>,
@@ -79,33 +81,47 @@ impl Touched {
         }
     }
 
+    #[inline]
     fn mark(&mut self, Range { mut start, end }: Range<u64>) {
         if end.saturating_sub(start) > PAGE_BYTES {
-            self.large.push(start..end);
-            if self.large.len() >= 64 && self.large.len().is_power_of_two() {
-                self.large = Ranges::new(std::mem::take(&mut self.large)).0;
-            }
-            return;
+            return self.add_large(start..end);
         }
         while start < end {
             let (page, length) = (start / PAGE_BYTES, (end - start).min(64 - start % 64));
-            if self.pages.get(self.last).is_none_or(|last| last.0 != page) {
-                self.last = *self.places.entry(page).or_insert_with(|| {
-                    self.pages.push((page, [0; WORDS]));
-                    self.pages.len() - 1
-                });
-            }
-            self.pages[self.last].1[(start % PAGE_BYTES / 64) as usize] |=
-                u64::MAX >> (64 - length) << (start % 64);
+            let index = page as usize % self.recent.len();
+            let words = match self.pages.get_mut(self.recent[index] as usize) {
+                Some((number, words)) if *number == page => words,
+                _ => self.find_page(page),
+            };
+            words[(start % PAGE_BYTES / 64) as usize] |= u64::MAX >> (64 - length) << (start % 64);
             start += length;
         }
     }
 
-    pub fn into_ranges(self) -> Ranges {
-        let mut ranges = self.large;
+    #[inline(never)]
+    fn find_page(&mut self, page: u64) -> &mut [u64; WORDS] {
+        let place = *self.places.entry(page).or_insert_with(|| {
+            self.pages.push((page, Box::new([0; WORDS])));
+            self.pages.len() - 1
+        });
+        self.recent[page as usize % self.recent.len()] = place as u32;
+        &mut self.pages[place].1
+    }
+
+    #[inline(never)]
+    fn add_large(&mut self, bytes: Range<u64>) {
+        self.large.push(bytes);
+        if self.large.len() >= 64 && self.large.len().is_power_of_two() {
+            self.large = Ranges::new(std::mem::take(&mut self.large)).0;
+        }
+    }
+
+    pub fn append_to(mut self, ranges: &mut Vec<Range<u64>>) {
+        ranges.append(&mut self.large);
         ranges.push(self.run);
+        self.pages.sort_unstable_by_key(|page| page.0);
         for (page, words) in self.pages {
-            for (mut bits, first) in words.into_iter().zip((page * PAGE_BYTES..).step_by(64)) {
+            for (mut bits, first) in words.iter().copied().zip((page * PAGE_BYTES..).step_by(64)) {
                 while bits != 0 {
                     let (skipped, length) =
                         (bits.trailing_zeros(), (bits >> bits.trailing_zeros()).trailing_ones());
@@ -118,7 +134,6 @@ impl Touched {
                 }
             }
         }
-        Ranges::new(ranges)
     }
 }
 
@@ -132,7 +147,9 @@ mod tests {
         [4090..4100, 60..70, 4100..4104, 10_000..20_000, 64..66]
             .into_iter()
             .for_each(|bytes| touched.add(bytes));
-        let mut ranges = touched.into_ranges();
+        let mut ranges = Vec::new();
+        touched.append_to(&mut ranges);
+        let mut ranges = Ranges::new(ranges);
         assert_eq!(ranges.0, [60..70, 4090..4104, 10_000..20_000]);
         let cuts = Ranges::new(vec![65..4092, 15_000..15_001, 19_000..30_000]);
         assert_eq!(ranges.first_shared(&cuts), Some(65));

@@ -125,8 +125,11 @@ impl Translator<'_> {
             Root::Zero => return self.zeros(&pointer.place.ty),
             Root::Input(leaves) => return self.read_input(pointer, leaves),
             Root::SharedOutput(leaves) => return Ok(self.read_slots(Op::ReadOutput, pointer, leaves)),
-            // Loads of one vector's components then merge, and shrink to those that are used.
-            Root::Memory { .. } if !pointer.place.is_volatile && pointer.vector.is_some() => {
+            // Loads of one vector's components then merge, and shrink to those that are used. But the checker
+            // must not think that the others are read.
+            Root::Memory { .. }
+                if !pointer.place.is_volatile && pointer.vector.is_some() && self.checks.set == 0 =>
+            {
                 if let Some((mut place, component)) = pointer.vector.clone() {
                     place.is_per_element = true;
                     scalars.push(self.load(&Pointer { place, vector: None, ..pointer.clone() })?[component]);

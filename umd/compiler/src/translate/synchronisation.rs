@@ -28,9 +28,8 @@ impl Translator<'_> {
             self.wait_for_subgroup();
             self.report_order(SiteKind::SubgroupBarrier, semantics);
         } else {
-            self.report_order(SiteKind::Arrive, semantics);
+            self.report_order(SiteKind::Barrier, semantics);
             self.wait_for_other_warps();
-            self.report_order(SiteKind::Leave, semantics);
         }
         Ok(())
     }

@@ -1,15 +1,16 @@
 //! Reports of indices, and of accesses to memory and images.
 
 use spirv::Op as Spv;
-use tuff_isa::check::{CheckSite, SiteKind, Suspicion, site_flag};
-use tuff_isa::unit::{Space, TextureAccess, TextureArgs, TextureOp};
-use tuff_isa::{Builder, Check, Elem, Op, UNWRITTEN, Value};
+use tuff_isa::check::{CheckSite, SiteKind, Suspicion, UNSET, site_flag};
+use tuff_isa::unit::{Field, MemoryAccess, Space, TextureAccess, TextureArgs, TextureOp};
+use tuff_isa::{Args, Builder, Check, Elem, Op, Type, UNWRITTEN, Value};
 
 use super::super::memory::Address;
 use super::super::pointer::{Index, Pointer, Root, Run};
 use super::{Translator, ordering_flags, words_of};
 use crate::error::Result;
 use crate::reader::Instruction;
+use crate::types::WORD_BYTES;
 
 /// One word that is the same for equal values.
 fn digest(b: &mut Builder, values: &[Value]) -> Value {
@@ -74,11 +75,9 @@ impl Translator<'_> {
         }
         if writes {
             rows.extend(self.map(values, &|b, value| digest(b, &[value])));
-            if is_shared {
-                values.iter().for_each(|&value| rows.push(self.origin_of(&[value])));
-            } else {
-                self.report_use(values, "is stored to a buffer");
-            }
+        }
+        if writes && !is_shared {
+            self.report_use(values, "is stored to a buffer");
         }
         let cannot_race = pointer.place.is_read_only || self.checks.has_interlock;
         let qualities =
@@ -97,19 +96,55 @@ impl Translator<'_> {
             subject: self.subject(variable),
             ..CheckSite::default()
         };
-        let result = self.report(site.clone(), None, Some(element), &rows);
-        if writes && flags & site_flag::ATOMIC == 0 {
-            return Ok(());
+        let is_wanted = [Check::Race, Check::Sync, Check::Bounds].map(|check| self.checks.has(check));
+        if is_wanted[..if is_shared { 1 } else { 3 }].contains(&true) {
+            self.report(site.clone(), None, Some(element), &rows);
         }
-        for (value, part) in values.iter_mut().zip(0..) {
-            let origin = match part {
-                _ if !is_shared => self.origin_if_unwritten(*value, &site),
-                0 => result,
-                _ => self.b.emit(Op::Part, Elem::I32.vector(), &[result], part),
-            };
-            *value = self.suspect(*value, origin);
+        if is_shared && self.follows_values() {
+            self.follow_shared_origins(&site, offset, values);
+        } else if !writes || flags & site_flag::ATOMIC != 0 {
+            for value in values {
+                let origin = self.origin_if_unwritten(*value, &site);
+                *value = self.suspect(*value, origin);
+            }
         }
         Ok(())
+    }
+
+    /// Shared memory keeps an origin for each word.
+    fn follow_shared_origins(&mut self, site: &CheckSite, offset: Value, values: &mut [Value]) {
+        let (own, words) =
+            (Suspicion::Uninitialised.at(self.site(site.clone())), site.bytes.div_ceil(WORD_BYTES));
+        let together = if site.bytes == WORD_BYTES { values.len() } else { 1 };
+        let access = |count: usize| {
+            MemoryAccess { space: Space::SharedOrigins, count: count as u8, ..MemoryAccess::default() }
+                .to_bits()
+        };
+        for (values, index) in values.chunks_mut(together).zip(0..) {
+            let mut stored: Args = values.iter().map(|&value| self.origin_of(&[value])).collect();
+            let b = &mut self.b;
+            let own_offset = b.iadd(offset, index * site.bytes);
+            let word =
+                if site.bytes < WORD_BYTES { b.and(own_offset, -(WORD_BYTES as i32)) } else { own_offset };
+            let place = [b.mask(true), b.int(0), b.splat(word)];
+            if site.has(site_flag::ATOMIC) || !site.has(site_flag::WRITES) {
+                let found =
+                    b.emit_parts(Op::Read, Elem::I32.vector(), &place, access(values.len()), values.len());
+                for ((value, stored), found) in values.iter_mut().zip(&mut stored).zip(found) {
+                    let is_unset = self.b.ieq(found, UNSET);
+                    let origin = self.b.select(is_unset, own, found);
+                    if site.has(site_flag::COMBINES) {
+                        *stored = self.b.umax(*stored, origin);
+                    }
+                    *value = self.suspect(*value, origin);
+                }
+            }
+            if site.has(site_flag::WRITES) {
+                let data = (0..words).flat_map(|_| stored.clone()).map(|origin| self.b.splat(origin));
+                let args: Args = place.into_iter().chain(data).collect();
+                self.b.emit(Op::Write, Type::VOID, &args, access(args.len() - place.len()));
+            }
+        }
     }
 
     fn origin_if_unwritten(&mut self, value: Value, site: &CheckSite) -> Value {
@@ -134,7 +169,10 @@ impl Translator<'_> {
             return Ok(());
         }
         let semantics = self.constant_operand(inst, if inst.op == Spv::AtomicStore { 2 } else { 4 })?;
-        let (ordering, writes) = (ordering_flags(semantics), inst.op != Spv::AtomicLoad);
+        let is_heeded =
+            inst.op != Spv::AtomicStore && self.checks.heeded_atomics.contains(&inst.result_id()?);
+        let ordering = ordering_flags(semantics) | if is_heeded { site_flag::IS_HEEDED } else { 0 };
+        let writes = inst.op != Spv::AtomicLoad;
         let fence = |flag| CheckSite { kind: SiteKind::Fence, flags: flag, ..CheckSite::default() };
         if matches!(pointer.root, Root::Texel(_)) {
             // The texel has been reported already, so this stands for a release before it and an acquire after.
@@ -186,19 +224,30 @@ impl Translator<'_> {
             });
             rows.extend(place);
             rows.extend([args.layer, args.lod].map(|word| self.b.bitcast(word, Elem::I32)));
-            rows.push(digest(&mut self.b, &args.data[..4]));
         }
         if flags & site_flag::WRITES != 0 {
+            rows.push(digest(&mut self.b, &args.data[..4]));
             self.report_use(&args.data[..4], "is stored to an image");
         }
         let site = CheckSite {
-            kind: SiteKind::Image,
+            kind: if access.op.names_a_texel() { SiteKind::Texel } else { SiteKind::Sample },
             flags,
             resource: access.image.into(),
+            bytes: WORD_BYTES,
             subject: "an image".into(),
             ..CheckSite::default()
         };
-        let origin = self.report(site, None, Some(args.image_index), &rows);
+        let answer = self.report(site.clone(), None, Some(args.image_index), &rows);
+        let origin = match access.op {
+            TextureOp::Store => return,
+            TextureOp::Atomic => self.origin_if_unwritten(results[0], &site),
+            TextureOp::Fetch => {
+                let raw = TextureAccess { op: TextureOp::FetchRaw, ..access }.to_bits();
+                let word = self.b.emit(Op::TextureRead, Elem::I32.vector(), &args.to_array(), raw);
+                self.origin_if_unwritten(word, &site)
+            }
+            _ => answer,
+        };
         results.iter_mut().for_each(|result| *result = self.suspect(*result, origin));
     }
 }

@@ -3,7 +3,7 @@
 mod accesses;
 mod values;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{MemorySemantics, Op as Spv};
 use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_isa::{Args, Builder, Check, Elem, Op, Value};
@@ -19,13 +19,23 @@ pub struct Checks {
     names: FxHashMap<u32, String>,
     /// Its fragments take turns.
     has_interlock: bool,
+    /// The results of the atomics that something uses.
+    heeded_atomics: FxHashSet<u32>,
 }
 
 impl Checks {
     pub fn new(set: u8, instructions: &[Instruction]) -> Checks {
-        let has_interlock =
-            set != 0 && instructions.iter().any(|inst| inst.op == Spv::BeginInvocationInterlockEXT);
-        Checks { set, has_interlock, ..Checks::default() }
+        let instructions = if set == 0 { &[] } else { instructions };
+        let has_interlock = instructions.iter().any(|inst| inst.op == Spv::BeginInvocationInterlockEXT);
+        // A literal that looks like an id only makes the checks run on one worker.
+        let (mut atomics, mut heeded_atomics) = (FxHashSet::default(), FxHashSet::default());
+        for inst in instructions {
+            heeded_atomics.extend(inst.operands.iter().filter(|id| atomics.contains(*id)));
+            let is_atomic = (Spv::AtomicLoad as u32..=Spv::AtomicXor as u32).contains(&(inst.op as u32))
+                || matches!(inst.op, Spv::AtomicFAddEXT | Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT);
+            atomics.extend(inst.result_id().ok().filter(|_| is_atomic && inst.op != Spv::AtomicStore));
+        }
+        Checks { set, has_interlock, heeded_atomics, ..Checks::default() }
     }
 
     fn has(&self, check: Check) -> bool {

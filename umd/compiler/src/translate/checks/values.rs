@@ -126,6 +126,15 @@ fn undefined(
     Some((condition, Suspicion::Undefined, what))
 }
 
+/// Whether it adds or multiplies by an ordinary constant, which makes no NaN of any number.
+fn is_harmless(b: &Builder, op: Spv, operands: &[Value]) -> bool {
+    let is_ordinary = |&x: &Value| {
+        b.ty(x).elem == Elem::F32 && b.known(x).is_some_and(|bits| f32::from_bits(bits as u32).is_normal())
+    };
+    matches!(op, Spv::FAdd | Spv::FSub | Spv::FMul | Spv::VectorTimesScalar)
+        && operands.iter().any(is_ordinary)
+}
+
 /// Forgets the origins below `least`.
 fn at_least(b: &mut Builder, origin: Value, least: Suspicion) -> Value {
     let is_kept = b.ule(least as u32, origin);
@@ -133,7 +142,7 @@ fn at_least(b: &mut Builder, origin: Value, least: Suspicion) -> Value {
 }
 
 impl Translator<'_> {
-    fn follows_values(&self) -> bool {
+    pub(super) fn follows_values(&self) -> bool {
         self.checks.has(Check::Uninit) || self.checks.has(Check::Nan)
     }
 
@@ -286,16 +295,20 @@ impl Translator<'_> {
         let mut own = self.b.int(0);
         if self.elem(result).is_float() {
             let b = &mut self.b;
-            let magnitude = b.fabs(result);
-            let (is_finite, lasting) =
-                (b.flt(magnitude, f32::INFINITY), at_least(b, origin, Suspicion::Undefined));
-            origin = b.select(is_finite, lasting, origin);
-            let is_nan = b.fne(result, result);
+            // Sums and products cannot make an infinity finite again.
+            if glsl.is_some() || matches!(op, Spv::FDiv | Spv::FRem | Spv::FMod) {
+                let magnitude = b.fabs(result);
+                let (is_finite, lasting) =
+                    (b.flt(magnitude, f32::INFINITY), at_least(b, origin, Suspicion::Undefined));
+                origin = b.select(is_finite, lasting, origin);
+            }
+            let (is_nan, none) = (b.fne(result, result), b.mask(false));
             let floats: Vec<Value> = operands.iter().copied().filter(|&x| b.ty(x).elem.is_float()).collect();
-            let is_new = floats.into_iter().fold(is_nan, |is_new, operand| {
-                let was_nan = b.fne(operand, operand);
-                b.and_not(is_new, was_nan)
+            let was_nan = floats.into_iter().fold(none, |any, operand| {
+                let is_nan = b.fne(operand, operand);
+                b.or(any, is_nan)
             });
+            let is_new = if is_harmless(b, op, operands) { none } else { b.and_not(is_nan, was_nan) };
             if self.b.known(is_new) != Some(0) {
                 let made = self.new_origin(Suspicion::Undefined, "an operation that gave NaN".into());
                 own = self.b.select(is_new, made, 0);
@@ -310,10 +323,10 @@ impl Translator<'_> {
             let is_nan = self.b.ine(own, 0);
             let named = self.b.select(is_nan, strong, weak);
             own = self.b.select(condition, named, own);
+            // The first cause is the one to tell.
+            let is_first = self.b.ult(origin, Suspicion::Undefined as u32);
+            own = self.b.select(is_first, own, 0);
         }
-        // The first cause is the one to tell.
-        let earlier = at_least(&mut self.b, origin, Suspicion::Undefined);
-        let (has_earlier, either) = (self.b.ine(earlier, 0), self.b.umax(origin, own));
-        self.b.select(has_earlier, earlier, either)
+        self.b.umax(origin, own)
     }
 }
