@@ -14,7 +14,7 @@ use super::invocation::Invocation;
 use super::monitor::{Monitor, Visit, lanes_of};
 use super::order::Need;
 use super::pointers::wide;
-use super::race::{self, Access, Key, Request, address_of};
+use super::race::{self, Key, Lanes, Request, address_of};
 
 const WORD: u64 = size_of::<u32>() as u64;
 const MOST_ELEMENTS: usize = 4;
@@ -255,31 +255,22 @@ impl Monitor {
 
     #[inline(never)]
     fn find_races(&mut self, visit: &Visit, warp: &Warp, addresses: &[u64; LANES]) {
-        let (request, step) =
-            (self.request(visit, warp, 0), key_of(visit, warp, warp.bytes) - key_of(visit, warp, 0));
-        for lane in lanes_of(if warp.may_race { warp.lanes } else { 0 }) {
-            let (invocation, first) = (self.invocation(visit, lane), key_of(visit, warp, addresses[lane]));
-            let request = Request { invocation, ..request };
-            for element in 0..warp.elements {
-                let (key, value) =
-                    (first + element as u64 * step, warp.values.map_or(0, |rows| rows[element][lane]));
-                if let Some(earlier) = self.shadow.access(key, &self.order, &request, value) {
-                    self.race(request.access(), earlier, key);
-                }
-            }
+        let (request, invocations) = (self.request(visit, warp, 0), self.invocations(visit));
+        for element in 0..if warp.may_race { warp.elements } else { 0 } {
+            let keys = addresses.map(|address| key_of(visit, warp, address + element as u64 * warp.bytes));
+            let values = warp.values.map_or(&[0; LANES], |rows| &rows[element]);
+            let Monitor { shadow, order, command, findings, has_raced, .. } = self;
+            shadow.access(order, &request, Lanes { set: warp.lanes, invocations: &invocations, keys: &keys, values }, &mut |later, (earlier, has_written), key| {
+                let sides = [later, earlier].map(|access| (&*command.slots[access.slot()].site, access.invocation));
+                *has_raced |= address_of(key).is_some();
+                tell_race(findings, sides, has_written, key);
+            });
         }
         if visit.site.has(site_flag::ATOMIC) {
             self.order_atomic(visit);
         }
     }
 
-    #[cold]
-    fn race(&mut self, later: Access, (earlier, has_written): (Access, bool), key: Key) {
-        let sides =
-            [later, earlier].map(|access| (&*self.command.slots[access.slot()].site, access.invocation));
-        self.has_raced |= address_of(key).is_some();
-        tell_race(&mut self.findings, sides, has_written, key);
-    }
 }
 
 /// The later side comes first. `has_written` is about the earlier.

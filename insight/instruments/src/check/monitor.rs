@@ -113,6 +113,16 @@ impl Monitor {
         }
     }
 
+    #[inline(always)]
+    pub fn invocations(&self, visit: &Visit) -> [Invocation; LANES] {
+        let first = self.warps.firsts[visit.report.warp % WARPS];
+        if visit.reporter.shader.stage.has_workgroups() {
+            std::array::from_fn(|lane| Invocation(first.0 + lane as u64))
+        } else {
+            std::array::from_fn(|lane| self.invocation(visit, lane))
+        }
+    }
+
     pub fn follow(&mut self, reporter: &Reporter, reports: Reports) {
         let table = self.command.table(reporter);
         self.rows += reports.0.len();

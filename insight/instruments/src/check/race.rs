@@ -65,6 +65,14 @@ pub struct Request {
     pub need: Need,
 }
 
+/// What differs between the lanes of a request.
+pub struct Lanes<'a> {
+    pub set: u8,
+    pub invocations: &'a [Invocation; LANES],
+    pub keys: &'a [Key; LANES],
+    pub values: &'a Row,
+}
+
 impl Request {
     #[inline(always)]
     pub fn access(&self) -> Access {
@@ -93,16 +101,16 @@ impl Cell {
     #[inline(always)]
     fn note_if_own(&mut self, request: &Request) -> bool {
         let is_own = |invocation: Invocation| invocation == request.invocation;
-        let may_write = (self.write.time < request.start) | is_own(self.write.invocation);
-        let may_read =
-            (self.read.time < request.start) | is_own(self.read.invocation) & is_own(self.other_reader);
-        if may_write & may_read {
-            let own = if request.is_write { &mut self.write } else { &mut self.read };
-            (own.invocation, own.time, own.tag) = (request.invocation, request.time, request.tag);
-            (self.other_reader, self.read.time) =
-                (request.invocation, if request.is_write { 0 } else { request.time });
+        if self.write.time >= request.start && !is_own(self.write.invocation)
+            || self.read.time >= request.start && !(is_own(self.read.invocation) && is_own(self.other_reader))
+        {
+            return false;
+        } else if request.is_write {
+            (self.write, self.read.time) = (request.access(), 0);
+        } else {
+            (self.read, self.other_reader) = (request.access(), request.invocation);
         }
-        may_write & may_read
+        true
     }
 
     /// The cell of the lanes so many on.
@@ -315,24 +323,27 @@ impl Shadow {
         })
     }
 
-    /// Notes one lane's access to the element with this key. Gives an earlier one that it races with, and whether that wrote.
+    /// Notes an access to one element in each lane. `tell` gets each that races, the earlier one with whether that wrote,
+    /// and the key.
     #[inline(always)]
-    pub fn access(
-        &mut self,
-        key: u64,
-        order: &Order,
-        request: &Request,
-        value: u32,
-    ) -> Option<(Access, bool)> {
-        let (place, index) = (self.page(key), key as usize % PAGE_ELEMENTS);
-        let page = &mut self.pages[place];
-        if matches!(page.cells, Cells::ByRow(_)) {
-            page.split_rows(&mut self.spare, request.start);
+    pub fn access(&mut self, order: &Order, request: &Request, Lanes { mut set, invocations, keys, values }: Lanes, tell: &mut dyn FnMut(Access, (Access, bool), Key)) {
+        let next = |set: u8| (set != 0).then_some(set.trailing_zeros() as usize % LANES);
+        while let Some(first) = next(set) {
+            let place = self.page(keys[first]);
+            let page = &mut self.pages[place];
+            if matches!(page.cells, Cells::ByRow(_)) {
+                page.split_rows(&mut self.spare, request.start);
+            }
+            let (Cells::ByElement(cells), kept) = (&mut page.cells, page.values.as_flattened_mut()) else { return };
+            while let Some(lane) = next(set).filter(|&lane| keys[lane] ^ keys[first] < PAGE_ELEMENTS as u64) {
+                let (index, own) = (keys[lane] as usize % PAGE_ELEMENTS, || Request { invocation: invocations[lane], ..*request });
+                let is_same = request.is_write && std::mem::replace(&mut kept[index], values[lane]) == values[lane];
+                if !cells[index].note_if_own(&own()) && let Some(earlier) = cells[index].visit(order, &own(), is_same) {
+                    tell(own().access(), earlier, keys[lane]);
+                }
+                set &= set - 1;
+            }
         }
-        let Cells::ByElement(cells) = &mut page.cells else { return None };
-        let (cell, kept) = (&mut cells[index], &mut page.values.as_flattened_mut()[index]);
-        let is_same = request.is_write && std::mem::replace(kept, value) == value;
-        if cell.note_if_own(request) { None } else { cell.visit(order, request, is_same) }
     }
 
     /// Notes a whole warp's access to the elements from `key` on, of which each lane has `elements`. Gives false if it must

@@ -117,8 +117,9 @@ impl Touched {
     }
 
     pub fn append_to(mut self, ranges: &mut Vec<Range<u64>>) {
+        let run = self.run.clone();
+        self.mark(run);
         ranges.append(&mut self.large);
-        ranges.push(self.run);
         self.pages.sort_unstable_by_key(|page| page.0);
         for (page, words) in self.pages {
             for (mut bits, first) in words.iter().copied().zip((page * PAGE_BYTES..).step_by(64)) {
