@@ -61,6 +61,11 @@ impl Stage {
         self.compile("glslangValidator", &arguments, &format!("#version 460\n{lines}#line 1\n{source}"))
     }
 
+    /// Compiles GLSL with NonSemantic.Shader.DebugInfo.100, which holds its text too.
+    pub fn glsl_with_debug_info(self, source: &str) -> Shader {
+        self.compile("glslangValidator", &["--target-env", "vulkan1.1", "-gVS", "-S", self.names().0], source)
+    }
+
     /// Assembles SPIR-V 1.6.
     pub fn modern_assembly(self, source: &str) -> Shader {
         self.compile("spirv-as", &["--target-env", "vulkan1.3"], source)

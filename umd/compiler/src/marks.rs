@@ -71,6 +71,13 @@ pub fn fill_gaps(function: &mut Function) {
     }
 }
 
+/// The id of the set of debug instructions, if this imports that.
+pub(crate) fn imported_debug_set(inst: &reader::Instruction) -> Option<u32> {
+    let is_debug =
+        inst.op == Spv::ExtInstImport && inst.string(1).ok()?.starts_with("NonSemantic.Shader.DebugInfo");
+    inst.result_id().ok().filter(|_| is_debug)
+}
+
 /// The names and texts of the source files that a module carries.
 pub fn source_files(words: &[u32]) -> Vec<(String, String)> {
     let (mut strings, mut debug_set) = (FxHashMap::default(), None);
@@ -81,9 +88,7 @@ pub fn source_files(words: &[u32]) -> Vec<(String, String)> {
         let mut append = |text: String| files.last_mut().into_iter().for_each(|file| file.1 += &text);
         match (inst.op, inst.operands) {
             (Spv::String, &[id, ..]) => _ = strings.insert(id, own(1)),
-            (Spv::ExtInstImport, &[id, ..]) if own(1).starts_with("NonSemantic.Shader.DebugInfo") => {
-                debug_set = Some(id)
-            }
+            (Spv::ExtInstImport, _) => debug_set = imported_debug_set(&inst).or(debug_set),
             (Spv::Source, [_, _, file, ..]) => files.push((string(file), own(3))),
             (Spv::SourceContinued, _) => append(own(0)),
             (Spv::ExtInst, [_, _, set, operands @ ..]) if debug_set == Some(*set) => match operands {

@@ -260,17 +260,22 @@ impl Monitor {
             let keys = addresses.map(|address| key_of(visit, warp, address + element as u64 * warp.bytes));
             let values = warp.values.map_or(&[0; LANES], |rows| &rows[element]);
             let Monitor { shadow, order, command, findings, has_raced, .. } = self;
-            shadow.access(order, &request, Lanes { set: warp.lanes, invocations: &invocations, keys: &keys, values }, &mut |later, (earlier, has_written), key| {
-                let sides = [later, earlier].map(|access| (&*command.slots[access.slot()].site, access.invocation));
-                *has_raced |= address_of(key).is_some();
-                tell_race(findings, sides, has_written, key);
-            });
+            shadow.access(
+                order,
+                &request,
+                Lanes { set: warp.lanes, invocations: &invocations, keys: &keys, values },
+                &mut |later, (earlier, has_written), key| {
+                    let sides = [later, earlier]
+                        .map(|access| (&*command.slots[access.slot()].site, access.invocation));
+                    *has_raced |= address_of(key).is_some();
+                    tell_race(findings, sides, has_written, key);
+                },
+            );
         }
         if visit.site.has(site_flag::ATOMIC) {
             self.order_atomic(visit);
         }
     }
-
 }
 
 /// The later side comes first. `has_written` is about the earlier.

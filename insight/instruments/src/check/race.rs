@@ -326,7 +326,13 @@ impl Shadow {
     /// Notes an access to one element in each lane. `tell` gets each that races, the earlier one with whether that wrote,
     /// and the key.
     #[inline(always)]
-    pub fn access(&mut self, order: &Order, request: &Request, Lanes { mut set, invocations, keys, values }: Lanes, tell: &mut dyn FnMut(Access, (Access, bool), Key)) {
+    pub fn access(
+        &mut self,
+        order: &Order,
+        request: &Request,
+        Lanes { mut set, invocations, keys, values }: Lanes,
+        tell: &mut dyn FnMut(Access, (Access, bool), Key),
+    ) {
         let next = |set: u8| (set != 0).then_some(set.trailing_zeros() as usize % LANES);
         while let Some(first) = next(set) {
             let place = self.page(keys[first]);
@@ -334,11 +340,19 @@ impl Shadow {
             if matches!(page.cells, Cells::ByRow(_)) {
                 page.split_rows(&mut self.spare, request.start);
             }
-            let (Cells::ByElement(cells), kept) = (&mut page.cells, page.values.as_flattened_mut()) else { return };
+            let (Cells::ByElement(cells), kept) = (&mut page.cells, page.values.as_flattened_mut()) else {
+                return;
+            };
             while let Some(lane) = next(set).filter(|&lane| keys[lane] ^ keys[first] < PAGE_ELEMENTS as u64) {
-                let (index, own) = (keys[lane] as usize % PAGE_ELEMENTS, || Request { invocation: invocations[lane], ..*request });
-                let is_same = request.is_write && std::mem::replace(&mut kept[index], values[lane]) == values[lane];
-                if !cells[index].note_if_own(&own()) && let Some(earlier) = cells[index].visit(order, &own(), is_same) {
+                let (index, own) = (keys[lane] as usize % PAGE_ELEMENTS, || Request {
+                    invocation: invocations[lane],
+                    ..*request
+                });
+                let is_same =
+                    request.is_write && std::mem::replace(&mut kept[index], values[lane]) == values[lane];
+                if !cells[index].note_if_own(&own())
+                    && let Some(earlier) = cells[index].visit(order, &own(), is_same)
+                {
                     tell(own().access(), earlier, keys[lane]);
                 }
                 set &= set - 1;

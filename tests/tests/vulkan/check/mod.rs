@@ -1,7 +1,10 @@
 //! The checker: each bug is found, and its corrected twin is silent.
 
 mod command;
+mod debug_info;
 mod languages;
+mod large;
+mod removals;
 mod shaders;
 mod sync;
 

@@ -11,7 +11,7 @@ use tuff_isa::{Block, Var};
 
 use super::convergence::Loops;
 use super::pointer::Pointer;
-use super::sources::Line;
+use super::sources::Place;
 use super::{Item, Origin, Translator, opaque};
 use crate::error::{Result, bail, ensure};
 use crate::limits;
@@ -70,7 +70,7 @@ pub struct Frame<'a> {
     pub exit: Block,
     pub loops: Loops,
     call: Option<Instruction<'a>>,
-    pub call_line: Option<Line>,
+    pub call_place: Place,
     /// The ray records from this one on are free again when it returns.
     first_ray_record: u32,
 }
@@ -206,7 +206,7 @@ impl<'a> Translator<'a> {
             exit: self.b.new_block(),
             loops: Loops::default(),
             call,
-            call_line: self.sources.current,
+            call_place: self.sources.current,
             first_ray_record: self.rays.live_records,
             body: Rc::clone(&body),
         };
@@ -269,10 +269,10 @@ impl<'a> Translator<'a> {
         {
             (frame.block, frame.rest) = (block, frame.body.blocks[block.index()].iter());
             self.b.switch_to(target);
-        } else if let Some(Frame { exit, call, call_line, result, first_ray_record, .. }) = self.frames.pop()
+        } else if let Some(Frame { exit, call, call_place, result, first_ray_record, .. }) = self.frames.pop()
         {
             self.rays.release_from(first_ray_record);
-            self.sources.current = call_line;
+            self.sources.current = call_place;
             self.b.switch_to(exit);
             call.map_or(Ok(()), |call| call.blame(self.finish_call(&call, result)))?;
         }

@@ -10,20 +10,41 @@ use crate::marks::{self, Marks};
 use crate::reader::Instruction;
 
 /// Instructions of NonSemantic.Shader.DebugInfo.100.
+const DEBUG_GLOBAL_VARIABLE: u32 = 18;
+const DEBUG_FUNCTION: u32 = 20;
+const DEBUG_LEXICAL_BLOCK: u32 = 21;
+const DEBUG_SCOPE: u32 = 23;
+const DEBUG_NO_SCOPE: u32 = 24;
+const DEBUG_INLINED_AT: u32 = 25;
+const DEBUG_LOCAL_VARIABLE: u32 = 26;
+const DEBUG_DECLARE: u32 = 28;
 const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
+const MAX_INLINED_CALLS: usize = 64;
 /// The end of a longer file name is kept.
 const MAX_NAME_BYTES: usize = 256;
 
 /// The index of the `OpString` that names a file, and a line of it.
 pub type Line = (usize, u32);
 
+/// Where an instruction stands in the source.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub line: Option<Line>,
+    /// The `DebugInlinedAt` of the innermost call that was inlined before the module got here.
+    inlined_at: Option<u32>,
+}
+
 #[derive(Default)]
 pub struct Sources {
-    /// For the ids of strings and of debug sources.
+    /// For the ids of strings, of debug sources and of scopes.
     files: FxHashMap<u32, usize>,
     numbers: FxHashMap<Line, u16>,
-    pub current: Option<Line>,
+    pub current: Place,
+    /// The line of each inlined call, and the call around that.
+    inlined_calls: FxHashMap<u32, Place>,
+    /// The id of the string that names a variable, once one is needed.
+    debug_names: Option<FxHashMap<u32, u32>>,
     /// Where the instruction that is being translated starts in the module.
     pub instruction: usize,
     /// The index of the instruction that names an id, and of that which names the first member of a type.
@@ -56,7 +77,7 @@ impl Sources {
     }
 
     fn go_to(&mut self, file: u32, line: u32) {
-        self.current = self.files.get(&file).map(|&file| (file, line));
+        self.current.line = self.files.get(&file).map(|&file| (file, line));
     }
 }
 
@@ -83,6 +104,24 @@ fn numbered_lines(text: &str) -> Vec<String> {
     lines
 }
 
+/// A variable's declaration comes after its `OpVariable`, so all are looked for at once.
+fn debug_names(instructions: &[Instruction]) -> FxHashMap<u32, u32> {
+    let (mut names, mut set) = (FxHashMap::default(), None);
+    for inst in instructions {
+        set = marks::imported_debug_set(inst).or(set);
+        let (Spv::ExtInst, &[_, id, own_set, ref operands @ ..]) = (inst.op, inst.operands) else { continue };
+        let named = match *operands {
+            _ if Some(own_set) != set => None,
+            [DEBUG_LOCAL_VARIABLE, name, ..] => Some((id, name)),
+            [DEBUG_GLOBAL_VARIABLE, name, _, _, _, _, _, _, variable, ..] => Some((variable, name)),
+            [DEBUG_DECLARE, local, variable, ..] => names.get(&local).map(|&name| (variable, name)),
+            _ => None,
+        };
+        names.extend(named);
+    }
+    names
+}
+
 impl Translator<'_> {
     /// The text of an `OpString`.
     pub(super) fn string(&self, id: u32) -> Option<String> {
@@ -90,8 +129,11 @@ impl Translator<'_> {
     }
 
     /// A block without a name goes by that of its first member.
-    pub(super) fn name_of(&self, id: u32) -> Option<String> {
-        let named = self.sources.names.get(&id).and_then(|&index| self.instructions[index].string(1).ok());
+    pub(super) fn name_of(&mut self, id: u32) -> Option<String> {
+        let string =
+            self.sources.debug_names.get_or_insert_with(|| debug_names(self.instructions)).get(&id).copied();
+        let plain = || self.instructions[*self.sources.names.get(&id)?].string(1).ok();
+        let named = string.and_then(|string| self.string(string)).or_else(plain);
         match named {
             Some(name) if name.is_empty() => {
                 let declared = |op, at: usize, id| {
@@ -107,7 +149,7 @@ impl Translator<'_> {
 
     /// The `lines` and the `text` of a site here.
     pub(super) fn whereabouts(&mut self) -> (Vec<(String, u32)>, String) {
-        let Some(own) = self.sources.current else {
+        let Some(own) = self.sources.current.line else {
             let index =
                 self.instructions.binary_search_by_key(&self.sources.instruction, |inst| inst.position);
             let inst = index.ok().map(|index| self.instructions[index]);
@@ -116,10 +158,16 @@ impl Translator<'_> {
                 inst.map(|it| crate::spirv_text::instruction(it.op, it.operands)).unwrap_or_default(),
             );
         };
-        let calls = self.frames.iter().skip(1).rev().filter_map(|frame| frame.call_line);
-        let lines: Vec<_> = [own]
+        let calls = self.frames.iter().skip(1).rev().map(|frame| frame.call_place);
+        let outwards = |place| {
+            let outer = |place: &Place| self.sources.inlined_calls.get(&place.inlined_at?).copied();
+            std::iter::successors(Some(place), outer).take(MAX_INLINED_CALLS)
+        };
+        let lines: Vec<_> = [self.sources.current]
             .into_iter()
             .chain(calls)
+            .flat_map(outwards)
+            .filter_map(|place| place.line)
             .map(|(file, line)| (file_name(&self.instructions[file]), line))
             .collect();
         let texts = self.sources.texts.get_or_insert_with(|| {
@@ -133,7 +181,7 @@ impl Translator<'_> {
     pub(super) fn line(&mut self, inst: &Instruction) -> Result<()> {
         match inst.op {
             Spv::Line => self.sources.go_to(inst.word(0)?, inst.word(1)?),
-            _ => self.sources.current = None,
+            _ => self.sources.current.line = None,
         }
         Ok(())
     }
@@ -141,8 +189,8 @@ impl Translator<'_> {
     /// What is not understood is passed over, since none of this has a meaning for the shader.
     pub(super) fn debug_info(&mut self, inst: &Instruction) -> Result<()> {
         match *inst.rest(3) {
-            [DEBUG_SOURCE, name, ..] => {
-                if let Some(&file) = self.sources.files.get(&name) {
+            [DEBUG_SOURCE, file, ..] | [DEBUG_LEXICAL_BLOCK, file, ..] | [DEBUG_FUNCTION, _, _, file, ..] => {
+                if let Some(&file) = self.sources.files.get(&file) {
                     self.sources.files.insert(inst.result_id()?, file);
                 }
             }
@@ -150,7 +198,15 @@ impl Translator<'_> {
                 let line = self.constant_operand(inst, 5).unwrap_or(0);
                 self.sources.go_to(source, line);
             }
-            [DEBUG_NO_LINE] => self.sources.current = None,
+            [DEBUG_INLINED_AT, _, scope, ref outer @ ..] => {
+                let line = self.sources.files.get(&scope).copied().zip(self.constant_operand(inst, 4).ok());
+                self.sources
+                    .inlined_calls
+                    .insert(inst.result_id()?, Place { line, inlined_at: outer.first().copied() });
+            }
+            [DEBUG_SCOPE, _, ref call @ ..] => self.sources.current.inlined_at = call.first().copied(),
+            [DEBUG_NO_SCOPE] => self.sources.current.inlined_at = None,
+            [DEBUG_NO_LINE] => self.sources.current.line = None,
             _ => {}
         }
         Ok(())
@@ -158,7 +214,7 @@ impl Translator<'_> {
 
     /// Marks the code from here on, if marks are wanted and this is another line or block.
     pub(super) fn mark_line(&mut self) {
-        let place = self.sources.is_marked.then(|| (self.frame().origin(), self.sources.current));
+        let place = self.sources.is_marked.then(|| (self.frame().origin(), self.sources.current.line));
         if std::mem::replace(&mut self.sources.last_mark, place) != place {
             let (all, source) = (self.b.mask(true), self.source());
             marks::emit(&mut self.b, all, None, source.into());
@@ -167,7 +223,8 @@ impl Translator<'_> {
 
     /// The number of the current line among the shader's sources, or zero.
     pub(super) fn source(&mut self) -> u16 {
-        let (Some(line), Ok(next)) = (self.sources.current, u16::try_from(self.shader.sources.len() + 1))
+        let (Some(line), Ok(next)) =
+            (self.sources.current.line, u16::try_from(self.shader.sources.len() + 1))
         else {
             return 0;
         };
