@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import checker
 import compute
 import engines
 import opengl
@@ -31,6 +32,7 @@ CLIENTS: dict[str, Callable[[Workshop], str]] = {
     "open3d": engines.open3d,
     "ray-query": lambda workshop: engines.slangpy(workshop, "query"),
     "ray-trace": lambda workshop: engines.slangpy(workshop, "pipeline"),
+    "slang-bugs": checker.slang,
     "report": windowed.report,
     "glxinfo": opengl.glxinfo,
     "glxgears": opengl.glxgears,

@@ -45,6 +45,11 @@ impl Scope {
         table.iter().filter(|(stages, _)| self.0.intersects(*stages)).fold(0, |set, (_, bits)| set | bits)
     }
 
+    /// Stages that the checker does not know may still link two barriers.
+    fn is_unknown(self) -> bool {
+        self.stages() == 0 && !(Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE | Stages::HOST).contains(self.0)
+    }
+
     /// Those of its stages for which it has a mask, given what makes shaders, attachments and transfers count.
     fn accessing(self, any: Access, [shaders, attachments, transfers]: [Access; 3]) -> u8 {
         let masks = |stage: SyncStage| match stage {
@@ -72,11 +77,6 @@ pub fn dependency(source: Scope, target: Scope, range: Range) -> Dependency {
     let start = second & GRAPHICS | if is_early { Fragment.bit() } else { 0 };
     let later = GRAPHICS & (start | start.wrapping_neg())
         | if second & Indirect.bit() != 0 { Compute.bit() | Rays.bit() } else { 0 };
-    // Stages that the checker does not know may still link two barriers.
-    let passes_on = |scope: Scope| {
-        scope.stages() == 0
-            && !(Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE | Stages::HOST).contains(scope.0)
-    };
     let writes = [
         Access::SHADER_WRITE | Access::SHADER_STORAGE_WRITE,
         Access::COLOR_ATTACHMENT_WRITE | Access::DEPTH_STENCIL_ATTACHMENT_WRITE,
@@ -88,14 +88,37 @@ pub fn dependency(source: Scope, target: Scope, range: Range) -> Dependency {
         | Access::UNIFORM_READ
         | Access::INPUT_ATTACHMENT_READ;
     Dependency {
-        before: if source.0.contains(Stages::BOTTOM_OF_PIPE) || passes_on(source) {
+        before: if source.0.contains(Stages::BOTTOM_OF_PIPE) || source.is_unknown() {
             u8::MAX
         } else {
             first | earlier
         },
         after: if target.0.contains(Stages::TOP_OF_PIPE) { u8::MAX } else { second | later },
         writers: source.accessing(Access::MEMORY_WRITE, writes),
-        readers: target.accessing(Access::MEMORY_READ, [reads, Access::NONE, Access::TRANSFER_READ]),
+        readers: target.accessing(
+            Access::MEMORY_READ,
+            [reads, Access::DEPTH_STENCIL_ATTACHMENT_READ | writes[1], Access::TRANSFER_READ],
+        ),
         range,
+        event: 0,
+    }
+}
+
+/// The stages that wait for a semaphore.
+pub fn held_back(stages: Stages) -> u8 {
+    let scope = Scope(stages, Access::NONE);
+    if scope.is_unknown() { u8::MAX } else { dependency(scope, scope, ALL_MEMORY).after }
+}
+
+/// Orders two of the hardware's passes that are one to the application.
+pub fn within_pass() -> Dependency {
+    let stages = Attachments.bit();
+    Dependency {
+        before: stages,
+        after: stages,
+        writers: stages,
+        readers: stages,
+        range: ALL_MEMORY,
+        event: 0,
     }
 }

@@ -13,6 +13,7 @@ use tuff_uapi::BufferObject;
 use crate::abi::Messengers;
 use crate::error::Result;
 use crate::fault::Reporter;
+use crate::vector_clock::HostClocks;
 
 /// The driver's own allocations are rounded up to a power of two, from a cache line up to `LARGEST_RECYCLED`.
 const SMALLEST: u64 = 64;
@@ -33,6 +34,7 @@ pub struct Gpu {
     pub reporter: Arc<Reporter>,
     /// One of its shaders prints, so its jobs must be listened to.
     pub prints: std::sync::atomic::AtomicBool,
+    pub clocks: Mutex<HostClocks>,
     heap: Mutex<Heap>,
 }
 
@@ -82,7 +84,13 @@ impl Gpu {
         let reporter = Arc::new(Reporter::new(messengers));
         let listener = reporter.clone();
         let kernel = kernel.open_device(Box::new(move |loss| listener.report(loss)))?;
-        Ok(Arc::new(Gpu { kernel, reporter, prints: false.into(), heap: Mutex::default() }))
+        Ok(Arc::new(Gpu {
+            kernel,
+            reporter,
+            prints: false.into(),
+            clocks: Mutex::default(),
+            heap: Mutex::default(),
+        }))
     }
 
     /// A zeroed buffer object of its own, with unmapped addresses on both sides.

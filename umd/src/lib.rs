@@ -53,4 +53,5 @@ mod resource;
 mod sync;
 #[forbid(unsafe_code)]
 mod translate;
+mod vector_clock;
 mod wsi;

@@ -111,6 +111,7 @@ impl QueryPool {
             data.len()
         );
         pool.memory.gpu().kernel.status()?;
+        pool.memory.gpu().clocks.lock().see(None);
         let mut result = vk::Result::SUCCESS;
         for index in 0..count {
             let offset = u64::from(first + index) * u64::from(pool.stride);

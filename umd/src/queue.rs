@@ -8,17 +8,19 @@ use std::time::Duration;
 use ash::vk;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
-use tuff_spec::packet::Packet;
+use tuff_spec::packet::{Follows, Packet};
 use tuff_uapi::{ContextId, IndirectBuffer, Job, Point, Priority, WaitMode};
 
 use crate::abi::Messengers;
 use crate::abi::{In, Obj};
 use crate::command::CommandBuffer;
+use crate::dependency::{self, Scope};
 use crate::error::{Result, misuse, require};
 use crate::gpu::{Allocation, Gpu};
-use crate::insight::Watch;
+use crate::insight::{Watch, checks_sync};
 use crate::resource::Binding;
 use crate::sync::{Fence, Semaphore, Timeline};
+use crate::vector_clock::Clock;
 
 /// Each global priority, lowest first, and its share of the GPU.
 pub const PRIORITIES: [(vk::QueueGlobalPriorityKHR, Priority); 4] = [
@@ -34,6 +36,8 @@ pub struct Queue {
     context: ContextId,
     /// Counts the jobs that have finished.
     progress: Arc<Timeline>,
+    /// What comes before its next job.
+    clock: Mutex<Clock>,
     /// It begins with the queue, or when a shader first prints.
     watch: OnceLock<Watch>,
     /// Each batch's own packets, until `progress` reaches the value beside them.
@@ -46,10 +50,18 @@ pub struct Batch {
     waits: SmallVec<[Point; 4]>,
     buffers: SmallVec<[IndirectBuffer; 4]>,
     signals: SmallVec<[Point; 4]>,
-    awaited: SmallVec<[Arc<Timeline>; 4]>,
+    /// One for each wait, and for each signal.
+    awaited: SmallVec<[Awaited; 4]>,
+    signalled: SmallVec<[Arc<Timeline>; 4]>,
     promised: SmallVec<[Arc<Timeline>; 4]>,
     /// Packets that no command buffer holds.
     own_packets: Option<Allocation>,
+}
+
+struct Awaited {
+    timeline: Arc<Timeline>,
+    is_binary: bool,
+    stages: vk::PipelineStageFlags2,
 }
 
 impl Batch {
@@ -57,7 +69,11 @@ impl Batch {
     pub fn wait(&mut self, semaphore: &Obj<Semaphore>, value: Option<u64>) -> Result {
         let (point, timeline) = semaphore.wait_point(value)?;
         self.waits.push(point);
-        self.awaited.push(timeline);
+        self.awaited.push(Awaited {
+            timeline,
+            is_binary: semaphore.is_binary,
+            stages: vk::PipelineStageFlags2::ALL_COMMANDS,
+        });
         Ok(())
     }
 
@@ -74,20 +90,22 @@ impl Batch {
         semaphore: &Obj<Semaphore>,
         value: Option<u64>,
     ) -> Result {
-        let (point, promised) = semaphore.signal_point(value)?;
+        let (point, timeline) = semaphore.signal_point(value)?;
         if let Some(error) = semaphore.check_rise(point.value, Some(queue.context)) {
             queue.messengers.note_misuse(command, &error);
         }
         self.signals.push(point);
-        self.promised.extend(promised);
+        self.promised.extend(semaphore.is_binary.then(|| timeline.clone()));
+        self.signalled.push(timeline);
         Ok(())
     }
 
-    /// Stage masks do not matter: a job starts after all its waits, and signals when all of it has ended.
+    /// Only the checker heeds stage masks: a job starts after all its waits, and signals when all of it has ended.
     fn new(queue: &Queue, info: &In<vk::SubmitInfo2>) -> Result<Batch> {
         let mut batch = Batch::default();
         info.buffers()?.iter().try_for_each(|each| batch.run(each.buffer()?))?;
         info.waits()?.iter().try_for_each(|each| batch.wait(each.get_semaphore()?, Some(each.value)))?;
+        batch.awaited.iter_mut().zip(info.waits()?).for_each(|(own, given)| own.stages = given.stage_mask);
         for each in info.signals()? {
             batch.signal(queue, "vkQueueSubmit2", each.get_semaphore()?, Some(each.value))?;
         }
@@ -98,7 +116,12 @@ impl Batch {
     fn from_old(queue: &Queue, info: &In<vk::SubmitInfo>) -> Result<Batch> {
         let mut batch = Batch::default();
         info.buffers()?.iter().try_for_each(|buffer| batch.run(buffer.get()?))?;
-        batch.with_semaphores(queue, "vkQueueSubmit", [info.waits()?, info.signals()?], info.next())
+        batch =
+            batch.with_semaphores(queue, "vkQueueSubmit", [info.waits()?, info.signals()?], info.next())?;
+        for (own, &given) in batch.awaited.iter_mut().zip(info.wait_stages()?.unwrap_or_default()) {
+            own.stages = Scope::old(given, vk::AccessFlags::NONE).0;
+        }
+        Ok(batch)
     }
 
     fn from_binds(queue: &Queue, info: &In<vk::BindSparseInfo>) -> Result<Batch> {
@@ -175,6 +198,7 @@ impl Queue {
             messengers: messengers.clone(),
             context,
             progress,
+            clock: Mutex::default(),
             watch,
             in_flight: Mutex::default(),
         })
@@ -197,6 +221,7 @@ impl Queue {
             let mut batch = batches.next().transpose()?.unwrap_or_default();
             if batches.len() == 0 {
                 batch.signals.extend(fence.map(Fence::point).transpose()?);
+                batch.signalled.extend(fence.map(Fence::timeline));
                 return self.submit_batch(batch).map(drop);
             }
             self.submit_batch(batch)?;
@@ -205,27 +230,28 @@ impl Queue {
 
     /// Queues one job, and returns the point of its end.
     pub fn submit_batch(&self, mut batch: Batch) -> Result<Point> {
-        let Batch { waits, buffers, signals, promised, own_packets, .. } = &mut batch;
         tracing::debug!(
             target: "api",
             "submitting {} command buffer(s), with {} wait(s) and {} signal(s)",
-            buffers.len(), waits.len(), signals.len()
+            batch.buffers.len(), batch.waits.len(), batch.signals.len()
         );
         // Signals are made in order, and whoever sees the queue idle must see them all.
         let end = self.progress.advance()?;
-        signals.push(end);
-        promised.push(self.progress.clone());
+        batch.signals.push(end);
+        batch.signalled.push(self.progress.clone());
+        batch.promised.push(self.progress.clone());
+        let follows = if checks_sync() { self.order(&batch, end) } else { Vec::new() };
+        let Batch { waits, buffers, signals, promised, own_packets, .. } = &mut batch;
         if self.watch.get().is_none() && self.gpu.prints.load(Relaxed) {
             tuff_collector::require();
             Watch::new(&self.gpu)?.into_iter().for_each(|watch| _ = self.watch.set(watch));
         }
         // The checker must hear of a semaphore though no command follows it.
-        let watch = self
-            .watch
-            .get()
-            .filter(|_| !buffers.is_empty() || !waits.is_empty() && crate::insight::checks() != 0);
-        let listening =
-            watch.map(|watch| watch.listen(&self.gpu, end.value, !waits.is_empty())).transpose()?.flatten();
+        let watch = self.watch.get().filter(|_| !buffers.is_empty() || !waits.is_empty() && checks_sync());
+        let listening = watch
+            .map(|watch| watch.listen(&self.gpu, [self.number(), end.value], &follows))
+            .transpose()?
+            .flatten();
         listening.iter().for_each(|(packet, _)| buffers.insert(0, *packet));
         watch
             .inspect(|watch| buffers.insert(0, watch.announce(self.gpu.reporter.open_regions(self.context))));
@@ -241,6 +267,42 @@ impl Queue {
             .chain(listening.map(|it| it.1))
             .for_each(|packets| self.keep(end, packets));
         Ok(end)
+    }
+
+    /// What the checker calls it, which is never zero.
+    fn number(&self) -> u64 {
+        self.context.0 + 1
+    }
+
+    /// Says what comes before a batch, and notes that for those who will wait for its signals.
+    fn order(&self, batch: &Batch, end: Point) -> Vec<Follows> {
+        let (mut host, mut own) = (self.gpu.clocks.lock(), self.clock.lock());
+        let mut follows: Vec<Follows> = host.seen.packets(0).collect();
+        own.join(&host.seen);
+        for (point, Awaited { timeline, is_binary, stages }) in batch.waits.iter().zip(&batch.awaited) {
+            let stages = dependency::held_back(*stages);
+            match timeline.signals.before(point.value) {
+                Some(clock) => {
+                    follows.extend(clock.packets(stages).filter(|_| stages != 0));
+                    own.join(&clock);
+                }
+                None => {
+                    follows.extend((stages != 0).then_some(Follows { queue: 0, submission: 0, stages }));
+                    // A timeline semaphore may yet be signalled by any later work. A binary one comes from a swapchain.
+                    if !is_binary {
+                        own.advance(0, 0);
+                    }
+                }
+            }
+        }
+        own.advance(self.number(), end.value);
+        host.submitted.advance(self.number(), end.value);
+        batch
+            .signals
+            .iter()
+            .zip(&batch.signalled)
+            .for_each(|(point, timeline)| timeline.signals.add(point.value, &own));
+        follows
     }
 
     /// Keeps packets until their job has ended, and frees those of earlier jobs that have.
@@ -273,7 +335,9 @@ impl Queue {
     }
 
     pub fn wait_idle(&self) -> Result {
-        self.gpu.kernel.wait(&[self.progress.latest()?], WaitMode::All, Duration::MAX)?;
+        let latest = self.progress.latest()?;
+        self.gpu.kernel.wait(&[latest], WaitMode::All, Duration::MAX)?;
+        self.progress.note_seen(latest.value);
         Ok(())
     }
 

@@ -66,6 +66,12 @@ pub enum Event<'a> {
     },
     Touch(crate::Touch),
     Dependency(&'a tuff_spec::packet::Dependency),
+    Follows(&'a tuff_spec::packet::Follows),
+    /// The command writes the word of an event.
+    SetEvent {
+        address: u64,
+        is_set: bool,
+    },
     /// They come when the core's log is full, and at the end of a run.
     Reports(crate::Reporter<'a>, crate::Reports<'a>),
     Sample(crate::Reporter<'a>, &'a crate::Sample),

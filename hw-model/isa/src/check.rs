@@ -18,6 +18,10 @@ indexed_enum!(
         Index,
         /// Never reported: it is only named as an origin.
         Origin,
+        /// Never reported: the origin of an input, in slot `resource`, that an earlier stage may have marked.
+        Input,
+        /// The origin of a suspect value in output slot `resource`, which is marked: as a NaN, or with the unwritten pattern.
+        Output,
         /// The origin of a suspect value that matters here.
         Use,
         /// Before a workgroup's barrier.

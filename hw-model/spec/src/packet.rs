@@ -253,8 +253,8 @@ records! {
         prints: bool,
         /// The number that findings give the job.
         submission: u64,
-        /// A semaphore, or a wait by the host, puts it after the device's earlier jobs.
-        is_synchronised: bool,
+        /// What `Follows` packets call the job's queue.
+        queue: u64,
         /// A `Range` for each of the application's buffers.
         buffers: Range,
     }
@@ -267,6 +267,16 @@ records! {
         readers: u8,
         /// The memory that those two hold for.
         range: Range,
+        /// The word of an event, if it covers only what came before that was set.
+        event: u64,
+    }
+    /// Tells the checker that a queue's work, up to a submission, comes before the rest of this queue's.
+    Follows {
+        /// Zero stands for all work of all queues.
+        queue: u64,
+        submission: u64,
+        /// The `SyncStage`s that a semaphore holds back; none if the host has seen the work end.
+        stages: u8,
     }
 
     CopyBuffer { source: u64, destination: u64, size: u64 }
@@ -355,7 +365,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate, 0x08 BindPages, 0x0c Dependency, 0x0d Listen, 0x0e Watch, 0x0f Label,
+    0x07 Predicate, 0x08 BindPages, 0x0b Follows, 0x0c Dependency, 0x0d Listen, 0x0e Watch, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

@@ -180,7 +180,7 @@ records! {
         /// Where the pass resolves its area to when it ends, unless this is absent.
         resolve: Surface,
         resolve_mode: ResolveMode,
-        /// The application does not care what it holds before the pass, or after. Only the profiler does.
+        /// The application does not care what it holds before the pass, or after. Only the profiler and the checks do.
         is_undefined_before: bool,
         is_undefined_after: bool,
     }

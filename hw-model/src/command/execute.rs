@@ -117,7 +117,7 @@ impl Job {
         *context.exec.sm.sharing.lock() = Default::default();
         match packet {
             Packet::BeginPass(begin) => {
-                Touches(context.exec).of_attachments(&self.registers.attachments, begin.area)
+                Touches(context.exec).of_attachments(&self.registers.attachments, begin)
             }
             _ => Touches(context.exec).of_packet(packet),
         }
@@ -151,6 +151,7 @@ impl Job {
             Packet::Dependency(dependency) => {
                 exec.sm.core(0).instruments.send(&Event::Dependency(dependency))
             }
+            Packet::Follows(follows) => exec.sm.core(0).instruments.send(&Event::Follows(follows)),
             Packet::Watch(_) | Packet::Listen(_) => {
                 self.watcher.get_or_insert_default().wake(exec, packet)?
             }

@@ -15,6 +15,7 @@ use crate::link::{Resources, Sharing};
 use crate::pass::{PassContext, QueuedDraw};
 use crate::stages::geometry::mesh;
 use crate::stages::{compute, rays};
+use crate::watch::Touches;
 
 impl Job {
     pub(super) fn draw_mesh(
@@ -37,7 +38,11 @@ impl Job {
         grid: Option<[u32; 3]>,
     ) -> Result<(), Fault> {
         if self.is_checked() && draw.count != 0 && draw.instances != 0 {
-            crate::watch::Touches(context.exec).of_draw(&draw, &self.registers.graphics);
+            let (touches, state) = (Touches(context.exec), &self.registers.graphics);
+            touches.of_vertices(&draw, state);
+            self.pass
+                .iter_mut()
+                .for_each(|pass| touches.of_tests(state, &pass.framebuffer, &mut pass.told_tests));
             let programs = self
                 .registers
                 .graphics

@@ -69,7 +69,7 @@ pub fn emit(
         let lanes = b.and(mask, live);
         append(b, number, lanes, element, &rows);
     };
-    if matches!(site.kind, SiteKind::Index | SiteKind::Use) {
+    if matches!(site.kind, SiteKind::Index | SiteKind::Use | SiteKind::Output) {
         let has_lanes = b.any(mask);
         b.when(has_lanes, |b| {
             b.mark_cold();

@@ -70,6 +70,8 @@ impl QueuedDraw {
 
 pub struct Pass {
     pub framebuffer: Framebuffer,
+    /// For depth and for stencil: whether the checker has heard that a draw reads it, and that one writes it.
+    pub told_tests: [[bool; 2]; 2],
     /// The clears that begin the pass are done with its first tiles.
     owes_clears: bool,
     queue: Vec<QueuedDraw>,
@@ -86,7 +88,13 @@ pub struct PassContext<'a> {
 
 impl Pass {
     pub fn new(framebuffer: Framebuffer) -> Pass {
-        Pass { framebuffer, owes_clears: true, queue: Vec::new(), queued_bytes: 0 }
+        Pass {
+            framebuffer,
+            told_tests: Default::default(),
+            owes_clears: true,
+            queue: Vec::new(),
+            queued_bytes: 0,
+        }
     }
 
     /// Whether no draw is queued. Queued draws hold host addresses, so only then may the slice end.

@@ -1,56 +1,56 @@
 //! Tells the checker of the memory that commands touch without a shader.
 
+use std::collections::BTreeMap;
+
 use tuff_instrument::{Event, Touch};
 use tuff_isa::Stage;
 use tuff_spec::check::SyncStage;
 use tuff_spec::descriptor::Range;
 use tuff_spec::layout::Surface;
-use tuff_spec::packet::{CopySurface, DEPTH_ATTACHMENT, Draw, Packet};
-use tuff_spec::state::{Attachment, IndexType, Rect};
+use tuff_spec::packet::{BeginPass, CopySurface, DEPTH_ATTACHMENT, Draw, Packet, WriteWord};
+use tuff_spec::state::{Attachment, DepthStencil, IndexType, StencilFace, StencilOp};
 
+use crate::pass::Framebuffer;
 use crate::sm::ExecContext;
 use crate::stages::state::GraphicsState;
 
 const WORD: u64 = size_of::<u32>() as u64;
+/// The vertices of a draw's further indices are not followed.
+const FOLLOWED_INDICES: u64 = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub struct Touches<'a>(pub &'a ExecContext<'a>);
 
 impl Touches<'_> {
-    fn send(self, touch: Touch) {
+    /// `count` runs like `first`, `pitch` bytes apart.
+    fn runs(self, (stage, is_write, action): Kind, first: Range, count: u32, pitch: u64) {
         // What is not mapped is a fault of the command itself.
-        let size = u64::from(touch.count.saturating_sub(1))
-            .saturating_mul(touch.pitch)
-            .saturating_add(touch.first.size);
-        if touch.count > 0 && size > 0 && self.0.space.span(touch.first.address, size).is_ok() {
-            self.0.sm.core(0).instruments.send(&Event::Touch(touch));
-        }
-    }
-
-    fn bytes(self, (stage, is_write, action): Kind, address: u64, size: u64) {
-        self.send(Touch { stage, is_write, action, first: Range { address, size }, count: 1, pitch: 0 });
-    }
-
-    /// The first sample of each block in a box.
-    fn region(
-        self,
-        (stage, is_write, action): Kind,
-        surface: &Surface,
-        [x, y, z]: [u32; 3],
-        [width, height, depth]: [u32; 3],
-    ) {
-        let bytes = u64::from(surface.format.bytes());
-        for layer in (z..z.saturating_add(depth).min(surface.extent[2])).take(1 << 16) {
-            let address = surface.block_address([x, y, layer, 0]);
-            let first = Range { address, size: u64::from(width) * bytes };
-            self.send(Touch {
+        let size = u64::from(count.saturating_sub(1)).saturating_mul(pitch).saturating_add(first.size);
+        if count > 0 && size > 0 && self.0.space.span(first.address, size).is_ok() {
+            let (first, count) =
+                if pitch <= first.size { (Range { size, ..first }, 1) } else { (first, count) };
+            self.0.sm.core(0).instruments.send(&Event::Touch(Touch {
                 stage,
                 is_write,
                 action,
                 first,
-                count: height.min(1 << 16),
-                pitch: surface.row_pitch,
-            });
+                count,
+                pitch,
+            }));
+        }
+    }
+
+    fn bytes(self, kind: Kind, address: u64, size: u64) {
+        self.runs(kind, Range { address, size }, 1, 0);
+    }
+
+    /// The first sample of each block in a box.
+    fn region(self, kind: Kind, surface: &Surface, [x, y, z]: [u32; 3], [width, height, depth]: [u32; 3]) {
+        let bytes = u64::from(surface.format.bytes());
+        for layer in (z..z.saturating_add(depth).min(surface.extent[2])).take(1 << 16) {
+            let address = surface.block_address([x, y, layer, 0]);
+            let first = Range { address, size: u64::from(width) * bytes };
+            self.runs(kind, first, height.min(1 << 16), surface.row_pitch);
         }
     }
 
@@ -86,62 +86,161 @@ impl Touches<'_> {
                 }
             }
             Packet::DispatchIndirect(record) => self.bytes(ARGUMENTS, record.address, 3 * WORD),
-            Packet::DrawIndirect(draws) => self.draws(draws.address, draws.count, draws.count_address),
-            Packet::DrawMeshIndirect(draws) => self.draws(draws.address, draws.count, draws.count_address),
+            Packet::DrawIndirect(draws) => {
+                let size = WORD * if draws.is_indexed { 5 } else { 4 };
+                self.draws(
+                    Range { address: draws.address, size },
+                    draws.stride,
+                    draws.count,
+                    draws.count_address,
+                )
+            }
+            Packet::DrawMeshIndirect(draws) => self.draws(
+                Range { address: draws.address, size: 3 * WORD },
+                draws.stride,
+                draws.count,
+                draws.count_address,
+            ),
+            &Packet::WriteWord(WriteWord { address, value }) => {
+                self.0.sm.core(0).instruments.send(&Event::SetEvent { address, is_set: value != 0 })
+            }
             _ => {}
         }
     }
 
-    /// The first record stands for all.
-    fn draws(self, address: u64, count: u32, count_address: u64) {
+    fn draws(self, first: Range, stride: u32, limit: u32, count_address: u64) {
         self.bytes(ARGUMENTS, count_address, WORD);
-        self.bytes(ARGUMENTS, address, 3 * WORD * u64::from(count.min(1)));
+        let count =
+            self.0.space.span(count_address, WORD).ok().and_then(|span| span.read(0)).unwrap_or(limit);
+        self.runs(ARGUMENTS, first, count.min(limit), stride.into());
+    }
+
+    fn attachment(
+        self,
+        kind: Kind,
+        surface: &Surface,
+        [x, y, width, height]: [u32; 4],
+        (layers, views): (u32, u16),
+    ) {
+        if views == 0 {
+            return self.region(kind, surface, [x, y, 0], [width, height, layers]);
+        }
+        for view in (0..u16::BITS).filter(|view| views >> view & 1 != 0) {
+            self.region(kind, surface, [x, y, view], [width, height, 1]);
+        }
     }
 
     /// Colours, and whatever else a pass clears or resolves.
-    pub fn of_attachments(self, attachments: &[Attachment], area: Rect) {
-        let (origin, extent) = ([area.x as u32, area.y as u32, 0], [area.width, area.height, 1]);
+    pub fn of_attachments(self, attachments: &[Attachment], &BeginPass { area, layers, views }: &BeginPass) {
+        let area = [area.x as u32, area.y as u32, area.width, area.height];
         for (index, attachment) in attachments.iter().enumerate() {
             if index < DEPTH_ATTACHMENT || attachment.clears {
-                self.region(RENDERED, &attachment.surface, origin, extent);
+                self.attachment(RENDERED, &attachment.surface, area, (layers, views));
             }
-            self.region(RENDERED, &attachment.resolve, origin, extent);
+            self.attachment(RENDERED, &attachment.resolve, area, (layers, views));
         }
     }
 
-    /// An indexed draw is taken to read the vertex of its first index, and no other.
-    pub fn of_draw(self, draw: &Draw, state: &GraphicsState) {
-        let Some(program) = state.program(Stage::Vertex) else { return };
-        let mut vertices = (draw.first, draw.count);
-        if draw.is_indexed {
-            let (range, kind) = (state.index_buffer.range, state.index_buffer.kind);
-            let bytes = if kind == IndexType::U8 { 1 } else { 2 << kind as u8 };
-            let (start, mut first) = (u64::from(draw.first) * bytes, [0; WORD as usize]);
-            let (address, size) = (range.address.wrapping_add(start), range.size.saturating_sub(start));
-            self.bytes(
-                (SyncStage::VertexInput, false, "read as indices"),
-                address,
-                size.min(u64::from(draw.count) * bytes),
-            );
-            let Ok(span) = self.0.space.span(address, bytes) else { return };
-            span.read_bytes(0, &mut first[..bytes as usize]);
-            vertices = (u32::from_le_bytes(first).wrapping_add_signed(draw.vertex_offset), 1);
-        }
-        let mut locations: Vec<u8> = program.shader.inputs.iter().map(|slot| slot / 4).collect();
-        locations.dedup();
-        for attribute in locations.iter().filter_map(|&location| state.attributes.get(usize::from(location)))
+    /// The first draw of a pass that tests depth or stencil, and the first that writes it, stand for all.
+    pub fn of_tests(self, state: &GraphicsState, framebuffer: &Framebuffer, told: &mut [[bool; 2]; 2]) {
+        let DepthStencil { tests_depth, writes_depth, tests_stencil, faces, .. } = state.depth_stencil;
+        let changes = |(face, mask): (StencilFace, u8)| {
+            mask != 0 && [face.fail, face.depth_fail, face.pass] != [StencilOp::Keep; 3]
+        };
+        let writes_stencil = faces.into_iter().zip(state.depth_stencil_values.write_masks).any(changes);
+        let ([x, y], [right, bottom]) = (framebuffer.area.min, framebuffer.area.end);
+        let area = [x, y, right - x, bottom - y].map(|it| it.max(0) as u32);
+        let uses = [(tests_depth, writes_depth), (tests_stencil, writes_stencil)];
+        for ((attachment, (tests, writes)), told) in
+            framebuffer.attachments[DEPTH_ATTACHMENT..].iter().zip(uses).zip(told)
         {
-            let Some(buffer) = state.vertex_buffers.get(usize::from(attribute.buffer)) else { continue };
-            let (first, count) = if buffer.is_per_instance { (draw.first_instance, 1) } else { vertices };
-            let (pitch, size) = (u64::from(buffer.stride), u64::from(attribute.format.bytes()));
-            let start = u64::from(first) * pitch + u64::from(attribute.offset);
-            let Some(room) = buffer.range.size.checked_sub(start + size) else { continue };
-            let (first, count) = (
-                Range { address: buffer.range.address.wrapping_add(start), size },
-                u64::from(count).min(room.checked_div(pitch).unwrap_or(0) + 1),
-            );
-            let (stage, action) = (SyncStage::VertexInput, "read as vertices");
-            self.send(Touch { stage, is_write: false, action, first, count: count as u32, pitch });
+            if tests && !attachment.clears && !std::mem::replace(&mut told[usize::from(writes)], true) {
+                self.attachment(
+                    if writes { RENDERED } else { TESTED },
+                    &attachment.surface,
+                    area,
+                    (framebuffer.layers, framebuffer.views),
+                );
+            }
+        }
+    }
+
+    /// The runs of vertices that an indexed draw names, each as its first and its length.
+    fn indexed_vertices(self, draw: &Draw, state: &GraphicsState) -> Vec<(u32, u32)> {
+        let (range, kind) = (state.index_buffer.range, state.index_buffer.kind);
+        let bytes: u64 = if kind == IndexType::U8 { 1 } else { 2 << kind as u8 };
+        let start = u64::from(draw.first) * bytes;
+        let (address, size) = (
+            range.address.wrapping_add(start),
+            range.size.saturating_sub(start).min(u64::from(draw.count) * bytes),
+        );
+        self.bytes((SyncStage::VertexInput, false, "read as indices"), address, size);
+        let Ok(span) = self.0.space.span(address, size.min(FOLLOWED_INDICES * bytes)) else {
+            return Vec::new();
+        };
+        let (mut copy, restart) = (vec![0; span.len() as usize], u32::MAX >> (u32::BITS - 8 * bytes as u32));
+        span.read_bytes(0, &mut copy);
+        let indices = copy
+            .chunks_exact(bytes as usize)
+            .map(|index| index.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte)));
+        let vertices = indices.filter(|&index| index != restart || !state.input_assembly.restarts);
+        // A word of bits for each 64 vertices is quicker than sorting them.
+        let (mut words, mut last) = (BTreeMap::<u32, u64>::new(), [(0, 0); 64]);
+        for vertex in vertices.map(|index| index.wrapping_add_signed(draw.vertex_offset)) {
+            let (word, kept) = (vertex / u64::BITS, &mut last[(vertex / u64::BITS) as usize % 64]);
+            if kept.0 != word {
+                *words.entry(kept.0).or_default() |= std::mem::replace(kept, (word, 0)).1;
+            }
+            kept.1 |= 1 << (vertex % u64::BITS);
+        }
+        last.into_iter().for_each(|(word, bits)| *words.entry(word).or_default() |= bits);
+        let mut runs = Vec::<(u32, u32)>::new();
+        for (word, bits) in words {
+            for vertex in (0..u64::BITS).filter(|bit| bits >> bit & 1 != 0).map(|bit| word * u64::BITS + bit)
+            {
+                match runs.last_mut() {
+                    Some((first, count)) if *first + *count == vertex => *count += 1,
+                    _ => runs.push((vertex, 1)),
+                }
+            }
+        }
+        runs
+    }
+
+    pub fn of_vertices(self, draw: &Draw, state: &GraphicsState) {
+        let Some(program) = state.program(Stage::Vertex) else { return };
+        let vertices =
+            if draw.is_indexed { self.indexed_vertices(draw, state) } else { vec![(draw.first, draw.count)] };
+        let attributes =
+            program.shader.inputs.iter().filter_map(|slot| state.attributes.get(usize::from(slot / 4)));
+        let mut parts: Vec<_> = attributes
+            .map(|it| (it.buffer, u64::from(it.offset), u64::from(it.offset) + u64::from(it.format.bytes())))
+            .collect();
+        // Attributes that lie side by side become one part.
+        parts.sort_unstable();
+        parts.dedup_by(|next, kept| {
+            let touches = next.0 == kept.0 && next.1 <= kept.2;
+            kept.2 = if touches { kept.2.max(next.2) } else { kept.2 };
+            touches
+        });
+        for (buffer, offset, end) in parts {
+            let Some(buffer) = state.vertex_buffers.get(usize::from(buffer)) else { continue };
+            let instances = [(
+                draw.first_instance,
+                if buffer.divisor == 0 { 1 } else { draw.instances.div_ceil(buffer.divisor) },
+            )];
+            for &(first, count) in if buffer.is_per_instance { &instances[..] } else { &vertices } {
+                let (pitch, size) = (u64::from(buffer.stride), end - offset);
+                let start = u64::from(first) * pitch + offset;
+                let Some(room) = buffer.range.size.checked_sub(start + size) else { continue };
+                let count = u64::from(count).min(room.checked_div(pitch).unwrap_or(0) + 1) as u32;
+                self.runs(
+                    VERTICES,
+                    Range { address: buffer.range.address.wrapping_add(start), size },
+                    count,
+                    pitch,
+                );
+            }
         }
     }
 }
@@ -152,3 +251,5 @@ const COPY_SOURCE: Kind = (SyncStage::Transfer, false, "read by a transfer");
 const COPY_TARGET: Kind = (SyncStage::Transfer, true, "written by a transfer");
 const ARGUMENTS: Kind = (SyncStage::Indirect, false, "read as indirect arguments");
 const RENDERED: Kind = (SyncStage::Attachments, true, "written as an attachment");
+const TESTED: Kind = (SyncStage::Attachments, false, "read by the depth or stencil test");
+const VERTICES: Kind = (SyncStage::VertexInput, false, "read as vertices");

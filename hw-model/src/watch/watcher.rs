@@ -243,7 +243,7 @@ impl Watcher {
         origin: &Origin,
     ) -> Result<bool, Fault> {
         use Packet::*;
-        if matches!(packet, Watch(_) | Listen(_) | Dependency(_)) {
+        if matches!(packet, Watch(_) | Listen(_) | Dependency(_) | Follows(_)) {
             return Ok(false);
         }
         let changes_state = sets_state && !matches!(packet, Label(_)) || matches!(packet, BindShader(_));

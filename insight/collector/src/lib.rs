@@ -23,7 +23,6 @@ mod stats;
 mod trace;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -58,8 +57,6 @@ pub struct Collector {
     /// The set of checks that `TUFF_CHECK` asks for.
     pub checks: u8,
     pub profile: Option<Request>,
-    /// Counts the calls by which the host may have seen a job finish.
-    pub host_waits: AtomicU64,
     process: u32,
     state: Mutex<State>,
     has_work: Condvar,
@@ -149,7 +146,6 @@ impl Collector {
             checks_ranges,
             checks: outputs.findings.as_ref().map_or(0, |findings| findings.checks),
             profile: outputs.profile.as_ref().map(|profile| profile.request),
-            host_waits: AtomicU64::new(0),
             process: std::process::id(),
             state: Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 }),
             has_work: Condvar::new(),
@@ -198,7 +194,6 @@ impl Collector {
             name,
             "vkGetFenceStatus" | "vkGetSemaphoreCounterValue" | "vkGetQueryPoolResults" | "vkGetEventStatus"
         );
-        self.host_waits.fetch_add((waits || polls).into(), Relaxed);
         if !(presents || waits || polls || self.traces || self.profile.is_some()) {
             return;
         }

@@ -38,6 +38,8 @@ pub struct Recorder {
     place: PassScope,
     /// The fragment shader's output that each colour attachment takes, until the pass ends.
     locations: Locations,
+    /// Under the checker, the attachments whose contents are lost when the pass ends.
+    unstored: Vec<tuff_spec::layout::Surface>,
     behaviour: Behaviour,
     /// For the log.
     draws: u32,
@@ -58,7 +60,17 @@ enum PassScope {
 impl Recorder {
     fn new(stream: Stream, behaviour: Behaviour) -> Recorder {
         let (state, shadow, place, locations) = Default::default();
-        Recorder { stream, state, shadow, place, locations, behaviour, draws: 0, dispatches: 0 }
+        Recorder {
+            stream,
+            state,
+            shadow,
+            place,
+            locations,
+            unstored: Vec::new(),
+            behaviour,
+            draws: 0,
+            dispatches: 0,
+        }
     }
 
     fn reset(&mut self) {

@@ -3,16 +3,16 @@
 use ash::vk::{self, ImageAspectFlags as Aspects};
 use tuff_spec::check::{Check, SyncStage, UNWRITTEN};
 use tuff_spec::descriptor::Range;
+use tuff_spec::layout::Surface;
 use tuff_spec::limits::COLOR_ATTACHMENTS;
 use tuff_spec::packet::{
     BeginPass, BindAttachment, Call, ClearAttachment, DEPTH_ATTACHMENT, Dependency, EndPass, FillBuffer,
     STENCIL_ATTACHMENT,
 };
-use tuff_spec::state::Attachment;
 
 use super::{PassScope, Recorder};
 use crate::abi::In;
-use crate::dependency::ALL_MEMORY;
+use crate::dependency::{ALL_MEMORY, within_pass};
 use crate::error::{Result, misuse, require};
 use crate::render_pass::{ClearBits, Locations, PassInstance, Rendering};
 use crate::{insight, translate};
@@ -31,7 +31,7 @@ impl Recorder {
 
     pub fn end_render_pass(&mut self) -> Result {
         let pass = self.end_subpass()?;
-        if Check::Sync.is_in(insight::checks()) {
+        if insight::checks_sync() {
             // The implicit dependency at the end of every render pass.
             let writers = SyncStage::Attachments.bit();
             self.stream.push(Dependency {
@@ -42,27 +42,46 @@ impl Recorder {
             });
         }
         self.push_dependencies(&pass, vk::SUBPASS_EXTERNAL);
+        self.discard_unstored();
         Ok(())
     }
 
+    fn continue_pass(&mut self) {
+        if insight::checks_sync() {
+            self.stream.push(within_pass());
+        }
+    }
+
     fn push_dependencies(&mut self, pass: &PassInstance, subpass: u32) {
-        let before =
-            pass.dependencies.iter().filter(|own| own.0 == subpass && Check::Sync.is_in(insight::checks()));
+        let before = pass.dependencies.iter().filter(|own| own.0 == subpass && insight::checks_sync());
         before.for_each(|&(_, dependency)| self.stream.push(dependency));
     }
 
-    /// Marks the attachments whose contents the application gives up, if the pass covers all of them.
-    fn discard_contents(&mut self, attachments: &[BindAttachment], begin: &BeginPass) {
-        for Attachment { surface, .. } in
-            attachments.iter().map(|it| it.attachment).filter(|it| it.is_undefined_before)
+    /// Marks a surface as unwritten, for the checker.
+    fn discard(&mut self, surface: &Surface) {
+        if let Some(size) = surface.size().filter(|_| !surface.format.is_none()) {
+            let range =
+                Range { address: surface.address, size: size - size % size_of_val(&UNWRITTEN) as u64 };
+            self.stream.push(FillBuffer { range, value: UNWRITTEN, is_internal: true });
+        }
+    }
+
+    fn discard_unstored(&mut self) {
+        std::mem::take(&mut self.unstored).iter().for_each(|surface| self.discard(surface));
+    }
+
+    /// Follows the attachments whose contents the application gives up, where the pass covers all of them.
+    fn note_discards(&mut self, attachments: &[BindAttachment], begin: &BeginPass) {
+        let extent = [begin.area.width, begin.area.height, begin.layers];
+        for attachment in attachments
+            .iter()
+            .map(|it| &it.attachment)
+            .filter(|it| it.surface.extent == extent && begin.views == 0)
         {
-            let is_covered =
-                [begin.area.width, begin.area.height, begin.layers] == surface.extent && begin.views == 0;
-            if let Some(size) = surface.size().filter(|_| is_covered && !surface.format.is_none()) {
-                let range =
-                    Range { address: surface.address, size: size - size % size_of_val(&UNWRITTEN) as u64 };
-                self.stream.push(FillBuffer { range, value: UNWRITTEN, is_internal: true });
+            if attachment.is_undefined_before {
+                self.discard(&attachment.surface);
             }
+            self.unstored.extend(attachment.is_undefined_after.then_some(attachment.surface));
         }
     }
 
@@ -72,6 +91,7 @@ impl Recorder {
         if let Some(clearing) = clearing {
             self.begin_pass(clearing);
             self.stream.push(EndPass {});
+            self.continue_pass();
         }
         self.begin_pass(rendering);
         self.place = PassScope::Subpass(pass);
@@ -80,6 +100,9 @@ impl Recorder {
 
     pub fn begin_rendering(&mut self, info: &In<vk::RenderingInfo>) -> Result {
         self.require_outside_pass()?;
+        if info.flags.contains(vk::RenderingFlags::RESUMING) {
+            self.continue_pass();
+        }
         self.begin_pass(Rendering::new(info)?);
         self.place = PassScope::Rendering;
         Ok(())
@@ -94,6 +117,7 @@ impl Recorder {
     pub fn end_rendering(&mut self) -> Result {
         require!(matches!(self.place, PassScope::Rendering), "this command buffer has begun no rendering");
         self.stream.push(EndPass {});
+        self.discard_unstored();
         self.place = PassScope::Outside;
         Ok(())
     }
@@ -104,7 +128,7 @@ impl Recorder {
         let (count, area) = (attachments.len(), begin.area);
         tracing::debug!(target: "cmd", "recording a pass over {}x{} pixels of {count} attachment(s)", area.width, area.height);
         if Check::Uninit.is_in(insight::checks()) {
-            self.discard_contents(&attachments, &begin);
+            self.note_discards(&attachments, &begin);
         }
         attachments.into_iter().for_each(|attachment| self.stream.push(attachment));
         self.stream.push(begin);

@@ -75,6 +75,7 @@ members! {
     }
     vk::SparseMemoryBind { optional_memory: Option<&Obj<DeviceMemory>> = memory }
     vk::SubmitInfo<'_> {
+        wait_stages: Option<&[vk::PipelineStageFlags]> = p_wait_dst_stage_mask[wait_semaphore_count],
         waits: &[In<vk::Semaphore>] = p_wait_semaphores[wait_semaphore_count],
         buffers: &[In<vk::CommandBuffer>] = p_command_buffers[command_buffer_count],
         signals: &[In<vk::Semaphore>] = p_signal_semaphores[signal_semaphore_count],

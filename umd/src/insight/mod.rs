@@ -4,4 +4,4 @@ pub mod executables;
 pub mod performance;
 mod watch;
 
-pub use watch::{Call, Compiling, Watch, checks, marks};
+pub use watch::{Call, Compiling, Watch, checks, checks_sync, marks};

@@ -110,8 +110,6 @@ pub struct Watch {
     /// What goes before a job: without the profiler, and with it.
     packets: [Allocation; 2],
     collector: &'static Collector,
-    /// The collector's count at the last job.
-    host_waits: AtomicU64,
 }
 
 impl Watch {
@@ -142,7 +140,6 @@ impl Watch {
             queue: collector.watch(Owner::this_process(), Some(Box::new(mailbox))),
             packets,
             collector,
-            host_waits: AtomicU64::new(0),
         }))
     }
 
@@ -152,27 +149,28 @@ impl Watch {
         IndirectBuffer { address: packet.address(), size: packet.size() }
     }
 
-    /// A `Listen` packet for the next job, if that needs one, and after it the buffers that it names.
+    /// The packets with which the next job starts, if it is listened to, in memory that also holds what they name.
     pub fn listen(
         &self,
         gpu: &Arc<Gpu>,
-        submission: u64,
-        has_waits: bool,
+        [queue, submission]: [u64; 2],
+        follows: &[packet::Follows],
     ) -> Result<Option<(IndirectBuffer, Allocation)>> {
         let (checks, prints) = (self.collector.checks, gpu.prints.load(Relaxed));
         if checks == 0 && !prints {
             return Ok(None);
         }
-        let host_waits = self.collector.host_waits.load(Relaxed);
-        let is_synchronised = self.host_waits.swap(host_waits, Relaxed) != host_waits || has_waits;
         let resources =
             if Check::Bounds.is_in(checks) { gpu.reporter.address_map.resources() } else { Vec::new() };
-        let (table_bytes, packet_bytes) = (resources.len() * Range::SIZE, 1 + packet::Listen::SIZE);
+        let (table_bytes, packet_bytes) = (
+            resources.len() * Range::SIZE,
+            1 + packet::Listen::SIZE + follows.len() * (1 + packet::Follows::SIZE),
+        );
         let (memory, mut bytes) = (gpu.allocate((table_bytes + packet_bytes) as u64)?, vec![0; table_bytes]);
         resources.iter().zip(bytes.chunks_mut(Range::SIZE)).for_each(|(range, place)| range.encode(place));
         let buffers = Range { address: memory.address(), size: table_bytes as u64 };
-        Packet::from(packet::Listen { checks, prints, submission, is_synchronised, buffers })
-            .append_to(&mut bytes);
+        Packet::from(packet::Listen { checks, prints, submission, queue, buffers }).append_to(&mut bytes);
+        follows.iter().for_each(|&packet| Packet::from(packet).append_to(&mut bytes));
         memory.write(0, &bytes);
         Ok(Some((
             IndirectBuffer { address: buffers.address + buffers.size, size: packet_bytes as u64 },
@@ -183,4 +181,8 @@ impl Watch {
     pub fn retract(&self) {
         self.queue.retract();
     }
+}
+
+pub fn checks_sync() -> bool {
+    Check::Sync.is_in(checks())
 }

@@ -72,7 +72,7 @@ impl Planner<'_> {
         let clears = load == vk::AttachmentLoadOp::CLEAR && kept_views != self.views;
         let store = if number == STENCIL_ATTACHMENT { own.stencil_store } else { own.store };
         let is_undefined_before = load == vk::AttachmentLoadOp::DONT_CARE && kept_views == 0;
-        let is_stored = store == vk::AttachmentStoreOp::STORE;
+        let is_stored = store != vk::AttachmentStoreOp::DONT_CARE;
         Target {
             number,
             attachment,

@@ -26,6 +26,9 @@ impl Event {
     pub fn status(&self) -> Result<vk::Result> {
         self.0.gpu().kernel.status()?;
         let is_set = self.0.word(0).load(Ordering::Acquire) == u64::from(Event::SET);
+        if is_set {
+            self.0.gpu().clocks.lock().see(None);
+        }
         Ok(if is_set { vk::Result::EVENT_SET } else { vk::Result::EVENT_RESET })
     }
 

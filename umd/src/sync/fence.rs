@@ -1,5 +1,7 @@
 //! Fences.
 
+use std::sync::Arc;
+
 use ash::vk;
 use tuff_uapi::{Point, WaitMode};
 
@@ -9,6 +11,7 @@ use crate::abi::{In, Obj};
 use crate::device::Device;
 use crate::error::Result;
 use crate::external::{FENCE_SYNC_FILE, SIGNALLED_SYNC_FILE, is_exportable, require_opaque};
+use crate::insight::checks_sync;
 
 /// Signalled when its timeline has reached the latest point. Resetting it promises the next.
 pub struct Fence {
@@ -33,6 +36,10 @@ impl Fence {
         self.payload.get().latest()
     }
 
+    pub fn timeline(&self) -> Arc<Timeline> {
+        self.payload.get()
+    }
+
     pub fn signal(&self) -> Result {
         self.payload.get().signal(self.point()?)
     }
@@ -43,6 +50,9 @@ impl Fence {
 
     pub fn status(&self) -> Result<vk::Result> {
         let is_signalled = self.is_signalled()? || self.polling.pause(&self.payload.get(), self.point()?)?;
+        if is_signalled && checks_sync() {
+            self.payload.get().note_seen(self.point()?.value);
+        }
         Ok(if is_signalled { vk::Result::SUCCESS } else { vk::Result::NOT_READY })
     }
 

@@ -14,7 +14,7 @@ use crate::external::{SEMAPHORE_SYNC_FILE, SIGNALLED_SYNC_FILE, is_exportable, r
 
 pub struct Semaphore {
     payload: Payload,
-    is_binary: bool,
+    pub is_binary: bool,
     /// The queue and the value of the latest signal that was submitted.
     submitted: Mutex<Option<(ContextId, u64)>>,
 }
@@ -43,7 +43,8 @@ impl Semaphore {
     }
 
     pub fn counter(semaphore: &Obj<Semaphore>) -> Result<u64> {
-        semaphore.timeline()?.value()
+        let timeline = semaphore.timeline()?;
+        timeline.value().inspect(|&value| timeline.note_seen(value))
     }
 
     pub fn signal(device: &Device, info: &In<vk::SemaphoreSignalInfo>) -> Result {
@@ -52,6 +53,7 @@ impl Semaphore {
         if let Some(error) = semaphore.check_rise(info.value, None) {
             device.messengers.note_misuse("vkSignalSemaphore", &error);
         }
+        timeline.note_host_signal(info.value);
         timeline.signal(timeline.at(info.value))
     }
 
@@ -119,13 +121,9 @@ impl Obj<Semaphore> {
         Ok((if self.is_binary { timeline.latest()? } else { self.point_at(&timeline, value)? }, timeline))
     }
 
-    /// The point for a signal operation, and the timeline if a promise was made on it.
-    pub fn signal_point(&self, value: Option<u64>) -> Result<(Point, Option<Arc<Timeline>>)> {
+    /// The point for a signal operation, which for a binary semaphore is promised now.
+    pub fn signal_point(&self, value: Option<u64>) -> Result<(Point, Arc<Timeline>)> {
         let timeline = self.payload.get();
-        Ok(if self.is_binary {
-            (timeline.advance()?, Some(timeline))
-        } else {
-            (self.point_at(&timeline, value)?, None)
-        })
+        Ok((if self.is_binary { timeline.advance()? } else { self.point_at(&timeline, value)? }, timeline))
     }
 }

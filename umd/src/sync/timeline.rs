@@ -14,12 +14,15 @@ use crate::abi::OfferedFile;
 use crate::error::{Error, Result};
 use crate::external::{SIGNALLED_SYNC_FILE, duplicate};
 use crate::gpu::Gpu;
+use crate::insight::checks_sync;
+use crate::vector_clock::Signals;
 
 pub struct Timeline {
     gpu: Arc<Gpu>,
     id: TimelineId,
     /// Present if it is shared.
     file: Option<OwnedFd>,
+    pub signals: Signals,
 }
 
 impl Timeline {
@@ -29,7 +32,9 @@ impl Timeline {
         } else {
             (gpu.kernel.create_timeline(initial)?, None)
         };
-        Ok(Arc::new(Timeline { gpu: gpu.clone(), id, file }))
+        let timeline = Timeline { gpu: gpu.clone(), id, file, signals: Signals::default() };
+        timeline.note_host_signal(initial);
+        Ok(Arc::new(timeline))
     }
 
     pub fn at(&self, value: u64) -> Point {
@@ -42,6 +47,21 @@ impl Timeline {
 
     pub fn signal(&self, point: Point) -> Result {
         Ok(self.gpu.kernel.signal_timeline(point)?)
+    }
+
+    /// Tells the checker that the application has set this value.
+    pub fn note_host_signal(&self, value: u64) {
+        if checks_sync() {
+            self.signals.add(value, &self.gpu.clocks.lock().seen);
+        }
+    }
+
+    /// Tells the checker that the application has seen this value.
+    pub fn note_seen(&self, value: u64) {
+        if checks_sync() {
+            let clock = self.signals.before(value);
+            self.gpu.clocks.lock().see(clock);
+        }
     }
 
     pub fn reaches_within(&self, point: Point, time: Duration) -> Result<bool> {
@@ -92,7 +112,7 @@ impl Payload {
     pub fn import(&self, file: OfferedFile, is_temporary: bool) -> Result {
         let gpu = self.get().gpu.clone();
         let id = gpu.kernel.import_timeline(file.borrow())?;
-        let imported = Arc::new(Timeline { gpu, id, file: Some(file.accept()) });
+        let imported = Arc::new(Timeline { gpu, id, file: Some(file.accept()), signals: Signals::default() });
         let mut payload = self.0.lock();
         if is_temporary {
             payload.1 = Some(imported);
@@ -118,7 +138,9 @@ impl Payload {
     /// Waits for the latest point that has been promised.
     pub fn export_sync_file(&self) -> Result<i32> {
         let timeline = self.get();
-        timeline.reaches_within(timeline.latest()?, Duration::MAX)?;
+        let latest = timeline.latest()?;
+        timeline.reaches_within(latest, Duration::MAX)?;
+        timeline.note_seen(latest.value);
         Ok(SIGNALLED_SYNC_FILE)
     }
 
@@ -134,9 +156,15 @@ pub(super) fn wait(
     mode: WaitMode,
     nanoseconds: u64,
 ) -> Result<vk::Result> {
-    let (points, _timelines): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = points.collect::<Result<_>>()?;
+    let (points, timelines): (SmallVec<[Point; 4]>, SmallVec<[Arc<Timeline>; 4]>) =
+        points.collect::<Result<_>>()?;
     let timeout = if nanoseconds == u64::MAX { Duration::MAX } else { Duration::from_nanos(nanoseconds) };
     let is_reached = gpu.kernel.wait(&points, mode, timeout)?;
+    for (point, timeline) in points.iter().zip(timelines).filter(|_| is_reached && checks_sync()) {
+        if timeline.value()? >= point.value {
+            timeline.note_seen(point.value);
+        }
+    }
     tracing::debug!(target: "api", "waited for {} fence(s): {}", points.len(), if is_reached { "signalled" } else { "timed out" });
     Ok(if is_reached { vk::Result::SUCCESS } else { vk::Result::TIMEOUT })
 }

@@ -141,10 +141,9 @@ impl Monitor {
         let [width, height, depth] = surface.extent.map(|side| side.saturating_sub(1));
         let is_unwritten = |halves: u32| {
             let place = [width * halves / 2, height * halves / 2, depth * halves / 2, 0];
-            reporter.descriptors.peek(surface.block_address(place)) == Some(UNWRITTEN)
+            reporter.descriptors.peek(surface.block_address(place) / WORD * WORD) == Some(UNWRITTEN)
         };
-        // A texel of less than a word has only a part of the pattern, which says too little.
-        if self.has(Check::Uninit) && u64::from(surface.format.bytes()) >= WORD && (0..3).all(is_unwritten) {
+        if self.has(Check::Uninit) && (0..3).all(is_unwritten) {
             sample.origin.set(Suspicion::Uninitialised.at(sample.site as u32));
         }
         Some(())

@@ -1,15 +1,25 @@
-//! What a device's commands have read and written since it was last known to be idle, and the barriers since.
+//! What a device's commands have read and written until the host sees them end, and what has ordered that since.
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use tuff_records::Side;
 use tuff_spec::check::SyncStage;
-use tuff_spec::packet::Dependency;
+use tuff_spec::packet::{Dependency, Follows};
 
 use super::ranges::Ranges;
 
 /// With this many entries in a list, its older half is forgotten.
 const MOST_ENTRIES: usize = 4096;
+
+/// Where a command stands.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub queue: u64,
+    pub submission: u64,
+    /// The serial number of the command, which those of one render pass share.
+    pub pass: u64,
+}
 
 /// The accesses of one site in one command.
 pub struct Entry {
@@ -17,27 +27,34 @@ pub struct Entry {
     pub stage: SyncStage,
     pub is_write: bool,
     pub is_atomic: bool,
-    pub queue: u64,
-    /// The number of its render pass, or zero.
-    pub pass: u64,
+    pub place: Place,
     /// Its `command` is empty, since many entries share one.
     pub side: Arc<Side>,
     pub command: Arc<str>,
 }
 
-struct Earlier {
-    entry: Entry,
-    /// The stages that barriers have put after it, and those that can see what it wrote.
+/// What a queue's barriers and semaphores have done for an access.
+#[derive(Clone, Copy, Default)]
+struct Cover {
+    queue: u64,
+    /// The stages that come after it, and those that can see what it wrote.
     followers: u8,
     readers: u8,
     is_available: bool,
+}
+
+struct Earlier {
+    entry: Entry,
+    /// For its own queue, and for those that have waited for it.
+    covers: Vec<Cover>,
 }
 
 #[derive(Default)]
 pub struct History {
     /// Reads, and then writes.
     lists: [Vec<Earlier>; 2],
-    /// Gives queues and passes their numbers.
+    /// The serial number of the command that set each event.
+    events: FxHashMap<u64, u64>,
     pub serial: u64,
 }
 
@@ -45,45 +62,78 @@ impl Earlier {
     /// What is missing between it and a later access to the same bytes.
     fn lacks(&self, later: &Entry) -> Option<&'static str> {
         let (own, stage) = (&self.entry, later.stage.bit());
-        let attachments = [own, later].map(|entry| entry.stage == SyncStage::Attachments);
-        // The order of draws in a pass, and of the layout transitions between passes, is not followed.
-        let is_exempt = attachments == [true; 2] || attachments.contains(&true) && own.pass == later.pass;
-        if is_exempt || own.is_atomic && later.is_atomic {
-            None
-        } else if own.queue != later.queue {
-            Some("on another queue, with no semaphore between them")
-        } else if self.followers & stage == 0 {
-            Some("with no barrier that covers both")
-        } else if own.is_write
-            && !(if later.is_write { self.is_available } else { self.readers & stage != 0 })
-        {
-            Some("and the barriers between them lack the access masks or the range for it")
-        } else {
-            None
+        // An attachment counts as written when its pass begins, so its order within the pass is not known.
+        let is_in_one_pass = [own, later].iter().any(|it| it.stage == SyncStage::Attachments)
+            && own.place.pass == later.place.pass;
+        if is_in_one_pass || own.is_atomic && later.is_atomic {
+            return None;
+        }
+        match self.covers.iter().find(|cover| cover.queue == later.place.queue) {
+            None => Some("on another queue, with no semaphore between them"),
+            Some(cover) if cover.followers & stage == 0 && cover.queue != own.place.queue => {
+                Some("on another queue, and the wait for its semaphore lacks the stage")
+            }
+            Some(cover) if cover.followers & stage == 0 => Some("with no barrier that covers both"),
+            Some(cover)
+                if own.is_write
+                    && !(if later.is_write { cover.is_available } else { cover.readers & stage != 0 }) =>
+            {
+                Some("and the barriers between them lack the access masks or the range for it")
+            }
+            Some(_) => None,
         }
     }
 }
 
 impl History {
-    pub fn clear(&mut self) {
-        self.lists = Default::default();
+    pub fn set_event(&mut self, address: u64, is_set: bool) {
+        if self.events.len() >= MOST_ENTRIES {
+            self.events.clear();
+        }
+        if is_set {
+            self.events.insert(address, self.serial);
+        } else {
+            self.events.remove(&address);
+        }
+    }
+
+    pub fn follow(&mut self, own_queue: u64, &Follows { queue, submission, stages }: &Follows) {
+        let is_meant = |Earlier { entry: Entry { place, .. }, .. }: &Earlier| {
+            queue == 0 || place.queue == queue && place.submission <= submission
+        };
+        if stages == 0 {
+            return self.lists.iter_mut().for_each(|list| list.retain(|earlier| !is_meant(earlier)));
+        }
+        for Earlier { covers, .. } in self.lists.iter_mut().flatten().filter(|earlier| is_meant(earlier)) {
+            let index = covers.iter().position(|cover| cover.queue == own_queue).unwrap_or(covers.len());
+            covers.resize(covers.len().max(index + 1), Cover { queue: own_queue, ..Cover::default() });
+            let cover = &mut covers[index];
+            *cover = Cover {
+                followers: cover.followers | stages,
+                readers: cover.readers | stages,
+                is_available: true,
+                ..*cover
+            };
+        }
     }
 
     pub fn add_dependency(
         &mut self,
         queue: u64,
-        &Dependency { before, after, writers, readers, range }: &Dependency,
+        &Dependency { before, after, writers, readers, range, event }: &Dependency,
     ) {
-        let bytes = range.address..range.address.saturating_add(range.size);
-        for earlier in self.lists.iter_mut().flatten().filter(|earlier| earlier.entry.queue == queue) {
-            let stage = earlier.entry.stage.bit();
-            if before & (stage | earlier.followers) == 0 {
+        let (bytes, last) =
+            (range.address..range.address.saturating_add(range.size), self.events.get(&event).copied());
+        for Earlier { entry, covers } in self.lists.iter_mut().flatten() {
+            let Some(cover) = covers.iter_mut().find(|cover| cover.queue == queue) else { continue };
+            let stage = if entry.place.queue == queue { entry.stage.bit() } else { 0 };
+            if before & (stage | cover.followers) == 0 || last.is_some_and(|last| entry.place.pass > last) {
                 continue;
             }
-            earlier.followers |= after;
-            if earlier.entry.is_write && earlier.entry.bytes.first_in(&bytes).is_some() {
-                earlier.is_available |= writers & stage != 0;
-                earlier.readers |= if earlier.is_available { readers } else { 0 };
+            cover.followers |= after;
+            if entry.is_write && entry.bytes.first_in(&bytes).is_some() {
+                cover.is_available |= writers & stage != 0;
+                cover.readers |= if cover.is_available { readers } else { 0 };
             }
         }
     }
@@ -115,7 +165,10 @@ impl History {
             if list.len() == MOST_ENTRIES {
                 list.drain(..MOST_ENTRIES / 2);
             }
-            list.push(Earlier { entry, followers: 0, readers: 0, is_available: false });
+            list.push(Earlier {
+                covers: vec![Cover { queue: entry.place.queue, ..Cover::default() }],
+                entry,
+            });
         }
     }
 }

@@ -10,6 +10,7 @@ mod order;
 mod pointers;
 mod race;
 mod ranges;
+mod suspects;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use accesses::tell_race;
 use command::{Site, Slot};
 use findings::Findings;
-use history::{Entry, History};
+use history::{Entry, History, Place};
 use monitor::Monitor;
 use parking_lot::Mutex;
 use pointers::Buffers;
@@ -31,15 +32,13 @@ use tuff_spec::check::{Check, SyncStage};
 #[derive(Default)]
 struct Checker {
     history: Arc<Mutex<History>>,
-    queue: u64,
-    submission: u64,
+    place: Place,
     /// What the command has touched without a shader.
     touches: Vec<(Touch, Vec<Range<u64>>)>,
     checks: u8,
     monitors: Vec<Arc<Mutex<Monitor>>>,
-    /// The command that is running, and the number of its render pass.
+    /// The command that is running.
     command: Arc<str>,
-    pass: u64,
     findings: Findings,
 }
 
@@ -49,7 +48,9 @@ const TRIAL_ROWS: usize = 1 << 15;
 
 /// The instruments of each core.
 pub fn create(checks: u8, cores: usize, device: &DeviceState) -> Vec<Instruments> {
-    let monitors: Vec<_> = (0..cores).map(|_| Arc::new(Mutex::new(Monitor::new(checks)))).collect();
+    let outputs = suspects::Outputs::default();
+    let monitors: Vec<_> =
+        (0..cores).map(|_| Arc::new(Mutex::new(Monitor::new(checks, outputs.clone())))).collect();
     let listener = |monitor: &Arc<_>| vec![Box::new(Listener(Arc::clone(monitor))) as Box<dyn Instrument>];
     let mut instruments: Vec<Instruments> = monitors.iter().map(listener).collect();
     instruments[0].push(Box::new(Checker::new(checks, monitors, device)));
@@ -92,24 +93,23 @@ impl Instrument for Checker {
     fn observe(&mut self, event: &Event, output: &mut Output) {
         match event {
             Event::Listen(listen, buffers) => {
-                self.submission = listen.submission;
+                (self.place.queue, self.place.submission) = (listen.queue, listen.submission);
                 let buffers = Buffers::new(
                     buffers.iter().map(|it| it.address..it.address.saturating_add(it.size)).collect(),
                 );
                 self.monitors.iter().for_each(|monitor| monitor.lock().buffers = buffers.clone());
-                if listen.is_synchronised {
-                    self.history.lock().clear();
-                }
             }
             &Event::Command { origin, is_in_pass } => {
                 self.end_command();
-                self.command = format!("{origin}, in submission {}", self.submission).into();
+                self.command = format!("{origin}, in submission {}", self.place.submission).into();
                 if !is_in_pass {
-                    self.pass = self.next_serial();
+                    self.place.pass = self.next_serial();
                 }
             }
             Event::Touch(touch) if Check::Sync.is_in(self.checks) => self.touch(touch),
-            Event::Dependency(dependency) => self.history.lock().add_dependency(self.queue, dependency),
+            Event::Dependency(dependency) => self.history.lock().add_dependency(self.place.queue, dependency),
+            Event::Follows(follows) => self.history.lock().follow(self.place.queue, follows),
+            &Event::SetEvent { address, is_set } => self.history.lock().set_event(address, is_set),
             Event::EndJob => {
                 self.end_command();
                 output.records.extend(std::mem::take(&mut self.findings).into_records());
@@ -126,9 +126,7 @@ impl Checker {
             .clone()
             .downcast()
             .unwrap_or_default();
-        let mut checker = Checker { checks, monitors, history, ..Checker::default() };
-        checker.queue = checker.next_serial();
-        checker
+        Checker { checks, monitors, history, ..Checker::default() }
     }
 
     fn next_serial(&self) -> u64 {
@@ -166,14 +164,13 @@ impl Checker {
 
     /// Takes the bytes that each site of the command has touched.
     fn find_hazards(&mut self, touched: Vec<(Arc<Site>, Vec<Range<u64>>)>) {
-        let (queue, pass, command) = (self.queue, self.pass, &self.command);
+        let (place, command) = (self.place, &self.command);
         let entry = |bytes, stage, is_write, is_atomic, side| Entry {
             bytes,
             stage,
             is_write,
             is_atomic,
-            queue,
-            pass,
+            place,
             side,
             command: command.clone(),
         };

@@ -2,16 +2,17 @@
 
 use tuff_instrument::{Identities, Report, Reporter, Reports};
 use tuff_isa::LANES;
-use tuff_isa::check::{CheckSite, SiteKind, Suspicion, site_flag};
+use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_records::Finding;
 use tuff_spec::check::Check;
 
-use super::command::{Command, side_of};
+use super::command::Command;
 use super::findings::Findings;
 use super::invocation::Invocation;
 use super::order::Order;
 use super::pointers::Buffers;
 use super::race::Shadow;
+use super::suspects::Outputs;
 
 /// The most warps of a workgroup.
 const WARPS: usize = 128;
@@ -25,6 +26,7 @@ pub struct Monitor {
     pub has_raced: bool,
     pub checks: u8,
     pub buffers: Buffers,
+    pub outputs: Outputs,
     pub command: Command,
     pub findings: Findings,
     pub order: Order,
@@ -85,8 +87,8 @@ pub fn lanes_of(mut mask: u8) -> impl Iterator<Item = usize> {
 }
 
 impl Monitor {
-    pub fn new(checks: u8) -> Monitor {
-        Monitor { checks, ..Monitor::default() }
+    pub fn new(checks: u8, outputs: Outputs) -> Monitor {
+        Monitor { checks, outputs, ..Monitor::default() }
     }
 
     pub fn has(&self, check: Check) -> bool {
@@ -95,6 +97,7 @@ impl Monitor {
 
     pub fn begin_command(&mut self) {
         (self.rows, self.has_raced) = (0, false);
+        self.outputs.clear();
         self.shadow.clear();
         if self.order.now > u32::MAX / 2 {
             (self.order, self.shadow) = Default::default();
@@ -208,6 +211,7 @@ impl Monitor {
             (SiteKind::Use, Some(origins)) => {
                 lanes_of(report.lanes).for_each(|lane| self.suspect_use(visit, origins[lane], lane))
             }
+            (SiteKind::Output, Some(origins)) => self.suspect_output(visit, origins[first_lane]),
             (SiteKind::SubgroupBarrier, _) => lanes_of(report.lanes)
                 .for_each(|lane| self.order.subgroup_barrier(self.invocation(visit, lane))),
             (SiteKind::Fence, _) if site.has(site_flag::ATOMIC) => self.order_atomic(visit),
@@ -221,27 +225,5 @@ impl Monitor {
             lanes_of(visit.report.lanes)
                 .for_each(|lane| self.order.release(self.invocation(visit, lane), release));
         }
-    }
-
-    fn suspect_use(&mut self, visit @ &Visit { reporter, site, slot, .. }: &Visit, origin: u32, lane: usize) {
-        let Some(source) = reporter.shader.sites.get((origin & Suspicion::SITE_MASK) as usize) else {
-            return;
-        };
-        let check = if origin >= Suspicion::Uninitialised as u32 { Check::Uninit } else { Check::Nan };
-        if !self.has(check) {
-            return;
-        }
-        let own = (&*self.command.slots[slot].site, self.invocation(visit, lane));
-        self.findings.add(check, own, (origin & Suspicion::SITE_MASK).into(), 1, || {
-            let (value, action) = match (check, source.kind) {
-                (Check::Nan, _) => (format!("the result of {}", source.subject), "made"),
-                (_, kind) => (
-                    format!("a value from {} that nothing wrote", source.subject),
-                    if kind == SiteKind::Origin { "declared" } else { "read" },
-                ),
-            };
-            let sides = vec![side_of(reporter.shader, source, action)];
-            Finding { summary: format!("{value} {}", site.subject), sides, ..Finding::default() }
-        })
     }
 }

@@ -62,7 +62,7 @@ fn kernel(declarations: &str, body: &str) -> Shader {
     );
     let extensions = [
         "EXT_buffer_reference",
-        "EXT_shader_explicit_arithmetic_types_int64",
+        "EXT_shader_explicit_arithmetic_types",
         "KHR_shader_subgroup_basic",
         "KHR_memory_scope_semantics",
     ];

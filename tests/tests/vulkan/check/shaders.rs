@@ -163,7 +163,13 @@ fn neighbours(gpu: &Gpu) -> [u64; 2] {
 }
 
 fn run_on_first_neighbour(gpu: &Gpu, body: &str) {
-    let (shader, address) = (kernel("", body), neighbours(gpu)[0]);
+    let (shader, address) = (
+        kernel(
+            "layout(buffer_reference, buffer_reference_align = 2) buffer Halves { uint16_t at[]; };",
+            body,
+        ),
+        neighbours(gpu)[0],
+    );
     gpu.run(|cmd| {
         cmd.bind(&gpu.compute(&shader, &[]));
         cmd.push(0, &address);
@@ -183,5 +189,68 @@ fn a_pointer_that_reaches_a_neighbour() {
 fn a_buffer_that_nothing_wrote() {
     assert_found(&["uninit:"], |gpu, has_bug| {
         run_on_first_neighbour(gpu, &twin("raw.at[i] «+¦»= i;", has_bug))
+    });
+}
+
+#[test]
+fn half_words_that_nothing_wrote() {
+    assert_found(&["uninit:"], |gpu, has_bug| {
+        let body =
+            "Halves h = Halves(raw); if (i < «64¦128») h.at[i] = uint16_t(1); h.at[128 + i] = h.at[i];";
+        run_on_first_neighbour(gpu, &twin(body, has_bug))
+    });
+}
+
+/// The vertex shader makes `v` and `n` from `p`, its position. The fragment shader makes `color` from those.
+fn draw_through(gpu: &Gpu, has_bug: bool, [vertex, fragment]: [&str; 2]) {
+    let varyings = |way| format!("layout(location = 0) {way} vec2 v; layout(location = 1) flat {way} int n;");
+    let vertex = format!(
+        "{} void main() {{ vec2 p = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1); gl_Position = vec4(4 * p - 1, 0, 1);\n{vertex} }}",
+        varyings("out")
+    );
+    let fragment =
+        format!("{} layout(location = 0) out vec4 color; void main() {{ {fragment} }}", varyings("in"));
+    let shaders = [(Stage::Vertex, vertex), (Stage::Fragment, fragment)]
+        .map(|(stage, text)| stage.modern_glsl(&[], &twin(&text, has_bug)));
+    gpu.canvas(16, 16).draw::<Color>(&Graphics::new(&shaders), |cmd| cmd.draw(0..3));
+}
+
+#[test]
+fn a_nan_from_the_vertex_shader_counts_once_a_pixel_shows_it() {
+    let expected = [
+        "nan: the result of `normalize` of a zero vector is written to an attachment",
+        "made in Vertex shader \"main\" at source:2",
+    ];
+    assert_found(&expected, |gpu, has_bug| {
+        draw_through(gpu, has_bug, ["v = normalize(p); n = 1;", "color = «v.xyxy¦vec4(n)»;"])
+    });
+}
+
+#[test]
+fn an_unset_integer_from_the_vertex_shader() {
+    assert_found(&["uninit: a value from `k` that nothing wrote decides a branch"], |gpu, has_bug| {
+        draw_through(
+            gpu,
+            has_bug,
+            ["int k«¦ = 0»; if (p.x > 0) k = 1; n = k; v = p;", "if (n > 3) discard; color = v.xyxy;"],
+        )
+    });
+}
+
+#[test]
+fn a_texture_that_was_not_stored() {
+    assert_found(&["uninit:", "an image"], |gpu, has_bug| {
+        let texture = gpu.image(ImageDesc::new(RGBA8, 4, 4));
+        let pass = gpu.pass(&[if has_bug {
+            texture.cleared([1.0; 4]).discarded()
+        } else {
+            texture.cleared([1.0; 4])
+        }]);
+        gpu.run(|cmd| cmd.render(&pass, || {}));
+        let bindings = [Binding::Texture(
+            texture.view(),
+            gpu.sampler(Filter::LINEAR, SamplerAddressMode::REPEAT, |info| info),
+        )];
+        draw_with(gpu, &bindings, "layout(binding = 0) uniform sampler2D s;", "color = texture(s, uv);")
     });
 }

@@ -145,3 +145,110 @@ fn resets_of_queries_need_no_barrier_though_fills_do() {
         });
     });
 }
+
+#[test]
+fn a_wait_for_an_earlier_signal_of_the_semaphore() {
+    assert_found(&["on another queue, with no semaphore"], |gpu, has_bug| {
+        let (buffer, done) = (gpu.zeroed::<u32>(64), gpu.timeline(0));
+        let [write, read] = [WRITE, READ].map(|body| gpu.record(|cmd| dispatch(gpu, cmd, buffer, body)));
+        gpu.submit_to(gpu.queue, &[], &[], &[(done, 1)]).unwrap();
+        gpu.submit_to(gpu.queue, &[], &[write], &[(done, 2)]).unwrap();
+        gpu.submit_to(gpu.second_queue.unwrap(), &[(done, if has_bug { 1 } else { 2 })], &[read], &[])
+            .unwrap();
+    });
+}
+
+#[test]
+fn a_semaphore_that_holds_back_another_stage() {
+    assert_found(&["the wait for its semaphore lacks the stage"], |gpu, has_bug| {
+        let (buffer, done) = (
+            gpu.zeroed::<u32>(64),
+            [object!(gpu, create_semaphore, destroy_semaphore, vk::SemaphoreCreateInfo::default())],
+        );
+        let recordings = [WRITE, READ].map(|body| gpu.record(|cmd| dispatch(gpu, cmd, buffer, body)));
+        let [write, read] = recordings.each_ref().map(|it| [it.raw]);
+        let stages = [if has_bug { Stages::TRANSFER } else { Stages::COMPUTE_SHADER }];
+        let first = vk::SubmitInfo::default().command_buffers(&write).signal_semaphores(&done);
+        let second = vk::SubmitInfo::default()
+            .command_buffers(&read)
+            .wait_semaphores(&done)
+            .wait_dst_stage_mask(&stages);
+        call!(gpu.device.queue_submit(gpu.queue, &[first], vk::Fence::null())).unwrap();
+        call!(gpu.device.queue_submit(gpu.second_queue.unwrap(), &[second], vk::Fence::null())).unwrap();
+    });
+}
+
+#[test]
+fn the_host_waits_for_an_earlier_submission() {
+    assert_found(&["on another queue, with no semaphore"], |gpu, has_bug| {
+        let (buffer, done) = (gpu.zeroed::<u32>(64), [gpu.timeline(0)]);
+        let [write, read] = [WRITE, READ].map(|body| gpu.record(|cmd| dispatch(gpu, cmd, buffer, body)));
+        gpu.submit_to(gpu.queue, &[], &[], &[(done[0], 1)]).unwrap();
+        gpu.submit_to(gpu.queue, &[], &[write], &[(done[0], 2)]).unwrap();
+        let value = [if has_bug { 1 } else { 2 }];
+        call!(
+            gpu.device.wait_semaphores(
+                &vk::SemaphoreWaitInfo::default().semaphores(&done).values(&value),
+                u64::MAX
+            )
+        )
+        .unwrap();
+        gpu.submit_to(gpu.second_queue.unwrap(), &[], &[read], &[]).unwrap();
+    });
+}
+
+#[test]
+fn an_event_that_is_set_too_early() {
+    assert_found(&["with no barrier that covers both"], |gpu, has_bug| {
+        let (buffer, event) = (
+            gpu.zeroed::<u32>(64),
+            object!(gpu, create_event, destroy_event, vk::EventCreateInfo::default()),
+        );
+        gpu.run(|cmd| {
+            let set =
+                |is_now: bool| is_now.then(|| call!(gpu.device.cmd_set_event(cmd.raw, event, WRITES.0)));
+            set(has_bug);
+            dispatch(gpu, cmd, buffer, WRITE);
+            set(!has_bug);
+            let memory = [vk::MemoryBarrier::default().src_access_mask(WRITES.1).dst_access_mask(READS.1)];
+            call!(gpu.device.cmd_wait_events(cmd.raw, &[event], WRITES.0, READS.0, &memory, &[], &[]));
+            dispatch(gpu, cmd, buffer, READ);
+        });
+    });
+}
+
+#[test]
+fn a_vertex_that_a_later_index_names() {
+    assert_found(&["sync:", "read as vertices"], |gpu, has_bug| {
+        let (vertices, canvas, shaders) =
+            ([gpu.vec4s(&[[0.0; 4]; 80])], gpu.canvas(4, 4), [positions(), white()]);
+        let indices = gpu.buffer(&[16u32, 79, if has_bug { 15 } else { 17 }]);
+        gpu.run(|cmd| {
+            dispatch(gpu, cmd, vertices[0].buffer, WRITE);
+            cmd.bind(&canvas.pipeline(&Graphics { vertices: &vertices, ..Graphics::new(&shaders) }));
+            call!(gpu.device.cmd_bind_index_buffer(cmd.raw, indices.raw, 0, vk::IndexType::UINT32));
+            cmd.render(&canvas, || call!(gpu.device.cmd_draw_indexed(cmd.raw, 3, 1, 0, 0, 0)));
+        });
+    });
+}
+
+#[test]
+fn two_passes_over_one_attachment() {
+    assert_found(&["overwrites what an earlier one wrote", "written as an attachment"], |gpu, has_bug| {
+        let image = gpu.image(ImageDesc::new(RGBA8, 4, 4));
+        let colors = [vk::RenderingAttachmentInfo::default()
+            .image_view(image.view())
+            .image_layout(vk::ImageLayout::GENERAL)];
+        let area = vk::Extent2D { width: 4, height: 4 }.into();
+        gpu.run(|cmd| {
+            for _ in 0..2 {
+                let info =
+                    vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&colors);
+                call!(gpu.device.cmd_begin_rendering(cmd.raw, &info));
+                call!(gpu.device.cmd_end_rendering(cmd.raw));
+                let output = (Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_ATTACHMENT_WRITE);
+                barrier(gpu, cmd, output, if has_bug { READS } else { output });
+            }
+        });
+    });
+}

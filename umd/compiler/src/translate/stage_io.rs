@@ -104,7 +104,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Suspicion cannot follow a value to the next stage, so only positions and colours are looked at.
+    /// Positions and colours matter here. Other outputs may only in a later stage.
     fn check_outputs(&mut self) {
         let mut outputs = Vec::new();
         for (var, leaf) in self.outputs.vars.iter().filter(|_| self.checks.set != 0) {
@@ -120,9 +120,12 @@ impl Translator<'_> {
     fn export(&mut self, stream: u32) {
         let mask = self.b.mask(true);
         self.check_outputs();
-        for (var, leaf) in self.outputs.vars.iter().filter(|(_, leaf)| leaf.qualifiers.stream == stream) {
+        for (var, leaf) in
+            self.outputs.vars.clone().iter().filter(|(_, leaf)| leaf.qualifiers.stream == stream)
+        {
             let value = self.b.get(*var);
             for (slot, word) in leaf.slots().zip(to_slots(&mut self.b, leaf, value)) {
+                let word = self.mark_output(slot, word);
                 self.b.emit(Op::Export, Type::VOID, &[mask, word], slot.into());
             }
         }
@@ -208,6 +211,8 @@ impl Translator<'_> {
             stage => bail!("a {stage:?} shader has no such input"),
         };
         let words = leaf.slots().map(read).collect::<Result<Scalars>>()?;
+        let words: Scalars =
+            leaf.slots().zip(words).map(|(slot, word)| self.judge_input(slot, word)).collect();
         Ok(from_slots(&mut self.b, leaf.elem, &words))
     }
 
@@ -239,14 +244,14 @@ impl Translator<'_> {
     pub(super) fn read_slots(&mut self, op: Op, pointer: &Pointer, leaves: &[Leaf]) -> Scalars {
         let ((leaves, shift), vertex) =
             (self.locate(pointer, leaves, op == Op::ReadOutput), self.element(pointer));
-        let b = &mut self.b;
         let read = |leaf: &Leaf| {
             let word = |slot| {
-                let slot = b.iadd(shift, u32::from(slot));
-                b.emit(op, slot_elem(leaf.elem).vector(), &[vertex, slot], leaf.qualifiers.is_patch.into())
+                let (shifted, ty) = (self.b.iadd(shift, u32::from(slot)), slot_elem(leaf.elem).vector());
+                let word = self.b.emit(op, ty, &[vertex, shifted], leaf.qualifiers.is_patch.into());
+                self.judge_input(slot, word)
             };
             let words: Scalars = leaf.slots().map(word).collect();
-            from_slots(b, leaf.elem, &words)
+            from_slots(&mut self.b, leaf.elem, &words)
         };
         leaves.iter().map(read).collect()
     }
@@ -256,7 +261,7 @@ impl Translator<'_> {
         let mask = self.b.mask(true);
         for (leaf, &scalar) in leaves.iter().zip(scalars) {
             for (slot, word) in leaf.slots().zip(to_slots(&mut self.b, leaf, scalar)) {
-                let slot = self.b.iadd(shift, u32::from(slot));
+                let (word, slot) = (self.mark_output(slot, word), self.b.iadd(shift, u32::from(slot)));
                 self.b.emit(
                     Op::WriteOutput,
                     Type::VOID,

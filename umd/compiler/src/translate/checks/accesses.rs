@@ -102,9 +102,18 @@ impl Translator<'_> {
         }
         if is_shared && self.follows_values() {
             self.follow_shared_origins(&site, offset, values);
-        } else if !writes || flags & site_flag::ATOMIC != 0 {
-            for value in values {
-                let origin = self.origin_if_unwritten(*value, &site);
+        } else if !is_shared && (!writes || flags & site_flag::ATOMIC != 0) {
+            for (value, index) in values.iter_mut().zip(0..) {
+                // A narrow element holds too little of the pattern, so the word around it decides.
+                let word = if bytes >= WORD_BYTES {
+                    *value
+                } else {
+                    let own = self.b.iadd(offset, index * bytes);
+                    let place = [self.b.mask(true), element, self.b.and(own, -(WORD_BYTES as i32))];
+                    let access = MemoryAccess { count: 1, is_per_element: false, ..access };
+                    self.b.emit(Op::Read, Elem::I32.vector(), &place, access.to_bits())
+                };
+                let origin = self.origin_if_unwritten(word, &site);
                 *value = self.suspect(*value, origin);
             }
         }
@@ -147,8 +156,8 @@ impl Translator<'_> {
         }
     }
 
-    fn origin_if_unwritten(&mut self, value: Value, site: &CheckSite) -> Value {
-        if !self.checks.has(Check::Uninit) || site.bytes < size_of_val(&UNWRITTEN) as u32 {
+    pub(super) fn origin_if_unwritten(&mut self, value: Value, site: &CheckSite) -> Value {
+        if !self.checks.has(Check::Uninit) {
             return self.b.int(0);
         }
         let (word, origin) =
@@ -233,7 +242,6 @@ impl Translator<'_> {
             kind: if access.op.names_a_texel() { SiteKind::Texel } else { SiteKind::Sample },
             flags,
             resource: access.image.into(),
-            bytes: WORD_BYTES,
             subject: "an image".into(),
             ..CheckSite::default()
         };

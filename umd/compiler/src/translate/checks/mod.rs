@@ -1,6 +1,7 @@
 //! Adds what `tuff check` needs to a draft: reports of accesses and barriers, and the origins of suspect values.
 
 mod accesses;
+mod interface;
 mod values;
 
 use rustc_hash::{FxHashMap, FxHashSet};
