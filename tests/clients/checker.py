@@ -12,7 +12,7 @@ BUGS = [
         "tile[t] = i; «¦GroupMemoryBarrierWithGroupSync();» dst[i] = tile[63 - t];",
     ),
     ("compute", ["race:", "`dst`"], "«dst[0] += src[i]¦InterlockedAdd(dst[0], src[i])»;"),
-    ("compute", ["uninit:"], "uint x«¦ = 0»; if (src[i] > 5) x = 1; dst[i] = x;"),
+    ("compute", ["uninit:"], "uint x«¦ = 0»; for (uint k = 0; k < src[i]; k++) x += src[k]; dst[i] = x;"),
     (
         "compute",
         ["uninit:", "`tile`"],
@@ -22,7 +22,7 @@ BUGS = [
     ("compute", ["barrier:"], "if («t < 9¦i < 64») GroupMemoryBarrierWithGroupSync(); dst[i] = 1;"),
     ("compute", ["nan:", "return pow(x, 2.5);", "called from"], "dst[i] = uint(shape(src[i] «-¦+» 9.0));"),
     ("pixels", ["race:", "by pixel ("], "«dst[0] += 1¦InterlockedAdd(dst[0], 1)»; return 1;"),
-    ("pixels", ["uninit:", "an attachment"], "float4 c«¦ = 0»; if (src[uint(at.x)] > 3) c = 1; return c;"),
+    ("pixels", ["uninit:", "an attachment"], "float4 c«¦ = 0»; for (uint k = 0; k < src[2]; k++) c += at; return c;"),
     ("pixels", ["bounds:", "by pixel (15, 15)"], "return src[uint(at.y) * 16 + uint(at.x)« + 1¦»];"),
     ("pixels", ["nan:", "`pow` of a negative"], "return shape(at.x «-¦+» 4);"),
 ]

@@ -18,9 +18,9 @@ indexed_enum!(
         Index,
         /// Never reported: it is only named as an origin.
         Origin,
-        /// Never reported: the origin of an input, in slot `resource`, that an earlier stage may have marked.
+        /// Never reported: the origin of an input, in slot `resource`, that an earlier stage has marked as suspect.
         Input,
-        /// The origin of a suspect value in output slot `resource`, which is marked: as a NaN, or with the unwritten pattern.
+        /// The origin of a suspect value in output slot `resource`.
         Output,
         /// The origin of a suspect value that matters here.
         Use,

@@ -16,6 +16,7 @@ pub struct Origin {
     draws: u32,
     dispatches: u32,
     launches: u32,
+    passes: u32,
     labels: Option<Arc<Labels>>,
 }
 
@@ -27,6 +28,10 @@ enum Command {
     Draw,
     Dispatch,
     Launch,
+    /// The start of a render pass, which loads and clears.
+    Pass,
+    /// What the application would call it.
+    Transfer(&'static str),
     Other(&'static str),
 }
 
@@ -60,6 +65,13 @@ impl Origin {
             Packet::DrawMesh(_) | Packet::DrawMeshIndirect(_) => Command::Draw,
             Packet::TraceRays(_) => Command::Launch,
             Packet::Dispatch(_) | Packet::DispatchIndirect(_) => Command::Dispatch,
+            Packet::BeginPass(_) => Command::Pass,
+            Packet::CopyBuffer(_) => Command::Transfer("a copy to a buffer"),
+            Packet::FillBuffer(_) => Command::Transfer("a fill of a buffer"),
+            Packet::CopySurface(_) => Command::Transfer("a copy to or from an image"),
+            Packet::BlitSurface(_) => Command::Transfer("a blit"),
+            Packet::ClearSurface(_) => Command::Transfer("a clear of an image"),
+            Packet::ResolveSurface(_) => Command::Transfer("a resolve"),
             other => Command::Other(other.name()),
         };
     }
@@ -69,6 +81,7 @@ impl Origin {
             Command::Draw => self.draws = self.draws.wrapping_add(1),
             Command::Dispatch => self.dispatches = self.dispatches.wrapping_add(1),
             Command::Launch => self.launches = self.launches.wrapping_add(1),
+            Command::Pass => self.passes = self.passes.wrapping_add(1),
             _ => {}
         }
     }
@@ -121,6 +134,8 @@ impl fmt::Display for Origin {
             Command::Launch => {
                 write!(f, "ray launch {}", u64::from(self.launches) + 1).map(|()| labels.ray_pipeline)?
             }
+            Command::Pass => write!(f, "render pass {}", u64::from(self.passes) + 1).map(|()| None)?,
+            Command::Transfer(name) => f.write_str(name).map(|()| None)?,
             Command::Other(name) => write!(f, "a {name} packet").map(|()| None)?,
             Command::Unknown => write!(f, "the command buffer").map(|()| None)?,
         };

@@ -73,15 +73,18 @@ impl Recorder {
     /// Follows the attachments whose contents the application gives up, where the pass covers all of them.
     fn note_discards(&mut self, attachments: &[BindAttachment], begin: &BeginPass) {
         let extent = [begin.area.width, begin.area.height, begin.layers];
-        for attachment in attachments
-            .iter()
-            .map(|it| &it.attachment)
-            .filter(|it| it.surface.extent == extent && begin.views == 0)
+        for BindAttachment { index, attachment } in
+            attachments.iter().filter(|it| it.attachment.surface.extent == extent && begin.views == 0)
         {
             if attachment.is_undefined_before {
                 self.discard(&attachment.surface);
             }
-            self.unstored.extend(attachment.is_undefined_after.then_some(attachment.surface));
+            // Programs count on depth and stencil being kept by a pass that only reads them.
+            let may_be_read_only = usize::from(*index) >= DEPTH_ATTACHMENT
+                && !attachment.clears
+                && !attachment.is_undefined_before;
+            self.unstored
+                .extend((attachment.is_undefined_after && !may_be_read_only).then_some(attachment.surface));
         }
     }
 

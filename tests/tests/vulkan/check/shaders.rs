@@ -219,6 +219,7 @@ fn draw_through(gpu: &Gpu, has_bug: bool, [vertex, fragment]: [&str; 2]) {
 fn a_nan_from_the_vertex_shader_counts_once_a_pixel_shows_it() {
     let expected = [
         "nan: the result of `normalize` of a zero vector is written to an attachment",
+        "used in Fragment shader \"main\" at source:1",
         "made in Vertex shader \"main\" at source:2",
     ];
     assert_found(&expected, |gpu, has_bug| {

@@ -211,6 +211,13 @@ impl Translator<'_> {
                 let new = self.b.select(is_this, scalar, old);
                 self.b.set(var, new);
                 self.outputs.note_store(var);
+                if self.checks.set != 0 {
+                    self.outputs.note_checked_store(
+                        var,
+                        self.shader.stage,
+                        (self.sources.current, self.sources.instruction),
+                    );
+                }
             }
         }
         Ok(())

@@ -7,8 +7,10 @@ use tuff_isa::unit::{Field, Interpolation, InterpolationMode, PixelLocation};
 use tuff_isa::{Builder, Elem, ElemSet, Op, Shader, Stage, Type, Value, Var};
 
 use super::bits::reinterpret;
+use super::checks::TWIN_DISTANCE;
 use super::interface::{Leaf, Origin};
 use super::pointer::{Pointer, Root};
+use super::sources::Place;
 use super::{Scalars, Translator};
 use crate::error::{Result, bail, ensure};
 use crate::reader::Instruction;
@@ -21,9 +23,20 @@ pub struct Outputs {
     vars: Vec<(Var, Leaf)>,
     unwritten: FxHashMap<Var, Leaf>,
     written: SlotSet,
+    /// For findings: the place and the instruction of the last store to a colour or a position.
+    last_store: Option<(Place, usize)>,
 }
 
 impl Outputs {
+    pub fn note_checked_store(&mut self, var: Var, stage: Stage, here: (Place, usize)) {
+        let matters = |leaf: &Leaf| {
+            stage == Stage::Fragment || (slot::POSITION..slot::POINT_SIZE).contains(&leaf.slots().start)
+        };
+        if self.vars.iter().any(|(own, leaf)| *own == var && matters(leaf)) {
+            self.last_store = Some(here);
+        }
+    }
+
     pub fn note_store(&mut self, var: Var) {
         if let Some(leaf) = self.unwritten.remove(&var) {
             leaf.slots().for_each(|slot| self.written.insert(slot));
@@ -119,14 +132,26 @@ impl Translator<'_> {
 
     fn export(&mut self, stream: u32) {
         let mask = self.b.mask(true);
+        let here = (self.sources.current, self.sources.instruction);
+        (self.sources.current, self.sources.instruction) = self.outputs.last_store.unwrap_or(here);
         self.check_outputs();
+        (self.sources.current, self.sources.instruction) = here;
+        let has_twins = self.shader.stage != Stage::Fragment
+            && !self
+                .outputs
+                .vars
+                .iter()
+                .any(|(_, leaf)| (TWIN_DISTANCE..slot::GENERIC).contains(&leaf.slots().start));
         for (var, leaf) in
             self.outputs.vars.clone().iter().filter(|(_, leaf)| leaf.qualifiers.stream == stream)
         {
             let value = self.b.get(*var);
             for (slot, word) in leaf.slots().zip(to_slots(&mut self.b, leaf, value)) {
-                let word = self.mark_output(slot, word);
                 self.b.emit(Op::Export, Type::VOID, &[mask, word], slot.into());
+                if let Some(twin) = has_twins.then(|| self.output_twin(slot, word)).flatten() {
+                    self.outputs.written.insert(slot + TWIN_DISTANCE);
+                    self.b.emit(Op::Export, Type::VOID, &[mask, twin], (slot + TWIN_DISTANCE).into());
+                }
             }
         }
     }
@@ -201,18 +226,23 @@ impl Translator<'_> {
             _ if mode == InterpolationMode::Flat => (PixelLocation::Center, [sample, zero, zero]),
             at => at,
         };
+        let interpolate = |this: &mut Self, slot| {
+            this.b.emit(Op::Interpolate, ty, &operands, Interpolation { slot, mode, place }.to_bits())
+        };
         let read = |slot: u8| match self.shader.stage {
-            Stage::Vertex if slot < slot::GENERIC => Ok(self.b.emit(Op::Attribute, ty, &[], slot.into())),
+            Stage::Vertex if slot < slot::GENERIC => {
+                let word = self.b.emit(Op::Attribute, ty, &[], slot.into());
+                Ok(self.judge_attribute(slot, word))
+            }
             Stage::Fragment => {
-                Ok(self.b.emit(Op::Interpolate, ty, &operands, Interpolation { slot, mode, place }.to_bits()))
+                let word = interpolate(self, slot);
+                Ok(self.judge_input(slot, word, &interpolate))
             }
             // Slang declares such inputs, and the validator allows them. Nothing feeds them.
             stage if stage.has_workgroups() => Ok(self.b.constant(ty, 0)),
             stage => bail!("a {stage:?} shader has no such input"),
         };
         let words = leaf.slots().map(read).collect::<Result<Scalars>>()?;
-        let words: Scalars =
-            leaf.slots().zip(words).map(|(slot, word)| self.judge_input(slot, word)).collect();
         Ok(from_slots(&mut self.b, leaf.elem, &words))
     }
 
@@ -245,10 +275,22 @@ impl Translator<'_> {
         let ((leaves, shift), vertex) =
             (self.locate(pointer, leaves, op == Op::ReadOutput), self.element(pointer));
         let read = |leaf: &Leaf| {
+            let read_slot = |this: &mut Self, slot: u8| {
+                let (slot, ty) = (this.b.iadd(shift, u32::from(slot)), slot_elem(leaf.elem).vector());
+                this.b.emit(op, ty, &[vertex, slot], leaf.qualifiers.is_patch.into())
+            };
+            let read_twin = |this: &mut Self, slot| {
+                this.shader.inputs.insert(slot);
+                read_slot(this, slot)
+            };
             let word = |slot| {
-                let (shifted, ty) = (self.b.iadd(shift, u32::from(slot)), slot_elem(leaf.elem).vector());
-                let word = self.b.emit(op, ty, &[vertex, shifted], leaf.qualifiers.is_patch.into());
-                self.judge_input(slot, word)
+                let word = read_slot(self, slot);
+                // A control shader's outputs have no twins.
+                if self.shader.stage == Stage::Geometry {
+                    self.judge_input(slot, word, &read_twin)
+                } else {
+                    word
+                }
             };
             let words: Scalars = leaf.slots().map(word).collect();
             from_slots(&mut self.b, leaf.elem, &words)
@@ -261,7 +303,7 @@ impl Translator<'_> {
         let mask = self.b.mask(true);
         for (leaf, &scalar) in leaves.iter().zip(scalars) {
             for (slot, word) in leaf.slots().zip(to_slots(&mut self.b, leaf, scalar)) {
-                let (word, slot) = (self.mark_output(slot, word), self.b.iadd(shift, u32::from(slot)));
+                let slot = self.b.iadd(shift, u32::from(slot));
                 self.b.emit(
                     Op::WriteOutput,
                     Type::VOID,

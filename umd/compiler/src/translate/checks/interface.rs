@@ -1,50 +1,59 @@
-//! Carries suspicion from one stage to the next. A suspect output gets a mark that interpolation keeps.
+//! Carries suspicion from one stage to the next: each varying gets a twin, which is not zero where it is suspect.
 
 use tuff_isa::check::{CheckSite, SiteKind, Suspicion};
 use tuff_isa::shader::slot;
-use tuff_isa::{Elem, Stage, UNWRITTEN, Value};
+use tuff_isa::{Elem, Value};
 
 use super::Translator;
 
+/// A varying's twin lies so many slots after it. A shader that uses those itself exports no twins.
+pub const TWIN_DISTANCE: u8 = slot::GENERIC / 2;
+
 impl Translator<'_> {
-    /// Gives the word that is to be written to an output slot.
-    pub(in super::super) fn mark_output(&mut self, slot: u8, word: Value) -> Value {
-        if !self.follows_values() || slot >= slot::GENERIC || self.shader.stage == Stage::Fragment {
-            return word;
+    /// The twin of a word that is exported.
+    pub(in super::super) fn output_twin(&mut self, slot: u8, word: Value) -> Option<Value> {
+        if !self.follows_values() || slot >= TWIN_DISTANCE {
+            return None;
         }
         let origin = self.origin_of(&[word]);
-        if self.b.known(origin).is_some() {
-            return word;
-        }
         let is_suspect = self.b.ule(Suspicion::Undefined as u32, origin);
         let site = CheckSite { kind: SiteKind::Output, resource: slot.into(), ..CheckSite::default() };
         self.report(site, Some(is_suspect), None, &[origin]);
-        let mark =
-            if self.elem(word) == Elem::F32 { self.b.float(f32::NAN) } else { self.b.int(UNWRITTEN as i32) };
-        self.b.select(is_suspect, mark, word)
+        let (one, zero) = (self.b.float(1.0), self.b.float(0.0));
+        let twin = self.b.select(is_suspect, one, zero);
+        Some(self.b.splat(twin))
     }
 
-    /// Gives the word that was read from an input slot, with its origin.
-    pub(in super::super) fn judge_input(&mut self, slot: u8, word: Value) -> Value {
-        if !self.follows_values() || slot >= slot::GENERIC {
+    /// Gives a word of an input its origin. `read` reads another slot in the same way.
+    pub(in super::super) fn judge_input(
+        &mut self,
+        slot: u8,
+        word: Value,
+        read: &dyn Fn(&mut Self, u8) -> Value,
+    ) -> Value {
+        if !self.follows_values() || slot >= TWIN_DISTANCE {
             return word;
         }
-        let origin = if self.shader.stage == Stage::Vertex {
-            let subject = format!("the vertex buffer of location {}", slot / 4);
-            self.origin_if_unwritten(
-                word,
-                &CheckSite { kind: SiteKind::Access, subject, ..CheckSite::default() },
-            )
-        } else {
-            let site =
-                self.site(CheckSite { kind: SiteKind::Input, resource: slot.into(), ..CheckSite::default() });
-            let is_marked = if self.elem(word) == Elem::F32 {
-                self.b.fne(word, word)
-            } else {
-                self.b.ieq(word, UNWRITTEN)
-            };
-            self.b.select(is_marked, Suspicion::Undefined.at(site), 0)
-        };
+        let site =
+            self.site(CheckSite { kind: SiteKind::Input, resource: slot.into(), ..CheckSite::default() });
+        let twin = read(self, slot + TWIN_DISTANCE);
+        let bits = self.b.bitcast(twin, Elem::I32);
+        // Interpolation may give a negative zero.
+        let magnitude = self.b.shl(bits, 1);
+        let is_marked = self.b.ine(magnitude, 0);
+        let origin = self.b.select(is_marked, Suspicion::Undefined.at(site), 0);
+        self.suspect(word, origin)
+    }
+
+    pub(in super::super) fn judge_attribute(&mut self, slot: u8, word: Value) -> Value {
+        if !self.follows_values() {
+            return word;
+        }
+        let subject = format!("the vertex buffer of location {}", slot / 4);
+        let origin = self.origin_if_unwritten(
+            word,
+            &CheckSite { kind: SiteKind::Access, subject, ..CheckSite::default() },
+        );
         self.suspect(word, origin)
     }
 }

@@ -9,6 +9,7 @@ use spirv::{MemorySemantics, Op as Spv};
 use tuff_isa::check::{CheckSite, SiteKind, site_flag};
 use tuff_isa::{Args, Builder, Check, Elem, Op, Value};
 
+pub use self::interface::TWIN_DISTANCE;
 use super::Translator;
 use super::bits::{reinterpret, to_bits};
 use crate::reader::Instruction;
