@@ -52,7 +52,7 @@ test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 	cargo test --workspace --no-fail-fast
 	scripts/check-packages $(BUILD)/debug
-	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu glxinfo glxgears report
+	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu slang-bugs glxinfo glxgears report
 
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools

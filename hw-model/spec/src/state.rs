@@ -183,5 +183,7 @@ records! {
         /// The application does not care what it holds before the pass, or after. Only the profiler and the checks do.
         is_undefined_before: bool,
         is_undefined_after: bool,
+        /// The pass does not store it, but leaves what it held intact unless it writes there.
+        is_left_alone: bool,
     }
 }

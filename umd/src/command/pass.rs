@@ -83,8 +83,10 @@ impl Recorder {
             let may_be_read_only = usize::from(*index) >= DEPTH_ATTACHMENT
                 && !attachment.clears
                 && !attachment.is_undefined_before;
-            self.unstored
-                .extend((attachment.is_undefined_after && !may_be_read_only).then_some(attachment.surface));
+            self.unstored.extend(
+                (attachment.is_undefined_after && !attachment.is_left_alone && !may_be_read_only)
+                    .then_some(attachment.surface),
+            );
         }
     }
 

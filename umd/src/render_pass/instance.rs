@@ -110,8 +110,9 @@ impl PassInstance {
             attachment.kept_views = target.kept_views;
             let is_in = |other: &Subpass| other.targets.iter().any(|own| own.attachment == target.attachment);
             attachment.is_undefined_before = target.is_undefined_before;
-            attachment.is_undefined_after =
-                !target.is_stored && !self.subpasses.iter().skip(self.subpass + 1).any(is_in);
+            attachment.is_undefined_after = target.store != vk::AttachmentStoreOp::STORE
+                && !self.subpasses.iter().skip(self.subpass + 1).any(is_in);
+            attachment.is_left_alone = target.store == vk::AttachmentStoreOp::NONE;
             if let Some(samples) = implicit_samples {
                 rendering.multisample_last(view, samples, target.resolve_mode, false)?;
             }

@@ -26,7 +26,7 @@ pub(super) struct Target {
     pub resolve: Option<usize>,
     pub resolve_mode: Option<ResolveMode>,
     pub is_undefined_before: bool,
-    pub is_stored: bool,
+    pub store: vk::AttachmentStoreOp,
 }
 
 pub(super) struct Subpass {
@@ -72,17 +72,7 @@ impl Planner<'_> {
         let clears = load == vk::AttachmentLoadOp::CLEAR && kept_views != self.views;
         let store = if number == STENCIL_ATTACHMENT { own.stencil_store } else { own.store };
         let is_undefined_before = load == vk::AttachmentLoadOp::DONT_CARE && kept_views == 0;
-        let is_stored = store != vk::AttachmentStoreOp::DONT_CARE;
-        Target {
-            number,
-            attachment,
-            clears,
-            kept_views,
-            resolve,
-            resolve_mode,
-            is_undefined_before,
-            is_stored,
-        }
+        Target { number, attachment, clears, kept_views, resolve, resolve_mode, is_undefined_before, store }
     }
 
     /// An attachment, with the hardware's number for each of its planes.

@@ -46,7 +46,8 @@ impl Rendering {
             attachment.is_undefined_before =
                 own.load_op == vk::AttachmentLoadOp::DONT_CARE && !info.flags.contains(Flags::RESUMING);
             attachment.is_undefined_after =
-                own.store_op == vk::AttachmentStoreOp::DONT_CARE && !info.flags.contains(Flags::SUSPENDING);
+                own.store_op != vk::AttachmentStoreOp::STORE && !info.flags.contains(Flags::SUSPENDING);
+            attachment.is_left_alone = own.store_op == vk::AttachmentStoreOp::NONE;
             if let Some(samples) = implicit_samples(info.next())? {
                 rendering.multisample_last(
                     &view.surfaces,

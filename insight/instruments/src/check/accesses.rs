@@ -191,9 +191,9 @@ impl Monitor {
             return Some(());
         }
         let (mut addresses, mut inside) = ([0; LANES], 0);
-        for lane in 0..LANES {
+        for (lane, slot) in addresses.iter_mut().enumerate() {
             if let Some(own) = address(lane) {
-                (addresses[lane], inside) = (own, inside | 1 << lane);
+                (*slot, inside) = (own, inside | 1 << lane);
             }
         }
         warp.lanes &= inside;

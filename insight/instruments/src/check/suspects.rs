@@ -20,9 +20,11 @@ struct Cause {
     side: Side,
 }
 
-/// The suspect outputs of a draw's stages so far, by slot and stage. All cores share them.
+/// The suspect outputs of a draw's stages so far. All cores share them.
 #[derive(Clone, Default)]
-pub struct Outputs(Arc<Mutex<BTreeMap<(u32, u8), Arc<Cause>>>>);
+pub struct Outputs(Arc<Mutex<BTreeMap<SlotAndStage, Arc<Cause>>>>);
+
+type SlotAndStage = (u32, u8);
 
 impl Outputs {
     pub fn clear(&self) {
