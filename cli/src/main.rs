@@ -3,12 +3,16 @@
 //! This crate is internal to Tuff and offers no Rust API.
 
 #[forbid(unsafe_code)]
+mod capture;
+#[forbid(unsafe_code)]
 mod check;
 #[forbid(unsafe_code)]
 mod daemon;
 #[forbid(unsafe_code)]
 mod disasm;
 mod doctor;
+#[forbid(unsafe_code)]
+mod explain;
 #[forbid(unsafe_code)]
 mod install;
 #[forbid(unsafe_code)]
@@ -18,6 +22,8 @@ mod profile;
 mod report_folder;
 #[forbid(unsafe_code)]
 mod run;
+#[forbid(unsafe_code)]
+mod scope;
 mod signals;
 #[forbid(unsafe_code)]
 mod status;
@@ -75,9 +81,13 @@ enum Command {
     /// Run an application under the profiler, and write a report of one frame
     #[command(after_help = "Example:\n  tuff profile -o report -- vkcube --c 3")]
     Profile(profile::ProfileOptions),
-    /// Run an application, and tell one frame's way from API call to pixel
-    #[command(after_help = "Example:\n  tuff explain -- vkcube --c 1")]
-    Explain(profile::ExplainOptions),
+    /// Run an application, and tell one frame's way to its pixels, one pixel's history, or one invocation's lines
+    #[command(
+        after_help = "Examples:\n  tuff explain -- vkcube --c 1\n  tuff explain --pixel 250,250 -- vkcube --c 1\n  \
+            tuff explain --pixel 250,250 --fragment 1 --html trace.html -- vkcube --c 1\n  \
+            tuff explain --list -- ./simulate\n  tuff explain --submissions 7 --dispatch 2 --invocation 40,3 -- ./simulate"
+    )]
+    Explain(explain::Options),
     /// Print what a SPIR-V shader compiles to
     #[command(after_help = "Example:\n  glslangValidator -V shader.frag && tuff disasm --host frag.spv")]
     Disasm(disasm::Options),
@@ -98,7 +108,7 @@ fn main() -> ExitCode {
         Command::Status(options) => status::once(&options).and_then(print),
         Command::Top(options) => status::top(&options),
         Command::Profile(options) => profile::profile(&options),
-        Command::Explain(options) => profile::explain(&options),
+        Command::Explain(options) => explain::explain(&options),
         Command::Disasm(options) => disasm::disassemble(&options).and_then(print),
     };
     result.unwrap_or_else(|error| {

@@ -29,9 +29,12 @@ def compositor(workshop: Workshop) -> str:
 
 
 def report(workshop: Workshop) -> str:
-    """Not a client: the profiler's own page."""
+    """Not a client: Tuff's own pages."""
     workshop.packages("chromium")
     folder = workshop.folder / "report"
     workshop.run([workshop.tuff, "profile", "-o", folder, "--", workshop.tuff.with_name("tuff-lesson"), "draw-order"])
     workshop.run([sys.executable, CHECKS / "report_check.py", folder / "report.html", folder / "report.png"])
-    return "the profiler's report shows its pictures and sorts its draws in Chromium"
+    lesson = (workshop.tuff.with_name("tuff-lesson"), "wrong-pixel")
+    workshop.run([workshop.tuff, "explain", "--pixel", "240,128", "--html", folder / "trace.html", "--", *lesson])
+    workshop.run([sys.executable, CHECKS / "trace_check.py", folder / "trace.html", folder / "trace.png"])
+    return "in Chromium, the profiler's report shows its pictures and sorts its draws, and a trace can be stepped"

@@ -4,13 +4,14 @@ use std::io::{IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{self, Command, Stdio};
 use std::{env, fs};
 
 use rustix::net::{self, RecvAncillaryMessage, SendAncillaryMessage};
 use tempfile::TempDir;
 
-use crate::{Driver, PATIENCE};
+use crate::{Driver, PATIENCE, tuff_program};
 
 /// Tells a test that it is the child, and where to leave its result.
 const RESULT_VARIABLE: &str = "TEST_CHILD_RESULT";
@@ -39,6 +40,23 @@ impl Child {
     /// Runs the body with these variables and no other `TUFF_` ones, and requires that it succeeds.
     pub fn run(&self, variables: &[(&str, &str)]) -> ChildOutput {
         self.start(variables).finish()
+    }
+
+    /// Runs the body as the application of a `tuff` command, in `folder`, where it leaves the file `result`.
+    pub fn under_tuff(
+        &self,
+        folder: &Path,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+    ) -> process::Output {
+        let mut command = Driver::current().command(tuff_program());
+        without_settings(&mut command).envs(variables.iter().copied()).env(RESULT_VARIABLE, "result");
+        command
+            .current_dir(folder)
+            .args(arguments)
+            .arg("--")
+            .arg(env::current_exe().expect("the program has a path"));
+        command.args(["--exact", &self.test, "--nocapture"]).output().expect("tuff starts")
     }
 
     /// As [`Self::run`], without waiting.

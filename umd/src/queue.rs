@@ -1,5 +1,6 @@
 //! Queues. Each is a kmd context, and each batch of a submission is one job.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -17,7 +18,7 @@ use crate::command::CommandBuffer;
 use crate::dependency::{self, Scope};
 use crate::error::{Result, misuse, require};
 use crate::gpu::{Allocation, Gpu};
-use crate::insight::{Watch, checks_sync};
+use crate::insight::{self, JobOrder, Watch, checks_sync};
 use crate::resource::Binding;
 use crate::sync::{Fence, Semaphore, Timeline};
 use crate::vector_clock::Clock;
@@ -38,6 +39,8 @@ pub struct Queue {
     progress: Arc<Timeline>,
     /// What comes before its next job.
     clock: Mutex<Clock>,
+    /// The waits of batches without commands, which the checker hears of with the next that has some.
+    unheard: Mutex<Vec<Follows>>,
     /// It begins with the queue, or when a shader first prints.
     watch: OnceLock<Watch>,
     /// Each batch's own packets, until `progress` reaches the value beside them.
@@ -199,6 +202,7 @@ impl Queue {
             context,
             progress,
             clock: Mutex::default(),
+            unheard: Mutex::default(),
             watch,
             in_flight: Mutex::default(),
         })
@@ -246,25 +250,23 @@ impl Queue {
             tuff_collector::require();
             Watch::new(&self.gpu)?.into_iter().for_each(|watch| _ = self.watch.set(watch));
         }
-        // The checker must hear of a semaphore though no command follows it.
-        let watch = self.watch.get().filter(|_| !buffers.is_empty() || !waits.is_empty() && checks_sync());
-        let listening = watch
-            .map(|watch| watch.listen(&self.gpu, [self.number(), end.value], &follows))
-            .transpose()?
-            .flatten();
-        listening.iter().for_each(|(packet, _)| buffers.insert(0, *packet));
-        watch
-            .inspect(|watch| buffers.insert(0, watch.announce(self.gpu.reporter.open_regions(self.context))));
+        let watch = self.watch.get().filter(|_| !buffers.is_empty());
+        let (labels, order) = (
+            || self.gpu.reporter.open_regions(self.context),
+            JobOrder { queue: self.number(), submission: end.value, follows },
+        );
+        let prologue = watch.map(|watch| watch.announce(&self.gpu, labels(), order)).transpose()?.flatten();
+        prologue.iter().for_each(|(packets, _)| buffers.insert(0, *packets));
         let job = Job { waits, buffers, signals };
         self.gpu
             .kernel
             .submit(self.context, &job)
-            .inspect_err(|_| watch.into_iter().for_each(Watch::retract))?;
+            .inspect_err(|_| watch.filter(|_| prologue.is_some()).into_iter().for_each(Watch::retract))?;
         promised.clear();
         own_packets
             .take()
             .into_iter()
-            .chain(listening.map(|it| it.1))
+            .chain(prologue.map(|it| it.1))
             .for_each(|packets| self.keep(end, packets));
         Ok(end)
     }
@@ -277,7 +279,7 @@ impl Queue {
     /// Says what comes before a batch, and notes that for those who will wait for its signals.
     fn order(&self, batch: &Batch, end: Point) -> Vec<Follows> {
         let (mut host, mut own) = (self.gpu.clocks.lock(), self.clock.lock());
-        let mut follows: Vec<Follows> = host.seen.packets(0).collect();
+        let mut follows = self.unheard.lock();
         own.join(&host.seen);
         for (point, Awaited { timeline, is_binary, stages }) in batch.waits.iter().zip(&batch.awaited) {
             let stages = dependency::held_back(*stages);
@@ -302,7 +304,13 @@ impl Queue {
             .iter()
             .zip(&batch.signalled)
             .for_each(|(point, timeline)| timeline.signals.add(point.value, &own));
-        follows
+        if batch.buffers.is_empty() {
+            // A later wait for the same queue and stages covers an earlier one.
+            follows.sort_by_key(|it| (it.queue, it.stages, Reverse(it.submission)));
+            follows.dedup_by_key(|it| (it.queue, it.stages));
+            return Vec::new();
+        }
+        host.seen.packets(0).chain(follows.drain(..)).collect()
     }
 
     /// Keeps packets until their job has ended, and frees those of earlier jobs that have.
@@ -316,6 +324,7 @@ impl Queue {
     pub fn begin_label(&self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
         let text = label.text()?.unwrap_or_default().to_string_lossy();
         tracing::debug!(target: "api", "label {text:?} on a queue");
+        insight::note_label(label.text()?.unwrap_or_default());
         self.relabel(|labels| labels.regions.push(text.into()))
     }
 

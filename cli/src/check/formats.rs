@@ -11,7 +11,7 @@ pub fn json(findings: &[Finding]) -> Value {
         let ((file, line), callers) = (side.lines.first().cloned().unzip(), side.lines.iter().skip(1));
         let callers: Value = callers.map(|(file, line)| json!({ "file": file, "line": line })).collect();
         json!({
-            "action": side.action, "shader": side.shader, "file": file, "line": line, "text": side.text, "callers": callers,
+            "action": side.action, "shader": side.shader, "shader_id": side.shader_id, "file": file, "line": line, "text": side.text, "callers": callers,
             "invocation": side.invocation, "command": side.command,
         })
     };

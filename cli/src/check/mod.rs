@@ -14,6 +14,7 @@ use tuff_collector::check::{
 use tuff_records::{FINDINGS_EXTENSION, FINDINGS_VARIABLE, Finding};
 use tuff_spec::check::Check;
 
+use crate::scope::ScopeOptions;
 use crate::{Result, run, signals};
 
 #[derive(clap::Args)]
@@ -33,6 +34,8 @@ pub struct Options {
     /// Write the findings to this file, as SARIF
     #[arg(long, value_name = "FILE", value_parser = crate::path_parser())]
     sarif: Option<PathBuf>,
+    #[command(flatten)]
+    scope: ScopeOptions,
     #[command(flatten)]
     application: run::Application,
 }
@@ -66,7 +69,9 @@ fn gather(folder: &Path) -> Result<Option<Vec<Finding>>> {
     Ok((!paths.is_empty()).then_some(findings))
 }
 
-pub fn check(Options { only, skip, suppress, json, sarif, application }: &Options) -> Result<ExitCode> {
+pub fn check(
+    Options { only, skip, suppress, json, sarif, scope, application }: &Options,
+) -> Result<ExitCode> {
     let set = |checks: &[Check]| checks.iter().fold(0, |set, &check| set | 1 << check as u8);
     let checks = (if only.is_empty() { ALL_CHECKS } else { set(only) }) & !set(skip);
     if checks == 0 {
@@ -76,6 +81,7 @@ pub fn check(Options { only, skip, suppress, json, sarif, application }: &Option
     let folder = folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let mut command = application.on_tuff()?;
     command.env(CHECK_VARIABLE, names_of(checks)).env(FINDINGS_VARIABLE, folder.path());
+    scope.apply(&mut command);
     if let Some(path) = suppress {
         Suppressions::read(path)?;
         command.env(SUPPRESS_VARIABLE, std::path::absolute(path)?);
@@ -109,6 +115,10 @@ pub fn check(Options { only, skip, suppress, json, sarif, application }: &Option
             "\n{finding}\n  {}",
             if finding.count == 1 { "once".into() } else { format!("{} times", finding.count) }
         );
+    }
+    if let Some(complaint) = scope.complaint(folder.path(), None) {
+        eprintln!("tuff check: {complaint}");
+        return Ok(if status.success() { ExitCode::FAILURE } else { signals::exit_code(status) });
     }
     match (&gathered, findings.len()) {
         (None, _) => eprintln!("tuff check: {name:?} gave the GPU no work, so nothing was checked"),

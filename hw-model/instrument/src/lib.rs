@@ -17,7 +17,16 @@ pub use report::{
     describe_invocation,
 };
 pub use texture::{TexelFootprint, TextureEvent, TextureOutcome};
-use tuff_records::{Counts, Maps, Record};
+use tuff_records::{Counts, Maps, Record, ShaderName};
+
+pub fn name_of(shader: &tuff_isa::Shader) -> ShaderName {
+    ShaderName {
+        id: shader.short_id(),
+        stage: format!("{:?}", shader.stage),
+        entry: shader.name.clone(),
+        file: shader.file.clone(),
+    }
+}
 
 /// Each belongs to one shader core of one context. Only those of core 0 hear of passes, dispatches and jobs.
 pub trait Instrument: Send {
@@ -42,6 +51,8 @@ bitflags::bitflags! {
         const IN_ORDER = 8;
         /// [`Event::Reports`] and [`Event::Sample`].
         const REPORTS = 16;
+        /// Fragment routines leave what they have decided for the history of a pixel.
+        const FRAGMENTS = 32;
     }
 }
 
@@ -65,6 +76,9 @@ pub struct Request {
     /// A set of `Check`s.
     pub checks: u8,
     pub prints: bool,
+    /// The most steps of an invocation that is traced. With none, reports are not heard.
+    pub steps: u32,
+    pub follows_pixel: bool,
 }
 
 /// The hardware that the profiler is to model.

@@ -116,7 +116,7 @@ records! {
     CheckSite { kind, flags, space, resource, count, bytes, alignment, subject, widths, lines, text }
     Capture { slot, stream, buffer, offset }
     Shader {
-        stage, name, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
+        stage, name, id, file, function, resources, inputs, outputs, patch_outputs, private_bytes, shared_bytes, constants,
         sources, may_pair, workgroup_size, packs_workgroups, packed_form, tess, geometry, fragment, captures, capture_strides,
         ray_records, outgoing_payload_bytes, mesh, sites
     }

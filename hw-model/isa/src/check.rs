@@ -1,4 +1,4 @@
-//! The sites at which a shader reports to the checker, or prints.
+//! The sites at which a shader reports to the checker, prints, or is traced.
 
 use crate::unit::{Space, indexed_enum};
 
@@ -12,7 +12,7 @@ indexed_enum!(
         Access,
         /// A texel's x, y, z and layer, its level or sample, and for a write what is stored.
         Texel,
-        /// An image is sampled. This has no rows, and is the only report that gives an origin.
+        /// An image is sampled. This has no rows, and gives an origin.
         Sample,
         /// An index that is not below `count`.
         Index,
@@ -31,8 +31,36 @@ indexed_enum!(
         Fence,
         /// The words of the arguments. `subject` is the format.
         Print,
+        /// The three words that name an invocation. It gives one in the lanes that are to be traced.
+        Enter,
+        /// A traced invocation comes to a line.
+        Line,
+        /// The words of `count` numbers that belong in the name, each for a NUL in `subject`, and then those of the value.
+        /// `resource` is a [`ValueKind`], and `widths` has a [`number_type`] for each number.
+        Value,
     }
 );
+
+impl SiteKind {
+    /// Most warps that come to such a site have no lane to report.
+    pub fn is_rare(self) -> bool {
+        use SiteKind::*;
+        matches!(self, Index | Use | Output | Enter | Line | Value)
+    }
+}
+
+indexed_enum!(
+    /// What a traced value is. A final output is reported once the shader has ended.
+    ValueKind { Variable, Input, Read, Texture, Output, Result, FinalOutput }
+);
+
+/// The flags that go with a number's bytes.
+pub mod number_type {
+    pub const BYTES: u8 = 15;
+    pub const FLOAT: u8 = 16;
+    pub const SIGNED: u8 = 32;
+    pub const BOOL: u8 = 64;
+}
 
 pub mod site_flag {
     pub const WRITES: u32 = 1;
@@ -86,7 +114,7 @@ pub struct CheckSite {
     /// The elements of an access, and the bytes of each. For [`SiteKind::Begin`], `count` is the subgroup's size.
     pub count: u32,
     pub bytes: u32,
-    /// What a device address must be a multiple of.
+    /// What a device address must be a multiple of. For a trace: where the instruction starts in the module.
     pub alignment: u32,
     /// The variable; or what is wrong with a value; or what a value is used for.
     pub subject: String,

@@ -284,7 +284,7 @@ instructions! {
         SetCounts "setcounts" [MASK, Vector(I32), Vector(I32), Vector(I32)] -> VOID, "Sets a task's grid of mesh workgroups, or a meshlet's vertices and primitives. The workgroup's first invocation that does so decides.";
         Traverse "traverse" [MASK, Scalar(I32)] -> VOID, "Takes the rays of record `b` to their next candidates, or to their ends. `imm` is the source line.";
         CallShader "callshader" [MASK, Scalar(I32), Vector(I32)] -> VOID, "Runs the `ShaderCall` `imm` that entry `c` of its binding table names, on ray record `b` and the outgoing payload. An intersection shader passes on its own ray and payload.";
-        Report "report" [MASK, Scalar(I32), Pattern::Rows] -> Vector(I32), "Tells the checker, if there is one, of site `imm` and array element `b` of its resource. A sampler's site gives an origin, and any other zero.";
+        Report "report" [MASK, Scalar(I32), Pattern::Rows] -> Vector(I32), "Tells the checker, if there is one, of site `imm` and array element `b` of its resource. Most kinds of site give zero.";
         Clock "clock" [] -> Vector(I64), "The nanoseconds that a timestamp would give now.";
         Locate "locate" [MASK] -> VOID, "Notes, for the report of a hang, that these lanes are in the loop at source line `imm`.";
         Mark "mark" [MASK, MASK] -> VOID, "Notes, for the profiler, that lanes `a` go on at source line `imm`, and that those of `b` branch off there.";

@@ -184,6 +184,10 @@ pub struct Shader {
     pub stage: Stage,
     /// The entry point's name, for logs.
     pub name: String,
+    /// 24 bits that follow from its SPIR-V, entry point and specialisation, however it is compiled.
+    pub id: u32,
+    /// Its source file, if the module names one.
+    pub file: String,
     pub function: Function,
     pub resources: Vec<Resource>,
     /// The slots that it may read: attributes, or the outputs of the stage before.
@@ -234,10 +238,22 @@ impl Shader {
         if self.packs_workgroups { height * depth } else { self.invocations().div_ceil(LANES as u32) }
     }
 
+    /// Such as `Fragment shader "main"`.
+    pub fn title(&self) -> String {
+        format!("{:?} shader {:?}", self.stage, self.name)
+    }
+
+    pub fn short_id(&self) -> String {
+        format!("{:06x}", self.id)
+    }
+
     /// Names the shader for a report, with the source line of this number if there is one. Numbers start at 1.
     pub fn describe(&self, source: u32) -> String {
-        let line = (source as usize).checked_sub(1).and_then(|index| self.sources.get(index));
-        let at = line.map(|(file, line)| format!(" at {}:{line}", file.escape_debug()));
-        format!("{:?} shader {:?}{}", self.stage, self.name, at.unwrap_or_default())
+        let (title, id) = (self.title(), self.short_id());
+        match (source as usize).checked_sub(1).and_then(|index| self.sources.get(index)) {
+            Some((file, line)) => format!("{title} at {}:{line} [{id}]", file.escape_debug()),
+            None if self.file.is_empty() => format!("{title} [{id}]"),
+            None => format!("{title} [{id} {}]", self.file.escape_debug()),
+        }
     }
 }

@@ -19,6 +19,7 @@ enums! {
     BindPoint { Graphics, Compute, RayTracing }
     StructureCopy { Clone, Serialise, Deserialise }
     StructureProperty { Bytes, SerialisedBytes, Instances }
+    TracedKind { Nothing, Fragment, Vertex, Invocation }
     LabelKind {
         /// Opens a region, which may outlast the job.
         Begin,
@@ -74,6 +75,14 @@ impl Stage {
 pub const QUERY_VALUES_OFFSET: u64 = 8;
 /// The GPU keeps this many bytes of a [`Label`].
 pub const LABEL_BYTES: usize = 256;
+
+/// FNV-1a, of as much of a label as the GPU keeps.
+pub fn label_hash(text: &[u8]) -> u64 {
+    text.iter()
+        .take(LABEL_BYTES)
+        .fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
 /// Words that one [`PushConstants`] packet carries.
 pub const PUSH_WORDS: usize = 16;
 /// The attachment numbers of a pass after those of the colours.
@@ -252,12 +261,30 @@ records! {
         /// A shader of the device prints.
         prints: bool,
         /// The number that findings give the job.
-        submission: u64,
-        /// What `Follows` packets call the job's queue.
+        number: u64,
+        /// What `Follows` packets call the job's queue, and the job.
         queue: u64,
+        submission: u64,
         /// A `Range` for each of the application's buffers.
         buffers: Range,
     }
+    /// Follows `Watch`, and has the GPU list the job's commands.
+    Inspect {
+        /// Commands and fragments are numbered from 1 again whenever this changes.
+        epoch: u64,
+        /// Also report all that touches this x, y and layer.
+        has_pixel: bool,
+        pixel: [u32; 3],
+        traced: TracedKind,
+        /// The number of the fragment, the draw or the dispatch. Zero stands for every fragment.
+        number: u32,
+        /// A vertex's index and instance, or a global invocation id.
+        invocation: [u32; 3],
+        /// The most steps of a trace.
+        steps: u32,
+    }
+    /// Limits all watching of the job to debug regions whose name has this `label_hash`.
+    Focus { label: u64 }
     /// Tells the checker of a barrier, in sets of `SyncStage`s. It changes no result.
     Dependency {
         before: u8,
@@ -365,7 +392,7 @@ macro_rules! packets {
 // Zero is no opcode, so that running into cleared memory is a fault.
 packets! {
     0x01 Call, 0x02 BindShader, 0x03 BindTable, 0x04 PushConstants, 0x05 WriteWord, 0x06 WaitWord,
-    0x07 Predicate, 0x08 BindPages, 0x0b Follows, 0x0c Dependency, 0x0d Listen, 0x0e Watch, 0x0f Label,
+    0x07 Predicate, 0x08 BindPages, 0x09 Focus, 0x0a Inspect, 0x0b Follows, 0x0c Dependency, 0x0d Listen, 0x0e Watch, 0x0f Label,
     0x10 InputAssembly, 0x11 IndexBuffer, 0x12 VertexAttribute, 0x13 VertexBuffer, 0x14 Viewport, 0x15 Scissor,
     0x16 Rasteriser, 0x17 Multisample, 0x18 DepthStencil, 0x19 DepthStencilValues, 0x1a Blend, 0x1b BlendConstants,
     0x20 BindAttachment, 0x21 BeginPass, 0x22 EndPass, 0x23 Flush, 0x24 ClearAttachment,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tuff_spec::packet::{LabelKind, Packet};
+use tuff_spec::packet::{LabelKind, Packet, label_hash};
 
 /// Regions that lie deeper are only counted.
 const NAMED_DEPTH: usize = 16;
@@ -103,6 +103,14 @@ impl Origin {
             LabelKind::ComputePipeline => labels.compute_pipeline = text,
             LabelKind::RayTracingPipeline => labels.ray_pipeline = text,
         }
+    }
+
+    /// Whether a region with this [`label_hash`] is open.
+    pub(crate) fn is_inside(&self, label: u64) -> bool {
+        self.labels
+            .iter()
+            .flat_map(|labels| &labels.regions)
+            .any(|region| label_hash(region.as_bytes()) == label)
     }
 
     pub(crate) fn labels(&self) -> tuff_records::Labels {

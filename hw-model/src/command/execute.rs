@@ -11,7 +11,6 @@ use super::{Job, active, indirect, query};
 use crate::base::{Fault, Progress, timestamp};
 use crate::pass::{Framebuffer, Pass, PassContext, SampleCount};
 use crate::stages::bvh;
-use crate::watch::Touches;
 
 pub(super) fn refuse(packet: &Packet, why: &str) -> Fault {
     Fault::MalformedPacket(format!("{why}: {packet:?}"))
@@ -25,22 +24,40 @@ impl Job {
         packet: &Packet,
         deadline: Instant,
     ) -> Result<Progress, Fault> {
-        let space = context.exec.space;
-        let is_checked = self.is_checked();
-        if is_checked {
-            self.announce(context, packet);
+        if active(&mut self.watcher).is_some() {
+            self.execute_watched(context, packet, deadline)
+        } else {
+            self.execute_plainly(context, packet, deadline)
         }
+    }
+
+    /// Whether a failed predicate keeps it from running.
+    pub(super) fn skips(&self, packet: &Packet) -> bool {
+        use Packet::*;
+        self.skips_work
+            && matches!(
+                packet,
+                Draw(_)
+                    | DrawByteCount(_)
+                    | DrawIndirect(_)
+                    | DrawMesh(_)
+                    | DrawMeshIndirect(_)
+                    | Dispatch(_)
+                    | DispatchIndirect(_)
+                    | ClearAttachment(_)
+            )
+    }
+
+    pub(super) fn execute_plainly(
+        &mut self,
+        context: &PassContext,
+        packet: &Packet,
+        deadline: Instant,
+    ) -> Result<Progress, Fault> {
+        let space = context.exec.space;
         match *packet {
             Packet::Call(_) => {}
-            Packet::Draw(_)
-            | Packet::DrawByteCount(_)
-            | Packet::DrawIndirect(_)
-            | Packet::DrawMesh(_)
-            | Packet::DrawMeshIndirect(_)
-            | Packet::Dispatch(_)
-            | Packet::DispatchIndirect(_)
-            | Packet::ClearAttachment(_)
-                if self.skips_work => {}
+            _ if self.skips(packet) => {}
             Packet::BindShader(bind) => {
                 self.change = Change::All;
                 self.registers.bind_shader(context.exec, bind)?;
@@ -94,33 +111,10 @@ impl Job {
                 return self.execute_drained(context, packet, deadline);
             }
         }
-        if is_checked {
-            self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
-        }
         if self.pass.as_ref().is_none_or(Pass::is_idle) {
             self.queries.publish_ended(space)?;
         }
         Ok(Progress::Done)
-    }
-
-    pub(super) fn is_checked(&self) -> bool {
-        self.watcher.as_ref().is_some_and(|watcher| watcher.checks())
-    }
-
-    /// Tells the checker of a command that is about to start.
-    fn announce(&self, context: &PassContext, packet: &Packet) {
-        if self.next_run != 0 || matches!(packet, Packet::Call(_) | Packet::BindShader(_)) {
-            return;
-        }
-        let command = Event::Command { origin: &self.origin, is_in_pass: self.pass.is_some() };
-        context.exec.sm.core(0).instruments.send(&command);
-        *context.exec.sm.sharing.lock() = Default::default();
-        match packet {
-            Packet::BeginPass(begin) => {
-                Touches(context.exec).of_attachments(&self.registers.attachments, begin)
-            }
-            _ => Touches(context.exec).of_packet(packet),
-        }
     }
 
     fn views(&self) -> u32 {
@@ -128,7 +122,7 @@ impl Job {
     }
 
     /// Finishes all earlier draws.
-    fn drain(&mut self, context: &PassContext) -> Result<(), Fault> {
+    pub(super) fn drain(&mut self, context: &PassContext) -> Result<(), Fault> {
         self.change = Change::All;
         self.bound.clear();
         self.pass.as_mut().map_or(Ok(()), |pass| pass.flush(context))?;
@@ -152,7 +146,7 @@ impl Job {
                 exec.sm.core(0).instruments.send(&Event::Dependency(dependency))
             }
             Packet::Follows(follows) => exec.sm.core(0).instruments.send(&Event::Follows(follows)),
-            Packet::Watch(_) | Packet::Listen(_) => {
+            Packet::Watch(_) | Packet::Listen(_) | Packet::Inspect(_) | Packet::Focus(_) => {
                 self.watcher.get_or_insert_default().wake(exec, packet)?
             }
             Packet::Predicate(Predicate { address, is_inverted }) => {

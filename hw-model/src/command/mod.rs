@@ -7,6 +7,7 @@ mod footprint;
 mod indirect;
 mod query;
 mod registers;
+mod watched;
 mod work;
 
 use std::sync::Arc;
@@ -138,7 +139,10 @@ impl Context {
             let [microseconds, serial] = [time, time.saturating_sub(shared)].map(|it| it.as_micros() as u64);
             tracing::debug!(target: "sched", microseconds, serial, "a slice has run");
         }
-        if let Some(watcher) = active(&mut self.job.watcher) {
+        if let Some(watcher) = self.job.watcher.as_deref_mut().filter(|watcher| watcher.is_on()) {
+            if watcher.is_paused() {
+                self.job.queries.collect(exec.sm);
+            }
             result = watcher.end_slice(&exec, result);
         }
         self.job.queries.collect(exec.sm);
@@ -151,7 +155,7 @@ impl Context {
 
 #[inline]
 fn active(watcher: &mut Option<Box<Watcher>>) -> Option<&mut Watcher> {
-    watcher.as_deref_mut().filter(|watcher| watcher.is_on())
+    watcher.as_deref_mut().filter(|watcher| watcher.is_on() && !watcher.is_paused())
 }
 
 fn run_packets(
@@ -189,6 +193,7 @@ fn run_packets(
             watcher.end_packet(context.exec, &packet, sets_state, pass, &job.origin)
         })?;
         job.origin.end_packet();
+        job.follow_focus(context, &packet)?;
         if must_wait {
             return Ok(Progress::Throttled);
         }

@@ -12,10 +12,10 @@ use super::registers::Change;
 use super::{Job, active, indirect};
 use crate::base::{Fault, Progress};
 use crate::link::{Resources, Sharing};
+use crate::pass::pixel::PixelWatch;
 use crate::pass::{PassContext, QueuedDraw};
 use crate::stages::geometry::mesh;
 use crate::stages::{compute, rays};
-use crate::watch::Touches;
 
 impl Job {
     pub(super) fn draw_mesh(
@@ -37,21 +37,11 @@ impl Job {
         draw: Draw,
         grid: Option<[u32; 3]>,
     ) -> Result<(), Fault> {
-        if self.is_checked() && draw.count != 0 && draw.instances != 0 {
-            let (touches, state) = (Touches(context.exec), &self.registers.graphics);
-            touches.of_vertices(&draw, state);
-            self.pass
-                .iter_mut()
-                .for_each(|pass| touches.of_tests(state, &pass.framebuffer, &mut pass.told_tests));
-            let programs = self
-                .registers
-                .graphics
-                .programs
-                .iter()
-                .flatten()
-                .filter(|it| it.shader.stage != Stage::Compute);
-            *context.exec.sm.sharing.lock() =
-                programs.map(|program| program.sharing).max().unwrap_or_default();
+        if draw.count != 0
+            && draw.instances != 0
+            && active(&mut self.watcher).is_some_and(|watcher| watcher.checks())
+        {
+            self.check_draw(context, &draw);
         }
         let Some(pass) = &mut self.pass else { return Err(refuse(&draw.into(), "no pass has begun")) };
         if draw.count == 0 || draw.instances == 0 {
@@ -80,13 +70,18 @@ impl Job {
             }
         }
         for (pipeline, view) in self.pipelines.iter().zip(pass.framebuffer.view_indices()) {
+            let mut pixel_watch = None;
             if let Some(watcher) = active(&mut self.watcher) {
                 watcher.draw(exec, (&draw, view), binds, state, pass, &self.origin);
+                let subject = watcher.inspector().and_then(|inspector| inspector.subject());
+                pixel_watch = subject
+                    .and_then(|it| PixelWatch::new(it, state, pipeline, &pass.framebuffer, view))
+                    .map(Box::new);
             }
             let (pipeline, push, origin) =
                 (pipeline.clone(), self.registers.push.clone(), self.origin.clone());
             let (occlusion, grid) = (self.queries.occlusion.clone(), grid.unwrap_or_default());
-            pass.draw(context, QueuedDraw { pipeline, push, draw, grid, origin, occlusion })?;
+            pass.draw(context, QueuedDraw { pipeline, push, draw, grid, origin, occlusion, pixel_watch })?;
             if let Some(watcher) = active(&mut self.watcher).filter(|_| pass.is_idle()) {
                 watcher.settle(exec);
             }
@@ -103,12 +98,16 @@ impl Job {
         let program = self.registers.graphics.program(Stage::Compute);
         let program = program.ok_or_else(|| refuse(&dispatch.into(), "no compute shader is bound"))?;
         tracing::debug!(target: "hw", from_run = self.next_run, "dispatch of {:?} workgroups", dispatch.count);
+        let bound = (&self.registers.resources(BindPoint::Compute), &*self.registers.push);
         if let Some(watcher) = active(&mut self.watcher) {
             let size =
                 [0, 1].map(|axis| dispatch.count[axis].saturating_mul(program.shader.workgroup_size[axis]));
             watcher.begin_dispatch(context.exec, DispatchKind::Compute, Some(program), size);
+            if let Some(inspector) = watcher.inspector().filter(|_| self.next_run == 0) {
+                inspector.begin_dispatch(context.exec, program, bound.0, dispatch.count, &self.origin);
+            }
+            watcher.prepare_cores(context.exec, program.sharing, false);
         }
-        let bound = (&self.registers.resources(BindPoint::Compute), &*self.registers.push);
         let rest = compute::dispatch(context.exec, program, bound, dispatch, self.next_run, deadline)?;
         Ok(self.go_on_from(rest))
     }
@@ -122,7 +121,13 @@ impl Job {
         let (exec, launch) = (context.exec, indirect::launch(context.exec.space, trace)?);
         tracing::debug!(target: "hw", from_run = self.next_run, "launch of {:?} rays", launch.size);
         let Some(program) = rays::ray_generation(exec, &launch)? else { return Ok(self.go_on_from(None)) };
+        let bound = (&self.registers.resources(BindPoint::RayTracing), &*self.registers.push);
         if let Some(watcher) = active(&mut self.watcher) {
+            if let Some(inspector) = watcher.inspector().filter(|_| self.next_run == 0) {
+                inspector.begin_dispatch(exec, &program, bound.0, launch.size, &self.origin);
+            }
+            // Its callees are not known yet.
+            watcher.prepare_cores(exec, program.sharing.max(Sharing::AfterTrial), false);
             watcher.begin_dispatch(
                 exec,
                 DispatchKind::Rays,
@@ -130,9 +135,6 @@ impl Job {
                 [launch.size[0], launch.size[1]],
             );
         }
-        let bound = (&self.registers.resources(BindPoint::RayTracing), &*self.registers.push);
-        // Its callees are not known yet.
-        *exec.sm.sharing.lock() = program.sharing.max(Sharing::AfterTrial);
         let rest = rays::launch(exec, &program, bound, (&launch, trace.flags), self.next_run, deadline)?;
         Ok(self.go_on_from(rest))
     }

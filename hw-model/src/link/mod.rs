@@ -23,6 +23,6 @@ pub use linker::{StageUnit, Unhandled};
 pub use probe::{ProbeMessage, ProbeSite};
 pub use program::{DescriptorUse, Program, Programs, Sharing, memory_access};
 pub use report::ReportUnit;
-pub use routines::{Caches, CompiledRoutine, Tables};
+pub use routines::{Caches, CompiledRoutine, Numbering, Tables};
 pub use shared_texture::{SharedTextureKey, TextureChoice, TextureRequest};
 pub use warps::{for_each_warp, lanes_below};

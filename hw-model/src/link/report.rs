@@ -36,6 +36,8 @@ pub struct ReportUnit {
     pub filled: u32,
     /// Counts the core's runs.
     pub run: u32,
+    /// What names the invocation that is traced.
+    pub traced: [u32; 3],
 }
 
 /// Gives the report's result. `args` are its lanes, its element and its rows.
@@ -47,9 +49,18 @@ pub fn emit(
     args: &[Value],
 ) -> Value {
     let (site, none) = (&shader.sites[number as usize], b.constant(Elem::I32.vector(), 0));
-    let (mut mask, element, mut rows) = (args[0], args[1], Args::from(&args[2..]));
+    let (mut mask, element, mut rows, mut result) = (args[0], args[1], Args::from(&args[2..]), none);
     match site.kind {
         SiteKind::Sample => return sample(b, number, mask, element),
+        SiteKind::Enter => {
+            let unit = Argument::Core.field(b, field!(Registers, report_unit));
+            for (axis, row) in std::mem::take(&mut rows).into_iter().enumerate().take(3) {
+                let wanted = b.load_const_field(unit, field!(ReportUnit, traced).at(axis));
+                let is_same = b.ieq(row, wanted);
+                mask = b.and(mask, is_same);
+            }
+            result = b.select(mask, 1, 0);
+        }
         SiteKind::Begin => {
             rows =
                 fault_site::identifiers_of(b, unit, shader.stage).into_iter().map(|it| b.splat(it)).collect();
@@ -69,7 +80,7 @@ pub fn emit(
         let lanes = b.and(mask, live);
         append(b, number, lanes, element, &rows);
     };
-    if matches!(site.kind, SiteKind::Index | SiteKind::Use | SiteKind::Output) {
+    if site.kind.is_rare() {
         let has_lanes = b.any(mask);
         b.when(has_lanes, |b| {
             b.mark_cold();
@@ -78,7 +89,7 @@ pub fn emit(
     } else {
         log(b);
     }
-    none
+    b.splat(result)
 }
 
 fn append(b: &mut Builder, site: u32, lanes: Value, element: Value, rows: &[Value]) {

@@ -18,9 +18,27 @@ use crate::base::{Fault, Settings};
 pub struct Caches {
     pub programs: Programs,
     pub instrument_state: tuff_instrument::DeviceState,
+    pub numbering: parking_lot::Mutex<Numbering>,
     engine: Engine,
     routines: Cache<CompiledRoutine>,
     perf_map: Option<PerfMap>,
+}
+
+/// How many of each the device's inspected jobs have had in this epoch.
+#[derive(Default)]
+pub struct Numbering {
+    pub epoch: u64,
+    pub passes: u32,
+    pub draws: u32,
+    pub dispatches: u32,
+    pub fragments: u32,
+}
+
+impl Numbering {
+    pub fn next(count: &mut u32) -> u32 {
+        *count = count.saturating_add(1);
+        *count
+    }
 }
 
 /// Constants whose addresses are built into a routine.
@@ -37,6 +55,7 @@ impl Caches {
         Caches {
             programs: Programs::default(),
             instrument_state: Default::default(),
+            numbering: Default::default(),
             engine: settings.engine,
             routines: Cache::default(),
             perf_map: settings.writes_perf_map.then(PerfMap::open).flatten(),

@@ -120,6 +120,10 @@ impl Flush<'_> {
             if let Some(stages) = pipeline.front_end.vertices().filter(|_| self.captures) {
                 self.capture(&stages.last.shader, (vertices, primitives), stream)?;
             }
+            if let Some(watch) = queued.pixel_watch.as_ref().filter(|_| stream == pipeline.rasterised_stream)
+            {
+                watch.look_at(exec, vertices, primitives)?;
+            }
             let Some((setup, _)) =
                 pipeline.back_end.as_ref().filter(|_| stream == pipeline.rasterised_stream)
             else {

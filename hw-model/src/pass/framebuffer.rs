@@ -16,6 +16,7 @@ use crate::memory::Span;
 use crate::stages::copy::{BoundSurface, Resolver};
 use crate::stages::raster::{Bounds, WARP_SIZE};
 use crate::stages::rop::Target;
+use crate::stages::setup::Layers;
 use crate::texel;
 
 /// What a pass draws to. Every attachment that is present holds the whole area in all the layers.
@@ -69,6 +70,18 @@ impl Framebuffer {
             layers,
             views,
         })
+    }
+
+    pub(super) fn layers_for(&self, view: u32) -> Layers {
+        if self.views == 0 { Layers::Chosen(self.layers) } else { Layers::View(view) }
+    }
+
+    /// Whether the pass draws to this x, y and layer.
+    pub fn holds(&self, [x, y, layer]: [u32; 3]) -> bool {
+        let is_within = |axis: usize, at: u32| {
+            (i64::from(self.area.min[axis])..self.area.end[axis].into()).contains(&at.into())
+        };
+        is_within(0, x) && is_within(1, y) && among_views(0..self.layers, self.views).any(|own| own == layer)
     }
 
     /// The views that each draw is done for. Without multiview there is view zero.

@@ -8,6 +8,7 @@ mod framebuffer;
 mod hsr;
 mod occlusion;
 mod pipeline;
+pub mod pixel;
 mod tasks;
 mod tile_renderer;
 mod tiles;
@@ -60,6 +61,7 @@ pub struct QueuedDraw {
     pub grid: [u32; 3],
     pub origin: Origin,
     pub occlusion: Option<SampleCount>,
+    pub pixel_watch: Option<Box<pixel::PixelWatch>>,
 }
 
 impl QueuedDraw {

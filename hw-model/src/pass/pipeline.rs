@@ -13,7 +13,7 @@ use crate::sm::{BoundRoutine, ExecContext};
 use crate::stages::fragment::{Counting, FragmentStage};
 use crate::stages::geometry::VertexFrontEnd;
 use crate::stages::geometry::mesh::MeshFrontEnd;
-use crate::stages::setup::{Layers, Setup};
+use crate::stages::setup::Setup;
 use crate::stages::state::GraphicsState;
 
 /// Every unit's state for the draws that share it. It is good until the slice ends.
@@ -37,7 +37,7 @@ pub(super) enum FrontEnd {
 }
 
 impl FrontEnd {
-    fn outputs(&self) -> SlotSet {
+    pub(super) fn outputs(&self) -> SlotSet {
         match self {
             FrontEnd::Vertices(stages) => stages.outputs,
             FrontEnd::Meshlets(stages) => stages.outputs,
@@ -54,9 +54,8 @@ impl FrontEnd {
 }
 
 fn setup(state: &GraphicsState, slots: SlotSet, framebuffer: &Framebuffer, view: u32) -> Arc<Setup> {
-    let Framebuffer { attachments, area, layers, views } = framebuffer;
-    let layers = if *views == 0 { Layers::Chosen(*layers) } else { Layers::View(view) };
-    Arc::new(Setup::new(state, slots, *area, layers, attachments[DEPTH_ATTACHMENT].surface.format))
+    let depth_format = framebuffer.attachments[DEPTH_ATTACHMENT].surface.format;
+    Arc::new(Setup::new(state, slots, framebuffer.area, framebuffer.layers_for(view), depth_format))
 }
 
 impl Pipeline {

@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::QueuedDraw;
 use super::framebuffer::BoundFramebuffer;
 use super::hsr::HsrMask;
-use crate::base::{Counter, Fault, prefetch, with_best_instructions};
+use super::pixel::PixelWatch;
+use crate::base::{Counter, Fault, address_of_mut, prefetch, with_best_instructions};
 use crate::sm::ExecContext;
 use crate::stages::fragment::{self, Effect, FragmentStage, Work};
 use crate::stages::raster::{BinnedBatch, Bounds, HiZ, Primitive, TILE_WARPS, Warp, WarpList};
@@ -25,6 +26,7 @@ pub struct Scratch {
     waiting: Vec<(u32, Range<usize>)>,
     fragment: fragment::Scratch,
     work: Work,
+    probe: Box<fragment::FragmentProbe>,
 }
 
 pub struct TileRenderer<'a, 'run> {
@@ -51,6 +53,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
         // A fault may have left some.
         scratch.warps.truncate(0);
         scratch.waiting.clear();
+        scratch.work.probe = address_of_mut(&mut *scratch.probe);
         framebuffer.bind_layer(&mut scratch.work.targets, 0);
         TileRenderer { core, queue, framebuffer, tile, scratch, draw: 0, layer: 0, hi_z: HiZ::EMPTY }
     }
@@ -62,6 +65,10 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
                 self.draw = batch.draw;
             }
             self.core.0.charge(self.core.1, Some(self.draw));
+            if let Some(watch) = &self.queue[batch.draw as usize].pixel_watch {
+                self.rasterise_watched(batch, watch)?;
+                continue;
+            }
             with_best_instructions(
                 #[inline(always)]
                 || self.rasterise(batch),
@@ -80,7 +87,7 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
     }
 
     #[inline(always)]
-    fn rasterise(&mut self, batch: BinnedBatch) -> Result<(), Fault> {
+    fn rasterise<'b>(&mut self, batch: impl Iterator<Item = &'b Primitive>) -> Result<(), Fault> {
         let FragmentStage { ref samples, effect, hi_z, .. } = *self.stage(self.draw);
         self.hi_z.begin_draw(hi_z);
         let mut full = self.first_fresh() + FRESH_WARPS;
@@ -106,6 +113,38 @@ impl<'a, 'run> TileRenderer<'a, 'run> {
                 self.early_z_and_queue()?;
                 full = self.first_fresh() + FRESH_WARPS;
             }
+        }
+        Ok(())
+    }
+
+    /// A warp that covers the watched pixel goes through the stage by itself, past Hi-Z and the removal of hidden surfaces.
+    #[cold]
+    fn rasterise_watched(&mut self, batch: BinnedBatch, watch: &PixelWatch) -> Result<(), Fault> {
+        let is_in_tile =
+            (0..2).all(|axis| (self.tile.min[axis]..self.tile.end[axis]).contains(&watch.pixel()[axis]));
+        let primitives: Vec<&Primitive> = batch.collect();
+        for run in primitives.split_inclusive(|primitive| is_in_tile && watch.may_be_covered_by(primitive)) {
+            let watched = run.last().filter(|last| is_in_tile && watch.may_be_covered_by(last));
+            self.rasterise(run[..run.len() - usize::from(watched.is_some())].iter().copied())?;
+            let Some(&primitive) = watched else { continue };
+            // This also settles all earlier warps.
+            self.set_layer(primitive.layer)?;
+            let (samples, warps) = (&self.stage(self.draw).samples, &mut self.scratch.warps);
+            warps.rasterise(primitive, primitive.bounds.intersect(self.tile), samples);
+            let all = warps.part(0..warps.len());
+            let Some(place) = all.iter().position(|warp| warp.samples_at(watch.pixel()) != 0) else {
+                continue;
+            };
+            let (warp, last) = (all[place], all.len() - 1);
+            all[place] = all[last];
+            warps.truncate(last);
+            self.set_layer(primitive.layer)?;
+            watch.follow(self.core.0, (primitive, warp), &mut || {
+                *self.scratch.probe = Default::default();
+                self.scratch.work.probe = address_of_mut(&mut *self.scratch.probe);
+                self.scratch.warps.push(warp);
+                self.set_layer(primitive.layer).map(|()| *self.scratch.probe)
+            })?;
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ impl ExecContext<'_> {
         let probes = self.sm.probes();
         let sharing = match probes {
             _ if probes.contains(Probes::IN_ORDER) => Sharing::Never,
-            _ if probes.contains(Probes::REPORTS) => *self.sm.sharing.lock(),
+            _ if probes.intersects(Probes::REPORTS | Probes::FRAGMENTS) => *self.sm.sharing.lock(),
             _ => Sharing::AtOnce,
         };
         let run = |wanted, step: &(dyn Fn(usize) -> Result<bool, Fault> + Sync)| {

@@ -28,6 +28,8 @@ pub struct Core {
     pub counters: Counters,
     pub draw_counters: DrawCounters,
     pub instruments: InstrumentPort,
+    /// What names the invocation that is to be traced in the next runs.
+    pub traced: Option<[u32; 3]>,
     reports: ReportPort,
     frames: Frames,
     shared_memory: Vec<u8>,
@@ -136,7 +138,7 @@ impl Core {
             counts: address_of_mut(&mut self.counters.values),
             push: address_of(push),
             report_unit: if exec.sm.probes().contains(Probes::REPORTS) {
-                self.reports.begin_run()
+                self.reports.begin_run(self.traced)
             } else {
                 0
             },

@@ -24,6 +24,7 @@ use std::time::Duration;
 pub use bound::{BoundRoutine, BoundStage};
 pub use context::{ExecContext, WorkerContext};
 use parking_lot::{Mutex, MutexGuard};
+pub use reports::Bound;
 use tuff_instrument::{Factory, Instruments, Probes, Request};
 use tuff_isa::Shader;
 use tuff_records::{Record, Span};
@@ -58,7 +59,7 @@ pub struct Sm {
     is_watched: AtomicBool,
     /// The bits of the [`Probes`] that the attached instruments need.
     probes: AtomicU8,
-    /// That of the command which is being checked.
+    /// That of the command which is being checked or inspected.
     pub sharing: Mutex<Sharing>,
     epoch: AtomicU64,
 }

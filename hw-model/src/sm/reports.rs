@@ -20,9 +20,10 @@ pub struct ReportPort(Option<Box<ReportUnit>>);
 
 impl ReportPort {
     /// Forgets the answers so far, and gives the unit's address.
-    pub fn begin_run(&mut self) -> u64 {
+    pub fn begin_run(&mut self, traced: Option<[u32; 3]>) -> u64 {
         let unit = self.0.get_or_insert_with(|| Box::new(bytemuck::Zeroable::zeroed()));
         unit.run = unit.run.wrapping_add(1).max(1);
+        unit.traced = traced.unwrap_or([u32::MAX; 3]);
         self.lend()
     }
 
@@ -78,7 +79,7 @@ impl Bound<'_> {
     }
 
     /// One level of a view.
-    fn image(&self, index: u16, element: u32, level: u32) -> Option<Surface> {
+    pub fn image(&self, index: u16, element: u32, level: u32) -> Option<Surface> {
         let resource = self.bindings.program.shader.resources.get(usize::from(index))?;
         let image: ImageDescriptor = self.bindings.descriptor(self.space, index, element).ok()?;
         if image.format.is_none() {

@@ -64,7 +64,6 @@ pub fn dispatch(
         return Ok(None);
     }
     let program = best_form(exec, program, count[0]);
-    *exec.sm.sharing.lock() = program.sharing;
     let may_run_alone = program.is_bound_by_atomics
         && program.shader.sites.is_empty()
         && groups >= MIN_RUNS

@@ -3,8 +3,8 @@
 use tuff_isa::Stage;
 use tuff_records::{self as records, Labels, Widths};
 use tuff_spec::limits::COLOR_ATTACHMENTS;
-use tuff_spec::packet::{DEPTH_ATTACHMENT, Draw, STENCIL_ATTACHMENT};
-use tuff_spec::state::IndexType;
+use tuff_spec::packet::{DEPTH_ATTACHMENT, Draw, DrawMesh, Packet, STENCIL_ATTACHMENT};
+use tuff_spec::state::{AdvancedBlendOp, AttachmentBlend, BlendEquation, BlendOp, IndexType};
 
 use crate::pass::Framebuffer;
 use crate::stages::state::GraphicsState;
@@ -80,4 +80,59 @@ pub fn pass(labels: Labels, framebuffer: &Framebuffer) -> records::Pass {
         attachments: attachments.collect(),
         ..records::Pass::default()
     }
+}
+
+/// How much a packet draws, if it is a draw.
+pub fn draw_size(packet: &Packet) -> Option<String> {
+    Some(match packet {
+        Packet::Draw(Draw { is_indexed, count, instances, .. }) => {
+            let times = if *instances == 1 { String::new() } else { format!(" x {instances} instances") };
+            format!("{count} {}{times}", if *is_indexed { "indices" } else { "vertices" })
+        }
+        Packet::DrawMesh(DrawMesh { count: [x, y, z], .. }) => format!("{x}x{y}x{z} workgroups"),
+        Packet::DrawIndirect(_) | Packet::DrawMeshIndirect(_) | Packet::DrawByteCount(_) => "indirect".into(),
+        _ => return None,
+    })
+}
+
+pub fn stencil_compare(state: &GraphicsState, face: usize) -> String {
+    match (state.depth_stencil.faces[face].compare, state.depth_stencil_values.compare_masks[face]) {
+        (compare, u8::MAX) => format!("{compare:?}"),
+        (compare, mask) => format!("{compare:?} under the mask {mask:#04x}"),
+    }
+}
+
+/// Empty for an attachment that takes the shader's colour as it is.
+pub fn blend(state: &GraphicsState, own: &AttachmentBlend) -> String {
+    let equation = |BlendEquation { source, destination, op }| match op {
+        BlendOp::Add => format!("src * {source:?} + dst * {destination:?}"),
+        BlendOp::Subtract => format!("src * {source:?} - dst * {destination:?}"),
+        BlendOp::ReverseSubtract => format!("dst * {destination:?} - src * {source:?}"),
+        BlendOp::Min => "min(src, dst)".into(),
+        BlendOp::Max => "max(src, dst)".into(),
+    };
+    let mut parts = match own {
+        _ if state.blend.applies_logic_op => vec![format!("logic op {:?}", state.blend.logic_op)],
+        AttachmentBlend { blends: false, .. } => Vec::new(),
+        _ if own.advanced.op != AdvancedBlendOp::None => vec![format!("{:?}", own.advanced.op)],
+        _ if own.color == own.alpha => vec![equation(own.color)],
+        _ => vec![equation(own.color), format!("alpha {}", equation(own.alpha))],
+    };
+    if parts.iter().any(|part| part.contains("Constant")) {
+        parts.push(format!("constant {:?}", state.blend_constants.color));
+    }
+    if own.write_mask & 0xf != 0xf {
+        let channels: String = "RGBA"
+            .chars()
+            .zip(0..)
+            .filter(|(_, bit)| own.write_mask >> bit & 1 != 0)
+            .map(|it| it.0)
+            .collect();
+        parts.push(if channels.is_empty() {
+            "writes no channel".into()
+        } else {
+            format!("writes only {channels}")
+        });
+    }
+    parts.join(", ")
 }

@@ -1,6 +1,7 @@
 //! Watches the GPU at work, for counters, traces and the profiler.
 
 mod describe;
+mod inspector;
 mod outbox;
 mod picture;
 mod touches;

@@ -2,18 +2,19 @@
 
 use std::mem::take;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tuff_instrument::{Event, Instruments, ModelParameters, Request};
 use tuff_records::{self as records, Counter, Counts, DispatchKind, End, Record, Span};
 use tuff_spec::Wire;
 use tuff_spec::descriptor::Range;
 use tuff_spec::layout::Surface;
-use tuff_spec::packet::{Draw, Packet, QueryKind, Watch};
+use tuff_spec::packet::{Draw, Packet, QueryKind, TracedKind, Watch};
 
+use super::inspector::Inspector;
 use super::outbox::{Listener, Outbox};
 use super::{describe, picture};
 use crate::base::{Fault, Origin, Progress, timestamp};
-use crate::link::Program;
+use crate::link::{Program, Sharing};
 use crate::pass::Pass;
 use crate::sm::ExecContext;
 use crate::stages::state::GraphicsState;
@@ -21,6 +22,7 @@ use crate::stages::state::GraphicsState;
 /// A job's further draws, passes and dispatches are only counted, which bounds the memory that its records take.
 const LISTED_COMMANDS: u64 = 100_000;
 const LISTED_BUFFERS: usize = 1 << 20;
+const NAMED_SHADERS: usize = 1 << 16;
 const LISTED_PACKETS: usize = 512;
 /// A context keeps the instruments of this many requests: a client's and the daemon's need only two.
 const KEPT_REQUESTS: usize = 4;
@@ -30,6 +32,10 @@ pub struct Watcher {
     outbox: Outbox,
     /// Each core's instruments, which last from job to job. During a slice, the cores have those of the job's request.
     instruments: FxHashMap<Request, Vec<Instruments>>,
+    /// The shaders whose names the readers have.
+    named: FxHashSet<u64>,
+    /// A barrier has gone by out of focus, so the checker must forget what came before.
+    has_missed_barrier: bool,
     job: Job,
 }
 
@@ -37,6 +43,10 @@ pub struct Watcher {
 struct Job {
     /// Nothing while nobody watches. The counters come with every request.
     request: Option<Request>,
+    /// The hash of the debug region that it is watched in, and whether it is outside that now.
+    focus: Option<u64>,
+    is_paused: bool,
+    inspector: Option<Inspector>,
     /// Filled in as the job goes.
     end: End,
     has_ended: bool,
@@ -76,6 +86,49 @@ impl Watcher {
         self.job.request.is_some()
     }
 
+    #[inline]
+    pub fn is_paused(&self) -> bool {
+        self.job.is_paused
+    }
+
+    pub fn inspector(&mut self) -> Option<&mut Inspector> {
+        self.job.inspector.as_mut()
+    }
+
+    /// Whether the job has just entered or left its focus.
+    pub fn must_refocus(&self, origin: &Origin) -> bool {
+        self.job.focus.is_some_and(|label| origin.is_inside(label) == self.job.is_paused)
+    }
+
+    /// Pauses, or goes on. The queue is empty. The part of a pass that is in focus counts as a pass.
+    pub fn refocus(&mut self, exec: &ExecContext, pass: Option<&Pass>, origin: &Origin) -> Result<(), Fault> {
+        let inspected = self.job.inspector.as_ref().zip(pass);
+        if self.job.is_paused {
+            inspected
+                .inspect(|(inspector, pass)| inspector.begin_pass(exec, &pass.framebuffer, origin, false));
+            self.job.is_paused = false;
+            self.attach(exec);
+            if take(&mut self.has_missed_barrier) {
+                exec.sm.core(0).instruments.send(&Event::Follows(&Default::default()));
+            }
+            pass.inspect(|pass| self.begin_pass(exec, pass, origin));
+        } else {
+            inspected.inspect(|(inspector, pass)| inspector.leave_pass(exec, &pass.framebuffer));
+            self.settle(exec);
+            if pass.is_some() {
+                self.end_pass(exec)?;
+            }
+            self.detach(exec);
+            self.job.is_paused = true;
+        }
+        Ok(())
+    }
+
+    /// A packet has run out of focus.
+    pub fn skip(&mut self, packet: &Packet) {
+        self.has_missed_barrier |= matches!(packet, Packet::Dependency(_) | Packet::WriteWord(_));
+    }
+
     pub fn begin_job(&mut self) {
         if self.is_on() || self.outbox.listener.is_some() {
             self.outbox.begin_job();
@@ -88,7 +141,9 @@ impl Watcher {
     pub fn begin_slice(&mut self, exec: &ExecContext) {
         if self.is_on() {
             self.job.slice_start = timestamp();
-            self.attach(exec);
+            if !self.job.is_paused {
+                self.attach(exec);
+            }
         }
     }
 
@@ -111,7 +166,9 @@ impl Watcher {
 
     /// Adds to what the rest of the job is watched for.
     fn extend_request(&mut self, exec: &ExecContext, more: Request) {
-        if self.is_on() {
+        if take(&mut self.job.is_paused) {
+            // The next label pauses it again.
+        } else if self.is_on() {
             self.settle(exec);
             self.detach(exec);
         } else {
@@ -123,12 +180,42 @@ impl Watcher {
         request.profiles = request.profiles.or(more.profiles);
         request.checks |= more.checks;
         request.prints |= more.prints;
+        request.steps |= more.steps;
+        request.follows_pixel |= more.follows_pixel;
         self.attach(exec);
     }
 
-    /// Whether the job's commands are checked, and must therefore run one at a time.
     pub fn checks(&self) -> bool {
         self.job.request.is_some_and(|request| request.checks != 0)
+    }
+
+    /// Whether each draw must be done before the next command starts.
+    pub fn runs_in_steps(&self) -> bool {
+        self.job
+            .request
+            .is_some_and(|request| request.checks != 0 || request.follows_pixel || request.steps != 0)
+    }
+
+    /// Decides when the workers may share the next command. `sharing` is what its shaders allow under the checker.
+    pub fn prepare_cores(&self, exec: &ExecContext, sharing: Sharing, is_in_pass: bool) {
+        let inspector = self.job.inspector.as_ref();
+        let traced = inspector.and_then(|inspector| inspector.traced);
+        exec.sm.core(0).traced = traced;
+        *exec.sm.sharing.lock() = match inspector.and_then(Inspector::subject) {
+            subject if traced.is_some() || subject.is_some() && is_in_pass => Sharing::Never,
+            _ if self.checks() => sharing,
+            _ => Sharing::AtOnce,
+        };
+    }
+
+    fn name(&mut self, program: &Program) {
+        if self.named.len() >= NAMED_SHADERS {
+            self.named.clear();
+        }
+        if self.outbox.has_readers() && self.named.insert(program.id as u64) {
+            self.outbox
+                .push(Record::Shader(program.id as u64, tuff_instrument::name_of(&program.shader).into()));
+        }
     }
 
     /// Takes the packets that turn it on. The queue is empty.
@@ -151,6 +238,15 @@ impl Watcher {
                 let buffers: Vec<Range> = buffers.collect::<Result<_, _>>()?;
                 exec.sm.core(0).instruments.send(&Event::Listen(&listen, &buffers));
             }
+            Packet::Inspect(inspect) => {
+                let steps = if inspect.traced == TracedKind::Nothing { 0 } else { inspect.steps };
+                self.extend_request(
+                    exec,
+                    Request { steps, follows_pixel: inspect.has_pixel, ..Request::default() },
+                );
+                self.job.inspector = Some(Inspector::new(exec, inspect));
+            }
+            Packet::Focus(focus) if self.is_on() => self.job.focus = Some(focus.label),
             Packet::BeginQuery(query) if query.kind == QueryKind::Performance => {
                 self.extend_request(exec, Request::default())
             }
@@ -203,6 +299,11 @@ impl Watcher {
         exec.sm.core(0).counters.values += &counts;
         counts[Counter::StateChanges] = take(&mut self.job.state_changes);
         if self.outbox.has_readers() && self.job.lists() {
+            state.programs[..tuff_isa::Stage::GRAPHICS]
+                .iter()
+                .flatten()
+                .filter(|_| binds)
+                .for_each(|program| self.name(program));
             let record = describe::draw(origin.labels(), draw, state, &pass.framebuffer);
             self.job.queued.push(records::Draw { view, counts, ..record });
         }
@@ -218,6 +319,7 @@ impl Watcher {
     ) {
         if self.job.dispatch.is_none() {
             self.settle(exec);
+            program.inspect(|program| self.name(program));
             let (shader, span) =
                 (program.map_or(0, |program| program.id as u64), Span { start: timestamp(), end: 0 });
             self.job.dispatch = Some(records::Dispatch {
@@ -243,7 +345,7 @@ impl Watcher {
         origin: &Origin,
     ) -> Result<bool, Fault> {
         use Packet::*;
-        if matches!(packet, Watch(_) | Listen(_) | Dependency(_) | Follows(_)) {
+        if matches!(packet, Watch(_) | Listen(_) | Dependency(_) | Follows(_) | Inspect(_) | Focus(_)) {
             return Ok(false);
         }
         let changes_state = sets_state && !matches!(packet, Label(_)) || matches!(packet, BindShader(_));
@@ -337,6 +439,10 @@ impl Watcher {
         exec: &ExecContext,
         result: Result<Progress, Fault>,
     ) -> Result<Progress, Fault> {
+        if self.job.is_paused {
+            // Only so that the instruments hear of the job's end.
+            self.attach(exec);
+        }
         self.settle(exec);
         if !self.job.has_ended {
             self.job.has_ended = matches!(result, Ok(Progress::Done) | Err(_));

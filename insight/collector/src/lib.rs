@@ -18,6 +18,8 @@ mod profile;
 #[forbid(unsafe_code)]
 mod queue;
 #[forbid(unsafe_code)]
+mod scope;
+#[forbid(unsafe_code)]
 mod stats;
 #[forbid(unsafe_code)]
 mod trace;
@@ -33,7 +35,7 @@ use queue::{Outputs, Queue};
 use rustix::time::{ClockId, clock_gettime};
 use tracing::Level;
 use tuff_diag::PerProcess;
-use tuff_records::{Compile, Record, Request, Span, Submit};
+use tuff_records::{Compile, Frames, Record, Request, Scope, Span, Submit};
 
 /// How often mailboxes are read while a job is under way.
 const POLL_PAUSE: Duration = Duration::from_millis(2);
@@ -57,10 +59,24 @@ pub struct Collector {
     /// The set of checks that `TUFF_CHECK` asks for.
     pub checks: u8,
     pub profile: Option<Request>,
+    pub scope: Scope,
+    /// Every job in the scope is wanted, and not only those of a capture.
+    watches_all: bool,
     process: u32,
     state: Mutex<State>,
     has_work: Condvar,
     reader: Once,
+}
+
+/// How a job is to be watched.
+pub struct Plan {
+    pub number: u64,
+    /// It is a part of the capture.
+    pub is_captured: bool,
+    /// Its commands are numbered together with those of the jobs that have the same.
+    pub epoch: u64,
+    /// Only this debug region of it is wanted.
+    pub focus: Option<&'static str>,
 }
 
 struct State {
@@ -88,7 +104,9 @@ pub fn get() -> Option<&'static Collector> {
 pub fn require() -> &'static Collector {
     start(Host::Application);
     get().unwrap_or_else(|| {
-        FOR_PRINTS.get_or_init(OnceLock::new).get_or_init(|| Collector::new(Outputs::default(), false))
+        FOR_PRINTS
+            .get_or_init(OnceLock::new)
+            .get_or_init(|| Collector::new(Outputs::default(), false, Scope::default()))
     })
 }
 
@@ -101,18 +119,20 @@ fn from_environment(host: Host) -> Option<Collector> {
     tuff_diag::init();
     let is_application = host == Host::Application;
     let checks_ranges = is_application && tracing::enabled!(target: "shader", Level::INFO);
+    let folders = [tuff_records::PROFILE_VARIABLE, tuff_records::FINDINGS_VARIABLE];
+    let [profile_folder, findings_folder] =
+        folders.map(|name| tuff_diag::path(name).filter(|_| is_application));
+    let scope = if is_application { scope::from_environment() } else { Scope::default() };
     let outputs = Outputs {
         stats: tuff_diag::output_path("TUFF_STATS").map(stats::Stats::new),
         trace: tuff_diag::output_path("TUFF_TRACE").and_then(|path| trace::Trace::open(&path)),
-        profile: tuff_diag::path(tuff_records::PROFILE_VARIABLE)
-            .filter(|_| is_application)
-            .and_then(profile::Profile::open),
+        profile: profile_folder.clone().and_then(|folder| profile::Profile::open(folder, scope.submissions)),
         findings: is_application.then(check::Findings::from_environment).flatten(),
+        outliner: scope::Outliner::new(profile_folder.or(findings_folder)),
         ..Outputs::default()
     };
-    let logs = checks_ranges || tracing::enabled!(target: "hw", Level::INFO);
-    let writes = outputs.stats.is_some() || outputs.trace.is_some() || outputs.profile.is_some();
-    (writes || logs || outputs.findings.is_some()).then(|| Collector::new(outputs, checks_ranges))
+    let is_wanted = checks_ranges || outputs.wants_all() || outputs.profile.is_some();
+    is_wanted.then(|| Collector::new(outputs, checks_ranges, scope))
 }
 
 extern "C" fn at_exit() {
@@ -137,7 +157,7 @@ impl State {
 }
 
 impl Collector {
-    fn new(outputs: Outputs, checks_ranges: bool) -> Collector {
+    fn new(outputs: Outputs, checks_ranges: bool, scope: Scope) -> Collector {
         static EXIT_HANDLER: Once = Once::new();
         // SAFETY: the library is never unloaded, so the function stays.
         EXIT_HANDLER.call_once(|| _ = unsafe { libc::atexit(at_exit) });
@@ -146,6 +166,8 @@ impl Collector {
             checks_ranges,
             checks: outputs.findings.as_ref().map_or(0, |findings| findings.checks),
             profile: outputs.profile.as_ref().map(|profile| profile.request),
+            scope,
+            watches_all: checks_ranges || outputs.wants_all(),
             process: std::process::id(),
             state: Mutex::new(State { outputs, queues: BTreeMap::new(), queues_opened: 0 }),
             has_work: Condvar::new(),
@@ -213,6 +235,13 @@ impl Collector {
         }
     }
 
+    /// The application has begun a debug region, or recorded that.
+    pub fn note_label(&self, label: &str) {
+        if self.scope.label.is_some() {
+            self.state.lock().outputs.outliner.add_label(label);
+        }
+    }
+
     /// `files` are the names and texts of the shader's sources.
     pub fn compiled(&self, compile: Compile, shader: u64, files: impl FnOnce() -> Vec<(String, String)>) {
         let outputs = &mut self.state.lock().outputs;
@@ -240,18 +269,30 @@ impl Watched {
         )
     }
 
-    /// Announces the next job, and says whether it is to be profiled.
-    pub fn announce(&self, labels: Vec<String>) -> bool {
-        let is_profiled = self.with_queue(|queue, outputs| {
+    /// Counts the next job, and announces it if it is to be watched. `labels` are its queue's open regions.
+    pub fn announce(&self, labels: Vec<String>, prints: bool) -> Option<Plan> {
+        let Collector { scope, profile, watches_all, has_work, .. } = self.collector;
+        let plan = self.with_queue(|queue, outputs| {
             let submit = Submit { labels, ..outputs.next_submit() };
+            let is_captured = outputs.profile.as_ref().is_some_and(|profile| profile.is_on());
+            if !(scope.has_submission(submit.number) && (is_captured || *watches_all || prints)) {
+                return None;
+            }
             if let Some(trace) = &mut outputs.trace {
                 trace.submit(&submit);
             }
+            let spans_frames =
+                scope.submissions.is_some() && profile.is_some_and(|it| it.frames == Frames::All);
+            let plan = Plan {
+                number: submit.number,
+                is_captured,
+                epoch: if spans_frames { 0 } else { submit.frame },
+                focus: scope.label.as_deref().filter(|&label| submit.labels.iter().all(|open| open != label)),
+            };
             queue.announced.push_back(submit);
-            outputs.profile.as_ref().is_some_and(|profile| profile.is_on())
+            Some(plan)
         });
-        self.collector.has_work.notify_one();
-        is_profiled
+        plan.inspect(|_| _ = has_work.notify_one())
     }
 
     /// The job that was announced last was not submitted after all.

@@ -1,4 +1,4 @@
-//! Keeps one frame for `tuff profile`, and saves it often enough that the application may be killed.
+//! Keeps what `tuff profile` or `tuff explain` has asked for, and saves it often enough that the application may be killed.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use tuff_records::{
-    CAPTURE_EXTENSION, Capture, Code, Compile, Counter, REQUEST_FILE, Record, Request, Submission,
+    CAPTURE_EXTENSION, Capture, Code, Compile, Entry, Fate, Frames, REQUEST_FILE, Record, Request,
+    Submission, Submissions, Trace, Traced,
 };
 
 /// A frame lists no more submissions, passes, draws and dispatches than this. An application that never presents
@@ -24,6 +25,10 @@ pub struct Profile {
     codes: BTreeMap<u64, Code>,
     texts: BTreeMap<u64, Vec<(String, String)>>,
     current: Capture,
+    /// The frame that the application is in.
+    frame: u64,
+    /// The jobs that are still to come, if a range of them was asked for.
+    jobs_left: u64,
     commands: usize,
     /// The latest frame that was presented and did any work.
     presented: Option<Capture>,
@@ -36,7 +41,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub fn open(folder: PathBuf) -> Option<Profile> {
+    pub fn open(folder: PathBuf, submissions: Option<Submissions>) -> Option<Profile> {
         let request = tuff_records::load(&folder.join(REQUEST_FILE))
             .inspect_err(|error| tracing::warn!(target: "api", "not profiling: {} has no request from `tuff profile`: {error}", folder.display()))
             .ok()?;
@@ -47,6 +52,8 @@ impl Profile {
             codes: BTreeMap::new(),
             texts: BTreeMap::new(),
             current: Capture { process: crate::process_name(), frame: 1, ..Capture::default() },
+            frame: 1,
+            jobs_left: submissions.map_or(u64::MAX, |Submissions(first, last)| last - first + 1),
             commands: 0,
             presented: None,
             is_saved: true,
@@ -60,7 +67,11 @@ impl Profile {
 
     /// Whether the present frame is wanted.
     pub fn is_on(&self) -> bool {
-        self.request.frame.is_none_or(|frame| frame == self.current.frame)
+        self.wants(self.frame) && !self.presented.as_ref().unwrap_or(&self.current).is_complete
+    }
+
+    fn wants(&self, frame: u64) -> bool {
+        !matches!(self.request.frames, Frames::One(wanted) if wanted != frame)
     }
 
     pub fn call(&mut self, name: &str) {
@@ -88,12 +99,38 @@ impl Profile {
         }
     }
 
-    pub fn add(&mut self, job: Submission) {
-        if !self.is_on() || self.request.frame.is_some_and(|frame| frame != job.submit.frame) {
+    /// Keeps only the trace of the last fragment that passed. A trace comes just before its fragment.
+    fn keep_last_trace(&mut self, job: &mut Submission) {
+        let passes = |pair: &[Entry]| matches!(pair, [Entry::Trace(_), Entry::Primitive(own)] if own.fate == Fate::Passed);
+        let (last, mut index) = (job.entries.windows(2).rposition(passes), 0..);
+        job.entries.retain(|entry| index.next() == last || !matches!(entry, Entry::Trace(_)));
+        for earlier in self.current.submissions.iter_mut().filter(|_| last.is_some()) {
+            earlier.entries.retain(|entry| !matches!(entry, Entry::Trace(_)));
+        }
+    }
+
+    pub fn add(&mut self, mut job: Submission) {
+        if !self.is_on() || !self.wants(job.submit.frame) {
             return;
         }
-        let listed =
-            job.dispatches.len() + job.passes.iter().map(|(_, draws)| 1 + draws.len()).sum::<usize>();
+        let traced = self.request.inspection.and_then(|inspection| inspection.traced);
+        if traced == Some(Traced::Fragment(None)) {
+            self.keep_last_trace(&mut job);
+        }
+        for entry in &job.entries {
+            if let Entry::Trace(Trace { program, .. }) = entry {
+                self.current.texts.extend(self.texts.get(program).map(|texts| (*program, texts.clone())));
+                self.current.is_complete |= !matches!(traced, Some(Traced::Fragment(_)));
+            }
+        }
+        if self.request.inspection.is_some() {
+            (job.passes, job.dispatches) = Default::default();
+        }
+        self.jobs_left = self.jobs_left.saturating_sub(1);
+        self.current.is_complete |= self.jobs_left == 0;
+        let listed = job.entries.len()
+            + job.dispatches.len()
+            + job.passes.iter().map(|(_, draws)| 1 + draws.len()).sum::<usize>();
         let (frame, has_passes) = (&mut self.current, !job.passes.is_empty());
         frame.unlisted += job.end.unlisted;
         match frame.submissions.last_mut() {
@@ -110,23 +147,27 @@ impl Profile {
         }
         self.commands += 1 + listed;
         self.is_saved &= self.presented.is_some();
+        if self.current.is_complete {
+            (self.presented, self.is_saved) = (None, false);
+            self.save();
+        }
     }
 
     pub fn end_frame(&mut self) {
-        let has_work = |job: &Submission| {
-            [Counter::Passes, Counter::Dispatches, Counter::Launches].iter().any(|&it| job.end.counts[it] > 0)
-        };
-        let is_kept =
-            self.request.frame == Some(self.current.frame) || self.current.submissions.iter().any(has_work);
-        let next = Capture {
-            process: self.current.process.clone(),
-            frame: self.current.frame + 1,
-            ..Capture::default()
-        };
+        self.frame += 1;
+        if self.request.frames == Frames::All || self.current.is_complete {
+            self.tick(true);
+            return;
+        }
+        let is_kept = self.request.frames == Frames::One(self.current.frame)
+            || self.current.submissions.iter().any(Submission::has_work);
+        let next = Capture { process: self.current.process.clone(), frame: self.frame, ..Capture::default() };
         let ended = std::mem::replace(&mut self.current, next);
         self.commands = 0;
         if is_kept {
-            let is_first = self.presented.replace(Capture { is_presented: true, ..ended }).is_none();
+            let is_complete = self.request.frames != Frames::Last;
+            let is_first =
+                self.presented.replace(Capture { is_presented: true, is_complete, ..ended }).is_none();
             self.is_saved = false;
             if is_first {
                 self.save();
@@ -139,7 +180,7 @@ impl Profile {
     pub fn tick(&mut self, is_busy: bool) -> bool {
         let now = Instant::now();
         if is_busy && self.request.shows_progress && now >= self.next_progress {
-            let (frame, seconds) = (self.current.frame, self.started.elapsed().as_secs());
+            let (frame, seconds) = (self.frame, self.started.elapsed().as_secs());
             let line = format!(
                 "tuff profile: {seconds} s, frame {frame}: {} draw(s) and {} dispatch(es) modelled so far\n",
                 self.draws, self.dispatches

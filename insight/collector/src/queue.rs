@@ -5,11 +5,12 @@ use std::mem::take;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use tuff_records::{Draw, Record, Submission, Submit, mailbox};
+use tuff_records::{Counter, Draw, Record, Shaders, Submission, Submit, mailbox};
 
 use crate::log::{self, Strays};
 use crate::owner::Owner;
 use crate::profile::Profile;
+use crate::scope::Outliner;
 use crate::stats::Stats;
 use crate::trace::Trace;
 
@@ -31,13 +32,22 @@ pub struct Outputs {
     pub profile: Option<Profile>,
     pub strays: Strays,
     pub findings: Option<crate::check::Findings>,
+    pub outliner: Outliner,
+    pub shaders: Shaders,
     pub submissions: u64,
     pub frames: u64,
 }
 
 impl Outputs {
+    /// Whether something other than a capture is to be written.
+    pub fn wants_all(&self) -> bool {
+        let logs = tracing::enabled!(target: "hw", tracing::Level::INFO);
+        logs || self.stats.is_some() || self.trace.is_some() || self.findings.is_some()
+    }
+
     pub fn next_submit(&mut self) -> Submit {
         self.submissions += 1;
+        self.outliner.count(self.submissions, self.frames);
         Submit { number: self.submissions, frame: self.frames + 1, labels: Vec::new(), time: crate::now() }
     }
 
@@ -52,6 +62,8 @@ impl Outputs {
     }
 
     pub fn flush(&mut self) {
+        self.outliner.outline.frames = self.frames;
+        self.outliner.save();
         if let Some(trace) = &mut self.trace {
             trace.flush();
         }
@@ -137,12 +149,20 @@ impl Queue {
         outputs
             .trace
             .iter_mut()
-            .for_each(|trace| trace.record(self.id, job, self.mailbox.is_some(), &record));
+            .for_each(|trace| trace.record(self.id, job, self.mailbox.is_some(), &record, &outputs.shaders));
         if let Some(profile) = &mut outputs.profile {
             profile.note(&record);
         }
         match record {
             Record::Begin | Record::Work { .. } | Record::Code(_) | Record::Usage(_) => {}
+            Record::Shader(number, name) => _ = outputs.shaders.insert(number, *name),
+            Record::Entry(mut entry) => {
+                for image in entry.images_mut() {
+                    image.name =
+                        self.mailbox.as_ref().and_then(|it| it.name_at(image.address)).unwrap_or_default();
+                }
+                job.entries.push(*entry);
+            }
             Record::Slice(_) => job.slices += 1,
             Record::Routine { name, span } => job.routines.push((name, span)),
             Record::Draw(draw) => self.draws.push(*draw),
@@ -180,8 +200,11 @@ impl Queue {
                 }
                 let job = Submission { end: *end, ..take(job) };
                 (self.running, self.draws) = Default::default();
+                if job.has_work() || job.end.counts[Counter::Transfers] > 0 {
+                    outputs.outliner.note_match();
+                }
                 if let Some(stats) = &mut outputs.stats {
-                    stats.add(self.id, &self.owner, &job);
+                    stats.add(self.id, &self.owner, &job, &outputs.shaders);
                 }
                 if let Some(trace) = &mut outputs.trace {
                     trace.flush();

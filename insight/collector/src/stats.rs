@@ -1,10 +1,11 @@
 //! `TUFF_STATS`: each submission is written when it ends, and the totals behind it.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use serde_json::json;
-use tuff_records::{Counter, Counts, Dispatch, Draw, Labels, Pass, Submission};
+use tuff_records::{Counter, Counts, Dispatch, Draw, Labels, Pass, ShaderName, Shaders, Submission};
 
 use crate::file::{JsonFile, Sharing};
 use crate::owner::Owner;
@@ -44,7 +45,12 @@ fn write_labels(text: &mut String, Labels { regions, marker, pipeline }: &Labels
 }
 
 /// Writes a member that is a list of objects, each on a line of its own and numbered from 1 as `noun`.
-fn write_list<T>(text: &mut String, (key, noun): (&str, &str), items: &[T], write_item: fn(&mut String, &T)) {
+fn write_list<T>(
+    text: &mut String,
+    (key, noun): (&str, &str),
+    items: &[T],
+    write_item: &dyn Fn(&mut String, &T),
+) {
     _ = write!(text, "\"{key}\":[");
     for (index, item) in items.iter().enumerate() {
         _ = write!(text, "{}\n{{\"{noun}\":{},", if index == 0 { "" } else { "," }, index + 1);
@@ -53,7 +59,24 @@ fn write_list<T>(text: &mut String, (key, noun): (&str, &str), items: &[T], writ
     text.push_str("],");
 }
 
-fn write_draw(text: &mut String, draw: &Draw) {
+fn write_shader_ids(text: &mut String, numbers: &[u64], shaders: &Shaders) {
+    let ids: Vec<_> = numbers.iter().filter_map(|number| Some(&shaders.get(number)?.id)).collect();
+    _ = write!(text, "\"shaders\":{},", json!(ids));
+}
+
+/// The shaders that a job has used.
+fn write_shaders(text: &mut String, job: &Submission, shaders: &Shaders) {
+    let of_draws = job.passes.iter().flat_map(|(_, draws)| draws).flat_map(|draw| &draw.shaders);
+    let used: BTreeSet<_> = of_draws
+        .chain(job.dispatches.iter().map(|it| &it.shader))
+        .filter_map(|number| shaders.get(number))
+        .collect();
+    let list: Vec<_> = used.into_iter().map(ShaderName::json).collect();
+    _ = write!(text, "\"shaders\":{},", json!(list));
+}
+
+fn write_draw(text: &mut String, draw: &Draw, shaders: &Shaders) {
+    write_shader_ids(text, &draw.shaders, shaders);
     let Draw { count, instances, is_indexed, view, topology, .. } = draw;
     write_labels(text, &draw.labels);
     _ = write!(
@@ -64,7 +87,7 @@ fn write_draw(text: &mut String, draw: &Draw) {
     close_with(text, &draw.counts, false);
 }
 
-fn write_pass(text: &mut String, (pass, draws): &(Pass, Vec<Draw>)) {
+fn write_pass(text: &mut String, (pass, draws): &(Pass, Vec<Draw>), shaders: &Shaders) {
     let (Pass { size: [width, height], layers, .. }, time) = (pass, pass.span.nanoseconds());
     let formats: Vec<_> = pass.attachments.iter().map(|attachment| &attachment.format).collect();
     write_labels(text, &pass.labels);
@@ -73,11 +96,12 @@ fn write_pass(text: &mut String, (pass, draws): &(Pass, Vec<Draw>)) {
         r#""width":{width},"height":{height},"layers":{layers},"attachments":{},"elapsed_ns":{time},"#,
         json!(formats)
     );
-    write_list(text, ("draws", "draw"), draws, write_draw);
+    write_list(text, ("draws", "draw"), draws, &|text, draw| write_draw(text, draw, shaders));
     close_with(text, &pass.counts, true);
 }
 
-fn write_dispatch(text: &mut String, dispatch: &Dispatch) {
+fn write_dispatch(text: &mut String, dispatch: &Dispatch, shaders: &Shaders) {
+    write_shader_ids(text, &[dispatch.shader], shaders);
     write_labels(text, &dispatch.labels);
     _ = write!(text, r#""kind":"{}","elapsed_ns":{},"#, dispatch.kind.name(), dispatch.span.nanoseconds());
     close_with(text, &dispatch.counts, false);
@@ -125,7 +149,7 @@ impl Stats {
         self.write();
     }
 
-    pub fn add(&mut self, queue: u64, owner: &Owner, job: &Submission) {
+    pub fn add(&mut self, queue: u64, owner: &Owner, job: &Submission, shaders: &Shaders) {
         let (Submission { submit, end, slices, .. }, text) = (job, &mut self.text);
         text.clear();
         text.push_str(if self.submissions == 0 { "\n" } else { ",\n" });
@@ -142,8 +166,11 @@ impl Stats {
             end.unlisted
         );
         _ = write!(text, r#""start_ns":{},"gpu_ns":{},"slices":{slices},"#, end.span.start, end.gpu_ns);
-        write_list(text, ("passes", "pass"), &job.passes, write_pass);
-        write_list(text, ("dispatches", "dispatch"), &job.dispatches, write_dispatch);
+        write_shaders(text, job, shaders);
+        write_list(text, ("passes", "pass"), &job.passes, &|text, pass| write_pass(text, pass, shaders));
+        write_list(text, ("dispatches", "dispatch"), &job.dispatches, &|text, it| {
+            write_dispatch(text, it, shaders)
+        });
         close_with(text, &end.counts, true);
         self.totals += &end.counts;
         (self.submissions, self.gpu_ns) = (self.submissions + 1, self.gpu_ns.saturating_add(end.gpu_ns));

@@ -1,10 +1,11 @@
 //! `TUFF_TRACE`: the JSON trace format that Perfetto and Chrome open. Processes that run at once share a file.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tuff_records::{Compile, Counter, DispatchKind, Record, Span, Submission, Submit, Task};
+use tuff_records::{Compile, Counter, DispatchKind, Record, Shaders, Span, Submission, Submit, Task};
 
 use crate::file::{JsonFile, Sharing};
 use crate::owner::Owner;
@@ -18,7 +19,20 @@ const WORKER_TRACKS: u64 = 256;
 /// A signal takes no time, but an arrow needs a slice to end in.
 const SIGNAL_NS: u64 = 200;
 
+/// Shaders, each with the name of a pipeline that it was used in.
+type Uses = BTreeSet<(u64, Option<String>)>;
+
+fn named(uses: Uses, shaders: &Shaders) -> Value {
+    let name = |(shader, pipeline): (u64, Option<String>)| {
+        let pipeline = pipeline.map(|name| format!(" in pipeline {name:?}")).unwrap_or_default();
+        Some(format!("{}{pipeline}", shaders.get(&shader)?))
+    };
+    uses.into_iter().filter_map(name).collect()
+}
+
 pub struct Trace {
+    /// Those of the pass that has not ended.
+    drawn_with: Uses,
     file: JsonFile,
     pid: u32,
     text: String,
@@ -43,8 +57,14 @@ fn this_thread() -> u64 {
 impl Trace {
     pub fn open(path: &Path) -> Option<Trace> {
         let file = JsonFile::open("TUFF_TRACE", path, Sharing::WithOthers, OPENING, CLOSING)?;
-        let mut trace =
-            Trace { file, pid: std::process::id(), text: String::new(), named_workers: 0, last_signal: None };
+        let mut trace = Trace {
+            file,
+            drawn_with: Uses::new(),
+            pid: std::process::id(),
+            text: String::new(),
+            named_workers: 0,
+            last_signal: None,
+        };
         trace.name("process_name", trace.pid.into(), &crate::process_name());
         Some(trace)
     }
@@ -136,7 +156,14 @@ impl Trace {
     }
 
     /// `is_submitted_here` says that the job's arrow has begun.
-    pub fn record(&mut self, queue: u64, job: &Submission, is_submitted_here: bool, record: &Record) {
+    pub fn record(
+        &mut self,
+        queue: u64,
+        job: &Submission,
+        is_submitted_here: bool,
+        record: &Record,
+        shaders: &Shaders,
+    ) {
         let ([ring, passes], number) = (self.queue_tracks(queue), job.submit.number);
         match record {
             Record::Slice(span) => {
@@ -159,6 +186,9 @@ impl Trace {
             Record::Routine { name, span } => {
                 self.slice(passes, "compile", &format!("translate {name}"), *span, Value::Null)
             }
+            Record::Draw(draw) => self
+                .drawn_with
+                .extend(draw.shaders.iter().map(|&shader| (shader, draw.labels.pipeline.clone()))),
             Record::Pass(pass) => {
                 let shown = [
                     Counter::Draws,
@@ -168,7 +198,9 @@ impl Trace {
                     Counter::Meshlets,
                     Counter::Rays,
                 ];
-                let arguments = shown.iter().map(|&counter| (counter.name(), pass.counts[counter])).collect();
+                let mut arguments: Value =
+                    shown.iter().map(|&counter| (counter.name(), pass.counts[counter])).collect();
+                arguments["shaders"] = named(std::mem::take(&mut self.drawn_with), shaders);
                 self.slice(passes, "pass", pass.labels.title().unwrap_or("pass"), pass.span, arguments);
             }
             Record::Dispatch(dispatch) => {
@@ -177,8 +209,10 @@ impl Trace {
                     DispatchKind::Rays => &[Counter::RayInvocations, Counter::Rays, Counter::NodesVisited],
                     DispatchKind::Build => &[Counter::Builds, Counter::PrimitivesBuilt],
                 };
-                let arguments =
+                let mut arguments: Value =
                     shown.iter().map(|&counter| (counter.name(), dispatch.counts[counter])).collect();
+                arguments["shaders"] =
+                    named([(dispatch.shader, dispatch.labels.pipeline.clone())].into(), shaders);
                 let kind = dispatch.kind.name();
                 self.slice(passes, kind, dispatch.labels.title().unwrap_or(kind), dispatch.span, arguments);
             }

@@ -7,6 +7,7 @@
 mod check;
 mod print;
 mod ranges;
+mod stepper;
 mod tracer;
 
 use tuff_instrument::{Instruments, Request};
@@ -24,9 +25,12 @@ pub fn create(request: &Request, cores: usize, device: &tuff_instrument::DeviceS
             instruments.push(Box::new(ranges::RangeChecker::default()));
         }
     }
-    // These have core 0 do all the work.
+    // Core 0 does all the work that these watch.
     if request.prints {
         all[0].push(Box::new(print::Printer::default()));
+    }
+    if request.follows_pixel || request.steps != 0 {
+        all[0].push(Box::new(stepper::Stepper::new(request)));
     }
     if let Some(parameters) = request.profiles {
         all[0].push(Box::new(Profiler::new(parameters)));

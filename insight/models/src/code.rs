@@ -107,8 +107,7 @@ pub fn describe(id: u64, shader: &Shader) -> (Code, Vec<u32>) {
     let has_workgroups = shader.stage.has_workgroups();
     let code = Code {
         id,
-        stage: format!("{:?}", shader.stage),
-        name: shader.name.clone(),
+        name: tuff_instrument::name_of(shader),
         registers: peak_registers(function),
         shared_bytes: shader.shared_bytes,
         workgroup_invocations: if has_workgroups { shader.workgroup_size.iter().product() } else { 0 },

@@ -7,17 +7,27 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Dispatch, Draw, End, Pass, Span, Usage};
+use crate::{Code, Counter, Dispatch, Draw, End, Entry, Inspection, Pass, Span, Usage};
 
 /// Names the folder that holds the [`Request`], and gets a [`Capture`] from each process.
 pub const PROFILE_VARIABLE: &str = "TUFF_PROFILE";
 pub const REQUEST_FILE: &str = "request";
 pub const CAPTURE_EXTENSION: &str = "capture";
 
+/// Which frames make the capture. Those without work in the scope do not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Frames {
+    One(u64),
+    First,
+    Last,
+    All,
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Request {
-    /// The one frame to model. Without it all are, and the last is kept.
-    pub frame: Option<u64>,
+    pub frames: Frames,
+    /// In place of the profiler.
+    pub inspection: Option<Inspection>,
     pub warp_width: u8,
     pub sms: u8,
     pub l1_kib: u16,
@@ -32,6 +42,8 @@ pub struct Capture {
     /// The frame's number, counted from 1.
     pub frame: u64,
     pub is_presented: bool,
+    /// All that was asked for is in it.
+    pub is_complete: bool,
     /// Vulkan commands, each with the number in a row.
     pub calls: Vec<(String, u32)>,
     pub compiles: Vec<Compile>,
@@ -72,7 +84,15 @@ pub struct Submission {
     pub routines: Vec<(String, Span)>,
     pub passes: Vec<(Pass, Vec<Draw>)>,
     pub dispatches: Vec<Dispatch>,
+    pub entries: Vec<Entry>,
     pub end: End,
+}
+
+impl Submission {
+    /// Transfers alone do not count.
+    pub fn has_work(&self) -> bool {
+        [Counter::Passes, Counter::Dispatches, Counter::Launches].iter().any(|&it| self.end.counts[it] > 0)
+    }
 }
 
 /// Replaces the file in one step.

@@ -16,6 +16,7 @@ pub struct Side {
     pub action: String,
     /// Such as `Compute shader "main"`; empty for the work of a command itself.
     pub shader: String,
+    pub shader_id: String,
     /// The file and line, and then those of the calls that it was inlined into.
     pub lines: Vec<(String, u32)>,
     /// The line's text, or without a line the SPIR-V instruction.
@@ -81,6 +82,9 @@ impl fmt::Display for Finding {
             }
             for (depth, (file, line)) in side.lines.iter().enumerate() {
                 write!(f, "{} {}:{line}", if depth == 0 { " at" } else { ", called from" }, Plain(file))?;
+            }
+            if !side.shader_id.is_empty() {
+                write!(f, " [{}]", side.shader_id)?;
             }
             let parts = [("    ", &side.text), ("by ", &side.invocation), ("in ", &side.command)];
             for (start, part) in parts.into_iter().filter(|(_, part)| !part.is_empty()) {

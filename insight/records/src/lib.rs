@@ -7,12 +7,16 @@
 mod capture;
 mod counter;
 mod finding;
+mod inspection;
 pub mod mailbox;
 mod record;
+mod scope;
 mod shader;
 
 pub use capture::*;
 pub use counter::{Counter, Counts};
 pub use finding::*;
+pub use inspection::*;
 pub use record::*;
+pub use scope::*;
 pub use shader::*;

@@ -27,6 +27,9 @@ pub enum Record {
     Finding(Box<crate::Finding>),
     /// What a shader printed.
     Print(String),
+    /// Comes before the first record that names the shader by this number.
+    Shader(u64, Box<crate::ShaderName>),
+    Entry(Box<crate::Entry>),
     /// Sent once, before the shader's first `Usage`.
     Code(Box<Code>),
     Usage(Box<Usage>),

@@ -7,12 +7,40 @@ pub const UNITS: [&str; 4] = ["alu", "special", "load_store", "texture"];
 /// Misses are also counted for first-level caches of these sizes.
 pub const CURVE_KIB: [u32; 6] = [1, 2, 4, 8, 16, 32];
 
+/// What people know a shader by.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ShaderName {
+    /// Six hex digits, from its SPIR-V, entry point and specialisation.
+    pub id: String,
+    pub stage: String,
+    /// Its entry point, after the name of its module if that has one.
+    pub entry: String,
+    /// Empty if the module does not say.
+    pub file: String,
+}
+
+/// Names by the numbers that records have for shaders.
+pub type Shaders = std::collections::HashMap<u64, ShaderName>;
+
+impl ShaderName {
+    pub fn json(&self) -> serde_json::Value {
+        let file = (!self.file.is_empty()).then_some(&self.file);
+        serde_json::json!({ "id": self.id, "stage": self.stage, "name": self.entry, "file": file })
+    }
+}
+
+impl std::fmt::Display for ShaderName {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let space = if self.file.is_empty() { "" } else { " " };
+        write!(f, "{} shader {:?} [{}{space}{}]", self.stage, self.entry, self.id, crate::Plain(&self.file))
+    }
+}
+
 /// What can be said of a shader without running it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Code {
     pub id: u64,
-    pub stage: String,
-    pub name: String,
+    pub name: ShaderName,
     /// The most 32-bit vector values that are live at once.
     pub registers: u32,
     pub shared_bytes: u32,

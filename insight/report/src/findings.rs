@@ -7,10 +7,11 @@ use crate::frame::{
     Frame, NumberedDraw, NumberedPass, call_utilisation, dispatch_title, helper_share, misses_per_sample,
 };
 use crate::shader::{Shader, place};
-use crate::words::{bytes, count, many, percent, ratio, titled};
+use crate::words::{bytes, count, many, percent, plain, ratio, titled};
 
 /// Else one habit of many draws would crowd out all the rest.
 const MOST_OF_A_KIND: usize = 3;
+const SHOWN_CHARACTERS: usize = 100;
 /// Fewer lanes, primitives or samples than this say little.
 const ENOUGH: u64 = 256;
 /// A ray through a good tree of millions of triangles visits a third as many.
@@ -21,7 +22,7 @@ const LEAST_SHARE: f64 = 0.005;
 /// Its kind, its weight and its words.
 type Finding = (&'static str, f64, String);
 
-/// The costliest command, then what is wasted with the most first, then the traffic.
+/// The costliest commands, shaders and lines, then what is wasted with the most first, then the traffic.
 pub fn findings(frame: &Frame) -> Vec<String> {
     let mut found: Vec<Finding> = Vec::new();
     frame.draws.iter().for_each(|draw| of_draw(draw, &mut found));
@@ -51,19 +52,59 @@ pub fn findings(frame: &Frame) -> Vec<String> {
     costliest(frame).into_iter().chain(wastes).chain(traffic(frame)).collect()
 }
 
-fn costliest(frame: &Frame) -> Option<String> {
-    let draws = frame.draws.iter().map(|it| ("draw", it.number, &it.draw.labels, &it.draw.counts));
-    let dispatches =
-        frame.dispatches.iter().zip(1..).map(|(it, number)| (it.kind.name(), number, &it.labels, &it.counts));
-    let (noun, number, labels, counts) =
-        draws.chain(dispatches).min_by_key(|it| std::cmp::Reverse(it.3.instructions()))?;
-    let (all, share) =
-        (frame.totals.instructions(), percent(ratio(counts.instructions(), frame.totals.instructions())));
-    Some(format!(
-        "{} costs the most: {share} of the frame's {} shader instructions",
-        titled(noun, number, labels.title()),
-        count(all)
-    ))
+/// The first, and up to two more that each have a tenth of the frame.
+fn leaders<T>(frame: &Frame, all: impl Iterator<Item = (u64, T)>) -> Vec<(String, T)> {
+    let (mut all, total) = (all.collect::<Vec<_>>(), frame.totals.instructions());
+    all.sort_by_key(|(instructions, _)| std::cmp::Reverse(*instructions));
+    let first = all.into_iter().take(MOST_OF_A_KIND).enumerate();
+    first
+        .filter(|(rank, (own, _))| *rank == 0 || 10 * own >= total.max(1))
+        .map(|(_, (own, it))| (percent(ratio(own, total)), it))
+        .collect()
+}
+
+fn costliest(frame: &Frame) -> Vec<String> {
+    let draws =
+        frame.draws.iter().map(|it| (it.draw.counts.instructions(), ("draw", it.number, &it.draw.labels)));
+    let dispatches = frame
+        .dispatches
+        .iter()
+        .zip(1..)
+        .map(|(it, number)| (it.counts.instructions(), (it.kind.name(), number, &it.labels)));
+    let all = count(frame.totals.instructions());
+    let commands = leaders(frame, draws.chain(dispatches)).into_iter().enumerate().map(
+        |(rank, (share, (noun, number, labels)))| {
+            let title = titled(noun, number, labels.title());
+            if rank == 0 {
+                format!("{title} costs the most: {share} of the frame's {all} shader instructions")
+            } else {
+                format!("{title} costs {share}")
+            }
+        },
+    );
+    let shaders = leaders(frame, frame.shaders.iter().map(|it| (it.total.instructions(), it)))
+        .into_iter()
+        .map(|(share, shader)| {
+            let pipeline =
+                frame.pipelines_of(shader).first().map(|name| format!(", of pipeline '{}',", plain(name)));
+            format!("{}{} runs {share} of them", shader.title(), pipeline.unwrap_or_default())
+        });
+    let lines = frame.shaders.iter().flat_map(|shader| {
+        let known = shader.lines.iter().filter(|line| line.source.is_some());
+        known.map(move |line| (line.cost.instructions(), (shader, line.source)))
+    });
+    let lines = leaders(frame, lines).into_iter().map(|(share, (shader, source))| {
+        let text = shader
+            .text(source)
+            .map(|text| format!(": {}", plain(&text.chars().take(SHOWN_CHARACTERS).collect::<String>())));
+        format!(
+            "{} [{}] runs {share} of them{}",
+            place(source).unwrap_or_default(),
+            shader.code.name.id,
+            text.unwrap_or_default()
+        )
+    });
+    commands.chain(shaders).chain(lines).collect()
 }
 
 fn traffic(frame: &Frame) -> Option<String> {

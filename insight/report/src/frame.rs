@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use std::collections::BTreeSet;
 use tuff_isa::LANES;
+
 use tuff_models::sm::Sm;
 use tuff_models::traffic::{self, Traffic};
 use tuff_records::Counter::*;
@@ -78,6 +80,17 @@ impl<'a> Frame<'a> {
         shaders.iter_mut().zip(1..).for_each(|(shader, number)| shader.number = number);
         let shader_numbers = shaders.iter().map(|shader| (shader.code.id, shader.number)).collect();
         Frame { capture, request, sm, totals, passes, draws, dispatches, shaders, shader_numbers }
+    }
+
+    /// The names of the pipelines that a shader was used in.
+    pub(crate) fn pipelines_of(&self, shader: &Shader) -> BTreeSet<&'a str> {
+        let draws = self
+            .draws
+            .iter()
+            .filter(|it| it.draw.shaders.contains(&shader.code.id))
+            .map(|it| &it.draw.labels);
+        let dispatches = self.dispatches.iter().filter(|it| it.shader == shader.code.id).map(|it| &it.labels);
+        draws.chain(dispatches).filter_map(|labels| labels.pipeline.as_deref()).collect()
     }
 
     pub(crate) fn shader_numbers(&self, ids: &[u64]) -> Vec<usize> {

@@ -57,7 +57,8 @@ fn shader(frame: &Frame, shader: &Shader) -> Value {
         cost(frame, json!({ "file": file, "line": number, "text": shader.text(line.source) }), &line.cost)
     });
     let about = json!({
-        "shader": shader.number, "stage": code.stage, "name": code.name, "warps": usage.warps,
+        "shader": shader.number, "id": code.name.id, "stage": code.name.stage, "name": code.name.entry,
+        "file": code.name.json()["file"], "pipelines": frame.pipelines_of(shader), "warps": usage.warps,
         "live_registers": code.registers, "lines": lines.collect::<Value>(),
     });
     let mut object = cost(frame, about, &shader.total);

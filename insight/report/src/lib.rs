@@ -11,6 +11,8 @@ mod frame;
 #[forbid(unsafe_code)]
 mod heat;
 #[forbid(unsafe_code)]
+mod inspect;
+#[forbid(unsafe_code)]
 mod json;
 mod page;
 #[forbid(unsafe_code)]
@@ -21,5 +23,6 @@ mod words;
 pub use explain::explain;
 pub use findings::findings;
 pub use frame::Frame;
+pub use inspect::Inspected;
 pub use json::json;
 pub use page::page;

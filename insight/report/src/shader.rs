@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tuff_isa::LANES;
 use tuff_models::sm::{Estimate, Sm};
-use tuff_records::{Code, Site, UNITS, Usage, Visits};
+use tuff_records::{Code, ShaderName, Site, UNITS, Usage, Visits};
 
 use crate::words::{plain, ratio, titled};
 
@@ -61,14 +61,14 @@ pub struct Line<'a> {
 }
 
 /// Each line of a source file, with the number that `#line` directives give it.
-fn numbered_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
+pub fn numbered_lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
     let mut next = 1;
     text.lines().map(move |line| {
         let directive =
             line.trim().strip_prefix("#line").and_then(|rest| rest.split_whitespace().next()?.parse().ok());
         let number: u32 = next;
         next = directive.unwrap_or(number.saturating_add(1));
-        (number, line.trim())
+        (number, line)
     })
 }
 
@@ -85,7 +85,7 @@ impl<'a> Shader<'a> {
             lines.entry(source_of(code, site)).or_default().add(site, visits);
         }
         let texts = files.into_iter().flatten().flat_map(|(name, text)| {
-            numbered_lines(text).map(move |(number, line)| ((name.as_str(), number), line))
+            numbered_lines(text).map(move |(number, line)| ((name.as_str(), number), line.trim()))
         });
         let lines = lines.into_iter().map(|(source, cost)| Line { source, cost }).collect();
         Shader {
@@ -99,8 +99,11 @@ impl<'a> Shader<'a> {
         }
     }
 
+    /// Such as `fragment shader 2 'main' [3fa9c2 lit.frag]`.
     pub fn title(&self) -> String {
-        titled(&format!("{} shader", self.code.stage.to_lowercase()), self.number, Some(&self.code.name))
+        let ShaderName { id, stage, entry, file } = &self.code.name;
+        let title = titled(&format!("{} shader", stage.to_lowercase()), self.number, Some(entry));
+        format!("{title} [{}]", format!("{id} {}", plain(file.rsplit('/').next().unwrap_or(file))).trim_end())
     }
 
     /// The text of a line, if the module carries it.

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use clap::{Parser, ValueEnum};
 use tuff_tests::{Binding, Commands, Gpu, Graphics, ImageDesc, Pass, Picture, Shader, Stage, blending, vk};
 
-/// Draws one small frame, for `tuff profile` to look at.
+/// Draws one small frame, for `tuff profile` or `tuff explain` to look at.
 #[derive(Parser)]
 struct Arguments {
     lesson: Lesson,
@@ -19,6 +19,7 @@ enum Lesson {
     Divergence,
     Registers,
     Traffic,
+    WrongPixel,
 }
 
 const SIDE: u32 = 256;
@@ -37,6 +38,7 @@ fn main() {
         Lesson::Divergence => divergence(&gpu, cmd),
         Lesson::Registers => registers(&gpu, cmd),
         Lesson::Traffic => traffic(&gpu, cmd),
+        Lesson::WrongPixel => wrong_pixel(&gpu, cmd),
     });
 }
 
@@ -177,4 +179,23 @@ fn traffic(gpu: &Gpu, cmd: &Commands) {
     pass(gpu, cmd, c"overdraw", &state, || cmd.draw_instanced(0..4, 0..SHEETS));
     let (shaders, triangles) = mesh(SIDE);
     pass(gpu, cmd, c"dense", &Graphics::new(&shaders), || cmd.draw_indexed(triangles.as_flattened(), 0));
+}
+
+/// A lit ball whose shaded side comes out black, and not dimly red. `docs/explain.md` finds out why.
+fn wrong_pixel(gpu: &Gpu, cmd: &Commands) {
+    let ball = "layout(location = 0) in vec3 place; layout(location = 0) out vec4 color;
+float diffuse(vec3 normal) {
+    return dot(normal, vec3(-0.8, 0, 0.6));
+}
+void main() {
+    vec2 at = place.xy * 2 - 1;
+    if (dot(at, at) > 1) discard;
+    vec3 normal = vec3(at, sqrt(1 - dot(at, at)));
+    float light = 0.2 + diffuse(normal);
+    color = vec4(light, 0, 0, 1);
+}";
+    let ([vertex, _], _) = mesh(1);
+    let shaders = [vertex, Stage::Fragment.modern_glsl(&[], ball)];
+    let state = Graphics { topology: vk::PrimitiveTopology::TRIANGLE_STRIP, ..Graphics::new(&shaders) };
+    pass(gpu, cmd, c"ball", &state, || cmd.draw(0..4));
 }

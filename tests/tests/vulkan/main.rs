@@ -24,6 +24,7 @@ mod doctor;
 mod dynamic_rendering;
 mod dynamic_state;
 mod endurance;
+mod explain;
 mod fast_compute;
 mod fast_fragments;
 mod faults;

@@ -50,19 +50,32 @@ pub struct Request<'a> {
     pub is_view_device_index: bool,
 }
 
+impl Request<'_> {
+    /// See [`Shader::id`].
+    fn shader_id(&self) -> u32 {
+        let (mut hasher, mut constants) = (xxhash_rust::xxh3::Xxh3::new(), self.specialization.to_vec());
+        constants.sort_unstable();
+        hasher.update(bytemuck::cast_slice(self.words));
+        hasher.update(format!("{:?} {} {constants:?}", self.stage, self.entry).as_bytes());
+        (hasher.digest() >> 40) as u32
+    }
+}
+
 /// How to compile.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub marks: Marks,
     /// The set of [`tuff_isa::Check`]s that the shader is to report for.
     pub checks: u8,
+    /// It can report each line and value of one invocation.
+    pub is_traced: bool,
     /// A power of two from 4 to 64.
     pub subgroup_size: u32,
 }
 
 impl From<Marks> for Options {
     fn from(marks: Marks) -> Options {
-        Options { marks, checks: 0, subgroup_size: tuff_isa::LANES as u32 }
+        Options { marks, checks: 0, is_traced: false, subgroup_size: tuff_isa::LANES as u32 }
     }
 }
 

@@ -8,6 +8,7 @@ use tuff_isa::{Builder, Function, Inst, Op, Type, Value};
 use crate::reader;
 
 /// The instructions of NonSemantic.Shader.DebugInfo.100 that hold a file's text.
+pub(crate) const MAX_NAME_BYTES: usize = 256;
 pub(crate) const DEBUG_SOURCE: u32 = 35;
 const DEBUG_SOURCE_CONTINUED: u32 = 102;
 
@@ -76,6 +77,29 @@ pub(crate) fn imported_debug_set(inst: &reader::Instruction) -> Option<u32> {
     let is_debug =
         inst.op == Spv::ExtInstImport && inst.string(1).ok()?.starts_with("NonSemantic.Shader.DebugInfo");
     inst.result_id().ok().filter(|_| is_debug)
+}
+
+/// The file that the module says it was compiled from, or else nothing.
+pub(crate) fn main_file(instructions: &[reader::Instruction]) -> String {
+    let header = || instructions.iter().take_while(|inst| inst.op != Spv::Function);
+    let debug_set = header().find_map(imported_debug_set);
+    let file = header().find_map(|inst| match (inst.op, inst.operands) {
+        (Spv::Source, &[_, _, file, ..]) => Some(file),
+        (Spv::ExtInst, &[_, _, set, DEBUG_SOURCE, file, ..]) if debug_set == Some(set) => Some(file),
+        _ => None,
+    });
+    let string = file.and_then(|file| {
+        header().find(|inst| inst.op == Spv::String && inst.operands.first() == Some(&file))
+    });
+    string.map(file_name).unwrap_or_default()
+}
+
+/// The end of a longer file name is kept.
+pub(crate) fn file_name(string: &reader::Instruction) -> String {
+    let words = string.rest(1);
+    let end =
+        reader::Instruction { operands: &words[words.len().saturating_sub(MAX_NAME_BYTES / 4)..], ..*string };
+    end.string(0).unwrap_or_default()
 }
 
 /// The names and texts of the source files that a module carries.

@@ -26,9 +26,9 @@ fn reveals_subgroups(capability: Capability) -> bool {
         )
 }
 
-/// Prints keep their order, and the checker follows releases by workgroup.
+/// Prints keep their order, a trace shows the plain form, and the checker follows releases by workgroup.
 fn is_blind_to_workgroups(site: &CheckSite) -> bool {
-    !matches!(site.kind, SiteKind::Print | SiteKind::Barrier | SiteKind::Fence)
+    !matches!(site.kind, SiteKind::Print | SiteKind::Enter | SiteKind::Barrier | SiteKind::Fence)
         && !site.has(site_flag::RELEASES)
 }
 

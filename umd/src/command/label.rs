@@ -11,6 +11,7 @@ use crate::pipeline::Pipeline;
 
 impl Recorder {
     pub fn begin_label(&mut self, label: &In<vk::DebugUtilsLabelEXT>) -> Result {
+        crate::insight::note_label(label.text()?.unwrap_or_default());
         self.label(LabelKind::Begin, label)
     }
 

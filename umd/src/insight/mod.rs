@@ -4,4 +4,4 @@ pub mod executables;
 pub mod performance;
 mod watch;
 
-pub use watch::{Call, Compiling, Watch, checks, checks_sync, marks};
+pub use watch::{Call, Compiling, JobOrder, Watch, checks, checks_sync, marks, note_label, traces};

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tuff_collector::{Collector, Mailbox, Owner, Watched};
+use tuff_collector::{Collector, Mailbox, Owner, Plan, Watched};
 use tuff_compiler::Marks;
-use tuff_isa::Shader;
-use tuff_records::{Compile, Span};
+use tuff_isa::{Shader, Stage};
+use tuff_records::{Compile, Inspection, Request, Span, Traced};
 use tuff_spec::Wire;
 use tuff_spec::check::Check;
 use tuff_spec::descriptor::Range;
-use tuff_spec::packet::{self, Packet};
+use tuff_spec::packet::{self, Packet, TracedKind};
 use tuff_uapi::IndirectBuffer;
 
 use crate::error::Result;
@@ -48,9 +48,26 @@ impl Drop for Call<'_> {
 pub fn marks() -> Marks {
     match tuff_collector::get() {
         Some(collector) if collector.checks_ranges => Marks::Accesses,
-        Some(collector) if collector.profile.is_some() => Marks::Lines,
+        Some(collector) if collector.profile.is_some_and(|request| request.inspection.is_none()) => {
+            Marks::Lines
+        }
         _ => Marks::None,
     }
+}
+
+/// Whether an invocation of this stage is to be traced.
+pub fn traces(stage: Stage) -> bool {
+    let traced = tuff_collector::get().and_then(|collector| collector.profile?.inspection?.traced);
+    matches!(
+        (traced, stage),
+        (Some(Traced::Fragment(_)), Stage::Fragment)
+            | (Some(Traced::Vertex { .. }), Stage::Vertex)
+            | (Some(Traced::Invocation { .. }), Stage::Compute)
+    )
+}
+
+pub fn note_label(text: &std::ffi::CStr) {
+    tuff_collector::get().inspect(|collector| collector.note_label(&text.to_string_lossy()));
 }
 
 /// The set of checks that the process runs with.
@@ -69,7 +86,7 @@ impl Compiling {
     pub fn end(self, words: &[u32], shader: &Shader) {
         let Some((collector, start)) = self.0 else { return };
         let compile = Compile {
-            name: format!("{:?} shader {:?}", shader.stage, shader.name),
+            name: shader.describe(0),
             words: words.len() as u64,
             instructions: shader.function.placed().filter_map(tuff_models::code::unit_of).count() as u64,
             span: Span { start, end: tuff_collector::now() },
@@ -107,9 +124,35 @@ impl Mailbox for Allocation {
 /// The watching of one queue.
 pub struct Watch {
     queue: Watched,
-    /// What goes before a job: without the profiler, and with it.
-    packets: [Allocation; 2],
+    mailbox: Range,
     collector: &'static Collector,
+}
+
+/// Where a job stands among those of its device, for the checker.
+pub struct JobOrder {
+    pub queue: u64,
+    pub submission: u64,
+    pub follows: Vec<packet::Follows>,
+}
+
+fn inspect(inspection: Inspection, epoch: u64) -> packet::Inspect {
+    let Inspection { pixel, layer, traced, steps } = inspection;
+    let (traced, number, invocation) = match traced {
+        None => (TracedKind::Nothing, 0, [0; 3]),
+        Some(Traced::Fragment(number)) => (TracedKind::Fragment, number.unwrap_or(0), [0; 3]),
+        Some(Traced::Vertex { draw, index, instance }) => (TracedKind::Vertex, draw, [index, instance, 0]),
+        Some(Traced::Invocation { dispatch, id }) => (TracedKind::Invocation, dispatch, id),
+    };
+    let [x, y] = pixel.unwrap_or_default();
+    packet::Inspect {
+        epoch,
+        has_pixel: pixel.is_some(),
+        pixel: [x, y, layer],
+        traced,
+        number,
+        invocation,
+        steps,
+    }
 }
 
 impl Watch {
@@ -117,65 +160,89 @@ impl Watch {
         // A forked child may come here with an instance of its parent's.
         tuff_collector::start(tuff_collector::Host::Application);
         let Some(collector) = tuff_collector::get() else { return Ok(None) };
-        let mailbox = gpu.allocate_whole(MAILBOX_BYTES)?;
-        let (traces, checks_ranges) = (collector.traces, collector.checks_ranges);
-        let plain = packet::Watch { mailbox: mailbox.range(), traces, checks_ranges, ..Default::default() };
-        let profiled = collector.profile.map_or(
-            plain,
-            |tuff_records::Request { warp_width, sms, l1_kib, l2_kib, .. }| packet::Watch {
-                warp_width,
-                sms,
-                l1_kib,
-                l2_kib,
-                ..plain
-            },
-        );
-        let upload = |watch: packet::Watch| {
-            let mut bytes = Vec::new();
-            Packet::from(watch).append_to(&mut bytes);
-            gpu.upload(&bytes)
-        };
-        let packets = [upload(plain)?, upload(profiled)?];
+        let memory = gpu.allocate_whole(MAILBOX_BYTES)?;
+        let mailbox = memory.range();
         Ok(Some(Watch {
-            queue: collector.watch(Owner::this_process(), Some(Box::new(mailbox))),
-            packets,
+            queue: collector.watch(Owner::this_process(), Some(Box::new(memory))),
+            mailbox,
             collector,
         }))
     }
 
-    /// Gives the buffer that must come first in the next job.
-    pub fn announce(&self, labels: Vec<String>) -> IndirectBuffer {
-        let packet = &self.packets[usize::from(self.queue.announce(labels))];
-        IndirectBuffer { address: packet.address(), size: packet.size() }
-    }
-
-    /// The packets with which the next job starts, if it is listened to, in memory that also holds what they name.
-    pub fn listen(
+    /// Counts the next job. If it is watched, gives the packets that must come first in it, and the memory that holds them.
+    pub fn announce(
         &self,
         gpu: &Arc<Gpu>,
-        [queue, submission]: [u64; 2],
-        follows: &[packet::Follows],
+        labels: Vec<String>,
+        order: JobOrder,
     ) -> Result<Option<(IndirectBuffer, Allocation)>> {
-        let (checks, prints) = (self.collector.checks, gpu.prints.load(Relaxed));
-        if checks == 0 && !prints {
-            return Ok(None);
-        }
+        let prints = gpu.prints.load(Relaxed);
+        let plan = self.queue.announce(labels, prints);
+        plan.map(|plan| self.prologue(gpu, plan, prints, order).inspect_err(|_| self.retract())).transpose()
+    }
+
+    fn prologue(
+        &self,
+        gpu: &Arc<Gpu>,
+        plan: Plan,
+        prints: bool,
+        order: JobOrder,
+    ) -> Result<(IndirectBuffer, Allocation)> {
+        let (&Collector { traces, checks_ranges, checks, profile, .. }, mut packets) =
+            (self.collector, Vec::<Packet>::new());
+        let (captured, plain) = (
+            profile.filter(|_| plan.is_captured),
+            packet::Watch { mailbox: self.mailbox, traces, checks_ranges, ..Default::default() },
+        );
+        packets.push(Packet::Watch(match captured {
+            Some(Request { inspection: None, warp_width, sms, l1_kib, l2_kib, .. }) => {
+                packet::Watch { warp_width, sms, l1_kib, l2_kib, ..plain }
+            }
+            _ => plain,
+        }));
         let resources =
             if Check::Bounds.is_in(checks) { gpu.reporter.address_map.resources() } else { Vec::new() };
-        let (table_bytes, packet_bytes) = (
-            resources.len() * Range::SIZE,
-            1 + packet::Listen::SIZE + follows.len() * (1 + packet::Follows::SIZE),
+        if checks != 0 || prints {
+            let JobOrder { queue, submission, follows } = order;
+            packets.push(
+                packet::Listen {
+                    checks,
+                    prints,
+                    number: plan.number,
+                    queue,
+                    submission,
+                    buffers: Range::default(),
+                }
+                .into(),
+            );
+            packets.extend(follows.into_iter().map(Packet::from));
+        }
+        packets.extend(
+            captured.and_then(|request| request.inspection).map(|it| Packet::from(inspect(it, plan.epoch))),
         );
-        let (memory, mut bytes) = (gpu.allocate((table_bytes + packet_bytes) as u64)?, vec![0; table_bytes]);
+        packets.extend(
+            plan.focus
+                .map(|label| Packet::from(packet::Focus { label: packet::label_hash(label.as_bytes()) })),
+        );
+        // The table of buffers comes first.
+        let mut bytes = vec![0; resources.len() * Range::SIZE];
         resources.iter().zip(bytes.chunks_mut(Range::SIZE)).for_each(|(range, place)| range.encode(place));
-        let buffers = Range { address: memory.address(), size: table_bytes as u64 };
-        Packet::from(packet::Listen { checks, prints, submission, queue, buffers }).append_to(&mut bytes);
-        follows.iter().for_each(|&packet| Packet::from(packet).append_to(&mut bytes));
+        let table_bytes = bytes.len() as u64;
+        let memory = gpu.allocate(table_bytes + size_of_val(&packets[..]) as u64)?;
+        for mut packet in packets {
+            if let Packet::Listen(listen) = &mut packet {
+                listen.buffers = Range { address: memory.address(), size: table_bytes };
+            }
+            packet.append_to(&mut bytes);
+        }
         memory.write(0, &bytes);
-        Ok(Some((
-            IndirectBuffer { address: buffers.address + buffers.size, size: packet_bytes as u64 },
+        Ok((
+            IndirectBuffer {
+                address: memory.address() + table_bytes,
+                size: bytes.len() as u64 - table_bytes,
+            },
             memory,
-        )))
+        ))
     }
 
     pub fn retract(&self) {

@@ -177,12 +177,13 @@ impl<'a> Compilation<'a> {
                 layout: &|set, binding, kind| layout.locate(set, binding, kind),
             };
             let compiling = insight::Compiling::begin();
-            let options = tuff_compiler::Options { marks: insight::marks(), checks: insight::checks(), subgroup_size };
+            let options = tuff_compiler::Options { marks: insight::marks(), checks: insight::checks(), is_traced: insight::traces(stage), subgroup_size };
             let compiled = tuff_compiler::compile_with(&request, options).or_else(|error| {
-                // The checks make a shader larger, and must not be what keeps it from running.
-                let plain = (options.checks != 0).then(|| tuff_compiler::compile_with(&request, tuff_compiler::Options { checks: 0, ..options }));
+                // Checks and traces make a shader larger, and must not be what keeps it from running.
+                let plain = (options.checks != 0 || options.is_traced)
+                    .then(|| tuff_compiler::compile_with(&request, tuff_compiler::Options { checks: 0, is_traced: false, ..options }));
                 let shader = plain.unwrap_or(Err(error.clone()))?;
-                tracing::warn!(target: "shader", "{stage:?} shader {entry:?} of {subject} is not checked: {error}");
+                tracing::warn!(target: "shader", "{stage:?} shader {entry:?} of {subject} is not checked or traced: {error}");
                 Ok(shader)
             });
             let mut shader = compiled.map_err(|error: tuff_compiler::Error| {
@@ -198,8 +199,8 @@ impl<'a> Compilation<'a> {
             let memory = device.gpu.upload(&shader.to_bytes())?;
             tracing::debug!(
                 target: "api",
-                "compiled {stage:?} shader {entry:?}: {} words of SPIR-V gave {} bytes of ISA at {:#x}",
-                module.words.len(), memory.size(), memory.address()
+                "compiled {}: {} words of SPIR-V gave {} bytes of ISA at {:#x}",
+                shader.describe(0), module.words.len(), memory.size(), memory.address()
             );
             let tables = shader.resources.iter().map(|resource| usize::from(resource.array.table));
             let sets = tables.fold(0, |sets, table| sets | 1 << (table % DESCRIPTOR_SETS));

@@ -6,6 +6,7 @@ mod rows;
 mod surface;
 #[cfg(test)]
 mod tests;
+mod texels;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 pub use resolve::Resolver;
 pub use surface::BoundSurface;
 use surface::Region;
+pub use texels::read_texel;
 use tuff_shader_core::Frames;
 use tuff_spec::Format;
 use tuff_spec::packet::{ClearSurface, CopyBuffer, CopySurface, FillBuffer, ResolveSurface};

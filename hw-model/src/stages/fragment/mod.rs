@@ -4,6 +4,7 @@
 
 mod interpolate;
 mod merge;
+mod probe;
 mod routine;
 mod variants;
 
@@ -18,6 +19,7 @@ use tuff_spec::limits::{COLOR_ATTACHMENTS, SAMPLE_COUNTS, VIEWPORTS};
 use tuff_spec::packet::{ATTACHMENTS, DEPTH_ATTACHMENT, STENCIL_ATTACHMENT};
 use tuff_spec::state::{Attachment, DepthStencil, LineMode, Multisample, Rasteriser};
 
+pub use probe::FragmentProbe;
 use variants::Variants;
 
 use crate::base::{Fault, address_of_mut, with_best_instructions};
@@ -123,6 +125,7 @@ struct Key {
     /// It counts for queries; or everything, for somebody who watches.
     counts: bool,
     counts_all: bool,
+    is_probed: bool,
 }
 
 #[derive(Clone)]
@@ -139,6 +142,8 @@ struct DrawData {
 pub struct Work {
     warps: u64,
     count: u32,
+    /// The address of a [`FragmentProbe`].
+    pub probe: u64,
     pub targets: [Target; ATTACHMENTS],
 }
 
@@ -218,6 +223,7 @@ impl FragmentStage {
                 .collect(),
             counts,
             counts_all: exec.sm.is_watched(),
+            is_probed: exec.sm.probes().contains(tuff_instrument::Probes::FRAGMENTS),
         };
         let mut used = key
             .colors
@@ -247,6 +253,7 @@ impl FragmentStage {
                 depth_format: std::mem::take(&mut key.depth_format),
                 depth_clamp: std::mem::take(&mut key.depth_clamp),
                 counts_all: key.counts_all,
+                is_probed: key.is_probed,
                 ..Key::default()
             });
             if tests.tests_depth || tests.tests_bounds || tests.tests_stencil {

@@ -128,7 +128,7 @@ impl GeometryStage {
             core.counters[Counter::VertexWarps] += count.div_ceil(LANES) as u64;
             drop(core);
 
-            let output = Vertices { rows, slots: self.outputs, block_rows };
+            let output = Vertices { rows, slots: self.outputs, block_rows, ids: None };
             for stream in (0..STREAMS).filter(|stream| self.streams >> stream & 1 != 0) {
                 let lengths = emitted.iter().flat_map(|row| row.0).take(count);
                 self.connect(output, lengths, stream as u32, &mut scratch.strip, &mut scratch.primitives);

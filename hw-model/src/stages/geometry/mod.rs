@@ -208,7 +208,8 @@ impl VertexFrontEnd {
         if assembled.vertex_count == 0 {
             return Ok(());
         }
-        let vertices = self.vertex.run(context, draw, assembled, rows)?;
+        let ids = Some([&assembled.vertex_indices[..], &assembled.instance_indices]);
+        let vertices = Vertices { ids, ..self.vertex.run(context, draw, assembled, rows)? };
         let mut finish = |vertices: Vertices, primitives: &Primitives| match &self.geometry {
             Some(stage) => stage.run(context, vertices, primitives, geometry, sink),
             None => sink(vertices, primitives, 0),

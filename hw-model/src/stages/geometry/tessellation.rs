@@ -127,7 +127,7 @@ impl TessellationStage {
             self.connect(mesh, primitive_id, &mut scratch.primitives);
             core.counters[Counter::TessellatedPrimitives] += scratch.primitives.count();
             drop(core);
-            sink(Vertices { rows, slots: self.outputs, block_rows }, &scratch.primitives)?;
+            sink(Vertices { rows, slots: self.outputs, block_rows, ids: None }, &scratch.primitives)?;
         }
         Ok(())
     }

@@ -156,7 +156,7 @@ impl VertexStage {
         };
         // SAFETY: the lists and the output cover whole warps, and there is a stream for each attribute of the key.
         unsafe { context.core().run(context, &self.stage, 1, &work, &self.streams[..]) }?;
-        Ok(Vertices { rows, slots: self.key.outputs, block_rows })
+        Ok(Vertices { rows, slots: self.key.outputs, block_rows, ids: None })
     }
 }
 

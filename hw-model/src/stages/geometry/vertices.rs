@@ -29,6 +29,8 @@ pub struct Vertices<'a> {
     /// The stored slots take the first rows of a block, in order.
     pub slots: SlotSet,
     pub block_rows: usize,
+    /// Each one's index and instance, if they come straight from the vertex shader.
+    pub ids: Option<[&'a [u32]; 2]>,
 }
 
 impl Vertices<'_> {

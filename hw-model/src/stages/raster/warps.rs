@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{TILE_SIDE, WARP_SIZE};
+use super::{LANE_X, LANE_Y, TILE_SIDE, WARP_SIZE};
 
 pub const TILE_WARPS: usize = (TILE_SIDE * TILE_SIDE / WARP_SIZE[0] / WARP_SIZE[1]) as usize;
 /// One in the lowest bit of each sample's byte.
@@ -37,6 +37,20 @@ impl Warp {
         self.passed.to_le_bytes().into_iter().fold(0, |any, lanes| any | lanes).count_ones().into()
     }
 
+    /// The lane of a pixel, if that lies in it.
+    pub fn lane_of(&self, [x, y]: [i32; 2]) -> Option<usize> {
+        std::iter::zip(LANE_X, LANE_Y)
+            .position(|(right, down)| [self.x + i32::from(right), self.y + i32::from(down)] == [x, y])
+    }
+
+    /// A bit for each sample of a pixel that it covers.
+    pub fn samples_at(&self, pixel: [i32; 2]) -> u8 {
+        let of_lane = |lane| {
+            self.coverage.to_le_bytes().iter().rfold(0, |samples, lanes| samples << 1 | lanes >> lane & 1)
+        };
+        self.lane_of(pixel).map_or(0, of_lane)
+    }
+
     /// One warp for each sample that is left.
     pub fn by_sample(&self) -> impl Iterator<Item = Warp> {
         let bytes = self.coverage.to_le_bytes().into_iter().zip(self.passed.to_le_bytes());
@@ -66,6 +80,12 @@ impl WarpList {
 
     pub fn part(&mut self, range: Range<usize>) -> &mut [Warp] {
         &mut self.warps[..self.len][range]
+    }
+
+    pub fn push(&mut self, warp: Warp) {
+        self.reserve();
+        self.warps[self.len] = warp;
+        self.len += 1;
     }
 
     /// Makes sure of room for any one primitive.

@@ -60,16 +60,26 @@ pub struct Tests {
     pub reference: Option<Value>,
 }
 
+/// For each test that is on, the lanes that pass it, whether they have come so far or not.
+pub struct Verdicts {
+    pub bounds: Option<Value>,
+    /// With the reference.
+    pub stencil: Option<(Value, Value)>,
+    pub depth: Option<Value>,
+    /// The lanes that were asked for and passed all.
+    pub mask: Value,
+}
+
 impl Tests {
-    /// Tests one sample, updates the attachments, and gives the lanes of `mask` that passed.
+    /// Tests one sample, and updates the attachments.
     pub fn run(
         &self,
         b: &mut Builder,
         [depths, stencils]: [&Pixels; 2],
         depth: Value,
         mut mask: Value,
-    ) -> Value {
-        let (state, format) = (self.state, self.depth_format);
+    ) -> Verdicts {
+        let (state, format, mut bounds) = (self.state, self.depth_format, None);
         let mut passes_depth = b.mask(true);
         let mut update = None;
         if state.tests_depth || state.tests_bounds {
@@ -78,9 +88,9 @@ impl Tests {
             if state.tests_bounds {
                 let [low, high] =
                     [0, 1].map(|end| b.load_const_field(self.data, field!(DepthStencilData, bounds).at(end)));
-                for is_within in [b.fle(low, stored), b.fle(stored, high)] {
-                    mask = b.and(mask, is_within);
-                }
+                let [is_above, is_below] = [b.fle(low, stored), b.fle(stored, high)];
+                let is_within = *bounds.insert(b.and(is_above, is_below));
+                mask = b.and(mask, is_within);
             }
             let new = texel::encode(b, format, [depth; 4]);
             passes_depth = match format.info().numeric {
@@ -92,17 +102,19 @@ impl Tests {
             };
             update = state.writes_depth.then_some((new, old));
         }
-        if state.tests_stencil {
-            mask = self.stencil(b, stencils, mask, passes_depth);
+        let stencil = state.tests_stencil.then(|| self.stencil(b, stencils, mask, passes_depth));
+        if let Some((passes, _)) = stencil {
+            mask = b.and(mask, passes);
         }
         mask = b.and(mask, passes_depth);
         if let Some((new, old)) = update {
             depths.store(b, mask, &new, &old);
         }
-        mask
+        Verdicts { bounds, stencil, depth: state.tests_depth.then_some(passes_depth), mask }
     }
 
-    fn stencil(&self, b: &mut Builder, pixels: &Pixels, mask: Value, passes_depth: Value) -> Value {
+    /// Gives the lanes that pass, and the reference.
+    fn stencil(&self, b: &mut Builder, pixels: &Pixels, mask: Value, passes_depth: Value) -> (Value, Value) {
         let facing = b.shl(self.is_front, 2);
         let data = b.advance(self.data, facing);
         let [reference, compare_mask, write_mask] = [
@@ -128,7 +140,7 @@ impl Tests {
             let merged = merge_bits(b, write_mask, new, old);
             pixels.store(b, mask, &[merged], &[old]);
         }
-        b.and(mask, passes)
+        (passes, reference)
     }
 }
 

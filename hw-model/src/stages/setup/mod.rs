@@ -3,6 +3,7 @@
 mod clip;
 mod cull;
 mod lines;
+mod pixel;
 mod rebase;
 mod run;
 mod shapes;
@@ -10,6 +11,7 @@ mod viewport;
 
 use cull::Survivor;
 use lines::Lines;
+pub use pixel::{Found, PixelFinder};
 use rebase::Varyings;
 use run::Run;
 use smallvec::SmallVec;

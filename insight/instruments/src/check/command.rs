@@ -68,7 +68,8 @@ pub struct Command {
 pub fn side_of(shader: &Shader, site: &CheckSite, action: &str) -> Side {
     Side {
         action: action.into(),
-        shader: shader.describe(0),
+        shader: shader.title(),
+        shader_id: shader.short_id(),
         lines: site.lines.clone(),
         text: site.text.clone(),
         ..Side::default()

@@ -32,6 +32,8 @@ use tuff_spec::check::{Check, SyncStage};
 #[derive(Default)]
 struct Checker {
     history: Arc<Mutex<History>>,
+    /// What findings call the job.
+    number: u64,
     place: Place,
     /// What the command has touched without a shader.
     touches: Vec<(Touch, Vec<Range<u64>>)>,
@@ -93,7 +95,8 @@ impl Instrument for Checker {
     fn observe(&mut self, event: &Event, output: &mut Output) {
         match event {
             Event::Listen(listen, buffers) => {
-                (self.place.queue, self.place.submission) = (listen.queue, listen.submission);
+                (self.number, self.place.queue, self.place.submission) =
+                    (listen.number, listen.queue, listen.submission);
                 let buffers = Buffers::new(
                     buffers.iter().map(|it| it.address..it.address.saturating_add(it.size)).collect(),
                 );
@@ -101,14 +104,17 @@ impl Instrument for Checker {
             }
             &Event::Command { origin, is_in_pass } => {
                 self.end_command();
-                self.command = format!("{origin}, in submission {}", self.place.submission).into();
+                self.command = format!("{origin}, in submission {}", self.number).into();
                 if !is_in_pass {
                     self.place.pass = self.next_serial();
                 }
             }
             Event::Touch(touch) if Check::Sync.is_in(self.checks) => self.touch(touch),
             Event::Dependency(dependency) => self.history.lock().add_dependency(self.place.queue, dependency),
-            Event::Follows(follows) => self.history.lock().follow(self.place.queue, follows),
+            Event::Follows(follows) => {
+                self.end_command();
+                self.history.lock().follow(self.place.queue, follows)
+            }
             &Event::SetEvent { address, is_set } => self.history.lock().set_event(address, is_set),
             Event::EndJob => {
                 self.end_command();

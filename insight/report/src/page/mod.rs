@@ -23,7 +23,13 @@ const SHOWN_ROWS: usize = 5000;
 
 pub fn page(frame: &Frame) -> String {
     let (capture, totals) = (frame.capture, &frame.totals);
-    let part = if capture.is_presented { format!("frame {}", capture.frame) } else { "all its work".into() };
+    let part = match (capture.submissions.first(), capture.submissions.last()) {
+        _ if capture.is_presented => format!("frame {}", capture.frame),
+        (Some(first), Some(last)) if first.submit.number > 1 => {
+            format!("submissions {} to {}", first.submit.number, last.submit.number)
+        }
+        _ => "from its start".into(),
+    };
     let title = escaped(&format!("{}, {part}", plain(&capture.process)));
     let figures = [
         (totals[Passes], "passes"),

@@ -55,7 +55,10 @@ pub fn section(frame: &Frame) -> String {
     ];
     let rows = frame.shaders.iter().map(|shader| {
         let Shader { code, estimate, .. } = shader;
-        let mut row = vec![links(&[shader.number]), Cell::Text(format!("{} {}", code.stage, code.name))];
+        let mut row = vec![
+            links(&[shader.number]),
+            Cell::Text(format!("{} {} [{}]", code.name.stage, code.name.entry, code.name.id)),
+        ];
         row.extend(cost_cells(frame, &shader.total, frame.totals.instructions()));
         row.extend([Cell::count(code.registers.into()), Cell::percent(estimate.occupancy)]);
         row.push(Cell::Text(if estimate.busy >= 1.0 { "yes" } else { "no" }.into()));

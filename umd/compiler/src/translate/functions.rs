@@ -172,13 +172,15 @@ impl<'a> Translator<'a> {
             };
             self.mark_line();
             self.sources.instruction = inst.position;
+            inst.blame(self.trace_before(inst))?;
             let result = match inst.op {
                 Spv::FunctionCall => inst.word(2).and_then(|function| self.enter(function, Some(*inst))),
                 op if is_block_terminator(op) => self.terminator(inst),
-                _ => self.instruction(inst),
+                _ => self.instruction(inst).and_then(|()| self.trace_after(inst)),
             };
             inst.blame(result.and_then(|()| self.spend(inst.operands.len() + 1)))?;
         }
+        self.trace_outputs();
         self.export_at_end();
         Ok(())
     }
@@ -211,6 +213,7 @@ impl<'a> Translator<'a> {
             body: Rc::clone(&body),
         };
         self.frames.push(frame);
+        self.trace_call(&body.parameters);
         body.parameters
             .iter()
             .zip(arguments)
@@ -274,7 +277,9 @@ impl<'a> Translator<'a> {
             self.rays.release_from(first_ray_record);
             self.sources.current = call_place;
             self.b.switch_to(exit);
-            call.map_or(Ok(()), |call| call.blame(self.finish_call(&call, result)))?;
+            call.map_or(Ok(()), |call| {
+                call.blame(self.finish_call(&call, result).and_then(|()| self.trace_return(&call)))
+            })?;
         }
         Ok(())
     }

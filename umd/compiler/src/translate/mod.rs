@@ -43,6 +43,7 @@ mod stage_io;
 mod subgroup;
 mod subgroup_layout;
 mod synchronisation;
+mod trace;
 mod variables;
 
 use std::rc::Rc;
@@ -150,6 +151,7 @@ struct Translator<'a> {
     sources: sources::Sources,
     rays: ray_record::Rays,
     checks: checks::Checks,
+    tracer: Option<trace::Tracer<'a>>,
     subgroup_size: u32,
     /// Its warps must run in step, since they work together as subgroups.
     needs_lockstep: bool,
@@ -196,6 +198,8 @@ fn attempt<'a>(
         shader: Shader {
             stage: request.stage,
             name: request.entry.to_owned(),
+            id: request.shader_id(),
+            file: crate::marks::main_file(instructions),
             packs_workgroups,
             ..Shader::default()
         },
@@ -216,6 +220,7 @@ fn attempt<'a>(
         outputs: Default::default(),
         sources: sources::Sources::new(options.marks),
         checks: checks::Checks::new(options.checks, instructions),
+        tracer: None,
         subgroup_size: options.subgroup_size,
         needs_lockstep: false,
         rays: Default::default(),
@@ -232,6 +237,9 @@ fn attempt<'a>(
     let entry = translator.declarations()?;
     let start = translator.b.new_block();
     translator.b.switch_to(start);
+    if options.is_traced {
+        translator.begin_trace()?;
+    }
     entry.blame(translator.run(&entry))?;
     translator.b.switch_to(translator.prologue);
     translator.report_begin();

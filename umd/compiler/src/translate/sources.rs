@@ -1,12 +1,11 @@
 //! Follows a module's debug information, so that a fault can name its file and line.
 
 use rustc_hash::FxHashMap;
-use spirv::Op as Spv;
+use spirv::{GlslStd450Op, Op as Spv};
 
-use super::{Origin, Translator};
+use super::{Item, Origin, Translator};
 use crate::error::Result;
-use crate::marks::DEBUG_SOURCE;
-use crate::marks::{self, Marks};
+use crate::marks::{self, DEBUG_SOURCE, MAX_NAME_BYTES, Marks, file_name};
 use crate::reader::Instruction;
 
 /// Instructions of NonSemantic.Shader.DebugInfo.100.
@@ -18,11 +17,10 @@ const DEBUG_NO_SCOPE: u32 = 24;
 const DEBUG_INLINED_AT: u32 = 25;
 const DEBUG_LOCAL_VARIABLE: u32 = 26;
 const DEBUG_DECLARE: u32 = 28;
-const DEBUG_LINE: u32 = 103;
+pub const DEBUG_VALUE: u32 = 29;
+pub const DEBUG_LINE: u32 = 103;
 const DEBUG_NO_LINE: u32 = 104;
 const MAX_INLINED_CALLS: usize = 64;
-/// The end of a longer file name is kept.
-const MAX_NAME_BYTES: usize = 256;
 
 /// The index of the `OpString` that names a file, and a line of it.
 pub type Line = (usize, u32);
@@ -47,9 +45,9 @@ pub struct Sources {
     debug_names: Option<FxHashMap<u32, u32>>,
     /// Where the instruction that is being translated starts in the module.
     pub instruction: usize,
-    /// The index of the instruction that names an id, and of that which names the first member of a type.
+    /// The index of the instruction that names an id, and of that which names a member of a type.
     names: FxHashMap<u32, usize>,
-    member_names: FxHashMap<u32, usize>,
+    member_names: FxHashMap<(u32, u32), usize>,
     /// The lines of each file whose text the module has, once they are needed.
     texts: Option<FxHashMap<String, Vec<String>>>,
     is_marked: bool,
@@ -72,19 +70,13 @@ impl Sources {
     }
 
     pub fn declare_member_name(&mut self, inst: &Instruction, index: usize) -> Result<()> {
-        self.member_names.entry(inst.word(0)?).or_insert(index);
+        self.member_names.insert((inst.word(0)?, inst.word(1)?), index);
         Ok(())
     }
 
     fn go_to(&mut self, file: u32, line: u32) {
         self.current.line = self.files.get(&file).map(|&file| (file, line));
     }
-}
-
-fn file_name(string: &Instruction) -> String {
-    let words = string.rest(1);
-    let end = Instruction { operands: &words[words.len().saturating_sub(MAX_NAME_BYTES / 4)..], ..*string };
-    end.string(0).unwrap_or_default()
 }
 
 /// A text's lines by their numbers, from zero on. `#line` directives count, and glslang starts each text with one.
@@ -128,20 +120,28 @@ impl Translator<'_> {
         self.instructions[*self.sources.files.get(&id)?].string(1).ok()
     }
 
-    /// A block without a name goes by that of its first member.
-    pub(super) fn name_of(&mut self, id: u32) -> Option<String> {
+    /// What the source calls an id. That is empty for a block whose members need no prefix.
+    pub(super) fn own_name(&mut self, id: u32) -> Option<String> {
         let string =
             self.sources.debug_names.get_or_insert_with(|| debug_names(self.instructions)).get(&id).copied();
         let plain = || self.instructions[*self.sources.names.get(&id)?].string(1).ok();
-        let named = string.and_then(|string| self.string(string)).or_else(plain);
-        match named {
+        string.and_then(|string| self.string(string)).or_else(plain)
+    }
+
+    pub(super) fn member_name(&self, ty: u32, member: u32) -> Option<String> {
+        self.instructions[*self.sources.member_names.get(&(ty, member))?].string(2).ok()
+    }
+
+    /// A block without a name goes by that of its first member.
+    pub(super) fn name_of(&mut self, id: u32) -> Option<String> {
+        match self.own_name(id) {
             Some(name) if name.is_empty() => {
                 let declared = |op, at: usize, id| {
                     self.instructions.iter().find(|it| it.op == op && it.operands.get(at) == Some(&id))
                 };
                 let pointer =
                     declared(Spv::TypePointer, 0, *declared(Spv::Variable, 1, id)?.operands.first()?)?;
-                self.instructions[*self.sources.member_names.get(pointer.operands.get(2)?)?].string(2).ok()
+                self.member_name(*pointer.operands.get(2)?, 0)
             }
             named => named,
         }
@@ -152,11 +152,18 @@ impl Translator<'_> {
         let Some(own) = self.sources.current.line else {
             let index =
                 self.instructions.binary_search_by_key(&self.sources.instruction, |inst| inst.position);
-            let inst = index.ok().map(|index| self.instructions[index]);
-            return (
-                Vec::new(),
-                inst.map(|it| crate::spirv_text::instruction(it.op, it.operands)).unwrap_or_default(),
-            );
+            let Some(inst) = index.ok().map(|index| self.instructions[index]) else {
+                return Default::default();
+            };
+            let is_glsl =
+                |set| inst.op == Spv::ExtInst && matches!(self.items.get(set), Some((Item::Glsl, _)));
+            let function = inst
+                .rest(2)
+                .first_chunk()
+                .filter(|[set, _]| is_glsl(set))
+                .and_then(|&[_, op]| GlslStd450Op::from_u32(op));
+            let remark = function.map(|function| format!(" ; {function:?}")).unwrap_or_default();
+            return (Vec::new(), crate::spirv_text::instruction(inst.op, inst.operands) + &remark);
         };
         let calls = self.frames.iter().skip(1).rev().map(|frame| frame.call_place);
         let outwards = |place| {

@@ -12,6 +12,7 @@ use super::{Fragments, Sample};
 use crate::base::{Argument, Counter};
 use crate::link::Program;
 use crate::stages::fragment::interpolate::Plane;
+use crate::stages::fragment::probe::{ProbeWriter, SampleProbe};
 use crate::stages::fragment::{DepthClamp, DrawData, Work};
 use crate::stages::raster::Primitive;
 use crate::stages::rop::{Pixels, Sources, Tests};
@@ -22,6 +23,10 @@ pub(super) const ALPHA_SLOT: u8 = 3;
 impl Fragments<'_> {
     fn pixels(&self, b: &mut Builder, attachment: usize, format: Format, sample: &Sample) -> Pixels {
         Pixels::new(b, field!(Work, targets).at(attachment), format, self.position, sample.index)
+    }
+
+    fn probe(&self, b: &mut Builder, sample: &Sample) -> Option<ProbeWriter> {
+        self.key.is_probed.then(|| ProbeWriter::new(b, sample.index))
     }
 
     pub(super) fn is_front(&self, b: &mut Builder) -> Value {
@@ -65,7 +70,21 @@ impl Fragments<'_> {
             let depth = self.clamp_depth(b, depth);
             let depths = self.pixels(b, DEPTH_ATTACHMENT, self.key.depth_format, &sample);
             let stencils = self.pixels(b, STENCIL_ATTACHMENT, Format::S8_UINT, &sample);
-            self.samples[index].mask = tests.run(b, [&depths, &stencils], depth, sample.mask);
+            let verdicts = tests.run(b, [&depths, &stencils], depth, sample.mask);
+            self.samples[index].mask = verdicts.mask;
+            let Some(probe) = self.probe(b, &sample) else { continue };
+            let each = [
+                (field!(SampleProbe, bounds_test), verdicts.bounds),
+                (field!(SampleProbe, stencil_test), verdicts.stencil.map(|(passes, _)| passes)),
+                (field!(SampleProbe, depth_test), verdicts.depth),
+            ];
+            each.into_iter().for_each(|(field, passes)| {
+                passes.into_iter().for_each(|passes| probe.test(b, field, sample.mask, passes))
+            });
+            probe.value(b, field!(SampleProbe, depth), sample.mask, depth);
+            if let Some((_, reference)) = verdicts.stencil {
+                probe.value(b, field!(SampleProbe, reference), sample.mask, reference);
+            }
         }
     }
 
@@ -74,7 +93,8 @@ impl Fragments<'_> {
         let live = program.discards.then(|| b.get(self.live));
         let sample_mask = self.exports.get(b, slot::SAMPLE_MASK);
         let alpha = self.exports.get(b, ALPHA_SLOT).filter(|_| self.key.multisample.alpha_to_coverage);
-        for sample in &mut self.samples {
+        for index in 0..self.samples.len() {
+            let sample = self.samples[index];
             let is_enabled = sample_mask.map(|bits| {
                 let shifted = b.lshr(bits, sample.index);
                 let bit = b.and(shifted, 1);
@@ -86,10 +106,15 @@ impl Fragments<'_> {
                     (b.fmul(alpha, f32::from(self.key.multisample.samples)), b.fadd(index, 0.5));
                 b.fle(threshold, scaled)
             });
-            sample.mask = [live, is_enabled, is_opaque]
+            let kept = [live, is_enabled, is_opaque]
                 .into_iter()
                 .flatten()
                 .fold(sample.mask, |mask, kept| b.and(mask, kept));
+            self.samples[index].mask = kept;
+            if let Some(probe) = self.probe(b, &sample) {
+                probe.test(b, field!(SampleProbe, discard_test), sample.mask, live.unwrap_or(sample.mask));
+                probe.test(b, field!(SampleProbe, coverage_test), sample.mask, kept);
+            }
         }
     }
 
@@ -102,6 +127,25 @@ impl Fragments<'_> {
                 None => texel::unit_channel(b, format, channel == ALPHA_SLOT),
             }
         })
+    }
+
+    /// Also where a late test has failed, since the shader has run there.
+    fn probe_colors(&self, b: &mut Builder, sample: &Sample, attachment: usize, sources: &Sources) {
+        let Some(probe) = self.probe(b, sample) else { return };
+        let live = b.get(self.live);
+        let lanes = b.and(live, sample.covered);
+        probe.test(b, field!(SampleProbe, has_colors).at(attachment), lanes, lanes);
+        for channel in 0..4 {
+            probe.value(
+                b,
+                field!(SampleProbe, colors).at(attachment).at(channel),
+                lanes,
+                sources.color[channel],
+            );
+            if self.exports.get(b, slot::SECOND_SOURCE + channel as u8).is_some() {
+                probe.value(b, field!(SampleProbe, second_color).at(channel), lanes, sources.second[channel]);
+            }
+        }
     }
 
     pub(super) fn write_colors(&self, b: &mut Builder) {
@@ -117,6 +161,7 @@ impl Fragments<'_> {
                 sources.color[3] = b.fmul(sources.color[3], coverage);
             }
             for sample in &self.samples {
+                self.probe_colors(b, sample, output.attachment.into(), &sources);
                 let pixels = self.pixels(b, output.attachment.into(), output.format, sample);
                 if output.blends() {
                     self.count(b, Counter::Blends, sample.mask);

@@ -180,7 +180,10 @@ impl MeshFrontEnd {
             drop(core);
             if primitives.count() != 0 {
                 let rows = &vertices[..vertex_count.div_ceil(LANES) * assembly.vertex_rows];
-                sink(Vertices { rows, slots: self.outputs, block_rows: assembly.vertex_rows }, primitives)?;
+                sink(
+                    Vertices { rows, slots: self.outputs, block_rows: assembly.vertex_rows, ids: None },
+                    primitives,
+                )?;
             }
         }
         Ok(())

@@ -68,7 +68,7 @@ fn ordering_flags(semantics: u32) -> u32 {
 
 impl Translator<'_> {
     /// The number of a site at the current instruction.
-    fn site(&mut self, site: CheckSite) -> u32 {
+    pub(super) fn site(&mut self, site: CheckSite) -> u32 {
         let (lines, text) = self.whereabouts();
         let sites = &mut self.shader.sites;
         *self.checks.numbers.entry(CheckSite { lines, text, ..site }).or_insert_with_key(|site| {
