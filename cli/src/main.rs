@@ -83,7 +83,7 @@ enum Command {
     Profile(profile::ProfileOptions),
     /// Run an application, and tell one frame's way to its pixels, one pixel's history, or one invocation's lines
     #[command(
-        after_help = "Examples:\n  tuff explain -- vkcube --c 1\n  tuff explain --pixel 250,250 -- vkcube --c 1\n  \
+        after_help = "Example:\n  tuff explain -- vkcube --c 1\n  tuff explain --pixel 250,250 -- vkcube --c 1\n  \
             tuff explain --pixel 250,250 --fragment 1 --html trace.html -- vkcube --c 1\n  \
             tuff explain --list -- ./simulate\n  tuff explain --submissions 7 --dispatch 2 --invocation 40,3 -- ./simulate"
     )]

@@ -247,13 +247,18 @@ impl Shader {
         format!("{:06x}", self.id)
     }
 
-    /// Names the shader for a report, with the source line of this number if there is one. Numbers start at 1.
-    pub fn describe(&self, source: u32) -> String {
-        let (title, id) = (self.title(), self.short_id());
+    /// Its title, with the source line of this number if there is one. Numbers start at 1.
+    pub fn place(&self, source: u32) -> String {
         match (source as usize).checked_sub(1).and_then(|index| self.sources.get(index)) {
-            Some((file, line)) => format!("{title} at {}:{line} [{id}]", file.escape_debug()),
-            None if self.file.is_empty() => format!("{title} [{id}]"),
-            None => format!("{title} [{id} {}]", self.file.escape_debug()),
+            Some((file, line)) => format!("{} at {}:{line}", self.title(), file.escape_debug()),
+            None => self.title(),
         }
+    }
+
+    /// Names the shader for a report: its place, its id, and its file if the place lacks that.
+    pub fn describe(&self, source: u32) -> String {
+        let has_file = self.file.is_empty() || (1..=self.sources.len()).contains(&(source as usize));
+        let file = if has_file { String::new() } else { format!(" {}", self.file.escape_debug()) };
+        format!("{} [{}{file}]", self.place(source), self.short_id())
     }
 }

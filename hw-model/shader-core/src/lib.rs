@@ -8,7 +8,7 @@
 mod frames;
 mod interpreter;
 mod memory;
-#[cfg_attr(not(target_arch = "x86_64"), path = "no_translator.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "no_translator.rs")]
 mod translator;
 
 use std::ops::Range;
@@ -44,7 +44,9 @@ impl Engine {
 pub enum Error {
     #[error(transparent)]
     Invalid(#[from] verify::Error),
-    #[error("the translator needs an x86-64 CPU with AVX2, FMA, F16C, BMI1, BMI2, LZCNT and POPCNT")]
+    #[error(
+        "the translator needs an AArch64 CPU, or an x86-64 one with AVX2, FMA, F16C, BMI1, BMI2, LZCNT and POPCNT"
+    )]
     UnsupportedCpu,
     #[error("executable memory was refused: {0}")]
     ExecutableMemory(#[from] std::io::Error),

@@ -5,7 +5,8 @@ use std::ops::Range;
 use tuff_isa::Function;
 use tuff_isa::cfg::Cfg;
 
-use crate::{Abort, Error, Frames, Host};
+use crate::frames::FrameMemory;
+use crate::{Abort, Error, Host};
 
 pub enum Translated {}
 
@@ -38,7 +39,13 @@ impl Translated {
         match *self {}
     }
 
-    pub unsafe fn run(&self, _: &mut Frames, _: u32, _: [u64; 4], _: &mut dyn Host) -> Result<(), Abort> {
+    pub unsafe fn run(
+        &self,
+        _: &mut FrameMemory,
+        _: u32,
+        _: [u64; 4],
+        _: &mut dyn Host,
+    ) -> Result<(), Abort> {
         match *self {}
     }
 }

@@ -21,12 +21,14 @@ pub struct FaultSite {
     pub location: String,
     /// Such as "vertex 3 of instance 0".
     pub invocation: Option<String>,
+    pub shader_id: String,
 }
 
 impl fmt::Display for FaultSite {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.location)?;
-        self.invocation.iter().try_for_each(|invocation| write!(f, ", {invocation}"))
+        self.invocation.iter().try_for_each(|invocation| write!(f, ", {invocation}"))?;
+        write!(f, " [{}]", self.shader_id)
     }
 }
 

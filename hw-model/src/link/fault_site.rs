@@ -58,5 +58,5 @@ pub unsafe fn locate(breadcrumb: &Breadcrumb, shader: &Shader) -> FaultSite {
         let mut words = identifiers(shader.stage).iter().enumerate().map(word);
         tuff_instrument::describe_invocation(shader.into(), [(); 4].map(|()| words.next().unwrap_or(0)), lane)
     });
-    FaultSite { location: shader.describe(breadcrumb.source()), invocation }
+    FaultSite { location: shader.place(breadcrumb.source()), invocation, shader_id: shader.short_id() }
 }

@@ -4,6 +4,10 @@ use std::cmp::Ordering;
 
 use crate::Elem;
 
+/// The one thing in which hosts differ, since no cheap instructions would hide it. A result that rounds up to the least
+/// normal number is that number on x86, and zero on Arm. Both engines and the constant folder follow their host.
+const FLUSHES_BEFORE_ROUNDING: bool = cfg!(target_arch = "aarch64");
+
 /// A binary interchange format.
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -94,7 +98,7 @@ impl Format {
         }
     }
 
-    /// Rounds to nearest even. As on x86, a result is flushed if it is tiny after rounding.
+    /// Rounds to nearest even, and flushes a result that is tiny.
     #[inline]
     pub fn pack(self, real: Real) -> u64 {
         let sign = if real.is_negative() { self.sign_bit() } else { 0 };
@@ -107,6 +111,8 @@ impl Format {
         let mut exponent = number.exponent + number.magnitude.ilog2() as i32 - self.fraction_bits as i32;
         if !self.flushes_denormals {
             exponent = exponent.max(self.least_exponent());
+        } else if FLUSHES_BEFORE_ROUNDING && exponent < self.least_exponent() {
+            return sign;
         }
         let significand = number.in_units_of(exponent, Rounding::NearestEven) as i128;
         // The significand's leading one, and any carry out of rounding, add themselves to the exponent field.

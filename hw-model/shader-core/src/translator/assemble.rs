@@ -3,13 +3,10 @@
 use tuff_isa::Block;
 use tuff_isa::cfg::Cfg;
 
-use super::Target;
 use super::allocate::{Allocation, InputLocations, Move, Step};
 use super::machine::Program;
+use super::target::{Label, Placed, Target};
 use crate::Error;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Label(pub usize);
 
 #[derive(Clone, Copy)]
 struct Exit<'a> {
@@ -34,7 +31,7 @@ pub fn assemble<T: Target>(
     cfg: &Cfg,
     allocation: &Allocation,
 ) -> Result<Vec<u8>, Error> {
-    let mut target = T::new(&program.pool);
+    let mut target = T::new(program);
     let labels = program.blocks.iter().map(|_| target.new_label()).collect();
     let destinations = destinations(program, cfg, allocation);
     let mut layout: Vec<Block> =
@@ -79,7 +76,7 @@ impl<'a, T: Target> Assembler<'a, T> {
         for &step in &self.allocation.blocks[block.index()].steps {
             if let Step::Inst(index, registers) = step {
                 let locations = InputLocations { registers, spill_locs: &self.program.spill_locs };
-                self.target.instruction(&self.program.insts[index as usize], &locations);
+                self.target.instruction(&Placed { inst: &self.program.insts[index as usize], locations });
             } else if let Some(step) = self.allocation.as_move(self.program, step) {
                 self.target.copy(step);
             }

@@ -5,6 +5,9 @@ use tuff_isa::{Block, Effect, LANES};
 
 pub type Lanes = [u32; LANES];
 
+/// In any class. Each block keeps a table of this size, so x86 does not pay for registers that it lacks.
+pub const MAX_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 16 } else { 32 };
+
 /// A virtual register, or one of a few markers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(pub u32);
@@ -68,6 +71,10 @@ impl Address {
 
     pub const fn at(base: Reg, displacement: i32) -> Address {
         Address { base, index: Reg::NONE, scale: 1, displacement }
+    }
+
+    pub fn plus(self, bytes: usize) -> Address {
+        Address { displacement: self.displacement + bytes as i32, ..self }
     }
 }
 

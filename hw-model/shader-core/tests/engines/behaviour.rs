@@ -223,9 +223,39 @@ fn a_small_routine_is_translated_without_waste() {
     let code = Routine::new(function, Engine::Jit).unwrap().disassemble().unwrap();
     let mnemonics =
         code.lines().filter_map(|line| line.split_whitespace().nth(1)).filter(|&word| word != "constant");
-    assert_eq!(
-        mnemonics.collect::<Vec<_>>(),
-        ["mov", "vpbroadcastd", "vfnmadd231ps", "vmovups", "ret"],
-        "{code}"
+    let expected: &[&str] = if cfg!(target_arch = "aarch64") {
+        &["adr", "add", "ldr", "ldr", "mov", "mov", "ldp", "fmls", "fmls", "stp", "ret"]
+    } else {
+        &["mov", "vpbroadcastd", "vfnmadd231ps", "vmovups", "ret"]
+    };
+    assert_eq!(mnemonics.collect::<Vec<_>>(), expected, "{code}");
+}
+
+/// On AArch64 a conditional branch reaches 1 MiB, and an `ldp` 1 KiB.
+#[test]
+fn a_loop_of_over_a_megabyte_runs() {
+    const GATHERS: u64 = 16_000;
+    let mut text = "b0:
+           %0: i64 = argument
+           %1: i32x8 = ramp i32(0) #4
+           jump b1(i32(0), i32x8(0))
+         b1(%2: i32, %3: i32x8):\n"
+        .to_owned();
+    for sum in (3..).step_by(2).take(GATHERS as usize) {
+        text += &format!("%{}: i32x8 = gather %0, %1, mask(1) #32\n", sum + 1);
+        text += &format!("%{}: i32x8 = iadd %{sum}, %{}\n", sum + 2, sum + 1);
+    }
+    let [sum, turn, again] = [3, 4, 5].map(|number| 2 * GATHERS + number);
+    text += &format!(
+        "poll
+           %{turn}: i32 = iadd %2, i32(1)
+           %{again}: bool = ult %{turn}, i32(3)
+           branch %{again}, b1(%{turn}, %{sum}), b2
+         b2:
+           store %0, %{sum}
+           return"
     );
+    let mut memory = [0, 0, 0, 0, 1, 2, 3, 4];
+    run(&parse(&text), Engine::Jit, 1, &mut memory, &mut Recorder::default()).unwrap();
+    assert_eq!(memory[..4], [1, 2, 3, 4].map(|word| 3 * GATHERS * word));
 }

@@ -1,8 +1,6 @@
 //! The state of one class of host registers.
 
-use crate::translator::machine::Reg;
-
-const MAX_REGISTERS: usize = 16;
+use crate::translator::machine::{MAX_REGISTERS, Reg};
 
 /// The value in each register.
 pub type Holders = [Reg; MAX_REGISTERS];

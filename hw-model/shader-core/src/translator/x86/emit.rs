@@ -2,23 +2,21 @@
 
 use iced_x86::{Code, OpKind, Register};
 use smallvec::SmallVec;
-use tuff_isa::Function;
-use tuff_isa::cfg::Cfg;
 
 use super::encoder::{Encoder, Memory, Operand, RAX, RBP, RDX, RSP, reg, register};
 use super::forms::Width::{self, B, D, Q, X, Y};
-use super::forms::{self, Form, Immediate};
-use super::runtime::{Request, context, frame};
-use super::{Condition, Opcode, Test, select};
+use super::forms::{self, Form, Immediate, Native, Opcode};
 use crate::Error;
-use crate::translator::Target;
-use crate::translator::allocate::{InputLocations, Location, Move};
-use crate::translator::assemble::Label;
+use crate::translator::abi::{Context, Request, context, frame};
+use crate::translator::allocate::{Location, Move};
 use crate::translator::machine::{Class, Inst, Lanes, OPERANDS, Program, Reg, SpillLoc};
+use crate::translator::opcode::{Condition, Test};
+use crate::translator::target::{self, Label, Target};
 
+const POLLS_LEFT: i32 = std::mem::offset_of!(Context, polls_left) as i32;
 const LOOP_ALIGNMENT: usize = 32;
 
-pub struct X86 {
+pub struct Emitter {
     encoder: Encoder,
     /// Where a vector of zeros lies in the pool.
     zero: Option<SpillLoc>,
@@ -35,48 +33,34 @@ struct Miss {
     result: u8,
 }
 
-/// An instruction with the places of its inputs.
-pub struct Placed<'a> {
-    pub inst: &'a Inst<Opcode>,
-    locations: &'a InputLocations<'a>,
-}
+pub type Placed<'a> = target::Placed<'a, Opcode>;
 
-fn fixed_base(base: Reg) -> u8 {
-    if base == Reg::FRAME { RBP } else { RSP }
+fn fixed(base: Reg, displacement: i32) -> Memory {
+    if base == Reg::FRAME { Memory::at(RBP, displacement) } else { in_context(displacement) }
 }
 
 fn home_operand(home: SpillLoc) -> Operand {
     match home {
         SpillLoc::Pool(index) => Memory::in_buffer(index as i32 * size_of::<Lanes>() as i32).into(),
-        SpillLoc::Fixed(base, displacement) => Memory::at(fixed_base(base), displacement).into(),
+        SpillLoc::Fixed(base, displacement) => fixed(base, displacement).into(),
         SpillLoc::Immediate(bits) => Operand::Immediate(OpKind::Immediate64, bits as i64),
         SpillLoc::Unassigned => Operand::Register(Register::None),
     }
 }
 
 pub fn in_context(offset: i32) -> Memory {
-    Memory::at(RSP, offset)
+    Memory::at(RSP, size_of::<usize>() as i32 + offset)
 }
 
 impl Placed<'_> {
-    pub fn result(&self) -> u8 {
-        self.locations.registers.result
-    }
-
-    pub fn register(&self, input: usize) -> Option<u8> {
-        self.locations.registers.inputs[input]
-    }
-
-    pub fn temporary(&self, class: Class, index: usize) -> u8 {
-        let mask = self.locations.registers.scratch[class as usize];
-        (0..index).fold(mask, |mask, _| mask & (mask - 1)).trailing_zeros() as u8
-    }
-
     pub fn address(&self, index_width: Width) -> Memory {
         let address = self.inst.address;
         let index = self.register(OPERANDS + 1).map_or(Register::None, |index| register(index, index_width));
-        let base = self.register(OPERANDS).unwrap_or(fixed_base(address.base));
-        Memory { index, scale: address.scale, ..Memory::at(base, address.displacement) }
+        let start = match self.register(OPERANDS) {
+            Some(base) => Memory::at(base, address.displacement),
+            None => fixed(address.base, address.displacement),
+        };
+        Memory { index, scale: address.scale, ..start }
     }
 
     pub fn operand(&self, place: usize, width: Width) -> Operand {
@@ -88,7 +72,7 @@ impl Placed<'_> {
     }
 }
 
-impl X86 {
+impl Emitter {
     fn plain(&mut self, form: &Form, placed: &Placed) {
         let Inst { result, operands, imm, .. } = *placed.inst;
         let is_tied = form.constraints.tied != 0;
@@ -149,7 +133,7 @@ impl X86 {
     fn set(&mut self, test: Test, placed: &Placed) {
         self.compare(test, placed);
         self.encoder.emit(test.condition.codes()[1], &[reg(RAX, B)]);
-        self.encoder.emit(forms::MOVZX_B.code, &[reg(placed.result(), D), reg(RAX, B)]);
+        self.encoder.emit(forms::MOV_8.code, &[reg(placed.result(), D), reg(RAX, B)]);
     }
 
     fn choose(&mut self, test: Test, placed: &Placed) {
@@ -188,14 +172,14 @@ impl X86 {
         let swaps = address.index == register(MISREAD, index_width);
         let mask = reg(if swaps { MISREAD } else { temporary }, Y);
         if swaps {
-            self.encoder.emit(forms::LOAD_Y.code, &[reg(temporary, Y), mask]);
+            self.encoder.emit(forms::LOAD_V.code, &[reg(temporary, Y), mask]);
             address.index = register(temporary, index_width);
         }
-        self.encoder.emit(forms::LOAD_Y.code, &[mask, placed.operand(0, Y)]);
+        self.encoder.emit(forms::LOAD_V.code, &[mask, placed.operand(0, Y)]);
         self.encoder.clear(placed.result());
         self.encoder.emit(code, &[reg(placed.result(), Y), address.into(), mask]);
         if swaps {
-            self.encoder.emit(forms::LOAD_Y.code, &[mask, reg(temporary, Y)]);
+            self.encoder.emit(forms::LOAD_V.code, &[mask, reg(temporary, Y)]);
         }
     }
 
@@ -206,8 +190,7 @@ impl X86 {
 
     fn poll(&mut self, work: i32) {
         let expired = self.encoder.new_label();
-        self.encoder
-            .emit(Code::Sub_rm32_imm32, &[in_context(context::POLLS_LEFT).into(), Operand::word(work, D)]);
+        self.encoder.emit(Code::Sub_rm32_imm32, &[in_context(POLLS_LEFT).into(), Operand::word(work, D)]);
         self.encoder.jump(Some(Condition::LessOrEqual), expired);
         self.polls.push([expired, self.encoder.here()]);
     }
@@ -252,35 +235,32 @@ impl X86 {
     }
 }
 
-impl Target for X86 {
+impl Target for Emitter {
     type Opcode = Opcode;
 
     const REGISTERS: [u32; 2] = [0xffff & !(1 << RAX | 1 << RSP | 1 << RBP), 0xffff];
-    const FEWEST_REGISTERS: u32 = 6;
+    const FEWEST_REGISTERS: [u32; 2] = [6; 2];
 
-    fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
-        select::select(function, cfg)
-    }
-
-    fn new(pool: &[Lanes]) -> X86 {
-        let data = pool.as_flattened().iter().flat_map(|lane| lane.to_le_bytes()).collect();
-        let zero = pool
+    fn new(program: &Program<Opcode>) -> Emitter {
+        let data = program.pool.as_flattened().iter().flat_map(|lane| lane.to_le_bytes()).collect();
+        let zero = program
+            .pool
             .iter()
             .position(|lanes| *lanes == Lanes::default())
             .map(|index| SpillLoc::Pool(index as u32));
-        X86 { encoder: Encoder::new(data), zero, polls: Vec::new(), misses: Vec::new() }
+        Emitter { encoder: Encoder::new(data), zero, polls: Vec::new(), misses: Vec::new() }
     }
 
-    fn instruction(&mut self, inst: &Inst<Opcode>, locations: &InputLocations) {
-        let placed = &Placed { inst, locations };
+    fn instruction(&mut self, placed: &Placed) {
+        let inst = placed.inst;
         match inst.opcode {
-            Opcode::Plain(form) => self.plain(form, placed),
-            Opcode::Fma(codes) => self.fma(*codes, placed),
+            Opcode::Native(Native::Plain(form)) => self.plain(form, placed),
+            Opcode::Native(Native::Fma(codes)) => self.fma(*codes, placed),
             Opcode::Set(test) => self.set(test, placed),
             Opcode::Choose(test) => self.choose(test, placed),
-            Opcode::Divide { is_signed, is_wide } => self.divide(is_signed, is_wide, placed),
-            Opcode::Gather { is_wide } => self.gather(is_wide, placed),
-            Opcode::LoadLanes { bytes } => self.encoder.load_lanes(bytes, placed),
+            Opcode::Native(Native::Divide { is_signed, is_wide }) => self.divide(is_signed, is_wide, placed),
+            Opcode::Native(Native::Gather { is_wide }) => self.gather(is_wide, placed),
+            Opcode::Native(Native::LoadLanes { bytes }) => self.encoder.load_lanes(bytes, placed),
             Opcode::EachLane(job) => self.encoder.each_lane(job, placed),
             Opcode::Request => self.request(inst.imm),
             Opcode::PureCall(test, service) => self.pure_call(test, service, placed),
@@ -296,7 +276,7 @@ impl Target for X86 {
     fn copy(&mut self, Move { class, to, from }: Move) {
         let (load, store) = match class {
             Class::Scalar => (forms::MOV[1], forms::STORE[1]),
-            Class::Vector => (forms::LOAD_Y, forms::STORE_Y),
+            Class::Vector => (forms::LOAD_V, forms::STORE_V),
         };
         let operand = |place| match place {
             Location::Register(number) => reg(number, load.widths[0]),

@@ -7,21 +7,12 @@ use tuff_isa::unit::{AtomicAccess, AtomicOp};
 use super::emit::{Placed, in_context};
 use super::encoder::{Encoder, Memory, Operand, RAX, reg};
 use super::forms::Width::{self, D, Q, X, Y};
-use super::forms::{self, Form};
-use super::runtime::Stage;
-use super::{Condition, LaneAccess, LaneJob};
+use super::forms::{self, scalar_access};
+use crate::translator::abi::Stage;
 use crate::translator::machine::Class;
+use crate::translator::opcode::{Condition, LaneAccess, LaneJob};
 
 const WORD: i32 = 4;
-
-/// The zero-extending load and the store of a scalar.
-pub fn scalar_access(bytes: u32) -> [&'static Form; 2] {
-    match bytes {
-        1 => [forms::MOVZX_B, forms::STORE_B],
-        2 => [forms::MOVZX_W, forms::STORE_W],
-        _ => [forms::MOV, forms::STORE].map(|sized| sized[usize::from(bytes == 8)]),
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Lane {
@@ -57,7 +48,7 @@ impl Encoder {
                 }
             }
             for (element, &pair) in (0..).step_by(2).zip(&pairs[..wanted.len()]) {
-                self.emit(forms::MOVSXD.code, &[reg(RAX, Q), reg(pair, D)]);
+                self.emit(forms::SIGN_EXTEND.code, &[reg(RAX, Q), reg(pair, D)]);
                 self.insert(half, element, bytes, placed.address(Q).indexed(RAX, 1));
                 self.emit(forms::SAR_IMM[1].code, &[reg(pair, Q), Operand::byte(32)]);
                 self.insert(half, element + 1, bytes, placed.address(Q).indexed(pair, 1));
@@ -103,7 +94,7 @@ impl Encoder {
 
     fn access_lane(&mut self, job: LaneJob, lane: Lane, placed: &Placed) {
         let (offset, is_wide) = (placed.temporary(Class::Scalar, 0), job.bytes == 8);
-        let load_offset = if job.has_wide_offsets { forms::MOV[1] } else { forms::MOVSXD };
+        let load_offset = if job.has_wide_offsets { forms::MOV[1] } else { forms::SIGN_EXTEND };
         self.emit(load_offset.code, &[reg(offset, Q), lane.staged(Stage::A, job.has_wide_offsets)]);
         let (target, width) = (placed.address(Q).indexed(offset, 1), Width::scalar(is_wide));
         let [load, store] = scalar_access(job.bytes.into());
@@ -131,10 +122,10 @@ impl Encoder {
     fn add_float_unlocked(&mut self, target: Memory, lane: Lane, placed: &Placed) {
         let sum = reg(placed.temporary(Class::Vector, 0), X);
         self.emit(forms::VMOVD_IN.code, &[sum, target.into()]);
-        self.emit(forms::VMOVD_OUT.code, &[lane.staged(Stage::Result, false), sum]);
+        self.emit(forms::FIRST_WORD.code, &[lane.staged(Stage::Result, false), sum]);
         self.emit(Code::VEX_Vaddss_xmm_xmm_xmmm32, &[sum, sum, lane.staged(Stage::B, false)]);
         self.canonicalise_nan(Code::VEX_Vcmpss_xmm_xmm_xmmm32_imm8, placed);
-        self.emit(forms::VMOVD_OUT.code, &[target.into(), sum]);
+        self.emit(forms::FIRST_WORD.code, &[target.into(), sum]);
     }
 
     /// Leaves the old value in `rax`.
@@ -184,7 +175,7 @@ impl Encoder {
     fn add_floats(&mut self, is_wide: bool, new: u8, placed: &Placed) {
         use Code::*;
         let [enter, leave] =
-            if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::VMOVD_OUT] };
+            if is_wide { [forms::VMOVQ_IN, forms::VMOVQ_OUT] } else { [forms::VMOVD_IN, forms::FIRST_WORD] };
         let [add, compare] = if is_wide {
             [VEX_Vaddsd_xmm_xmm_xmmm64, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8]
         } else {

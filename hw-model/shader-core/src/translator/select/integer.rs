@@ -5,13 +5,12 @@ use std::array::from_fn;
 use tuff_isa::{Elem, Inst, Op, Value};
 
 use super::{Parts, Selector};
+use crate::translator::host::forms::*;
 use crate::translator::machine::Reg;
-use crate::translator::x86::forms::*;
 
 pub const SIGN: u32 = 1 << 31;
-/// In a `vpshufb` control, a byte that becomes zero.
+/// In the control of [`SHUFFLE_BYTES`], a byte that becomes zero.
 pub const NO_BYTE: u8 = 0x80;
-pub const ODD_LANES: i32 = 0b1010_1010;
 
 fn is_signed(op: Op) -> bool {
     use Op::*;
@@ -22,7 +21,9 @@ impl Selector<'_> {
     /// `None` for what is left to the evaluator.
     pub(super) fn lower_integer(&mut self, inst: &Inst, source: Elem) -> Option<Reg> {
         let [[mut a, _], [mut b, _], _] = self.operands(inst);
-        if !matches!(source, Elem::I8 | Elem::I16) {
+        if inst.op == Op::PMulRound16 {
+            return Some(self.rounded_product(inst, a, b));
+        } else if !matches!(source, Elem::I8 | Elem::I16) {
             let result = self.word_op(inst.op, a, b, inst.imm)?;
             return Some(self.truncate(result, inst.ty.elem));
         }
@@ -37,8 +38,8 @@ impl Selector<'_> {
         }
         let result = match inst.op {
             Op::UMulHi | Op::SMulHi => {
-                let product = self.op(VPMULLD, [a, b]);
-                self.op_imm(VPSRLD, &[product], bits as i32)
+                let product = self.op(MUL_32, [a, b]);
+                self.op_imm(LSHR_32, &[product], bits as i32)
             }
             Op::Clz | Op::Ctz | Op::BitReverse => return None,
             Op::UConvert if inst.ty.elem.bits() >= bits => return Some(a),
@@ -48,7 +49,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn truncate(&mut self, a: Reg, elem: Elem) -> Reg {
-        if matches!(elem.bits(), 8 | 16) { self.op_word(VPAND, a, elem.ones() as u32) } else { a }
+        if matches!(elem.bits(), 8 | 16) { self.op_word(AND_V, a, elem.ones() as u32) } else { a }
     }
 
     pub(super) fn sign_extend(&mut self, a: Reg, elem: Elem) -> Reg {
@@ -56,29 +57,28 @@ impl Selector<'_> {
         if unused == 0 {
             return a;
         }
-        let raised = self.op_imm(VPSLLD, &[a], unused);
-        self.op_imm(VPSRAD, &[raised], unused)
+        let raised = self.op_imm(SHL_32, &[a], unused);
+        self.op_imm(ASHR_32, &[raised], unused)
     }
 
     /// An instruction on 32-bit lanes.
     pub(super) fn word_op(&mut self, op: Op, a: Reg, b: Reg, imm: u64) -> Option<Reg> {
         let form = match op {
-            Op::IAdd => VPADDD,
-            Op::ISub => VPSUBD,
-            Op::SMin => VPMINSD,
-            Op::SMax => VPMAXSD,
-            Op::UMin => VPMINUD,
-            Op::UMax => VPMAXUD,
-            Op::Or => VPOR,
-            Op::Xor => VPXOR,
-            Op::PAdd16 => VPADDW,
-            Op::PSub16 => VPSUBW,
-            Op::PMul16 => VPMULLW,
-            Op::PMulHi16 => VPMULHUW,
-            Op::PMulRound16 => VPMULHRSW,
-            Op::PDot16 => VPMADDWD,
-            Op::PAddSat8 => VPADDUSB,
-            Op::PSubSat8 => VPSUBUSB,
+            Op::IAdd => ADD_32,
+            Op::ISub => SUB_32,
+            Op::SMin => SMIN_32,
+            Op::SMax => SMAX_32,
+            Op::UMin => UMIN_32,
+            Op::UMax => UMAX_32,
+            Op::Or => OR_V,
+            Op::Xor => XOR_V,
+            Op::PAdd16 => ADD_16,
+            Op::PSub16 => SUB_16,
+            Op::PMul16 => MUL_16,
+            Op::PMulHi16 => MUL_HIGH_16,
+            Op::PDot16 => DOT_16,
+            Op::PAddSat8 => ADD_SAT_8,
+            Op::PSubSat8 => SUB_SAT_8,
             _ => return self.composite_word_op(op, a, b, imm),
         };
         Some(self.op(form, [a, b]))
@@ -90,32 +90,30 @@ impl Selector<'_> {
             Op::And => self.and(a, b),
             Op::AndNot => self.and_not(a, b),
             Op::Not => self.not(a),
-            Op::IAbs => self.op(VPABSD, [a]),
+            Op::IAbs => self.op(ABS_32, [a]),
             Op::IMul => self.multiply(a, b),
-            Op::UMulHi => self.high_product(VPMULUDQ, a, b),
-            Op::SMulHi => self.high_product(VPMULDQ, a, b),
+            Op::UMulHi | Op::SMulHi => self.high_product(op == Op::SMulHi, a, b),
             Op::UDiv | Op::SDiv => self.word_quotient(op == Op::SDiv, a, b),
             Op::URem | Op::SRem => {
                 let quotient = self.word_quotient(op == Op::SRem, a, b);
                 let product = self.multiply(quotient, b);
-                self.op(VPSUBD, [a, product])
+                self.op(SUB_32, [a, product])
             }
-            Op::Shl => self.shift([VPSLLD, VPSLLVD], a, b),
-            Op::LShr => self.shift([VPSRLD, VPSRLVD], a, b),
-            Op::AShr => self.shift([VPSRAD, VPSRAVD], a, b),
-            Op::PShl16 => self.op_imm(VPSLLW, &[a], (imm % 16) as i32),
-            Op::PShr16 => self.op_imm(VPSRLW, &[a], (imm % 16) as i32),
+            Op::Shl => self.shift([SHL_32, SHL_LANES], a, b),
+            Op::LShr => self.shift([LSHR_32, LSHR_LANES], a, b),
+            Op::AShr => self.shift([ASHR_32, ASHR_LANES], a, b),
+            Op::PShl16 => self.op_imm(SHL_16, &[a], (imm % 16) as i32),
+            Op::PShr16 => self.op_imm(LSHR_16, &[a], (imm % 16) as i32),
             Op::SwizzleBytes => self.swizzle_bytes(a, (imm as u32).to_le_bytes()),
             Op::PopCount => self.pop_count(a),
             Op::Clz => self.leading_zeros(a),
             Op::Ctz => {
-                let less = self.op_word(VPADDD, a, u32::MAX);
-                let trailing = self.op(VPANDN, [a, less]);
+                let less = self.op_word(ADD_32, a, u32::MAX);
+                let trailing = self.op(ANDN_V, [a, less]);
                 self.pop_count(trailing)
             }
             Op::BitReverse => {
-                let reversed =
-                    self.map_nibbles(a, [|low| low.reverse_bits(), |high| high.reverse_bits() >> 4]);
+                let reversed = self.reverse_each_byte(a);
                 self.swizzle_bytes(reversed, [3, 2, 1, 0])
             }
             Op::IEq | Op::INe | Op::SLt | Op::SLe | Op::ULt | Op::ULe => self.compare_words(op, a, b),
@@ -125,7 +123,7 @@ impl Selector<'_> {
 
     pub(super) fn not(&mut self, a: Reg) -> Reg {
         self.complements.get(&a).copied().unwrap_or_else(|| {
-            let inverse = self.op_word(VPXOR, a, u32::MAX);
+            let inverse = self.flip_bits(a, u32::MAX);
             self.complements.insert(inverse, a);
             inverse
         })
@@ -134,12 +132,12 @@ impl Selector<'_> {
     pub(super) fn and(&mut self, a: Reg, b: Reg) -> Reg {
         match [a, b].map(|reg| self.complements.get(&reg).copied()) {
             [Some(not_a), Some(not_b)] => {
-                let either = self.op(VPOR, [not_a, not_b]);
+                let either = self.op(OR_V, [not_a, not_b]);
                 self.not(either)
             }
-            [Some(not_a), None] => self.op(VPANDN, [not_a, b]),
-            [None, Some(not_b)] => self.op(VPANDN, [not_b, a]),
-            [None, None] => self.op(VPAND, [a, b]),
+            [Some(not_a), None] => self.op(ANDN_V, [not_a, b]),
+            [None, Some(not_b)] => self.op(ANDN_V, [not_b, a]),
+            [None, None] => self.op(AND_V, [a, b]),
         }
     }
 
@@ -152,9 +150,9 @@ impl Selector<'_> {
         match (self.known_word(set), self.known_word(clear), self.complements.get(&mask)) {
             (_, Some(0), _) => self.and(mask, set),
             (Some(0), ..) => self.and_not(clear, mask),
-            (.., Some(&inverse)) => self.op(VBLENDVPS, [set, clear, inverse]),
-            (Some(u32::MAX), ..) => self.op(VPOR, [mask, clear]),
-            _ => self.op(VBLENDVPS, [clear, set, mask]),
+            (.., Some(&inverse)) => self.op(BLEND, [set, clear, inverse]),
+            (Some(u32::MAX), ..) => self.op(OR_V, [mask, clear]),
+            _ => self.op(BLEND, [clear, set, mask]),
         }
     }
 
@@ -163,32 +161,10 @@ impl Selector<'_> {
         self.each_part(inst.ty.elem, |this, part| this.blend(mask, set[part], clear[part]))
     }
 
-    pub(super) fn compare_words(&mut self, op: Op, a: Reg, b: Reg) -> Reg {
-        let opposite = match (op, self.known_word(b)) {
-            (Op::IEq, _) => return self.op(VPCMPEQD, [a, b]),
-            (Op::SLt, _) => return self.op(VPCMPGTD, [b, a]),
-            (Op::ULe, _) => {
-                let least = self.op(VPMINUD, [a, b]);
-                return self.op(VPCMPEQD, [least, a]);
-            }
-            (Op::ULt, Some(limit @ 1..)) => {
-                let last = self.word(limit - 1);
-                return self.compare_words(Op::ULe, a, last);
-            }
-            (Op::ULt, _) => {
-                let greatest = self.op(VPMAXUD, [a, b]);
-                self.op(VPCMPEQD, [greatest, a])
-            }
-            (Op::SLe, _) => self.op(VPCMPGTD, [a, b]),
-            _ => self.op(VPCMPEQD, [a, b]),
-        };
-        self.not(opposite)
-    }
-
     pub(super) fn shift_count(&mut self, count: Reg, bits: u32) -> Reg {
         match self.known_word(count) {
             Some(count) => self.word(count % bits),
-            None => self.op_word(VPAND, count, bits - 1),
+            None => self.op_word(AND_V, count, bits - 1),
         }
     }
 
@@ -206,27 +182,18 @@ impl Selector<'_> {
         match (self.known_word(a), self.known_word(b)) {
             (Some(_), None) => self.multiply(b, a),
             (_, Some(0)) => b,
-            (_, Some(factor)) if factor.is_power_of_two() => self.op_imm(VPSLLD, &[a], factor.ilog2() as i32),
-            _ => self.op(VPMULLD, [a, b]),
+            (_, Some(factor)) if factor.is_power_of_two() => self.op_imm(SHL_32, &[a], factor.ilog2() as i32),
+            _ => self.op(MUL_32, [a, b]),
         }
-    }
-
-    /// `form` gives the 64-bit products of the even lanes.
-    pub(super) fn high_product(&mut self, form: &'static Form, a: Reg, b: Reg) -> Reg {
-        let even = self.op(form, [a, b]);
-        let odd = [a, b]
-            .map(|reg| if self.known_word(reg).is_some() { reg } else { self.op_imm(VPSRLQ, &[reg], 32) });
-        let (even, odd) = (self.op_imm(VPSRLQ, &[even], 32), self.op(form, odd));
-        self.op_imm(VPBLENDD, &[even, odd], ODD_LANES)
     }
 
     /// An f64 quotient of two such integers is never rounded to the next whole number.
     fn word_quotient(&mut self, is_signed: bool, a: Reg, b: Reg) -> Reg {
         let [dividend, divisor] = [a, b].map(|reg| self.words_to_doubles(reg, is_signed));
-        let quotient = from_fn(|half| self.op(VDIVPD, [dividend[half], divisor[half]]));
+        let quotient = from_fn(|half| self.double_op(Op::FDiv, &[dividend[half], divisor[half]]));
         let (quotient, is_by_zero) =
-            (self.doubles_to_words(quotient, is_signed), self.op_word(VPCMPEQD, b, 0));
-        self.op(VPOR, [quotient, is_by_zero])
+            (self.doubles_to_words(quotient, is_signed), self.op_word(EQUAL_32, b, 0));
+        self.op(OR_V, [quotient, is_by_zero])
     }
 
     /// Looks up each byte's index in the 16 `bytes`, in each half of the register.
@@ -239,36 +206,7 @@ impl Selector<'_> {
         let pick =
             |byte: usize| if sources[byte % 4] < 4 { (byte & !3) as u8 + sources[byte % 4] } else { NO_BYTE };
         let control = self.byte_table(from_fn(pick));
-        self.op(VPSHUFB, [a, control])
-    }
-
-    /// Each byte becomes the sum of a function of its low nibble and one of its high nibble.
-    fn map_nibbles(&mut self, a: Reg, functions: [fn(u8) -> u8; 2]) -> Reg {
-        let sources = [a, self.op_imm(VPSRLD, &[a], 4)];
-        let mapped: [Reg; 2] = from_fn(|index| {
-            let nibbles = self.op_word(VPAND, sources[index], 0x0f0f_0f0f);
-            let table = self.byte_table(from_fn(|nibble| functions[index](nibble as u8)));
-            self.op(VPSHUFB, [table, nibbles])
-        });
-        self.op(VPADDB, mapped)
-    }
-
-    fn pop_count(&mut self, a: Reg) -> Reg {
-        let in_bytes = self.map_nibbles(a, [|nibble| nibble.count_ones() as u8; 2]);
-        let summed = self.op_word(VPMULLD, in_bytes, 0x0101_0101);
-        self.op_imm(VPSRLD, &[summed], 24)
-    }
-
-    /// Reads the exponent of the number as a float, having cleared the bits that could round it up.
-    fn leading_zeros(&mut self, a: Reg) -> Reg {
-        const EXPONENT_OF_SIGN: u32 = 127 + 31;
-        let lowered = self.op_imm(VPSRLD, &[a], 1);
-        let sparse = self.op(VPANDN, [lowered, a]);
-        let float = self.op(VCVTDQ2PS, [sparse]);
-        let (exponent, top) = (self.op_imm(VPSRLD, &[float], 23), self.word(EXPONENT_OF_SIGN));
-        let count = self.op(VPSUBD, [top, exponent]);
-        let count = self.op_word(VPMAXSD, count, 0);
-        self.op_word(VPMINSD, count, u32::BITS)
+        self.op(SHUFFLE_BYTES, [a, control])
     }
 
     /// Whether the top bit of an i32 is plainly clear.

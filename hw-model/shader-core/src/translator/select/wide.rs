@@ -1,22 +1,14 @@
-//! Vectors of 64-bit integers, and the two other arrangements of 64-bit lanes.
+//! Vectors of 64-bit integers, and the other arrangement of 64-bit lanes.
 //!
-//! *Interleaved*, two registers hold lanes 0, 1, 4, 5 and lanes 2, 3, 6, 7, which is one cheap step from the parts.
-//! As *rows* they hold lanes 0 to 3 and 4 to 7, as memory does.
+//! *Interleaved*, two vectors hold lanes 0, 1, 4, 5 and lanes 2, 3, 6, 7, which is one cheap step from the parts.
 
 use std::array::from_fn;
 
 use tuff_isa::{Elem, Inst, Op};
 
 use super::{Parts, Selector, is_wide, single};
+use crate::translator::host::forms::*;
 use crate::translator::machine::Reg;
-use crate::translator::x86::forms::*;
-
-/// For `vshufps`: the even, and the odd, lanes of two registers.
-const EVEN_AND_ODD: [i32; 2] = [0b10_00_10_00, 0b11_01_11_01];
-/// For `vperm2f128`: the low, and the high, halves of two registers.
-const LOW_AND_HIGH: [i32; 2] = [0x20, 0x31];
-/// For `vpermq`: exchanges the middle two quarters.
-pub const SWAP_MIDDLE: i32 = 0b11_01_10_00;
 
 impl Selector<'_> {
     pub(super) fn interleave(&mut self, parts: Parts) -> [Reg; 2] {
@@ -26,38 +18,23 @@ impl Selector<'_> {
         self.interleavings
             .get(&parts)
             .copied()
-            .unwrap_or_else(|| [VUNPCKLPS, VUNPCKHPS].map(|form| self.op(form, parts)))
+            .unwrap_or_else(|| [ZIP_LOW, ZIP_HIGH].map(|form| self.op(form, parts)))
     }
 
     pub(super) fn deinterleave(&mut self, interleaved: [Reg; 2]) -> Parts {
-        let parts = EVEN_AND_ODD.map(|picks| self.op_imm(VSHUFPS, &interleaved, picks));
+        let parts = self.unzip(interleaved);
         self.interleavings.insert(parts, interleaved);
         parts
     }
 
-    /// Turns interleaved lanes into rows, and rows into interleaved lanes.
-    pub(super) fn exchange_halves(&mut self, registers: [Reg; 2]) -> [Reg; 2] {
-        LOW_AND_HIGH.map(|picks| self.op_imm(VPERM2F128, &registers, picks))
-    }
-
-    /// Two registers whose low halves have 32-bit lanes in the interleaved order.
-    pub(super) fn split_words(&mut self, words: Reg) -> [Reg; 2] {
-        let ordered = self.op_imm(VPERMQ, &[words], SWAP_MIDDLE);
-        [ordered, self.op_imm(VEXTRACTF128, &[ordered], 1)]
-    }
-
-    /// The inverse of [`Self::split_words`].
-    pub(super) fn merge_words(&mut self, halves: [Reg; 2]) -> Reg {
-        let ordered = self.op_imm(VINSERTF128, &halves, 1);
-        self.op_imm(VPERMQ, &[ordered], SWAP_MIDDLE)
-    }
-
     /// An instruction on 64-bit elements.
-    pub(super) fn interleaved_op(&mut self, form: &'static Form, operands: &[Parts], imm: i32) -> Parts {
+    pub(super) fn interleaved_op(
+        &mut self,
+        operands: &[Parts],
+        lower: &dyn Fn(&mut Self, &[Reg]) -> Reg,
+    ) -> Parts {
         let operands: Vec<_> = operands.iter().map(|&parts| self.interleave(parts)).collect();
-        let halves = from_fn(|half| {
-            self.op_imm(form, &operands.iter().map(|each| each[half]).collect::<Vec<_>>(), imm)
-        });
+        let halves = from_fn(|half| lower(self, &operands.iter().map(|each| each[half]).collect::<Vec<_>>()));
         self.deinterleave(halves)
     }
 
@@ -74,7 +51,7 @@ impl Selector<'_> {
             Op::UConvert => [a[0], self.word(0)],
             Op::SConvert => {
                 let low = self.sign_extend(a[0], source);
-                [low, self.op_imm(VPSRAD, &[low], 31)]
+                [low, self.op_imm(ASHR_32, &[low], 31)]
             }
             Op::And | Op::Or | Op::Xor | Op::AndNot | Op::Not => {
                 [self.word_op(inst.op, a[0], b[0], 0)?, self.word_op(inst.op, a[1], b[1], 0)?]
@@ -89,8 +66,8 @@ impl Selector<'_> {
             }
             Op::AShr => {
                 let sign = self.wide_sign(a);
-                let flipped = a.map(|part| self.op(VPXOR, [part, sign]));
-                self.shift_wide(Op::LShr, flipped, b[0]).map(|part| self.op(VPXOR, [part, sign]))
+                let flipped = a.map(|part| self.op(XOR_V, [part, sign]));
+                self.shift_wide(Op::LShr, flipped, b[0]).map(|part| self.op(XOR_V, [part, sign]))
             }
             Op::UDiv | Op::URem | Op::SDiv | Op::SRem => self.divide_wide(inst.op, a, b),
             Op::UMulHi => self.high_product_wide(a, b),
@@ -99,7 +76,7 @@ impl Selector<'_> {
                 let unsigned = self.high_product_wide(a, b);
                 [(a, b), (b, a)].into_iter().fold(unsigned, |product, (one, other)| {
                     let sign = self.wide_sign(one);
-                    let excess = other.map(|part| self.op(VPAND, [part, sign]));
+                    let excess = other.map(|part| self.op(AND_V, [part, sign]));
                     self.subtract_wide(product, excess)
                 })
             }
@@ -120,23 +97,23 @@ impl Selector<'_> {
     }
 
     pub(super) fn add_wide(&mut self, a: Parts, b: Parts) -> Parts {
-        let [low, high] = from_fn(|part| self.op(VPADDD, [a[part], b[part]]));
+        let [low, high] = from_fn(|part| self.op(ADD_32, [a[part], b[part]]));
         let carry = self.compare_words(Op::ULt, low, a[0]);
-        [low, self.op(VPSUBD, [high, carry])]
+        [low, self.op(SUB_32, [high, carry])]
     }
 
     pub(super) fn subtract_wide(&mut self, a: Parts, b: Parts) -> Parts {
-        let [low, high] = from_fn(|part| self.op(VPSUBD, [a[part], b[part]]));
+        let [low, high] = from_fn(|part| self.op(SUB_32, [a[part], b[part]]));
         let borrow = self.compare_words(Op::ULt, a[0], b[0]);
-        [low, self.op(VPADDD, [high, borrow])]
+        [low, self.op(ADD_32, [high, borrow])]
     }
 
     pub(super) fn multiply_wide(&mut self, a: Parts, b: Parts) -> Parts {
-        let mut high = self.high_product(VPMULUDQ, a[0], b[0]);
+        let mut high = self.high_product(false, a[0], b[0]);
         for (x, y) in [(a[0], b[1]), (a[1], b[0])] {
             let cross = self.multiply(x, y);
             if self.known_word(cross) != Some(0) {
-                high = self.op(VPADDD, [high, cross]);
+                high = self.op(ADD_32, [high, cross]);
             }
         }
         [self.multiply(a[0], b[0]), high]
@@ -146,7 +123,7 @@ impl Selector<'_> {
     fn high_product_wide(&mut self, a: Parts, b: Parts) -> Parts {
         let zero = self.word(0);
         let mut multiply_add = |x, y, addend| {
-            let product = [self.multiply(x, y), self.high_product(VPMULUDQ, x, y)];
+            let product = [self.multiply(x, y), self.high_product(false, x, y)];
             self.add_wide(product, [addend, zero])
         };
         let [_, carry] = multiply_add(a[0], b[0], zero);
@@ -158,20 +135,23 @@ impl Selector<'_> {
 
     /// A mask of the negative lanes.
     pub(super) fn wide_sign(&mut self, a: Parts) -> Reg {
-        self.op_imm(VPSRAD, &[a[1]], 31)
+        self.op_imm(ASHR_32, &[a[1]], 31)
     }
 
     pub(super) fn negate_where(&mut self, mask: Reg, a: Parts) -> Parts {
-        let flipped = a.map(|part| self.op(VPXOR, [part, mask]));
+        let flipped = a.map(|part| self.op(XOR_V, [part, mask]));
         self.subtract_wide(flipped, [mask; 2])
     }
 
     fn shift_wide(&mut self, op: Op, a: Parts, count: Reg) -> Parts {
         let (count, zero) = (self.shift_count(count, u64::BITS), self.word(0));
         match (op, self.known_word(count)) {
-            (Op::Shl, Some(count @ 32..)) => [zero, self.op_imm(VPSLLD, &[a[0]], count as i32 - 32)],
-            (_, Some(count @ 32..)) => [self.op_imm(VPSRLD, &[a[1]], count as i32 - 32), zero],
-            _ => self.interleaved_op(if op == Op::Shl { VPSLLVQ } else { VPSRLVQ }, &[a, [count, zero]], 0),
+            (Op::Shl, Some(count @ 32..)) => [zero, self.op_imm(SHL_32, &[a[0]], count as i32 - 32)],
+            (_, Some(count @ 32..)) => [self.op_imm(LSHR_32, &[a[1]], count as i32 - 32), zero],
+            _ => {
+                let form = if op == Op::Shl { SHL_LANES_64 } else { LSHR_LANES_64 };
+                self.interleaved_op(&[a, [count, zero]], &|this, operands| this.op_imm(form, operands, 0))
+            }
         }
     }
 
@@ -182,14 +162,14 @@ impl Selector<'_> {
             Op::ULt | Op::ULe => (Op::ULt, op),
             _ => (op, Op::IEq),
         };
-        let (is_high_equal, low) = (self.op(VPCMPEQD, [a[1], b[1]]), self.compare_words(low_op, a[0], b[0]));
+        let (is_high_equal, low) = (self.op(EQUAL_32, [a[1], b[1]]), self.compare_words(low_op, a[0], b[0]));
         let by_low = self.and(is_high_equal, low);
         match op {
             Op::IEq => by_low,
             Op::INe => self.not(by_low),
             _ => {
                 let by_high = self.compare_words(high_op, a[1], b[1]);
-                self.op(VPOR, [by_high, by_low])
+                self.op(OR_V, [by_high, by_low])
             }
         }
     }

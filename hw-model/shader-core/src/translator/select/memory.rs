@@ -1,26 +1,15 @@
 //! Addresses, and loads and stores of consecutive elements.
 
-use std::array::from_fn;
-
 use tuff_isa::{Effect, Elem, Inst as IsaInst, LANES, Op, Value};
 
-use super::integer::NO_BYTE;
 use super::{Parts, Selector, is_wide, single};
-use crate::translator::machine::{Address, Class, Inst, Reg};
-use crate::translator::x86::Opcode;
-use crate::translator::x86::forms::*;
-use crate::translator::x86::lane_loops::scalar_access;
-use crate::translator::x86::runtime::{Stage, frame};
+use crate::translator::abi::{Stage, frame};
+use crate::translator::host::forms::*;
+use crate::translator::machine::{Address, Reg};
 
 const HALF: usize = LANES / 2;
 /// Larger displacements are added to the base, so that sums of a few stay within 32 bits.
 const MAX_DISPLACEMENT: u32 = 1 << 28;
-
-impl Address {
-    fn plus(self, bytes: usize) -> Address {
-        Address { displacement: self.displacement + bytes as i32, ..self }
-    }
-}
 
 impl Selector<'_> {
     /// A value as another plus a constant.
@@ -86,18 +75,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, form: &'static Form, address: Address, effect: Effect) -> Reg {
-        self.define(
-            form.widths[0].class(),
-            Inst::new(Opcode::Plain(form), form.constraints, &[Reg::MEMORY]).at(address, effect),
-        )
+        self.define(form.class(), form.inst(&[Reg::MEMORY]).at(address, effect))
     }
 
     pub(super) fn store(&mut self, form: &'static Form, address: Address, value: Reg, imm: i32) {
-        self.push(
-            Inst::new(Opcode::Plain(form), form.constraints, &[Reg::MEMORY, value])
-                .at(address, Effect::Write)
-                .with_imm(imm),
-        );
+        self.push(form.inst(&[Reg::MEMORY, value]).at(address, Effect::Write).with_imm(imm));
     }
 
     /// Memory that can change is read only once, so that a value which has been checked is the one that is used.
@@ -111,8 +93,7 @@ impl Selector<'_> {
             bytes => is_constant && bytes == 8,
         };
         if broadcasts {
-            let parts =
-                self.each_part(elem, |this, part| this.load(VPBROADCASTD, address.plus(4 * part), effect));
+            let parts = self.each_part(elem, |this, part| this.broadcast(address.plus(4 * part), effect));
             self.define_spread(value, parts);
         }
         if is_constant || !broadcasts {
@@ -135,35 +116,17 @@ impl Selector<'_> {
     pub(super) fn load_vector(&mut self, inst: &IsaInst) -> Parts {
         let (elem, effect) = (inst.ty.elem, inst.op.info().effect);
         let halves = self.halves(inst, elem);
-        let widen = if elem == Elem::I8 { VPMOVZXBD } else { VPMOVZXWD };
         single(match (elem.bytes(), inst.op == Op::LoadHalves) {
             (8, _) => return self.load_rows(halves, effect),
-            (4, false) => self.load(LOAD_Y, halves[0], effect),
+            (4, false) => self.load(LOAD_V, halves[0], effect),
             (4, true) => self.load_halves(halves, effect),
             (_, false) if elem == Elem::F16 => {
-                let packed = self.load(LOAD_X, halves[0], effect);
+                let packed = self.load(LOAD_PACKED, halves[0], effect);
                 self.unpack_halves(packed)
             }
-            (_, false) => self.load(widen, halves[0], effect),
-            (bytes, true) => {
-                let packed =
-                    halves.map(|half| self.load(if bytes == 1 { VMOVD_IN } else { VMOVQ_IN }, half, effect));
-                let packed = self.op_imm(VINSERTF128, &packed, 1);
-                let pick =
-                    |byte: u32| if byte % 4 < bytes { (byte / 4 * bytes + byte % 4) as u8 } else { NO_BYTE };
-                let control = self.byte_table(from_fn(|byte| pick(byte as u32)));
-                self.op(VPSHUFB, [packed, control])
-            }
+            (bytes, false) => self.load_narrow(halves[0], bytes, effect),
+            (bytes, true) => self.load_narrow_halves(halves, bytes, effect),
         })
-    }
-
-    fn load_halves(&mut self, [low, high]: [Address; 2], effect: Effect) -> Reg {
-        let insert = Inst::new(
-            Opcode::Plain(VINSERTF128),
-            VINSERTF128.constraints,
-            &[self.load(LOAD_X, low, effect), Reg::MEMORY],
-        );
-        self.define(Class::Vector, insert.at(high, effect).with_imm(1))
     }
 
     fn load_rows(&mut self, rows: [Address; 2], effect: Effect) -> Parts {
@@ -172,20 +135,13 @@ impl Selector<'_> {
         self.deinterleave(interleaved)
     }
 
-    fn store_rows(&mut self, addresses: [Address; 2], parts: Parts) {
-        let interleaved = self.interleave(parts);
-        for (address, row) in addresses.into_iter().zip(self.exchange_halves(interleaved)) {
-            self.store(STORE_Y, address, row, 0);
-        }
-    }
-
     pub(super) fn lower_store(&mut self, inst: &IsaInst) {
         let value = inst.args[inst.args.len() - 1];
         let ty = self.function.ty(value);
         let (halves, bytes) = (self.halves(inst, ty.elem), ty.elem.bytes());
         if !ty.is_vector {
             let (form, reg) = match self.scalars[value.index()] {
-                Reg::NONE if ty.elem == Elem::F32 => (VMOVD_OUT, self.vector(value)[0]),
+                Reg::NONE if ty.elem == Elem::F32 => (STORE_FIRST_WORD, self.vector(value)[0]),
                 _ => (scalar_access(bytes)[1], self.scalar(value)),
             };
             return self.store(form, halves[0], reg, 0);
@@ -193,25 +149,12 @@ impl Selector<'_> {
         let parts = self.vector(value);
         match (bytes, inst.op) {
             (8, _) => self.store_rows(halves, parts),
-            (4, Op::Store) => self.store(STORE_Y, halves[0], parts[0], 0),
+            (4, Op::Store) => self.store(STORE_V, halves[0], parts[0], 0),
             (2, Op::Store) => {
                 let packed = self.pack_halves(parts[0]);
-                self.store(STORE_X, halves[0], packed, 0);
+                self.store(STORE_PACKED, halves[0], packed, 0);
             }
-            (4, _) => {
-                self.store(STORE_X, halves[0], parts[0], 0);
-                self.store(VEXTRACTF128, halves[1], parts[0], 1);
-            }
-            _ => {
-                let control =
-                    self.byte_table(from_fn(|byte| (byte as u32 / bytes * 4 + byte as u32 % bytes) as u8));
-                let packed = self.op(VPSHUFB, [parts[0], control]);
-                for (address, half) in
-                    halves.into_iter().zip([packed, self.op_imm(VEXTRACTF128, &[packed], 1)])
-                {
-                    self.store(if bytes == 1 { VMOVD_OUT } else { VMOVQ_OUT }, address, half, 0);
-                }
-            }
+            _ => self.store_halves(halves, bytes, parts[0]),
         }
     }
 
@@ -220,7 +163,7 @@ impl Selector<'_> {
         if parts[1].is_virtual() {
             self.store_rows(rows, parts)
         } else {
-            self.store(STORE_Y, rows[0], parts[0], 0)
+            self.store(STORE_V, rows[0], parts[0], 0)
         }
     }
 
@@ -229,7 +172,7 @@ impl Selector<'_> {
         if is_wide(elem) {
             self.load_rows(rows, Effect::Read)
         } else {
-            single(self.load(LOAD_Y, rows[0], Effect::Read))
+            single(self.load(LOAD_V, rows[0], Effect::Read))
         }
     }
 }

@@ -1,16 +1,12 @@
-//! The forms of an f16 vector. Its lanes are words, as for every narrow type, but the host converts only eight that are
-//! packed in half a register. Each form is made next to the one that it comes from, and pruned if it is not used.
-
-use std::array::from_fn;
+//! The forms of an f16 vector. Its lanes are words, as for every narrow type, but hosts convert only eight that are
+//! packed in half a vector. Each form is made next to the one that it comes from, and pruned if it is not used.
 
 use rustc_hash::FxHashMap;
 use tuff_isa::{Block, Elem, Op, Value, eval};
 
 use super::Selector;
-use super::float::TO_NEAREST;
-use super::wide::SWAP_MIDDLE;
+use crate::translator::host::forms::*;
 use crate::translator::machine::Reg;
-use crate::translator::x86::forms::*;
 
 /// For a register, another form of it and the block that makes that.
 type Table = FxHashMap<Reg, (Reg, Block)>;
@@ -37,12 +33,11 @@ impl Selector<'_> {
         if self.known_form(&self.halves.singles, lanes).is_some() {
             return;
         } else if let Some(bits) = self.scalar_bits(value) {
-            let first = self.op(VMOVD_IN, [bits]);
-            let packed = self.op(VPBROADCASTW, [first]);
+            let packed = self.spread_half(bits);
             self.halves.packed.insert(lanes, (packed, self.block));
         } else if let Some((words, is_high)) = self.containing_words(value) {
             let both = self.separate(words);
-            let packed = if is_high { self.op_imm(VEXTRACTF128, &[both], 1) } else { both };
+            let packed = if is_high { self.upper_half(both) } else { both };
             self.halves.packed.insert(lanes, (packed, self.block));
         }
         let single = self.half_to_single(lanes);
@@ -65,9 +60,7 @@ impl Selector<'_> {
 
     fn separate(&mut self, words: Reg) -> Reg {
         self.known_form(&self.halves.separated, words).unwrap_or_else(|| {
-            let control = self.byte_table(from_fn(|byte| (byte % 8 / 2 * 4 + byte / 8 * 2 + byte % 2) as u8));
-            let sorted = self.op(VPSHUFB, [words, control]);
-            let both = self.op_imm(VPERMQ, &[sorted], SWAP_MIDDLE);
+            let both = self.separate_words(words);
             self.halves.separated.insert(words, (both, self.block));
             both
         })
@@ -77,14 +70,11 @@ impl Selector<'_> {
         if let Some(bits) = self.known_word(lanes) {
             return self.word(bits * 0x1_0001);
         }
-        self.known_form(&self.halves.packed, lanes).unwrap_or_else(|| {
-            let doubled = self.op(VPACKUSDW, [lanes, lanes]);
-            self.op_imm(VPERMQ, &[doubled], SWAP_MIDDLE)
-        })
+        self.known_form(&self.halves.packed, lanes).unwrap_or_else(|| self.pack_words(lanes))
     }
 
     pub(super) fn unpack_halves(&mut self, packed: Reg) -> Reg {
-        let lanes = self.op(VPMOVZXWD, [packed]);
+        let lanes = self.op(WIDEN_16, [packed]);
         self.halves.packed.insert(lanes, (packed, self.block));
         lanes
     }
@@ -95,12 +85,12 @@ impl Selector<'_> {
         }
         self.known_form(&self.halves.singles, lanes).unwrap_or_else(|| {
             let packed = self.pack_halves(lanes);
-            self.op(VCVTPH2PS, [packed])
+            self.op(HALF_TO_SINGLE, [packed])
         })
     }
 
     pub(super) fn single_to_half(&mut self, single: Reg) -> Reg {
-        let packed = self.op_imm(VCVTPS2PH, &[single], TO_NEAREST);
+        let packed = self.op(SINGLE_TO_HALF, [single]);
         self.unpack_halves(packed)
     }
 }

@@ -3,10 +3,10 @@
 use tuff_isa::{Effect, Elem, Inst as IsaInst, LANES, Op, Value, eval};
 
 use super::{Selector, is_general, is_wide};
+use crate::translator::abi::frame;
+use crate::translator::host::forms::*;
 use crate::translator::machine::{Address, Class, Constraints, Inst, Reg, SpillLoc};
-use crate::translator::x86::forms::*;
-use crate::translator::x86::runtime::frame;
-use crate::translator::x86::{Condition, Opcode, Test};
+use crate::translator::opcode::{Condition, Test};
 
 const ALL_LANES: i32 = (1 << LANES) - 1;
 
@@ -24,7 +24,7 @@ impl Comparison {
     }
 
     pub fn inst(self, opcode: fn(Test) -> Opcode, effect: Effect) -> Inst<Opcode> {
-        let folds = if self.operands[1].is_virtual() { 0b11 } else { 0b1 };
+        let folds = if self.operands[1].is_virtual() { 0b11 } else { 0b1 } * u8::from(HAS_MEMORY_OPERANDS);
         Inst::new(opcode(self.test), Constraints { effect, folds, ..Constraints::PURE }, &self.operands)
             .with_imm(self.imm)
     }
@@ -71,7 +71,7 @@ impl Selector<'_> {
             }
             Op::MaskBits => {
                 let [mask, _] = self.vector(inst.args[0]);
-                self.op(VMOVMSKPS, [mask])
+                self.op(MASK_BITS, [mask])
             }
             Op::ReadLane => self.read_known_lane(inst)?,
             Op::Select => {
@@ -103,19 +103,14 @@ impl Selector<'_> {
 
     fn comparison(&mut self, inst: &IsaInst) -> Option<Comparison> {
         if inst.op == Op::AnyLane {
-            let [mask, _] = self.vector(inst.args[0]);
-            let (mask, empty) =
-                self.complements.get(&mask).map_or((mask, 0), |&inverse| (inverse, ALL_LANES));
-            return Some(Comparison::with_imm(Condition::NotEqual, false, self.op(VMOVMSKPS, [mask]), empty));
+            return Some(self.compare_mask(Condition::NotEqual, inst.args[0], false));
         }
         let condition = condition_of(inst.op)?;
         let (a, b) = (inst.args[0], inst.args[1]);
-        if let Some(bits) = self.local(a, Op::MaskBits).filter(|_| inst.op == Op::IEq)
-            && self.small_constant(b) == Some(ALL_LANES)
-            && let [mask, _] = self.vector(bits.args[0])
-            && let Some(&inverse) = self.complements.get(&mask)
+        if let Some(bits) = self.local(a, Op::MaskBits).filter(|_| matches!(inst.op, Op::IEq | Op::INe))
+            && let Some(lanes @ (0 | ALL_LANES)) = self.small_constant(b)
         {
-            return Some(Comparison::with_imm(Condition::Equal, false, self.op(VMOVMSKPS, [inverse]), 0));
+            return Some(self.compare_mask(condition, bits.args[0], lanes != 0));
         }
         let elem = self.function.ty(a).elem;
         if elem.bits() < 32 && matches!(inst.op, Op::SLt | Op::SLe) {
@@ -131,11 +126,26 @@ impl Selector<'_> {
         })
     }
 
+    /// Compares a mask with the full one, or with the empty one.
+    fn compare_mask(&mut self, condition: Condition, mask: Value, with_full: bool) -> Comparison {
+        let ([mask, _], (full, is_wide)) = (self.vector(mask), FULL_SUMMARY);
+        let (mask, with_full) =
+            self.complements.get(&mask).map_or((mask, with_full), |&inverse| (inverse, !with_full));
+        Comparison::with_imm(
+            condition,
+            is_wide,
+            self.op(MASK_SUMMARY, [mask]),
+            if with_full { full } else { 0 },
+        )
+    }
+
     fn choose(&mut self, comparison: Comparison, arms: [Reg; 2]) -> Reg {
         let mut inst = comparison.inst(Opcode::Choose, Effect::Pure);
         inst.operands[2..].copy_from_slice(&arms);
-        inst.constraints.tied = 0b1100;
-        inst.constraints.folds |= 0b1100;
+        if HAS_MEMORY_OPERANDS {
+            inst.constraints.tied = 0b1100;
+            inst.constraints.folds |= 0b1100;
+        }
         self.define(Class::Scalar, inst)
     }
 
@@ -144,7 +154,7 @@ impl Selector<'_> {
         if target.bits() >= source.bits() {
             match (inst.op, source) {
                 (Op::UConvert, _) | (_, Elem::I64) => return reg,
-                (_, Elem::I32) => reg = self.op(MOVSXD, [reg]),
+                (_, Elem::I32) => reg = self.op(SIGN_EXTEND, [reg]),
                 _ => {
                     let unused = 64 - source.bits() as i32;
                     reg = self.op_imm(SHL_IMM[1], &[reg], unused);
@@ -153,8 +163,8 @@ impl Selector<'_> {
             }
         }
         match target {
-            Elem::I8 => self.op(MOVZX_B, [reg]),
-            Elem::I16 => self.op(MOVZX_W, [reg]),
+            Elem::I8 => self.op(MOV_8, [reg]),
+            Elem::I16 => self.op(MOV_16, [reg]),
             Elem::I32 => self.op(MOV[0], [reg]),
             _ => reg,
         }
@@ -174,16 +184,16 @@ impl Selector<'_> {
         let shift = imm.map(|imm| imm & (elem.bits() as i32 - 1));
         Some(match inst.op {
             Op::IMul if imm.is_some_and(|imm| imm > 0 && imm.count_ones() == 1) => {
-                either(SHLX, SHL_IMM, imm.map(|imm| imm.ilog2() as i32))
+                either(SHL, SHL_IMM, imm.map(|imm| imm.ilog2() as i32))
             }
             Op::IMul => either(IMUL, IMUL_IMM, imm),
             Op::And => either(AND, AND_IMM, imm),
             Op::Or => either(OR, OR_IMM, imm),
             Op::Xor => either(XOR, XOR_IMM, imm),
             Op::Not => either(XOR, XOR_IMM, Some(if elem == Elem::Bool { 1 } else { -1 })),
-            Op::Shl => either(SHLX, SHL_IMM, shift),
-            Op::LShr => either(SHRX, SHR_IMM, shift),
-            Op::AShr => either(SARX, SAR_IMM, shift),
+            Op::Shl => either(SHL, SHL_IMM, shift),
+            Op::LShr => either(SHR, SHR_IMM, shift),
+            Op::AShr => either(SAR, SAR_IMM, shift),
             Op::IAdd => {
                 let address = self.sum_address(first, second);
                 self.load(LEA[size], address, Effect::Pure)
@@ -203,7 +213,7 @@ impl Selector<'_> {
             }
             Op::UMulHi | Op::SMulHi if !is_wide(elem) => {
                 let factors =
-                    [a, b].map(|reg| if inst.op == Op::SMulHi { self.op(MOVSXD, [reg]) } else { reg });
+                    [a, b].map(|reg| if inst.op == Op::SMulHi { self.op(SIGN_EXTEND, [reg]) } else { reg });
                 let product = self.op(IMUL[1], factors);
                 self.op_imm(SHR_IMM[1], &[product], 32)
             }
@@ -233,12 +243,7 @@ impl Selector<'_> {
             special.push((divisor_is(-1), self.op(NEG[usize::from(is_wide)], [a])));
         }
         let safe = special.iter().fold(b, |safe, &(test, _)| self.choose(test, [one, safe]));
-        let divide = Inst::new(
-            Opcode::Divide { is_signed, is_wide },
-            Constraints { is_slow: true, ..Constraints::PURE },
-            &[a, safe],
-        );
-        let quotient = self.define(Class::Scalar, divide);
+        let quotient = self.divide(is_signed, is_wide, [a, safe]);
         special.into_iter().fold(quotient, |quotient, (test, result)| self.choose(test, [result, quotient]))
     }
 }

@@ -2,6 +2,17 @@
 //!
 //! Every instruction is lowered where it stands. A pattern looks through its operands' definitions and leaves them to
 //! be pruned, and a value may be made in several forms, of which only the used ones survive.
+//!
+//! Scalar integers and bools are zero-extended in general registers. Everything else has eight 32-bit lanes: narrow
+//! elements zero-extended, 64-bit ones as a vector of low words and one of high words, masks as all ones or zero, and
+//! scalar floats the same in every lane.
+//!
+//! The files here serve every target. A target gives them its `forms`, under the same names, and the methods of
+//! [`Selector`] that are `pub` in its folder.
+
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86/mod.rs")]
+mod native;
 
 mod float;
 mod gather;
@@ -18,9 +29,8 @@ use tuff_isa::cfg::Cfg;
 use tuff_isa::unit::{FenceKind, Field};
 use tuff_isa::{self as isa, Block, Effect, Elem, Function, LANES, Op, Terminator, Type, Value};
 
-use super::Opcode;
-use super::forms::{self, Form};
-use super::runtime::{Request, Stage, context, frame};
+use super::abi::{Request, Stage, context, frame};
+use super::host::forms::{self, Form, Opcode};
 use crate::translator::machine::{
     Address, BlockData, Class, Constraints, Edge, Inst, Lanes, Program, Reg, SpillLoc,
 };
@@ -36,7 +46,7 @@ fn is_wide(elem: Elem) -> bool {
     elem.bits() == 64
 }
 
-/// Whether values of a type are at spill location in general registers.
+/// Whether values of a type live in general registers.
 fn is_general(ty: Type) -> bool {
     !ty.is_vector && !ty.elem.is_float()
 }
@@ -60,10 +70,7 @@ struct Selector<'a> {
     /// For parts that were split from 64-bit elements, those.
     interleavings: FxHashMap<Parts, [Reg; 2]>,
     halves: half::Forms,
-    /// How many instructions read one known lane of each value.
-    lane_reads: Vec<u8>,
-    /// For a vector that has been stored so that its lanes can be loaded, where, and in which block.
-    stored: FxHashMap<Reg, (Address, Block)>,
+    native: native::State,
 }
 
 pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
@@ -90,8 +97,7 @@ pub fn select(function: &Function, cfg: &Cfg) -> Program<Opcode> {
         complements: FxHashMap::default(),
         interleavings: FxHashMap::default(),
         halves: half::Forms::default(),
-        lane_reads: lanes::count_lane_reads(function),
-        stored: FxHashMap::default(),
+        native: native::State::new(function),
     };
     cfg.order.iter().for_each(|&block| selector.lower_block(block));
     selector.program
@@ -261,9 +267,12 @@ impl<'a> Selector<'a> {
             )),
             Op::Poll => self.push(Inst::new(Opcode::Poll, Constraints::WRITE, &[]).with_imm(inst.imm as i32)),
             Op::Fence => {
-                // The host keeps loads in order, so to acquire it is enough that the scheduler does too.
-                let form = if inst.imm == FenceKind::Acquire.to_bits() { forms::NOP } else { forms::MFENCE };
-                self.push(Inst::new(Opcode::Plain(form), Constraints::WRITE, &[]));
+                let form = if inst.imm == FenceKind::Acquire.to_bits() {
+                    forms::ACQUIRE_FENCE
+                } else {
+                    forms::FULL_FENCE
+                };
+                self.push(Inst { constraints: Constraints::WRITE, ..form.inst(&[]) });
             }
             Op::Invoke => self.invoke(inst),
             Op::Scatter => self.scatter(inst),
@@ -292,10 +301,7 @@ impl<'a> Selector<'a> {
     }
 
     fn op_imm(&mut self, form: &'static Form, operands: &[Reg], imm: i32) -> Reg {
-        self.define(
-            form.widths[0].class(),
-            Inst::new(Opcode::Plain(form), form.constraints, operands).with_imm(imm),
-        )
+        self.define(form.class(), form.inst(operands).with_imm(imm))
     }
 
     /// A vector instruction whose second operand is `word` in every lane.

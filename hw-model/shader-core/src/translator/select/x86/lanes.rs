@@ -1,12 +1,12 @@
-//! Moving data between lanes, and between vectors and scalars.
+//! Shuffles, by the quickest instruction of AVX2 that can do each.
 
 use std::array::from_fn;
 
-use tuff_isa::{Effect, Elem, Function, Inst, LANES, Op};
+use tuff_isa::{Effect, Function, Inst, LANES, Op};
 
-use super::wide::SWAP_MIDDLE;
-use super::{Parts, Selector, is_wide, single};
+use super::SWAP_MIDDLE;
 use crate::translator::machine::{Address, Lanes, Reg};
+use crate::translator::select::Selector;
 use crate::translator::x86::forms::*;
 
 const HALF: usize = LANES / 2;
@@ -74,85 +74,74 @@ impl Selector<'_> {
     /// A load picks a lane with no help from the vector unit, so a vector with many such uses is stored first.
     fn stored_lane(&mut self, inst: &Inst, source: Reg) -> Option<Address> {
         let lane = single_lane(self.function, inst)?;
-        if usize::from(self.lane_reads[inst.args[0].index()]) <= HALF {
+        if usize::from(self.native.lane_reads[inst.args[0].index()]) <= HALF {
             return None;
         }
-        let address = match self.stored.get(&source) {
+        let address = match self.native.stored.get(&source) {
             Some(&(address, block)) if self.cfg.dominates(block, self.block) => address,
             _ => {
                 let offset = self.program.frame_bytes.next_multiple_of(size_of::<Lanes>());
                 let address = Address::at(Reg::FRAME, offset as i32);
                 self.program.frame_bytes = offset + size_of::<Lanes>();
-                self.store(STORE_Y, address, source, 0);
-                self.stored.insert(source, (address, self.block));
+                self.store(STORE_V, address, source, 0);
+                self.native.stored.insert(source, (address, self.block));
                 address
             }
         };
         Some(Address { displacement: address.displacement + (lane * size_of::<u32>()) as i32, ..address })
     }
 
-    /// Lowers an instruction that is not lanewise and touches no memory.
-    pub(super) fn lower_lanes(&mut self, inst: &Inst) -> Parts {
-        let ([a, b, _], elem, bytes) = (self.operands(inst), inst.ty.elem, inst.imm.to_le_bytes());
-        match inst.op {
-            Op::Ramp => {
-                let first = self.known_word(a[0]);
-                let steps = self.constant(from_fn(|lane| {
-                    (inst.imm as u32).wrapping_mul(lane as u32).wrapping_add(first.unwrap_or(0))
-                }));
-                single(if first.is_some() { steps } else { self.op(VPADDD, [a[0], steps]) })
-            }
-            Op::Lanes => single(self.constant(bytes.map(|byte| byte as i8 as u32))),
-            Op::Shuffle => {
-                if let Some(address) = self.stored_lane(inst, a[0]) {
-                    return single(self.load(VPBROADCASTD, address, Effect::Read));
-                }
-                let picks = bytes.map(|byte| Some(usize::from(byte) % (2 * LANES)));
-                self.each_part(elem, |this, part| this.shuffle([a[part], b[part]], picks))
-            }
-            Op::Permute | Op::ReadLane => self.each_part(elem, |this, part| match this.known_word(b[0]) {
-                Some(lane) => this.rearrange(a[part], [Some(lane as usize % LANES); LANES]),
-                None => this.op(VPERMD, [b[0], a[part]]),
-            }),
-            Op::BitsMask => {
-                let bits = self.constant(from_fn(|lane| 1 << lane));
-                let own = self.op(VPAND, [a[0], bits]);
-                single(self.op(VPCMPEQD, [own, bits]))
-            }
-            _ => a,
+    pub fn read_word(&mut self, inst: &Inst, words: Reg, lane: usize) -> Reg {
+        if let Some(address) = self.stored_lane(inst, words) {
+            return self.load(MOV[0], address, Effect::Read);
+        }
+        let moved = self.rearrange(words, from_fn(|place| (place == 0).then_some(lane)));
+        self.op(FIRST_WORD, [moved])
+    }
+
+    pub fn spread_word(&mut self, word: Reg) -> Reg {
+        let first = self.op(VMOVD_IN, [word]);
+        self.op(VPBROADCASTD, [first])
+    }
+
+    pub fn broadcast_lane(&mut self, a: Reg, lane: usize) -> Reg {
+        self.rearrange(a, [Some(lane); LANES])
+    }
+
+    pub fn permute(&mut self, a: Reg, picks: Reg) -> Reg {
+        self.op(VPERMD, [picks, a])
+    }
+
+    pub fn shuffle(&mut self, inst: &Inst, sources: [Reg; 2], picks: [usize; LANES]) -> Reg {
+        match self.stored_lane(inst, sources[0]) {
+            Some(address) => self.broadcast(address, Effect::Read),
+            None => self.combine(sources, picks.map(Some)),
         }
     }
 
-    pub(super) fn read_known_lane(&mut self, inst: &Inst) -> Option<Reg> {
-        let (lane, parts) =
-            (self.function.constant(inst.args[1])? as usize % LANES, self.vector(inst.args[0]));
-        if let Some(address) = self.stored_lane(inst, parts[0]) {
-            return Some(self.load(MOV[0], address, Effect::Read));
-        }
-        let picks = from_fn(|place| (place == 0).then_some(lane));
-        let moved = self.each_part(inst.ty.elem, |this, part| this.rearrange(parts[part], picks));
-        Some(self.first_lane(moved, inst.ty.elem))
+    pub fn unzip(&mut self, interleaved: [Reg; 2]) -> [Reg; 2] {
+        const EVEN_AND_ODD: [i32; 2] = [0b10_00_10_00, 0b11_01_11_01];
+        EVEN_AND_ODD.map(|picks| self.op_imm(VSHUFPS, &interleaved, picks))
     }
 
-    pub(super) fn first_lane(&mut self, parts: Parts, elem: Elem) -> Reg {
-        let [low, high] = self.each_part(elem, |this, part| this.op(VMOVD_OUT, [parts[part]]));
-        match elem {
-            Elem::Bool => self.op_imm(AND_IMM[0], &[low], 1),
-            _ if is_wide(elem) => self.join_words(low, high),
-            _ => low,
-        }
+    pub fn spread_half(&mut self, bits: Reg) -> Reg {
+        let first = self.op(VMOVD_IN, [bits]);
+        self.op(VPBROADCASTW, [first])
     }
 
-    pub(super) fn spread(&mut self, scalar: Reg, elem: Elem) -> Parts {
-        self.each_part(elem, |this, part| {
-            let word = match (elem, part) {
-                (Elem::Bool, _) => this.op(NEG[0], [scalar]),
-                (_, 0) => scalar,
-                _ => this.op_imm(SHR_IMM[1], &[scalar], 32),
-            };
-            let first = this.op(VMOVD_IN, [word]);
-            this.op(VPBROADCASTD, [first])
-        })
+    pub fn pack_words(&mut self, words: Reg) -> Reg {
+        let doubled = self.op(VPACKUSDW, [words, words]);
+        self.op_imm(VPERMQ, &[doubled], SWAP_MIDDLE)
+    }
+
+    pub fn separate_words(&mut self, words: Reg) -> Reg {
+        let control = self.byte_table(from_fn(|byte| (byte % 8 / 2 * 4 + byte / 8 * 2 + byte % 2) as u8));
+        let sorted = self.op(SHUFFLE_BYTES, [words, control]);
+        self.op_imm(VPERMQ, &[sorted], SWAP_MIDDLE)
+    }
+
+    pub fn upper_half(&mut self, a: Reg) -> Reg {
+        self.op_imm(VEXTRACTF128, &[a], 1)
     }
 
     /// A shuffle of one register, by the quickest instruction that can do it.
@@ -182,7 +171,7 @@ impl Selector<'_> {
         })
     }
 
-    fn shuffle(&mut self, sources: [Reg; 2], picks: Picks) -> Reg {
+    fn combine(&mut self, sources: [Reg; 2], picks: Picks) -> Reg {
         let from = |source: usize| {
             picks.map(|pick| {
                 pick.filter(|pick| sources[pick / LANES] == sources[source]).map(|pick| pick % LANES)
@@ -212,7 +201,7 @@ impl Selector<'_> {
             if let Some(imm) = within_halves(picks, true) {
                 return Some(self.op_imm(VSHUFPS, &sources, imm));
             }
-            for (form, first) in [(VUNPCKLPS, 0), (VUNPCKHPS, 2)] {
+            for (form, first) in [(ZIP_LOW, 0), (ZIP_HIGH, 2)] {
                 if follows(picks, |lane| lane % 2 * LANES + lane / HALF * HALF + first + lane % HALF / 2) {
                     return Some(self.op(form, sources));
                 }
