@@ -19,12 +19,14 @@ PEERS = $(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer
 BENCH := $(BUILD)/release/tuff-bench
 
 PYTHON_TOOLS := $(BUILD)/python-tools
+ACTIONLINT := $(BUILD)/toolchains/actionlint/bin/actionlint
+ARM_ROOT := $(BUILD)/toolchains/arm-root
 
 # Exported, so that the shell and not make splits them: they may hold spaces.
 export PREFIX ?= /usr/local
 export DESTDIR
 
-.PHONY: build workspace install uninstall dist run test soak generated hashes lint bench bench-embree bench-scaling bench-daemon bench-apps clients cts clean
+.PHONY: build workspace install uninstall dist run test test-arm test-arm-engines soak generated hashes lint bench bench-embree bench-scaling bench-daemon bench-apps clients cts clean
 
 build:
 	@scripts/install-packages $(BUILD_PACKAGES)
@@ -41,8 +43,9 @@ install: build
 uninstall:
 	@scripts/install --remove "$$DESTDIR$$(realpath -ms -- "$$PREFIX")"
 
-dist: build
-	@scripts/dist $(BUILD)/release $(BUILD)/dist
+dist:
+	@scripts/install-packages $(BUILD_PACKAGES) bzip2
+	@scripts/release $(BUILD)/dist $(or $(ARCHITECTURES),x86_64 aarch64)
 
 run: build
 	@scripts/install-packages $(RUN_PACKAGES)
@@ -53,6 +56,17 @@ test:
 	cargo test --workspace --no-fail-fast
 	scripts/check-packages $(BUILD)/debug
 	python3 tests/clients/run.py --tuff $(BUILD)/debug/tuff --folder $(BUILD)/clients wgpu slang-bugs glxinfo glxgears report
+
+test-arm-engines:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	scripts/with-target aarch64 cargo clippy -p tuff-shader-core --all-targets -- -D warnings
+	scripts/with-target aarch64 cargo test -p tuff-isa -p tuff-shader-core
+
+test-arm: test-arm-engines
+	@scripts/install-packages $(RUN_PACKAGES) $(TEST_PACKAGES)
+	scripts/arm-root $(ARM_ROOT) libc6 libgcc-s1 libvulkan1 vulkan-tools libx11-xcb1 libxcb-shm0
+	QEMU_LD_PREFIX=$(abspath $(ARM_ROOT)) scripts/with-target aarch64 cargo test --workspace --no-fail-fast \
+		--test generated --test vulkan -- $$(sed -n 's/^[^#]/--skip &/p' tests/skipped-under-qemu.txt)
 
 soak:
 	@scripts/install-packages $(BUILD_PACKAGES) libvulkan1 glslang-tools
@@ -67,11 +81,12 @@ hashes: workspace $(LAVAPIPE)
 	$(BENCH) hashes --against $(LAVAPIPE) >$(BUILD)/frame-hashes.txt
 	cp $(BUILD)/frame-hashes.txt tests/
 
-lint: $(PYTHON_TOOLS)/bin/mypy
+lint: $(PYTHON_TOOLS)/bin/mypy $(ACTIONLINT)
 	@scripts/install-packages $(BUILD_PACKAGES) shellcheck
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	shellcheck .ci/run fuzz/run scripts/*
+	$(ACTIONLINT)
 	$(PYTHON_TOOLS)/bin/ruff format --check tests/clients
 	$(PYTHON_TOOLS)/bin/ruff check tests/clients
 	$(PYTHON_TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy tests/clients/*.py
@@ -80,6 +95,10 @@ $(PYTHON_TOOLS)/bin/mypy:
 	@scripts/install-packages python3 python3-venv
 	python3 -m venv $(PYTHON_TOOLS)
 	$(PYTHON_TOOLS)/bin/pip install --quiet ruff==0.14.* mypy==1.18.*
+
+$(ACTIONLINT):
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which brings actionlint from conda-forge." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(BUILD)/toolchains/actionlint)" --channel conda-forge actionlint
 
 bench: workspace $(LAVAPIPE) $(SWIFTSHADER)
 	@scripts/install-packages $(RUN_PACKAGES) glslang-tools

@@ -1,15 +1,22 @@
-//! Link options of the ICD, and the hash of the sources that tells one build from another.
+//! Link options of the ICD, and the hash that tells one build from another.
 
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
-/// All that decides what the driver writes in memory, relative to this crate.
-const SOURCES: [&str; 5] = [".", "../hw-model", "../kmd", "../insight/records", "../Cargo.lock"];
+/// All that the driver is built from, relative to this crate.
+const SOURCES: [&str; 7] =
+    [".", "../diag", "../hw-model", "../insight", "../kmd", "../Cargo.lock", "../Cargo.toml"];
+/// How it is built.
+const SETTINGS: [&str; 5] =
+    ["TARGET", "PROFILE", "OPT_LEVEL", "CARGO_ENCODED_RUSTFLAGS", "CARGO_CFG_TARGET_FEATURE"];
 
 fn is_source(path: &Path) -> bool {
     let is_test = path.components().any(|part| part.as_os_str() == "tests");
-    !is_test && path.extension().is_some_and(|extension| extension == "rs" || extension == "lock")
+    !is_test
+        && path
+            .extension()
+            .is_some_and(|extension| ["rs", "lock", "toml"].iter().any(|own| extension == *own))
 }
 
 fn main() {
@@ -17,6 +24,11 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
 
     let mut hasher = Xxh3::new();
+    let compiler = std::process::Command::new(std::env::var_os("RUSTC").expect("cargo names its compiler"))
+        .arg("-vV")
+        .output();
+    hasher.update(&compiler.expect("the compiler starts").stdout);
+    hasher.update(format!("{:?}", SETTINGS.map(std::env::var_os)).as_bytes());
     for root in SOURCES {
         println!("cargo::rerun-if-changed={root}");
         let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();

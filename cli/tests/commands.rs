@@ -147,10 +147,9 @@ fn disasm_prints_the_isa_from_either_byte_order() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn disasm_prints_vector_machine_code() {
     let code = tree_with_shader().succeed(&["disasm", "--host", "comp.spv"]);
-    assert!(code.contains("vsqrtps") && code.contains("ymm"), "{code}");
+    assert!(code.contains(if cfg!(target_arch = "aarch64") { "fsqrt v" } else { "vsqrtps ymm" }), "{code}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::{env, fs};
 use rustix::net::{self, RecvAncillaryMessage, SendAncillaryMessage};
 use tempfile::TempDir;
 
-use crate::{Driver, PATIENCE, tuff_program};
+use crate::{Driver, PATIENCE, launcher, tuff_program};
 
 /// Tells a test that it is the child, and where to leave its result.
 const RESULT_VARIABLE: &str = "TEST_CHILD_RESULT";
@@ -55,7 +55,7 @@ impl Child {
             .current_dir(folder)
             .args(arguments)
             .arg("--")
-            .arg(env::current_exe().expect("the program has a path"));
+            .args(launcher(&env::current_exe().expect("the program has a path")));
         command.args(["--exact", &self.test, "--nocapture"]).output().expect("tuff starts")
     }
 

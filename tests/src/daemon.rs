@@ -1,7 +1,7 @@
 //! A `tuff daemon` of the caller's own, in a temporary folder.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::process::{Child, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -39,7 +39,11 @@ impl Daemon {
 
     /// Runs a `tuff` command against it.
     pub fn tuff(&self, arguments: &[&str]) -> Output {
-        Command::new(tuff_program()).args(arguments).envs([self.variable()]).output().expect("tuff starts")
+        crate::driver::command_for(&tuff_program())
+            .args(arguments)
+            .envs([self.variable()])
+            .output()
+            .expect("tuff starts")
     }
 
     pub fn status(&self) -> Value {
@@ -77,7 +81,7 @@ impl Daemon {
 
 fn launch(folder: &TempDir, arguments: &[&str], variables: &[(&str, &str)]) -> Child {
     let log = folder.path().join("log");
-    let mut command = Command::new(tuff_program());
+    let mut command = crate::driver::command_for(&tuff_program());
     without_settings(&mut command).env_remove("NOTIFY_SOCKET").envs(variables.iter().copied());
     command.env("XDG_RUNTIME_DIR", folder.path()).arg("daemon").args(arguments).stdout(Stdio::piped());
     let mut process =

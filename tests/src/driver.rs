@@ -1,5 +1,6 @@
 //! Chooses the Vulkan driver that a process runs on.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -81,7 +82,7 @@ impl Driver {
 
     /// A command whose process sees this driver alone.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
+        let mut command = command_for(program.as_ref());
         command.envs(LOADER_VARIABLES.map(|variable| (variable, &self.manifest)));
         command.env(DRIVER_VARIABLE, &self.manifest).env(NO_DEVICE_SELECT, "1");
         if driver_log::is_redirected() {
@@ -90,6 +91,20 @@ impl Driver {
         command.envs(self.socket.iter().map(|socket| ("TUFF_SOCKET", socket)));
         command
     }
+}
+
+/// The words that start a program. In a build for another architecture, our own programs need `EMULATOR`.
+pub fn launcher(program: &Path) -> Vec<OsString> {
+    let emulator =
+        env::var_os("EMULATOR").filter(|name| !name.is_empty() && program.starts_with(build_folder()));
+    emulator.into_iter().chain([program.into()]).collect()
+}
+
+pub(crate) fn command_for(program: &Path) -> Command {
+    let words = launcher(program);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
 }
 
 /// Says, past the test runner's capture, that the calling test is skipped. Returns true.
@@ -123,12 +138,14 @@ fn build_product() {
         let folder = build_folder();
         let name = folder.file_name().expect("the profile has a folder");
         let profile = if name == "debug" { "dev".as_ref() } else { name };
+        // A build for a named target lies one folder deeper.
+        let depth = 1 + usize::from(env::var_os("CARGO_BUILD_TARGET").is_some());
         let status = Command::new(cargo)
             .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
             .args(["build", "--quiet", "--workspace", "--profile"])
             .arg(profile)
             .arg("--target-dir")
-            .arg(folder.parent().expect("the profile lies in a target folder"))
+            .arg(folder.ancestors().nth(depth).expect("the profile lies in a target folder"))
             .status();
         assert!(status.expect("cargo starts").success(), "Tuff does not build");
     });

@@ -61,7 +61,7 @@ pub use buffer::{Buffer, Vertices};
 pub use child::{Child, ChildOutput, Line, RunningChild};
 pub use commands::{Commands, Recording};
 pub use daemon::Daemon;
-pub use driver::{Driver, build_folder, skip, tuff_program};
+pub use driver::{Driver, build_folder, launcher, skip, tuff_program};
 pub use gpu::{Gpu, loader};
 pub use hogs::{Hog, Work};
 pub use image::{Image, ImageDesc, View};

@@ -53,6 +53,8 @@ fn usual_places() -> Vec<PathBuf> {
     let bases = [
         list("XDG_CONFIG_HOME").unwrap_or(vec![home.join(".config")]),
         list("XDG_CONFIG_DIRS").unwrap_or(vec!["/etc/xdg".into()]),
+        // A conda environment's own loader looks here.
+        tuff_diag::path("CONDA_PREFIX").iter().map(|prefix| prefix.join("etc")).collect(),
         vec!["/etc".into()],
         list("XDG_DATA_HOME").unwrap_or(vec![home.join(".local/share")]),
         list("XDG_DATA_DIRS").unwrap_or(vec!["/usr/local/share".into(), "/usr/share".into()]),

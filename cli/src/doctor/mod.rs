@@ -94,7 +94,8 @@ fn check_loader() -> Finding {
 fn check_cpu() -> Finding {
     match Engine::Jit.check() {
         Ok(()) => Good(format!(
-            "shaders are translated to AVX2, on {} CPUs",
+            "shaders are translated to {}, on {} CPUs",
+            if cfg!(target_arch = "aarch64") { "NEON" } else { "AVX2" },
             std::thread::available_parallelism().map_or(1, usize::from)
         )),
         Err(cause) => Note(

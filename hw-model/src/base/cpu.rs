@@ -1,6 +1,7 @@
 //! What the fixed-function Rust code asks of the host's CPU. None of it changes a result.
 
 /// Runs `work` as compiled for AVX2, if the CPU has that. It and all that it calls must be `#[inline(always)]`.
+/// On AArch64 all code is compiled for NEON.
 #[inline(always)]
 pub fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
@@ -31,6 +32,11 @@ pub fn prefetch(_address: u64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(_address as usize))
     }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags))
+    }
 }
 
 /// As [`prefetch`], for a line that will be written, and that another core may have read.
@@ -41,6 +47,11 @@ pub fn prefetch_for_writing(address: u64) {
     unsafe {
         std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
     };
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     prefetch(address);
 }

@@ -219,9 +219,7 @@ pub fn assert_same_with_switches(child: &Child, switches: &[&str], routine: &str
     }
     let names = std::fs::read_to_string(&map).unwrap();
     std::fs::remove_file(map).unwrap();
-    if cfg!(target_arch = "x86_64") || !skip("only translated routines are listed") {
-        assert!(names.contains(routine), "no {routine:?} among\n{names}");
-    }
+    assert!(names.contains(routine), "no {routine:?} among\n{names}");
     for (switches, engine) in switches.iter().flat_map(|it| [(it, None), (it, Some(("TUFF_EXEC", "interp")))])
     {
         let settings: Vec<_> = [("TUFF_DEBUG", *switches)].into_iter().chain(engine).collect();

@@ -47,11 +47,9 @@ fn each_switch_of_the_compiler_changes_the_code() {
 
 #[test]
 fn each_switch_of_the_translator_changes_the_machine_code() {
-    if cfg!(target_arch = "x86_64") || !skip("only x86-64 has a translator") {
-        let [plain, _] = disassemble("", &["--host"]);
-        for switch in ["no-schedule", "spill", "general-memory"] {
-            assert!(disassemble(switch, &["--host"])[0] != plain, "{switch}");
-        }
+    let [plain, _] = disassemble("", &["--host"]);
+    for switch in ["no-schedule", "spill", "general-memory"] {
+        assert!(disassemble(switch, &["--host"])[0] != plain, "{switch}");
     }
 }
 

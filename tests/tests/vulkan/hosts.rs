@@ -63,18 +63,20 @@ fn a_thread_that_used_the_library_ends_after_the_loader_has_closed_it() {
     on_both_hosts(&child, &[]).iter().for_each(|output| assert_eq!(output.stderr, ""));
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn the_applications_floating_point_mode_changes_nothing_and_is_kept() {
-    /// Rounds towards zero, flushes denormals, and traps invalid operations and division by zero.
-    const ODD_MODE: u32 = 0xfd40;
+    /// Rounds towards zero and flushes denormals. On x86 it also traps invalid operations and division by zero.
+    const ODD_MODE: u32 = if cfg!(target_arch = "aarch64") { 0x01c0_0000 } else { 0xfd40 };
     fn swap_mode(new: u32) -> u32 {
-        let mut old = 0;
+        let mut old = 0u64;
         // SAFETY: under the odd mode the test does no floating-point arithmetic of its own.
         unsafe {
-            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new)
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("mrs x9, fpcr", "str x9, [{}]", "msr fpcr, {}", in(reg) &raw mut old, in(reg) u64::from(new), out("x9") _);
         };
-        old
+        old as u32
     }
     let child = Child::new(|| {
         let shader = Stage::Compute.glsl(

@@ -102,9 +102,13 @@ pub fn representations(
     let machine_code = code.machine_code.get_or_init(|| tuff_kmd::disassemble_host(&shader).ok());
     let texts = [
         Some(("Tuff ISA", "The virtual ISA that the GPU is given", shader.to_string())),
-        machine_code
-            .clone()
-            .map(|text| ("x86-64", "The shader fused with microcode for plain state, and translated", text)),
+        machine_code.clone().map(|text| {
+            (
+                if cfg!(target_arch = "aarch64") { "AArch64" } else { "x86-64" },
+                "The shader fused with microcode for plain state, and translated",
+                text,
+            )
+        }),
     ];
     let is_cut = std::cell::Cell::new(false);
     let result = out.fill_chained(texts.into_iter().flatten(), |out, (name, description, text)| {

@@ -224,7 +224,7 @@ fn a_small_routine_is_translated_without_waste() {
     let mnemonics =
         code.lines().filter_map(|line| line.split_whitespace().nth(1)).filter(|&word| word != "constant");
     let expected: &[&str] = if cfg!(target_arch = "aarch64") {
-        &["adr", "add", "ldr", "ldr", "mov", "mov", "ldp", "fmls", "fmls", "stp", "ret"]
+        &["adr", "add", "ldr", "ldr", "dup", "dup", "ldp", "fmls", "fmls", "stp", "ret"]
     } else {
         &["mov", "vpbroadcastd", "vfnmadd231ps", "vmovups", "ret"]
     };

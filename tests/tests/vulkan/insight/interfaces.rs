@@ -71,8 +71,10 @@ fn a_pipeline_shows_its_statistics_and_its_code() {
     let (fill, mut count) =
         (table.fp().get_pipeline_executable_internal_representations_khr, forms.len() as u32);
     assert_eq!(call!(fill(gpu.device.handle(), &info, &mut count, forms.as_mut_ptr())), vk::Result::SUCCESS);
-    assert_eq!(texts.len(), 1 + usize::from(cfg!(target_arch = "x86_64")));
-    for (text, word) in texts.iter().zip(["fsqrt", "vsqrt"]) {
+    assert_eq!(texts.len(), 2);
+    for (text, word) in
+        texts.iter().zip(["fsqrt", if cfg!(target_arch = "aarch64") { "fsqrt v" } else { "vsqrt" }])
+    {
         assert!(String::from_utf8_lossy(text).contains(word) && text.ends_with(&[0]));
     }
 }

@@ -76,7 +76,6 @@ encodings! {
     ADD_8H = 0x4e60_8400, "add v0.8h, v0.8h, v0.8h";
     SUB_8H = 0x6e60_8400, "sub v0.8h, v0.8h, v0.8h";
     MUL_8H = 0x4e60_9c00, "mul v0.8h, v0.8h, v0.8h";
-    SQRDMULH_8H = 0x6e60_b400, "sqrdmulh v0.8h, v0.8h, v0.8h";
     UQADD_16B = 0x6e20_0c00, "uqadd v0.16b, v0.16b, v0.16b";
     UQSUB_16B = 0x6e20_2c00, "uqsub v0.16b, v0.16b, v0.16b";
     AND_16B = 0x4e20_1c00, "and v0.16b, v0.16b, v0.16b";

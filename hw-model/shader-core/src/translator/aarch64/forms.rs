@@ -299,8 +299,6 @@ forms! {
     MUL_ROUND_16 = halves(&[
         (SMULL_4S, T, A, B), (SMULL_4S | UPPER, U, A, B), (RSHRN_15, D, T, No), (RSHRN_15 | UPPER, D, U, No),
     ]);
-    /// It differs from the last only in the square of -32768.
-    MUL_ROUND_SATURATING_16 = halves(&[(SQRDMULH_8H, D, A, B)]);
     DOT_16 = halves(&[(SMULL_4S, T, A, B), (SMULL_4S | UPPER, U, A, B), (ADDP_4S, D, T, U)]);
     ADD_SAT_8 = halves(&[(UQADD_16B, D, A, B)]);
     SUB_SAT_8 = halves(&[(UQSUB_16B, D, A, B)]);

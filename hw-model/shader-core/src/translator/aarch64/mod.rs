@@ -37,8 +37,14 @@ pub fn make_fetchable(code: &[u8]) {
 
 /// Lists the code that starts at `entry`. Addresses are offsets into `bytes`.
 pub fn disassemble(text: &mut String, bytes: &[u8], entry: usize) {
-    for (word, address) in bytes[entry..].chunks(4).zip((entry..).step_by(4)) {
+    const OPERAND_FIELDS: u32 = 0x001f_03ff;
+    for (word, address) in bytes[entry..].as_chunks().0.iter().zip((entry..).step_by(4)) {
+        let bits = u32::from_le_bytes(*word);
         _ = match InstDecoder::default().decode(&mut U8Reader::new(word)) {
+            // The decoder calls this form of `dup` a `mov`, which no assembler does.
+            Ok(instruction) if (bits ^ encodings::DUP_ELEMENT) & !OPERAND_FIELDS == 0 => {
+                writeln!(text, "{address:6x}  {}", instruction.to_string().replace("mov", "dup"))
+            }
             Ok(instruction) => writeln!(text, "{address:6x}  {instruction}"),
             Err(error) => writeln!(text, "{address:6x}  {word:02x?}: {error}"),
         };

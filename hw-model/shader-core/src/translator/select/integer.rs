@@ -21,9 +21,7 @@ impl Selector<'_> {
     /// `None` for what is left to the evaluator.
     pub(super) fn lower_integer(&mut self, inst: &Inst, source: Elem) -> Option<Reg> {
         let [[mut a, _], [mut b, _], _] = self.operands(inst);
-        if inst.op == Op::PMulRound16 {
-            return Some(self.rounded_product(inst, a, b));
-        } else if !matches!(source, Elem::I8 | Elem::I16) {
+        if !matches!(source, Elem::I8 | Elem::I16) {
             let result = self.word_op(inst.op, a, b, inst.imm)?;
             return Some(self.truncate(result, inst.ty.elem));
         }
@@ -76,6 +74,7 @@ impl Selector<'_> {
             Op::PSub16 => SUB_16,
             Op::PMul16 => MUL_16,
             Op::PMulHi16 => MUL_HIGH_16,
+            Op::PMulRound16 => MUL_ROUND_16,
             Op::PDot16 => DOT_16,
             Op::PAddSat8 => ADD_SAT_8,
             Op::PSubSat8 => SUB_SAT_8,

@@ -175,7 +175,7 @@ forms! {
     ADD_16 = VEX_Vpaddw_ymm_ymm_ymmm256, COMMUTATIVE;
     MUL_16 = VEX_Vpmullw_ymm_ymm_ymmm256, COMMUTATIVE;
     MUL_HIGH_16 = VEX_Vpmulhuw_ymm_ymm_ymmm256, COMMUTATIVE;
-    VPMULHRSW = VEX_Vpmulhrsw_ymm_ymm_ymmm256, COMMUTATIVE;
+    MUL_ROUND_16 = VEX_Vpmulhrsw_ymm_ymm_ymmm256, COMMUTATIVE;
     DOT_16 = VEX_Vpmaddwd_ymm_ymm_ymmm256, COMMUTATIVE;
     ADD_SAT_8 = VEX_Vpaddusb_ymm_ymm_ymmm256, COMMUTATIVE;
     VPADDB = VEX_Vpaddb_ymm_ymm_ymmm256, COMMUTATIVE;

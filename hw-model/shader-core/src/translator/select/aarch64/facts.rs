@@ -51,18 +51,3 @@ pub fn range(function: &Function, value: Value, depth: u32) -> Option<[f64; 2]> 
         _ => return None,
     })
 }
-
-/// Whether neither half of an i32 is -32768.
-pub fn lacks_least_half(function: &Function, value: Value, depth: u32) -> bool {
-    const SIGNS: u64 = 0x8000_8000;
-    let inst = function.inst(value);
-    let constant = |index: usize| function.constant(inst.args[index]);
-    match inst.op {
-        Op::Const => [0, 16].iter().all(|shift| (inst.imm >> shift) as i16 != i16::MIN),
-        Op::And => [0, 1].into_iter().filter_map(constant).any(|bits| bits & SIGNS == 0),
-        Op::PShr16 => !inst.imm.is_multiple_of(16),
-        Op::SwizzleBytes => [1, 3].iter().all(|&byte| inst.imm.to_le_bytes()[byte] > 3),
-        Op::Splat => depth > 0 && lacks_least_half(function, inst.args[0], depth - 1),
-        _ => false,
-    }
-}

@@ -1,8 +1,7 @@
 //! The integer operations that NEON has in a way of its own.
 
-use tuff_isa::{Inst, Op};
+use tuff_isa::Op;
 
-use super::facts::{DEPTH, lacks_least_half};
 use crate::translator::aarch64::forms::*;
 use crate::translator::machine::Reg;
 use crate::translator::select::Selector;
@@ -23,11 +22,6 @@ impl Selector<'_> {
 
     pub fn keep_bits(&mut self, a: Reg, bits: u32) -> Reg {
         if bits == !SIGN { self.op(FABS, [a]) } else { self.op_word(AND_V, a, bits) }
-    }
-
-    pub fn rounded_product(&mut self, inst: &Inst, a: Reg, b: Reg) -> Reg {
-        let cannot_saturate = inst.args.iter().any(|&arg| lacks_least_half(self.function, arg, DEPTH));
-        self.op(if cannot_saturate { MUL_ROUND_SATURATING_16 } else { MUL_ROUND_16 }, [a, b])
     }
 
     pub fn compare_words(&mut self, op: Op, a: Reg, b: Reg) -> Reg {

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use tuff_isa::{Inst as IsaInst, Op};
+use tuff_isa::Op;
 
 use crate::translator::machine::{Class, Constraints, Inst, Reg};
 use crate::translator::select::Selector;
@@ -23,10 +23,6 @@ impl Selector<'_> {
 
     pub fn keep_bits(&mut self, a: Reg, bits: u32) -> Reg {
         self.op_word(AND_V, a, bits)
-    }
-
-    pub fn rounded_product(&mut self, _: &IsaInst, a: Reg, b: Reg) -> Reg {
-        self.op(VPMULHRSW, [a, b])
     }
 
     pub fn compare_words(&mut self, op: Op, a: Reg, b: Reg) -> Reg {
