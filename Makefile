@@ -5,7 +5,7 @@ TUFF := $(BUILD)/release/tuff
 
 BUILD_PACKAGES := gcc libc6-dev
 RUN_PACKAGES := libvulkan1 vulkan-tools xvfb xauth
-TEST_PACKAGES := python3 glslang-tools glslc spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user
+TEST_PACKAGES := python3 glslang-tools glslc spirv-tools vulkan-validationlayers mesa-vulkan-drivers xdotool weston libx11-xcb1 qemu-user bzip2 curl
 
 # The benchmark's peers, by manifest. The defaults are installed if they are missing.
 LAVAPIPE_PREFIX := $(BUILD)/peers/lavapipe
@@ -19,7 +19,7 @@ PEERS = $(if $(LAVAPIPE),--peer lavapipe=$(LAVAPIPE)) $(if $(SWIFTSHADER),--peer
 BENCH := $(BUILD)/release/tuff-bench
 
 PYTHON_TOOLS := $(BUILD)/python-tools
-ACTIONLINT := $(BUILD)/toolchains/actionlint/bin/actionlint
+ACTIONLINT := $(or $(shell command -v actionlint),$(BUILD)/toolchains/actionlint/bin/actionlint)
 ARM_ROOT := $(BUILD)/toolchains/arm-root
 
 # Exported, so that the shell and not make splits them: they may hold spaces.
