@@ -52,7 +52,7 @@ pub struct Context {
     pub serve: usize,
     pub polls_left: u32,
     pub warps_left: u32,
-    /// In the context of an invoked routine, that of its caller.
+    /// In the context of an invoked routine, where its caller's state lies on the stack.
     pub after_return: usize,
     pub caller: *mut Caller<'static>,
     pub caller_stack: usize,

@@ -5,7 +5,7 @@ use tuff_isa::cfg::Cfg;
 
 use super::allocate::{Allocation, InputLocations, Move, Step};
 use super::machine::Program;
-use super::target::{Label, Placed, Target};
+use super::target::{Label, Placed, SlowPath, Target};
 use crate::Error;
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ struct Assembler<'a, T: Target> {
     destinations: Vec<Block>,
     /// Branches whose moves are made out of line.
     detours: Vec<(Label, Exit<'a>)>,
+    slow_paths: Vec<SlowPath>,
 }
 
 pub fn assemble<T: Target>(
@@ -37,8 +38,16 @@ pub fn assemble<T: Target>(
     let mut layout: Vec<Block> =
         cfg.order.iter().copied().filter(|block| destinations[block.index()] == *block).collect();
     layout.sort_by_key(|&block| cfg.is_cold(block));
-    let mut assembler =
-        Assembler { target, program, cfg, allocation, labels, destinations, detours: Vec::new() };
+    let mut assembler = Assembler {
+        target,
+        program,
+        cfg,
+        allocation,
+        labels,
+        destinations,
+        detours: Vec::new(),
+        slow_paths: Vec::new(),
+    };
     for (position, &block) in layout.iter().enumerate() {
         assembler.body(block);
         assembler.exits(block, layout.get(position + 1).copied());
@@ -46,6 +55,12 @@ pub fn assemble<T: Target>(
     for (label, exit) in std::mem::take(&mut assembler.detours) {
         assembler.target.bind(label);
         assembler.leave(exit, None);
+    }
+    assembler.slow_paths.sort_by_key(|path| path.call.is_some());
+    for SlowPath { labels: [start, back], call } in assembler.slow_paths {
+        assembler.target.bind(start);
+        assembler.target.slow_path(call);
+        assembler.target.jump(back);
     }
     assembler.target.finish()
 }
@@ -76,7 +91,8 @@ impl<'a, T: Target> Assembler<'a, T> {
         for &step in &self.allocation.blocks[block.index()].steps {
             if let Step::Inst(index, registers) = step {
                 let locations = InputLocations { registers, spill_locs: &self.program.spill_locs };
-                self.target.instruction(&Placed { inst: &self.program.insts[index as usize], locations });
+                let placed = Placed { inst: &self.program.insts[index as usize], locations };
+                self.slow_paths.extend(self.target.instruction(&placed));
             } else if let Some(step) = self.allocation.as_move(self.program, step) {
                 self.target.copy(step);
             }

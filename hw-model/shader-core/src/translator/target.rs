@@ -7,6 +7,21 @@ use crate::Error;
 #[derive(Clone, Copy, Debug)]
 pub struct Label(pub usize);
 
+/// The part of a poll or of a pure call that runs seldom, and so lies after all other code.
+pub struct SlowPath {
+    /// Where it starts, and where it goes back to.
+    pub labels: [Label; 2],
+    /// Nothing for a poll.
+    pub call: Option<PureCall>,
+}
+
+/// With the registers of its argument and result.
+pub struct PureCall {
+    pub service: u32,
+    pub argument: u8,
+    pub result: u8,
+}
+
 /// An encoder for one routine.
 pub trait Target {
     type Opcode: Copy;
@@ -18,7 +33,9 @@ pub trait Target {
 
     /// Starts the code of an allocated program, after a copy of its constant pool.
     fn new(program: &Program<Self::Opcode>) -> Self;
-    fn instruction(&mut self, placed: &Placed<Self::Opcode>);
+    fn instruction(&mut self, placed: &Placed<Self::Opcode>) -> Option<SlowPath>;
+    /// Makes the request of a slow path.
+    fn slow_path(&mut self, call: Option<PureCall>);
     /// At most one side is memory.
     fn copy(&mut self, step: Move);
     fn new_label(&mut self) -> Label;

@@ -9,7 +9,7 @@ use crate::translator::abi::{Request, context, frame};
 use crate::translator::allocate::{Location, Move};
 use crate::translator::machine::{Class, Inst, Lanes, OPERANDS, Program, Reg, SpillLoc};
 use crate::translator::opcode::{Condition, Test};
-use crate::translator::target::{Label, Target};
+use crate::translator::target::{Label, PureCall, SlowPath, Target};
 
 const LOOP_ALIGNMENT: usize = 16;
 
@@ -19,17 +19,6 @@ pub struct Emitter {
     slots: Option<i32>,
     /// For a branch that only asks whether a register is zero, that register.
     tested: Option<u8>,
-    /// For each poll, where it goes when its count runs out, and where it comes back to.
-    polls: Vec<[Label; 2]>,
-    misses: Vec<Miss>,
-}
-
-/// The part of a pure call that lies out of line.
-struct Miss {
-    labels: [Label; 2],
-    service: u32,
-    argument: u8,
-    result: u8,
 }
 
 fn fixed(base: Reg, displacement: i32) -> Memory {
@@ -145,35 +134,20 @@ impl Emitter {
         self.call(context::SERVE);
     }
 
-    fn poll(&mut self, work: i32) {
+    fn poll(&mut self, work: i32) -> SlowPath {
         let expired = self.encoder.new_label();
         self.encoder.subtract_immediate(false, POLLS_LEFT, POLLS_LEFT, work);
         self.encoder.branch(JUMP_IF | Condition::LessOrEqual.code(), expired);
-        self.polls.push([expired, self.encoder.here()]);
+        SlowPath { labels: [expired, self.encoder.here()], call: None }
     }
 
-    fn pure_call(&mut self, test: Test, service: u32, placed: &Placed) {
+    fn pure_call(&mut self, test: Test, service: u32, placed: &Placed) -> SlowPath {
         let (missed, result) = (self.encoder.new_label(), placed.result());
         self.compare(test, placed);
         self.encoder.branch(JUMP_IF | test.condition.holding(false).code(), missed);
         self.encoder.emit(ORR_W | WIDE, result, ZERO, placed.input(2));
-        self.misses.push(Miss {
-            labels: [missed, self.encoder.here()],
-            service,
-            argument: placed.input(3),
-            result,
-        });
-    }
-
-    fn miss(&mut self, Miss { labels: [missed, back], service, argument, result }: Miss) {
-        let [word, next] = [0, 8].map(|offset| Memory::at(CONTEXT, context::OWN + offset));
-        self.bind(missed);
-        self.encoder.access(STR_X, 8, argument, word);
-        self.encoder.load_immediate(X30, service.into());
-        self.encoder.access(STR_W, 4, X30, next);
-        self.request(Request::PureCall.encode());
-        self.encoder.access(LDR_X, 8, result, word);
-        self.jump(back);
+        let call = PureCall { service, argument: placed.input(3), result };
+        SlowPath { labels: [missed, self.encoder.here()], call: Some(call) }
     }
 
     /// Goes on with the next warp of the ring, where that left off.
@@ -202,15 +176,14 @@ impl Target for Emitter {
         });
         let encoder = Encoder::new(program.pool.as_flattened());
         let entry = encoder.position() as i32;
-        let mut emitter =
-            Emitter { encoder, slots: slots.min(), tested: None, polls: Vec::new(), misses: Vec::new() };
+        let mut emitter = Emitter { encoder, slots: slots.min(), tested: None };
         emitter.encoder.emit(ADR, POOL, 0, 0);
         emitter.encoder.add_immediate(true, POOL, POOL, PAIR_REACH - entry);
         emitter.point_at_slots();
         emitter
     }
 
-    fn instruction(&mut self, placed: &Placed) {
+    fn instruction(&mut self, placed: &Placed) -> Option<SlowPath> {
         let inst = placed.inst;
         match inst.opcode {
             Opcode::Native(form) => self.native(form, placed),
@@ -234,9 +207,9 @@ impl Target for Emitter {
             }
             Opcode::EachLane(job) => self.encoder.each_lane(job, address(placed), placed),
             Opcode::Request => self.request(inst.imm),
-            Opcode::PureCall(test, service) => self.pure_call(test, service, placed),
+            Opcode::PureCall(test, service) => return Some(self.pure_call(test, service, placed)),
             Opcode::Invoke => self.call(context::INVOKE),
-            Opcode::Poll => self.poll(inst.imm + 1),
+            Opcode::Poll => return Some(self.poll(inst.imm + 1)),
             Opcode::Barrier => self.barrier(),
             Opcode::Jump => {}
             Opcode::Branch(test) => {
@@ -250,6 +223,19 @@ impl Target for Emitter {
             }
             Opcode::Return => self.encoder.emit(RET, 0, RETURN, 0),
         }
+        None
+    }
+
+    fn slow_path(&mut self, call: Option<PureCall>) {
+        let Some(PureCall { service, argument, result }) = call else {
+            return self.request(Request::Poll.encode());
+        };
+        let [word, next] = [0, 8].map(|offset| Memory::at(CONTEXT, context::OWN + offset));
+        self.encoder.access(STR_X, 8, argument, word);
+        self.encoder.load_immediate(X30, service.into());
+        self.encoder.access(STR_W, 4, X30, next);
+        self.request(Request::PureCall.encode());
+        self.encoder.access(LDR_X, 8, result, word);
     }
 
     fn copy(&mut self, Move { class, to, from }: Move) {
@@ -290,13 +276,7 @@ impl Target for Emitter {
         self.encoder.branch(word, target);
     }
 
-    fn finish(mut self) -> Result<Vec<u8>, Error> {
-        for [expired, back] in std::mem::take(&mut self.polls) {
-            self.bind(expired);
-            self.request(Request::Poll.encode());
-            self.jump(back);
-        }
-        std::mem::take(&mut self.misses).into_iter().for_each(|miss| self.miss(miss));
+    fn finish(self) -> Result<Vec<u8>, Error> {
         self.encoder.finish()
     }
 }

@@ -11,7 +11,7 @@ use crate::translator::abi::{Context, Request, context, frame};
 use crate::translator::allocate::{Location, Move};
 use crate::translator::machine::{Class, Inst, Lanes, OPERANDS, Program, Reg, SpillLoc};
 use crate::translator::opcode::{Condition, Test};
-use crate::translator::target::{self, Label, Target};
+use crate::translator::target::{self, Label, PureCall, SlowPath, Target};
 
 const POLLS_LEFT: i32 = std::mem::offset_of!(Context, polls_left) as i32;
 const LOOP_ALIGNMENT: usize = 32;
@@ -20,17 +20,6 @@ pub struct Emitter {
     encoder: Encoder,
     /// Where a vector of zeros lies in the pool.
     zero: Option<SpillLoc>,
-    /// For each poll, where it goes when its count runs out, and where it comes back to.
-    polls: Vec<[Label; 2]>,
-    misses: Vec<Miss>,
-}
-
-/// The part of a pure call that lies out of line.
-struct Miss {
-    labels: [Label; 2],
-    service: u32,
-    argument: u8,
-    result: u8,
 }
 
 pub type Placed<'a> = target::Placed<'a, Opcode>;
@@ -188,30 +177,21 @@ impl Emitter {
         self.encoder.emit(Code::Call_rm64, &[in_context(context::SERVE).into()]);
     }
 
-    fn poll(&mut self, work: i32) {
+    fn poll(&mut self, work: i32) -> SlowPath {
         let expired = self.encoder.new_label();
         self.encoder.emit(Code::Sub_rm32_imm32, &[in_context(POLLS_LEFT).into(), Operand::word(work, D)]);
         self.encoder.jump(Some(Condition::LessOrEqual), expired);
-        self.polls.push([expired, self.encoder.here()]);
+        SlowPath { labels: [expired, self.encoder.here()], call: None }
     }
 
-    fn pure_call(&mut self, test: Test, service: u32, placed: &Placed) {
+    fn pure_call(&mut self, test: Test, service: u32, placed: &Placed) -> SlowPath {
         let missed = self.encoder.new_label();
         self.compare(test, placed);
         self.encoder.jump(Some(test.condition.holding(false)), missed);
         self.encoder.emit(Code::Mov_r64_rm64, &[reg(placed.result(), Q), placed.operand(2, Q)]);
-        let (labels, argument) = ([missed, self.encoder.here()], placed.register(3).unwrap_or_default());
-        self.misses.push(Miss { labels, service, argument, result: placed.result() });
-    }
-
-    fn miss(&mut self, Miss { labels: [missed, back], service, argument, result }: Miss) {
-        let [word, next] = [0, 8].map(|offset| Operand::from(in_context(context::OWN + offset)));
-        self.bind(missed);
-        self.encoder.emit(Code::Mov_rm64_r64, &[word, reg(argument, Q)]);
-        self.encoder.emit(Code::Mov_rm32_imm32, &[next, Operand::word(service as i32, D)]);
-        self.request(Request::PureCall.encode());
-        self.encoder.emit(Code::Mov_r64_rm64, &[reg(result, Q), word]);
-        self.jump(back);
+        let call =
+            PureCall { service, argument: placed.register(3).unwrap_or_default(), result: placed.result() };
+        SlowPath { labels: [missed, self.encoder.here()], call: Some(call) }
     }
 
     /// Goes on with the next warp of the ring, where that left off.
@@ -248,10 +228,10 @@ impl Target for Emitter {
             .iter()
             .position(|lanes| *lanes == Lanes::default())
             .map(|index| SpillLoc::Pool(index as u32));
-        Emitter { encoder: Encoder::new(data), zero, polls: Vec::new(), misses: Vec::new() }
+        Emitter { encoder: Encoder::new(data), zero }
     }
 
-    fn instruction(&mut self, placed: &Placed) {
+    fn instruction(&mut self, placed: &Placed) -> Option<SlowPath> {
         let inst = placed.inst;
         match inst.opcode {
             Opcode::Native(Native::Plain(form)) => self.plain(form, placed),
@@ -263,14 +243,26 @@ impl Target for Emitter {
             Opcode::Native(Native::LoadLanes { bytes }) => self.encoder.load_lanes(bytes, placed),
             Opcode::EachLane(job) => self.encoder.each_lane(job, placed),
             Opcode::Request => self.request(inst.imm),
-            Opcode::PureCall(test, service) => self.pure_call(test, service, placed),
+            Opcode::PureCall(test, service) => return Some(self.pure_call(test, service, placed)),
             Opcode::Invoke => self.encoder.emit(Code::Call_rm64, &[in_context(context::INVOKE).into()]),
-            Opcode::Poll => self.poll(inst.imm + 1),
+            Opcode::Poll => return Some(self.poll(inst.imm + 1)),
             Opcode::Barrier => self.barrier(),
             Opcode::Jump => {}
             Opcode::Branch(test) => self.compare(test, placed),
             Opcode::Return => self.encoder.emit(Code::Retnq, &[]),
         }
+        None
+    }
+
+    fn slow_path(&mut self, call: Option<PureCall>) {
+        let Some(PureCall { service, argument, result }) = call else {
+            return self.request(Request::Poll.encode());
+        };
+        let [word, next] = [0, 8].map(|offset| Operand::from(in_context(context::OWN + offset)));
+        self.encoder.emit(Code::Mov_rm64_r64, &[word, reg(argument, Q)]);
+        self.encoder.emit(Code::Mov_rm32_imm32, &[next, Operand::word(service as i32, D)]);
+        self.request(Request::PureCall.encode());
+        self.encoder.emit(Code::Mov_r64_rm64, &[reg(result, Q), word]);
     }
 
     fn copy(&mut self, Move { class, to, from }: Move) {
@@ -316,13 +308,7 @@ impl Target for Emitter {
         }
     }
 
-    fn finish(mut self) -> Result<Vec<u8>, Error> {
-        for [expired, back] in std::mem::take(&mut self.polls) {
-            self.bind(expired);
-            self.request(Request::Poll.encode());
-            self.jump(back);
-        }
-        std::mem::take(&mut self.misses).into_iter().for_each(|miss| self.miss(miss));
+    fn finish(self) -> Result<Vec<u8>, Error> {
         self.encoder.finish()
     }
 }

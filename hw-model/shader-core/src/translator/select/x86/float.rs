@@ -7,6 +7,7 @@ use super::SWAP_MIDDLE;
 use crate::translator::machine::{Class, Constraints, Inst, Reg};
 use crate::translator::select::Selector;
 use crate::translator::select::float::TWO_TO_31;
+use crate::translator::select::integer::SIGN;
 use crate::translator::x86::forms::*;
 
 /// Immediates of `vroundps`.
@@ -128,7 +129,7 @@ impl Selector<'_> {
         if is_signed {
             return self.split_words(words).map(|half| self.op(VCVTDQ2PD, [half]));
         }
-        let (centred, bias) = (self.op_word(XOR_V, words, 1 << 31), self.double(TWO_TO_31.into()));
+        let (centred, bias) = (self.op_word(XOR_V, words, SIGN), self.double(TWO_TO_31.into()));
         self.words_to_doubles(centred, true).map(|half| self.op(VADDPD, [half, bias]))
     }
 
@@ -143,7 +144,7 @@ impl Selector<'_> {
             .map(|half| self.op_imm(VROUNDPD, &[half], DOWN))
             .map(|half| self.op(VSUBPD, [half, bias]));
         let words = self.doubles_to_words(centred, true);
-        self.op_word(XOR_V, words, 1 << 31)
+        self.op_word(XOR_V, words, SIGN)
     }
 
     /// Two registers whose low halves have 32-bit lanes in the interleaved order.
